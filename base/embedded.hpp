@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace autotune {
+
+/// A file that the build compiled in, through cmake/Embed.cmake.
+struct EmbeddedFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// The files of kernels-src/.
+std::span<const EmbeddedFile> bundled_files();
+
+/// The source of the kernels with which the GPU worker fills and checks buffers; the main file is last.
+std::span<const EmbeddedFile> probe_files();
+
+}  // namespace autotune

@@ -1,0 +1,34 @@
+#include "base/environment.hpp"
+
+#include <cstdlib>
+
+namespace autotune {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+fs::path default_cache() {
+  if (const fs::path named = variable("AUTOTUNE_CACHE"); !named.empty()) return named;
+  if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg / "autotune/cache.db";
+  if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache/autotune/cache.db";
+  return {};
+}
+
+}  // namespace
+
+Environment Environment::read() {
+  Environment environment;
+  environment.cache = default_cache();
+  environment.driver = variable("AUTOTUNE_DRIVER");
+  environment.nvrtc = variable("AUTOTUNE_NVRTC");
+  environment.worker = variable("AUTOTUNE_WORKER");
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"})
+    if (const std::string root = variable(name); !root.empty()) environment.toolkits.emplace_back(root);
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) environment.visible_devices = visible;
+  return environment;
+}
+
+}  // namespace autotune

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace autotune {
+
+/// Everything that autotune takes from environment variables. An empty path means "search".
+struct Environment {
+  fs::path cache;  ///< Empty where there is no home folder to put one in.
+  fs::path driver;
+  fs::path nvrtc;
+  fs::path worker;
+  std::vector<fs::path> toolkits;  ///< Roots of CUDA installations that the user named.
+  std::optional<std::string> visible_devices;
+
+  static Environment read();
+};
+
+}  // namespace autotune

@@ -1,0 +1,71 @@
+#include "base/files.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "base/fail.hpp"
+
+namespace autotune {
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes;
+  std::array<char, 16384> chunk{};
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
+    bytes.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
+    if (bytes.size() > limit)
+      fail_input("{}: larger than the limit of {} MiB for such a file", path.string(), limit >> 20);
+  }
+  if (!file.eof()) fail_input("{}: cannot read: {}", path.string(), std::strerror(errno));
+  return bytes;
+}
+
+std::string clean_text(std::string text, std::string_view name) {
+  if (text.find('\0') != std::string::npos)
+    fail_input("{}: holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text", name);
+  std::size_t out = 0;
+  for (std::size_t in = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; in < text.size(); ++in) {
+    if (text[in] != '\r')
+      text[out++] = text[in];
+    else if (text[in + 1] != '\n')
+      text[out++] = '\n';
+  }
+  text.resize(out);
+  return text;
+}
+
+fs::path own_folder() {
+  Dl_info info{};
+  link_map* module = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_folder), &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
+  const bool in_program = module == nullptr || module->l_name[0] == '\0';
+  std::error_code ignored;
+  return fs::weakly_canonical(in_program ? "/proc/self/exe" : module->l_name, ignored).parent_path();
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+MemoryFile::MemoryFile() : fd_(memfd_create("autotune", MFD_CLOEXEC)) {
+  if (fd_.get() < 0) fail_environment("cannot create a file in memory: {}", std::strerror(errno));
+}
+
+fs::path MemoryFile::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd_.get()); }
+
+void MemoryFile::append(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(fd_.get(), bytes.data(), bytes.size()));
+    if (written < 0) fail_environment("cannot hold a buffer's data in memory: {}", std::strerror(errno));
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+}  // namespace autotune

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace autotune {
+
+namespace fs = std::filesystem;
+
+/// The bytes of a file. Throws an input Error if it is unreadable or longer than `limit`.
+std::string read_file(const fs::path& path, std::size_t limit);
+
+/// `text` without a byte-order mark and with "\n" line endings. UTF-16 is refused, as `name`.
+std::string clean_text(std::string text, std::string_view name);
+
+inline std::string read_text(const fs::path& path, std::size_t limit) {
+  return clean_text(read_file(path, limit), path.string());
+}
+
+/// The folder of the shared library or program that holds this code.
+fs::path own_folder();
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_;
+};
+
+/// A file in memory that child processes can open by path. It cannot outlive this process.
+class MemoryFile {
+ public:
+  MemoryFile();
+
+  [[nodiscard]] int descriptor() const { return fd_.get(); }
+  [[nodiscard]] fs::path path() const;
+  void append(std::string_view bytes) const;
+
+ private:
+  Descriptor fd_;
+};
+
+}  // namespace autotune

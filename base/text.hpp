@@ -1,0 +1,35 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace autotune {
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+/// The trimmed, non-empty pieces of `text` between any of `separators`.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+
+bool is_identifier_char(char c);
+bool is_identifier(std::string_view text);
+
+/// At most `limit` bytes of `text`, with "..." where it was cut.
+std::string shortened(std::string_view text, std::size_t limit);
+
+/// The end of a message about an unknown word: "; did you mean 'x'?", or else the list of `known` words.
+std::string suggestion(std::string_view word, const std::vector<std::string>& known);
+
+/// The number that the whole of `text` spells, if it does.
+template <class T>
+std::optional<T> to_number(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace autotune

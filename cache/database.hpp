@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace autotune::cache {
+
+/// Trouble with the cache's file. Store turns it into a warning, so it never leaves this folder.
+struct DatabaseError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Blob {
+  std::string_view bytes;
+};
+
+/// One execution of a statement. It must not outlive its Database.
+class Query {
+ public:
+  explicit Query(sqlite3_stmt* statement);
+
+  void bind(std::int64_t value);
+  void bind(int value) { bind(std::int64_t{value}); }
+  void bind(double value);
+  void bind(std::optional<double> value);
+  void bind(std::string_view value);
+  void bind(Blob value);
+
+  /// Moves to the next row; false after the last.
+  bool next();
+
+  // Each call reads the next column of the row.
+  std::int64_t integer();
+  std::optional<double> real();
+  std::string text();
+
+ private:
+  void check(int status) const;
+
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;  // Resets it; the Database owns it.
+  int bound_ = 0;
+  int column_ = 0;
+};
+
+/// A SQLite connection, for one thread at a time. Values reach SQL as bound parameters only.
+class Database {
+ public:
+  /// Opens an existing file, or a private database in memory for ":memory:".
+  explicit Database(const std::string& path);
+
+  template <class... Values>
+  Query query(std::string_view sql, const Values&... values) {
+    Query query(prepared(sql));
+    (query.bind(values), ...);
+    return query;
+  }
+
+  template <class... Values>
+  void run(std::string_view sql, const Values&... values) {
+    query(sql, values...).next();
+  }
+
+  /// The first column of the first row, or 0.
+  template <class... Values>
+  std::int64_t integer(std::string_view sql, const Values&... values) {
+    Query row = query(sql, values...);
+    return row.next() ? row.integer() : 0;
+  }
+
+  void run_script(const std::string& sql);
+
+  /// Runs `work` with the write lock held, and rolls back if it throws.
+  void transaction(const std::function<void()>& work);
+
+  /// Switches to write-ahead logging, so that readers and a writer do not wait for each other.
+  void use_wal();
+
+ private:
+  sqlite3_stmt* prepared(std::string_view sql);
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+};
+
+}  // namespace autotune::cache

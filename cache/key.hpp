@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace autotune::cache {
+
+/// A 128-bit hash of `bytes`, as 32 hex digits.
+std::string digest(std::string_view bytes);
+
+/// Builds a key from labelled fields. Each is delimited by its length, so two different lists of fields
+/// never hash the same text.
+class KeyBuilder {
+ public:
+  /// `kind` names the sort of key and its version; change the version when a field changes its meaning.
+  explicit KeyBuilder(std::string_view kind) { add("kind", kind); }
+
+  KeyBuilder& add(std::string_view label, std::string_view value);
+  KeyBuilder& add(std::string_view label, std::int64_t value) { return add(label, std::to_string(value)); }
+  [[nodiscard]] std::string finish() const { return digest(text_); }
+
+ private:
+  std::string text_;
+};
+
+/// What a binary depends on. It holds no path and no time stamp.
+struct BinaryKey {
+  std::string recipe;    ///< Digest of the source, its headers, the macros that it uses and the options.
+  std::string target;    ///< "sm_90", or "compute_90" for PTX.
+  std::string compiler;  ///< The NVRTC version, and the toolkit headers' where the source includes any.
+
+  auto operator<=>(const BinaryKey&) const = default;
+};
+
+/// What a measurement depends on.
+struct TuningKey {
+  std::string kernel;  ///< Digest of the source, its headers and the spec.
+  std::string gpu;
+  int cc = 0;
+  int sm_count = 0;
+  std::string driver;
+  std::string problem;  ///< A JSON object of the sizes.
+
+  bool operator==(const TuningKey&) const = default;
+};
+
+/// A line for each field in which `stored` differs from `wanted`.
+std::vector<std::string> differences(const TuningKey& wanted, const TuningKey& stored);
+
+}  // namespace autotune::cache

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cache/key.hpp"
+
+namespace autotune::cache {
+
+/// The outcome of one compile. A compile that the source makes fail is kept too, with no image.
+struct BinaryRecord {
+  std::string report;  ///< JSON: what the compiler said about the kernel.
+  std::string image;
+};
+
+/// What is known of a trial besides its configuration and status.
+struct TrialFacts {
+  std::optional<double> time_ms;  ///< Set only where a GPU measured it and the result was right.
+  int launches = 0;
+  int registers = 0;
+  std::int64_t shared_bytes = 0;
+  std::int64_t spill_bytes = 0;
+  double occupancy = 0;  ///< Resident threads over the most that a multiprocessor holds.
+  double compile_ms = 0;
+  double at_seconds = 0;  ///< When it ended, from the start of its run.
+  std::string reason;
+};
+
+struct TrialRecord : TrialFacts {
+  std::string config;  ///< A JSON object.
+  std::string status;
+};
+
+/// How much of the space the search behind a winner saw. The values are stored.
+enum class Coverage { budget = 0, converged = 1, whole = 2 };
+
+struct WinnerRecord {
+  TuningKey key;
+  std::string name;
+  std::string config;
+  double time_ms = 0;
+  std::string default_config;
+  std::optional<double> default_ms;
+  std::string reference;  ///< What the outputs were checked against.
+  std::string compiler;   ///< BinaryKey::compiler of the binary that was checked and timed.
+  std::int64_t trials = 0;
+  double seconds = 0;
+  Coverage coverage = Coverage::budget;
+  bool under_load = false;   ///< Something else used the GPU while the finalists were timed.
+  std::int64_t created = 0;  ///< Unix time.
+};
+
+}  // namespace autotune::cache

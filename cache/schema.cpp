@@ -1,0 +1,72 @@
+#include "cache/schema.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace autotune::cache {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x4154554e;  // "ATUN"
+
+constexpr const char* kFormat1 = R"sql(
+CREATE TABLE binaries (
+  recipe TEXT NOT NULL, target TEXT NOT NULL, compiler TEXT NOT NULL,
+  last_used INTEGER NOT NULL, checksum TEXT NOT NULL, report TEXT NOT NULL, image BLOB NOT NULL,
+  PRIMARY KEY (recipe, target, compiler));
+
+CREATE TABLE tunings (
+  id INTEGER PRIMARY KEY,
+  kernel TEXT NOT NULL, gpu TEXT NOT NULL, cc INTEGER NOT NULL, sm_count INTEGER NOT NULL,
+  driver TEXT NOT NULL, problem TEXT NOT NULL,
+  UNIQUE (kernel, gpu, cc, sm_count, driver, problem));
+
+CREATE TABLE winners (
+  tuning INTEGER PRIMARY KEY REFERENCES tunings, name TEXT NOT NULL,
+  config TEXT NOT NULL, time_ms REAL NOT NULL, default_config TEXT NOT NULL, default_ms REAL,
+  reference TEXT NOT NULL, compiler TEXT NOT NULL, trials INTEGER NOT NULL, seconds REAL NOT NULL,
+  coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, created INTEGER NOT NULL);
+
+CREATE TABLE trials (
+  tuning INTEGER NOT NULL REFERENCES tunings, config TEXT NOT NULL, status TEXT NOT NULL, time_ms REAL,
+  launches INTEGER NOT NULL, registers INTEGER NOT NULL, shared_bytes INTEGER NOT NULL,
+  spill_bytes INTEGER NOT NULL, occupancy REAL NOT NULL, compile_ms REAL NOT NULL, at_seconds REAL NOT NULL,
+  reason TEXT NOT NULL,
+  UNIQUE (tuning, config));
+)sql";
+
+}  // namespace
+
+std::span<const char* const> migrations() {
+  static constexpr std::array kScripts{kFormat1};
+  return kScripts;
+}
+
+std::size_t format_of(Database& database, std::size_t newest) {
+  // One statement, so that all three come from one state of a file that others may be creating.
+  Query row = database.query(
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+      " FROM pragma_application_id, pragma_user_version");
+  row.next();
+  const std::int64_t owner = row.integer();
+  const auto format = static_cast<std::size_t>(row.integer());
+  const bool empty = owner == 0 && format == 0 && row.integer() == 0;
+  if (!empty && owner != kApplicationId) throw DatabaseError("it is another program's database");
+  if (format > newest)
+    throw DatabaseError(
+        fmt::format("it has format {}, from a newer autotune; this one reads up to {}", format, newest));
+  return format;
+}
+
+void migrate(Database& database, std::span<const char* const> scripts) {
+  if (format_of(database, scripts.size()) == scripts.size()) return;
+  database.transaction([&] {
+    // Another process may have migrated while this one waited for the lock.
+    for (const char* script : scripts.subspan(format_of(database, scripts.size())))
+      database.run_script(script);
+    database.run_script(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, scripts.size()));
+  });
+}
+
+}  // namespace autotune::cache

@@ -1,0 +1,118 @@
+// The winners and trials of a Store.
+#include "cache/store.hpp"
+
+namespace autotune::cache {
+namespace {
+
+/// 0 if the key is not there.
+std::int64_t find_tuning(Database& database, const TuningKey& key) {
+  return database.integer(
+      "SELECT id FROM tunings WHERE kernel = ? AND gpu = ? AND cc = ? AND sm_count = ? AND driver = ? AND "
+      "problem = ?",
+      key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem);
+}
+
+std::int64_t make_tuning(Database& database, const TuningKey& key) {
+  if (const std::int64_t id = find_tuning(database, key)) return id;
+  return database.integer("INSERT INTO tunings VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id", key.kernel,
+                          key.gpu, key.cc, key.sm_count, key.driver, key.problem);
+}
+
+template <class Value>
+std::vector<WinnerRecord> select_winners(Database& database, std::string_view column, const Value& value) {
+  Query row = database.query(
+      fmt::format(
+          "SELECT kernel, gpu, cc, sm_count, driver, problem, name, config, time_ms, default_config, "
+          "default_ms, reference, compiler, trials, seconds, coverage, under_load, created FROM tunings JOIN "
+          "winners ON tuning = id WHERE {} = ?",
+          column),
+      value);
+  std::vector<WinnerRecord> winners;
+  while (row.next())
+    winners.push_back({.key = {row.text(), row.text(), static_cast<int>(row.integer()),
+                               static_cast<int>(row.integer()), row.text(), row.text()},
+                       .name = row.text(),
+                       .config = row.text(),
+                       .time_ms = row.real().value_or(0),
+                       .default_config = row.text(),
+                       .default_ms = row.real(),
+                       .reference = row.text(),
+                       .compiler = row.text(),
+                       .trials = row.integer(),
+                       .seconds = row.real().value_or(0),
+                       .coverage = static_cast<Coverage>(row.integer()),
+                       .under_load = row.integer() != 0,
+                       .created = row.integer()});
+  return winners;
+}
+
+}  // namespace
+
+std::optional<WinnerRecord> Store::winner(const TuningKey& key) {
+  std::optional<WinnerRecord> found;
+  read([&](Database& database) {
+    for (WinnerRecord& record : select_winners(database, "id", find_tuning(database, key)))
+      found = std::move(record);
+  });
+  return found;
+}
+
+std::vector<WinnerRecord> Store::winners(const std::string& kernel) {
+  std::vector<WinnerRecord> found;
+  read([&](Database& database) { found = select_winners(database, "kernel", kernel); });
+  return found;
+}
+
+void Store::put_winner(const WinnerRecord& record) {
+  write([record](Database& database) {
+    database.run("INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 make_tuning(database, record.key), record.name, record.config, record.time_ms,
+                 record.default_config, record.default_ms, record.reference, record.compiler, record.trials,
+                 record.seconds, static_cast<int>(record.coverage), static_cast<int>(record.under_load),
+                 record.created);
+  });
+}
+
+std::vector<TrialRecord> Store::trials(const TuningKey& key) {
+  std::vector<TrialRecord> found;
+  read([&](Database& database) {
+    Query row = database.query(
+        "SELECT time_ms, launches, registers, shared_bytes, spill_bytes, occupancy, compile_ms, at_seconds, "
+        "reason, config, status FROM trials WHERE tuning = ? ORDER BY rowid",
+        find_tuning(database, key));
+    while (row.next())
+      found.push_back({{.time_ms = row.real(),
+                        .launches = static_cast<int>(row.integer()),
+                        .registers = static_cast<int>(row.integer()),
+                        .shared_bytes = row.integer(),
+                        .spill_bytes = row.integer(),
+                        .occupancy = row.real().value_or(0),
+                        .compile_ms = row.real().value_or(0),
+                        .at_seconds = row.real().value_or(0),
+                        .reason = row.text()},
+                       row.text(),
+                       row.text()});
+  });
+  return found;
+}
+
+void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
+  write([key, record](Database& database) {
+    database.run(
+        "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tuning, config) DO "
+        "UPDATE "
+        "SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, reason = "
+        "excluded.reason",
+        make_tuning(database, key), record.config, record.status, record.time_ms, record.launches,
+        record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
+        record.at_seconds, record.reason);
+  });
+}
+
+void Store::clear_trials(const TuningKey& key) {
+  write([key](Database& database) {
+    database.run("DELETE FROM trials WHERE tuning = ?", find_tuning(database, key));
+  });
+}
+
+}  // namespace autotune::cache
