@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/records.hpp"
+#include "jit/limits.hpp"
+
+namespace autotune::jit {
+
+/// One parameter of a compiled kernel.
+struct KernelParameter {
+  std::int64_t bytes = 0;
+  std::string type;  ///< Such as "float const*". Empty under -std=c++11, which cannot report it.
+};
+
+/// The outcome of one compile.
+struct Binary {
+  enum class Outcome {
+    ok,
+    error,       ///< The source does not compile.
+    over_limit,  ///< The assembler refused it for a resource; `log` is the reason.
+    timeout,
+    died,  ///< The compiler crashed or ran out of memory.
+  };
+
+  Outcome outcome = Outcome::ok;
+  std::string image;                 ///< A cubin, or PTX.
+  std::string entry;                 ///< The kernel's lowered name.
+  std::vector<std::string> symbols;  ///< Lowered names, in the order of Recipe::symbols.
+  std::vector<KernelParameter> parameters;
+  Resources resources;
+  std::string log;
+  double compile_ms = 0;
+
+  [[nodiscard]] bool ok() const { return outcome == Outcome::ok; }
+
+  /// Whether another try would end the same way, so that the outcome may be cached.
+  [[nodiscard]] bool repeatable() const { return outcome != Outcome::timeout && outcome != Outcome::died; }
+};
+
+cache::BinaryRecord to_record(const Binary& binary);
+
+/// Empty if the record is missing or makes no sense.
+std::optional<Binary> from_record(std::optional<cache::BinaryRecord> record);
+
+}  // namespace autotune::jit

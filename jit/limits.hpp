@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "jit/device.hpp"
+
+namespace autotune::jit {
+
+/// Wide and signed, so that an impossible extent is seen before it is narrowed for the driver.
+using Extent = std::array<std::int64_t, 3>;
+
+struct Geometry {
+  Extent grid{1, 1, 1};
+  Extent block{1, 1, 1};
+  Extent cluster{1, 1, 1};
+  std::int64_t shared_bytes = 0;  ///< Dynamic.
+
+  /// Meaningful once the block has passed `block_violation`.
+  [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
+  [[nodiscard]] bool clustered() const { return cluster != Extent{1, 1, 1}; }
+};
+
+/// What a compiled kernel needs. For PTX only the driver can tell, and until then `registers` is 0.
+struct Resources {
+  int registers = 0;
+  std::int64_t shared_bytes = 0;  ///< Static.
+  std::int64_t spill_bytes = 0;
+  int max_threads = 0;  ///< From __launch_bounds__; 0 without.
+};
+
+/// The shared memory that a block may have without opting in, and the most that may be static.
+inline constexpr std::int64_t kDefaultSharedBytes = std::int64_t{48} * 1024;
+
+inline constexpr Extent kMaxGrid{2'147'483'647, 65'535, 65'535};
+
+/// Why such a block cannot launch, with the arithmetic; empty if it can. Before compiling, pass no resources.
+std::optional<std::string> block_violation(const Device& device, const Geometry& geometry,
+                                           const Resources& resources = {});
+
+/// Why such a grid cannot launch; empty if it can.
+std::optional<std::string> grid_violation(const Geometry& geometry);
+
+/// How many blocks that pass `block_violation` are resident on one multiprocessor. The toolkit's calculator
+/// would refuse any GPU newer than itself.
+int blocks_per_sm(const Device& device, const Geometry& geometry, const Resources& resources);
+
+}  // namespace autotune::jit
