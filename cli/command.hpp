@@ -1,0 +1,67 @@
+#pragma once
+
+#include <boost/program_options.hpp>
+#include <stop_token>
+
+#include "base/environment.hpp"
+#include "cli/terminal.hpp"
+#include "tuner/measure/tuning.hpp"
+#include "tuner/spec/load.hpp"
+
+namespace autotune::cli {
+
+namespace po = boost::program_options;
+
+/// A parsed command line, and what it runs in.
+struct Invocation {
+  po::variables_map flags;
+  Environment environment;
+  Terminal& terminal;
+  std::stop_token stop;
+
+  [[nodiscard]] bool has(const char* flag) const { return flags.count(flag) > 0; }
+  [[nodiscard]] std::string text(const char* flag) const { return flags[flag].as<std::string>(); }
+  [[nodiscard]] std::vector<std::string> texts(const char* flag) const;
+
+  /// A whole number from `least` to `most`, or `fallback` without the flag.
+  [[nodiscard]] std::int64_t number(const char* flag, std::int64_t fallback, std::int64_t least,
+                                    std::int64_t most) const;
+
+  /// The operand's spec, with --set applied.
+  [[nodiscard]] tuner::LoadedSpec spec() const;
+
+  /// One for each --problem, or else the spec's default.
+  [[nodiscard]] std::vector<tuner::Sizes> problems(const tuner::Spec& spec) const;
+
+  /// From whichever of the tuning flags the command has.
+  [[nodiscard]] tuner::TuneOptions tune_options() const;
+
+  [[nodiscard]] Warn warn() const;
+};
+
+struct Command {
+  const char* name;
+  const char* operand;  ///< Such as "SPEC"; in brackets if it is optional, and empty if there is none.
+  const char* summary;
+  void (*add_flags)(po::options_description&);
+  int (*run)(const Invocation&);  ///< Returns the exit status.
+};
+
+/// "a=1,b=x" as settings. Commas inside brackets belong to a value.
+tuner::Settings parse_settings(std::string_view text, std::string_view flag);
+
+// Flags that several commands share.
+void add_spec_flags(po::options_description& flags);
+void add_compile_flags(po::options_description& flags);
+void add_cache_flag(po::options_description& flags);
+
+inline po::typed_value<std::string>* word(const char* name) {
+  return po::value<std::string>()->value_name(name);
+}
+inline po::typed_value<std::vector<std::string>>* words(const char* name) {
+  return po::value<std::vector<std::string>>()->value_name(name);
+}
+
+extern const Command kTune, kSpace, kCompile, kKernels, kDoctor;
+
+}  // namespace autotune::cli

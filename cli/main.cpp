@@ -1,0 +1,137 @@
+#include <csignal>
+#include <sstream>
+#include <thread>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+
+namespace autotune::cli {
+namespace {
+
+constexpr std::array kCommands{&kTune, &kSpace, &kCompile, &kKernels, &kDoctor};
+constexpr int kInterrupted = 130;
+
+void print_overview(Terminal& terminal) {
+  terminal.line(
+      "autotune compiles CUDA kernels for the GPU that is present, and finds their fastest configuration.\n\n"
+      "usage: autotune COMMAND [FLAGS]\n");
+  std::vector<Row> rows;
+  rows.reserve(kCommands.size());
+  for (const Command* command : kCommands)
+    rows.push_back({fmt::format("{} {}", command->name, command->operand), command->summary});
+  terminal.table(rows);
+  terminal.line(
+      "\nSPEC is a .toml spec, a T1 .json file or a bundled kernel's name. Try: autotune tune pointwise\n"
+      "`autotune COMMAND --help` lists a command's flags, and `autotune --version` gives the version.\n"
+      "Exit status: 0 done, 1 no configuration worked, 2 bad usage or input, 3 no usable GPU, driver or "
+      "NVRTC.");
+}
+
+/// The first Ctrl-C stops the work in good order, and a second one ends the process.
+std::stop_token watch_for_interrupts() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, SIG_DFL);  // A shell's background job starts with SIGINT ignored.
+    sigaddset(&signals, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::stop_source source;
+  std::thread([signals, source]() mutable {
+    int received = 0;
+    sigwait(&signals, &received);
+    source.request_stop();
+    const timespec grace{5, 0};
+    sigtimedwait(&signals, nullptr, &grace);
+    _exit(kInterrupted);
+  }).detach();
+  return source.get_token();
+}
+
+po::variables_map parse_flags(const Command& command, const po::options_description& flags,
+                              const std::vector<std::string>& arguments) {
+  po::options_description all;
+  all.add(flags).add_options()("operand", po::value<std::string>());
+  po::positional_options_description operands;
+  if (*command.operand != '\0') operands.add("operand", 1);
+  po::variables_map parsed;
+  try {
+    // An abbreviation would stop working as soon as a flag is added that shares it.
+    const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+    po::store(po::command_line_parser(arguments).options(all).positional(operands).style(style).run(),
+              parsed);
+  } catch (const po::unknown_option& error) {
+    std::vector<std::string> known;
+    for (const auto& option : flags.options()) known.push_back("--" + option->long_name());
+    const std::string flag = error.get_option_name().substr(0, error.get_option_name().find('='));
+    fail_input("{} has no flag '{}'{}", command.name, flag, suggestion(flag, known));
+  } catch (const po::error& error) {
+    fail_input("{}; see `autotune {} --help`", error.what(), command.name);
+  }
+  return parsed;
+}
+
+int run_command(const Command& command, const std::vector<std::string>& arguments, Terminal& terminal) {
+  po::options_description flags(110, 60);
+  command.add_flags(flags);
+  flags.add_options()("json", "print JSON, one object a line")("help,h", "show this help")(
+      "version", "show the version");
+  Invocation call{parse_flags(command, flags, arguments), Environment::read(), terminal,
+                  watch_for_interrupts()};
+  if (call.has("help")) {
+    std::ostringstream text;
+    text << flags;
+    terminal.line(fmt::format("usage: autotune {}{}{} [FLAGS]\n{}\n\n{}", command.name,
+                              *command.operand != '\0' ? " " : "", command.operand, command.summary,
+                              text.str().substr(0, text.str().size() - 1)));
+    return 0;
+  }
+  if (!call.has("operand") && *command.operand != '\0' && *command.operand != '[')
+    fail_input("{0} needs a {1}; see `autotune {0} --help`", command.name, command.operand);
+  if (call.has("cache")) call.environment.cache = call.text("cache");
+  return command.run(call);
+}
+
+int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
+  const auto given = [&](std::string_view flag) {
+    return std::find(arguments.begin(), arguments.end(), flag) != arguments.end();
+  };
+  if (given("--version")) {
+    given("--json") ? terminal.object({{"version", AUTOTUNE_VERSION}})
+                    : terminal.line("autotune " AUTOTUNE_VERSION);
+    return 0;
+  }
+  if (arguments.size() > 1 && (arguments[0] == "--json" || arguments[0] == "help"))
+    std::swap(arguments[0], arguments[1]);
+  if (arguments.size() > 1 && arguments[1] == "help") arguments[1] = "--help";
+  if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h" || arguments[0] == "help") {
+    print_overview(terminal);
+    return arguments.empty() ? static_cast<int>(Error::Kind::input) : 0;
+  }
+  std::vector<std::string> names;
+  for (const Command* command : kCommands) {
+    if (arguments[0] == command->name)
+      return run_command(*command, {arguments.begin() + 1, arguments.end()}, terminal);
+    names.emplace_back(command->name);
+  }
+  fail_input("there is no command '{}'{}", arguments[0], suggestion(arguments[0], names));
+}
+
+}  // namespace
+}  // namespace autotune::cli
+
+int main(int argc, char** argv) {
+  using autotune::Error;
+  autotune::cli::Terminal terminal;
+  try {
+    return autotune::cli::dispatch({argv + 1, argv + argc}, terminal);
+  } catch (const Error& error) {
+    const bool interrupted = error.kind() == Error::Kind::cancelled;
+    terminal.note(interrupted ? "interrupted; finished work is kept, and the same command resumes"
+                              : error.what());
+    return interrupted ? autotune::cli::kInterrupted : static_cast<int>(error.kind());
+  } catch (const std::exception& error) {
+    terminal.note(error.what());
+    return static_cast<int>(Error::Kind::environment);
+  }
+}

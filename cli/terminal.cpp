@@ -1,0 +1,67 @@
+#include "cli/terminal.hpp"
+
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::cli {
+
+Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {}
+
+void Terminal::write(std::FILE* stream, std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(bar_shown_, false)) fmt::print(stderr, "\r\033[K");
+  fmt::print(stream, "{}\n", text);
+  std::fflush(stream);
+}
+
+void Terminal::line(std::string_view text) { write(stdout, text); }
+
+void Terminal::note(std::string_view text) { write(stderr, fmt::format("autotune: {}", text)); }
+
+void Terminal::object(const json::object& object) { write(stdout, tuner::json_text(object)); }
+
+void Terminal::table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string text;
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", row[i], widths[i]);
+    if (!row.empty()) line(text.substr(0, text.find_last_not_of(' ') + 1));
+  }
+}
+
+void Terminal::show(const tuner::Progress& progress) {
+  const std::lock_guard lock(mutex_);
+  if (seconds_since(last_shown_) < (interactive_ ? 0.05 : 5) && !(interactive_ && progress.finals)) return;
+  last_shown_ = Clock::now();
+  constexpr std::size_t kWidth = 24;
+  std::string text = fmt::format("{} tried", progress.done);
+  if (progress.total) {
+    const std::size_t filled =
+        std::min(kWidth, progress.done * kWidth / std::max<std::size_t>(*progress.total, 1));
+    text = fmt::format("[{:{}}] {}/{}", std::string(filled, '#'), kWidth, progress.done, *progress.total);
+  }
+  if (progress.best_ms) text += "  best " + time_text(*progress.best_ms);
+  if (progress.finals) text += "  timing the finalists";
+  fmt::print(stderr, "{}{}{}", interactive_ ? "\r" : "", text, interactive_ ? "\033[K" : "\n");
+  bar_shown_ = interactive_;
+}
+
+std::string time_text(double milliseconds) {
+  return milliseconds < 1 ? fmt::format("{:.2f} us", 1e3 * milliseconds)
+                          : fmt::format("{:.3f} ms", milliseconds);
+}
+
+std::string headline(std::string_view reason) {
+  const std::vector<std::string> lines = split(reason, "\n");
+  for (const std::string& line : lines)
+    if (line.find("error") != std::string::npos) return shortened(line, 200);
+  return lines.empty() ? "" : shortened(lines[0], 200);
+}
+
+}  // namespace autotune::cli

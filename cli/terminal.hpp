@@ -1,0 +1,46 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "tuner/measure/tuning.hpp"
+
+namespace autotune::cli {
+
+namespace json = boost::json;
+
+using Row = std::vector<std::string>;
+
+/// Results go to standard output, and progress and warnings to standard error. Thread-safe.
+class Terminal {
+ public:
+  Terminal();
+
+  void line(std::string_view text);
+  void object(const json::object& object);
+  /// Aligns the columns. An empty row is left out.
+  void table(const std::vector<Row>& rows);
+
+  void note(std::string_view text);
+
+  /// A bar that is redrawn in place; away from a terminal, a line every few seconds.
+  void show(const tuner::Progress& progress);
+
+ private:
+  void write(std::FILE* stream, std::string_view text);
+
+  std::mutex mutex_;
+  bool interactive_;
+  bool bar_shown_ = false;
+  Clock::time_point last_shown_ = Clock::now();
+};
+
+/// "38.2 us", "5.41 ms".
+std::string time_text(double milliseconds);
+
+/// The line of a reason or a compiler's log that says most.
+std::string headline(std::string_view reason);
+
+}  // namespace autotune::cli

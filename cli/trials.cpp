@@ -1,0 +1,47 @@
+#include "cli/trials.hpp"
+
+#include "tuner/spec/json_values.hpp"
+#include "tuner/spec/load.hpp"
+
+namespace autotune::cli {
+
+json::object trial_json(const tuner::Spec& spec, const tuner::Trial& trial) {
+  // Times come from the GPU as floats of about seven digits.
+  const auto rounded = [](double number) { return std::stod(fmt::format("{:.6g}", number)); };
+  return {{"config", tuner::config_json(spec, trial.config)},
+          {"status", tuner::name_of(trial.status)},
+          {"time_ms", trial.time_ms ? json::value(rounded(*trial.time_ms)) : json::value()},
+          {"launches", trial.launches},
+          {"registers", trial.registers},
+          {"shared_bytes", trial.shared_bytes},
+          {"spill_bytes", trial.spill_bytes},
+          {"occupancy", rounded(trial.occupancy)},
+          {"compile_ms", rounded(trial.compile_ms)},
+          {"at_seconds", rounded(trial.at_seconds)},
+          {"reason", trial.reason}};
+}
+
+std::vector<Row> failure_rows(const tuner::Spec& spec, const std::vector<tuner::Trial>& trials) {
+  std::vector<Row> rows;
+  const auto counts = tuner::count_statuses(trials);
+  for (std::size_t index = 1; index < counts.size(); ++index) {
+    const auto status = static_cast<tuner::Status>(index);
+    // A variant that does not fit is routine. One that is wrong is a bug for someone to find.
+    const std::size_t most = status == tuner::Status::over_limit      ? 1
+                             : status == tuner::Status::compile_error ? 2
+                                                                      : 8;
+    std::size_t shown = 0;
+    for (const tuner::Trial& trial : trials) {
+      if (trial.status != status || shown == most) continue;
+      const bool first = shown++ == 0;
+      rows.push_back({first ? std::string(tuner::name_of(status)) : "",
+                      first ? std::to_string(counts[index]) : "",
+                      fmt::format("{}: {}", tuner::config_text(spec, trial.config), headline(trial.reason))});
+    }
+    if (counts[index] > shown)
+      rows.push_back({"", "", fmt::format("and {} more; --json lists them", counts[index] - shown)});
+  }
+  return rows;
+}
+
+}  // namespace autotune::cli

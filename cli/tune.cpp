@@ -1,0 +1,102 @@
+#include "cli/command.hpp"
+#include "cli/trials.hpp"
+#include "tuner/measure/tuner.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::cli {
+namespace {
+
+json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& result) {
+  const auto optional_trial = [&](const std::optional<tuner::Trial>& trial) {
+    return trial ? json::value(trial_json(spec, *trial)) : json::value();
+  };
+  json::array trials;
+  for (const tuner::Trial& trial : result.trials) trials.push_back(trial_json(spec, trial));
+  return {{"kernel", spec.name},
+          {"device", result.device.name},
+          {"cc", result.device.cc},
+          {"sm_count", result.device.sm_count},
+          {"driver", result.device.driver},
+          {"problem", tuner::sizes_json(spec, result.sizes)},
+          {"cached", result.cached},
+          {"best", optional_trial(result.best)},
+          {"default", optional_trial(result.baseline)},
+          {"reference", result.reference},
+          {"under_load", result.under_load},
+          {"compiled", result.compiled},
+          {"resumed", result.resumed},
+          {"seconds", std::round(result.seconds * 1e3) / 1e3},
+          {"trials", std::move(trials)}};
+}
+
+void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::TuneResult& result) {
+  terminal.line(fmt::format("{}{} on {}", spec.name,
+                            result.sizes.empty() ? "" : " at " + tuner::sizes_text(spec, result.sizes),
+                            result.device.describe()));
+  if (!result.best) return terminal.line("  The problem is empty, so there is nothing to tune.");
+  const auto timed = [&](const char* label, const tuner::Trial& trial) {
+    return Row{label, trial.time_ms ? time_text(*trial.time_ms) : std::string(tuner::name_of(trial.status)),
+               tuner::config_text(spec, trial.config)};
+  };
+  std::vector<Row> rows{timed("winner", *result.best), timed("default", *result.baseline)};
+  if (result.baseline->time_ms)
+    rows.push_back({"speed-up", fmt::format("{:.2f}x", *result.baseline->time_ms / *result.best->time_ms)});
+  rows.push_back(
+      {"ok", std::to_string(tuner::count_statuses(result.trials)[0]), "checked against " + result.reference});
+  for (Row& row : failure_rows(spec, result.trials)) rows.push_back(std::move(row));
+  terminal.table(rows);
+  if (result.cached) return terminal.line("From the cache; --force tunes again.");
+  terminal.line(
+      fmt::format("{} trials{} in {:.2f} s.", result.trials.size(),
+                  result.resumed > 0 ? fmt::format(", {} of them from an earlier run,", result.resumed) : "",
+                  result.seconds));
+}
+
+void add_tune_flags(po::options_description& flags) {
+  add_spec_flags(flags);
+  flags.add_options()("strategy", word("NAME"), "auto (default), exhaustive or random");
+  flags.add_options()("budget", word("200|30s"), "stop after this many trials, or this long");
+  flags.add_options()("seed", word("N"), "seed of the search (default: 0)");
+  flags.add_options()("device", word("N"), "the GPU, as CUDA numbers them (default: 0)");
+  flags.add_options()("force", "tune again, whatever the cache has");
+  flags.add_options()(
+      "timeout", word("TIME"),
+      "deadline of one launch (default: 20x the default configuration's time, and 1s at least)");
+  add_compile_flags(flags);
+}
+
+int run_tune(const Invocation& call) {
+  const tuner::TuneOptions options = call.tune_options();
+  const auto device = static_cast<int>(call.number("device", 0, 0, 1023));
+  const tuner::Program program(call.spec());
+  const tuner::Spec& spec = program.spec();
+  const std::vector<tuner::Sizes> problems = call.problems(spec);
+  for (const tuner::Sizes& sizes : problems) tuner::check_without_device(spec, sizes);
+
+  auto start = Clock::now();
+  tuner::Tuner tuner({call.environment, device}, call.warn(), call.stop);
+  int status = 0;
+  for (const tuner::Sizes& sizes : problems) {
+    tuner::TuneResult result = tuner.tune(program, sizes, options);
+    result.seconds = seconds_since(std::exchange(start, Clock::now()));  // With the start of the driver.
+    if (call.has("json"))
+      call.terminal.object(result_json(spec, result));
+    else if (result.failure.empty())
+      print_result(call.terminal, spec, result);
+    if (result.under_load)
+      call.warn()(
+          "other work was using the GPU while the finalists were timed; tune again with --force when it is "
+          "idle");
+    if (result.failure.empty()) continue;
+    call.terminal.note(result.failure);
+    status = 1;
+  }
+  return status;
+}
+
+}  // namespace
+
+const Command kTune{"tune", "SPEC", "find the fastest correct configuration on this GPU, and store it",
+                    add_tune_flags, run_tune};
+
+}  // namespace autotune::cli

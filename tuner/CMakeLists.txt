@@ -1,0 +1,32 @@
+add_library(autotune_tuner STATIC spec/parser.cpp spec/toml_spec.cpp measure/channel.cpp measure/protocol.cpp)
+autotune_unit(autotune_tuner expressions spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/value.cpp)
+autotune_unit(autotune_tuner spec
+  spec/binding.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
+  spec/t1_spec.cpp spec/types.cpp)
+autotune_unit(autotune_tuner search search/group.cpp search/space.cpp search/strategy.cpp search/sweeps.cpp)
+autotune_unit(autotune_tuner measure
+  measure/builder.cpp measure/capacity.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
+  measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/rules.cpp
+  measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp)
+target_link_libraries(autotune_tuner PUBLIC autotune_jit)
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+file(GLOB bundled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels-src/*)
+autotune_embed(autotune_tuner bundled_files ${bundled})
+autotune_embed(autotune_tuner probe_files ${here}/spec/scalar.cuh ${here}/worker/probes.cuh ${here}/worker/probes.cu)
+
+# A library and a worker that were built from different messages must not talk to each other.
+set(messages ${here}/measure/protocol.hpp ${here}/measure/protocol.cpp ${here}/worker/probes.cuh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${messages})
+set(protocol "")
+foreach(path IN LISTS messages)
+  file(MD5 ${path} hash)
+  string(MD5 protocol "${protocol}${hash}")
+endforeach()
+string(SUBSTRING ${protocol} 0 8 protocol)
+set_property(SOURCE measure/protocol.cpp PROPERTY COMPILE_DEFINITIONS AUTOTUNE_PROTOCOL="${protocol}")
+
+add_executable(autotune_worker)
+autotune_unit(autotune_worker worker worker/buffers.cpp worker/gpu_service.cpp worker/main.cpp worker/prober.cpp)
+set_target_properties(autotune_worker PROPERTIES OUTPUT_NAME autotune-worker)
+target_link_libraries(autotune_worker PRIVATE autotune_tuner)

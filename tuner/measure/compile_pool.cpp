@@ -1,0 +1,78 @@
+#include "tuner/measure/compile_pool.hpp"
+
+#include <csignal>
+
+#include "tuner/measure/capacity.hpp"
+
+namespace autotune::tuner {
+
+CompilePool::CompilePool(const Environment& environment, const jit::Device& device,
+                         const CompileOptions& options, const std::stop_token& stop)
+    : program_(find_worker(environment)),
+      load_{environment, device},
+      timeout_(options.timeout),
+      jobs_(options.jobs != 0 ? options.jobs : Capacity::current().compile_jobs()),
+      first_worker_(std::make_unique<Worker>(program_)) {
+  toolkit_ = first_worker_->ask(load_, kWorkerPatience, stop);
+  target_ = jit::choose_target(toolkit_, device);
+  load_.environment.nvrtc = toolkit_.path;
+}
+
+void CompilePool::submit(jit::Recipe recipe, Callback done) {
+  const std::size_t unfinished = ++unfinished_;
+  waiting_.push({std::move(recipe), std::move(done)});
+  if (threads_.size() < std::min(jobs_, unfinished))
+    threads_.emplace_back([this, worker = std::move(first_worker_)](const std::stop_token& stop) mutable {
+      serve(stop, std::move(worker));
+    });
+}
+
+void CompilePool::abandon() {
+  for (std::jthread& thread : threads_) thread.request_stop();
+  threads_.clear();
+  while (waiting_.try_pop()) continue;
+  unfinished_ = 0;
+}
+
+void CompilePool::serve(const std::stop_token& stop, std::unique_ptr<Worker> worker) {
+  while (const auto job = waiting_.pop(stop)) {
+    jit::Binary binary;
+    std::exception_ptr error;
+    try {
+      binary = compile(job->recipe, worker, stop);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    --unfinished_;
+    if (!stop.stop_requested()) job->done(std::move(binary), error);
+  }
+}
+
+jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Worker>& worker,
+                                 const std::stop_token& stop) {
+  for (bool alone = false;; alone = true) {
+    std::unique_lock turn(turnstile_);
+    std::unique_lock exclusive(memory_, std::defer_lock);
+    std::shared_lock shared(memory_, std::defer_lock);
+    alone ? exclusive.lock() : shared.lock();
+    turn.unlock();
+    try {
+      if (!worker || !worker->alive()) {
+        worker = std::make_unique<Worker>(program_);
+        worker->ask(load_, kWorkerPatience, stop);
+      }
+      return worker->ask(Compile{recipe, target_}, timeout_, stop);
+    } catch (const WorkerLost& lost) {
+      // SIGKILL is how the system takes memory back, and this compile may fit once it has all of it.
+      if (lost.signal == SIGKILL && !alone) continue;
+      jit::Binary failed;
+      failed.outcome = lost.late ? jit::Binary::Outcome::timeout : jit::Binary::Outcome::died;
+      failed.log =
+          fmt::format("the compile did not end: {}{}", lost.what(),
+                      lost.signal == SIGKILL ? ", even when run alone; it may need more memory" : "");
+      return failed;
+    }
+  }
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,96 @@
+#include "tuner/measure/gpu.hpp"
+
+#include "base/embedded.hpp"
+
+namespace autotune::tuner {
+
+jit::Recipe probes_recipe() {
+  const auto read = [](const fs::path& path) -> std::optional<std::string> {
+    for (const EmbeddedFile& file : probe_files())
+      if (file.name == path.filename().string()) return std::string(file.text);
+    return std::nullopt;
+  };
+  jit::Recipe recipe;
+  const EmbeddedFile& main = probe_files().back();
+  recipe.sources =
+      std::make_shared<jit::Sources>(jit::collect_sources({main.name, std::string(main.text), {}, {}, read}));
+  recipe.sources->uses_toolkit = false;  // Its other includes are for the host alone.
+  recipe.kernel = "autotune_fill";
+  recipe.options = {"--std=c++17"};
+  recipe.minimal = true;
+  return recipe;
+}
+
+Gpu::Gpu(OpenDevice choice, std::stop_token stop) : choice_(std::move(choice)), stop_(std::move(stop)) {
+  worker_.emplace(find_worker(choice_.environment));
+  device_ = worker_->ask(choice_, kWorkerPatience, stop_);
+  choice_.uuid = device_.uuid;
+}
+
+void Gpu::start() {
+  if (worker_ && worker_->alive()) return;
+  staged_ = false;
+  worker_.emplace(find_worker(choice_.environment));
+  worker_->ask(choice_, kWorkerPatience, stop_);
+}
+
+void Gpu::open_context() {
+  start();
+  worker_->ask(OpenContext{}, kWorkerPatience, stop_);
+}
+
+void Gpu::set_workload(Stage stage) {
+  stage_ = std::move(stage);
+  reference_.reset();
+  staged_ = false;
+}
+
+void Gpu::stage() {
+  start();
+  if (staged_) return;
+  worker_->ask(stage_, kWorkerPatience, stop_);
+  staged_ = true;
+  if (!reference_) return;
+  if (const Measurement again = measure(RunReference{*reference_}, kWorkerPatience);
+      again.status != Status::ok)
+    throw Error(Error::Kind::no_configuration, "the reference ran once, but not again: " + again.reason);
+}
+
+template <class Question>
+Measurement Gpu::measure(Question question, Seconds limit) {
+  Measurement measurement;
+  try {
+    measurement = worker_->ask(std::move(question), limit, stop_);
+  } catch (const WorkerLost& lost) {
+    measurement = {lost.late ? Status::timeout : Status::crashed, lost.what()};
+  }
+  // After most faults, no CUDA call works again in that process.
+  if (measurement.status == Status::crashed) worker_.reset();
+  if (measurement.damaged) staged_ = false;
+  return measurement;
+}
+
+Measurement Gpu::set_reference(Launch launch, Seconds limit) {
+  reference_.reset();
+  stage();
+  Measurement measurement = measure(RunReference{launch}, limit);
+  if (measurement.status == Status::ok) reference_ = std::move(launch);
+  return measurement;
+}
+
+Measurement Gpu::run(const Launch& launch, int launches, Seconds limit) {
+  stage();
+  return measure(RunVariant{launch, launches}, limit);
+}
+
+jit::Resources Gpu::inspect(const Launch& launch) {
+  stage();
+  return worker_->ask(Inspect{launch}, kWorkerPatience, stop_);
+}
+
+double Gpu::watch_load(double milliseconds) {
+  stage();
+  return worker_->ask(WatchLoad{milliseconds}, kWorkerPatience, stop_);
+}
+
+}  // namespace autotune::tuner

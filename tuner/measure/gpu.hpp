@@ -1,0 +1,52 @@
+#pragma once
+
+#include "tuner/measure/worker.hpp"
+
+namespace autotune::tuner {
+
+/// The recipe of the kernels that the GPU worker needs for `Stage`.
+jit::Recipe probes_recipe();
+
+/// One GPU, reached through a worker that is replaced whenever a kernel takes it down. For one thread at a
+/// time.
+class Gpu {
+ public:
+  /// Throws an environment Error, with the remedy, if the device cannot be used.
+  Gpu(OpenDevice choice, std::stop_token stop);
+
+  [[nodiscard]] const jit::Device& device() const { return device_; }
+
+  /// Optional, and worth doing while the first binaries compile.
+  void open_context();
+
+  /// The buffers for what follows. They are staged when they are first needed.
+  void set_workload(Stage stage);
+
+  /// Unless it fails, the outputs of `launch` become the ones against which `run` checks.
+  Measurement set_reference(Launch launch, Seconds limit);
+
+  /// A fault or a missed deadline is a status, and the worker is gone before this returns.
+  Measurement run(const Launch& launch, int launches, Seconds limit);
+
+  jit::Resources inspect(const Launch& launch);
+
+  /// The share of the next `milliseconds` for which other work had the GPU.
+  double watch_load(double milliseconds);
+
+ private:
+  void start();
+  void stage();
+
+  template <class Question>
+  Measurement measure(Question question, Seconds limit);
+
+  OpenDevice choice_;
+  std::stop_token stop_;
+  std::optional<Worker> worker_;
+  jit::Device device_;
+  Stage stage_;
+  std::optional<Launch> reference_;
+  bool staged_ = false;
+};
+
+}  // namespace autotune::tuner

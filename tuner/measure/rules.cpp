@@ -1,0 +1,50 @@
+#include "tuner/measure/rules.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace autotune::tuner {
+namespace {
+
+/// The timer's jitter, which is most of the difference between very short kernels.
+constexpr double kJitterMs = 0.001;
+
+}  // namespace
+
+double typical_time(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  if (times.size() <= 2) return times.front();  // Disturbances only ever add time.
+  const auto cut = static_cast<std::ptrdiff_t>((times.size() + 1) / 4);
+  return std::accumulate(times.begin() + cut, times.end() - cut, 0.0) /
+         (static_cast<double>(times.size()) - 2 * static_cast<double>(cut));
+}
+
+int further_launches(double first, double best) {
+  // Long kernels vary little, and cost much.
+  if (first > 1) return first < 1.1 * best ? 1 : 0;
+  if (first > 1.3 * best + 4 * kJitterMs) return 0;
+  return first > 0.2 ? 2 : 4;
+}
+
+bool is_finalist(std::size_t rank, double time, double best) {
+  return rank < 12 && time <= best * (rank < 3 ? 1.15 : 1.06) + kJitterMs;
+}
+
+int launches_a_round(double time) { return static_cast<int>(std::clamp(0.5 / time, 1.0, 6.0)); }
+
+bool stays_in(double time, double best, int rounds) {
+  return rounds < 2 || time <= best * (1.005 + 0.05 / rounds) + kJitterMs / (2 * rounds);
+}
+
+bool finals_over(int rounds, double elapsed, std::size_t left) {
+  return rounds >= 8 || (rounds >= 2 && (left <= 1 || elapsed > 200));
+}
+
+bool is_tie(double time, double best) { return time <= 1.003 * best; }
+
+Seconds launch_deadline(double known, double bytes) {
+  constexpr double kSlowestBytesASecond = 2e9;
+  return Seconds(std::max(1.0, 20 * known / 1e3) + bytes / kSlowestBytesASecond);
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "tuner/measure/tuning.hpp"
+#include "tuner/spec/program.hpp"
+
+namespace autotune::tuner {
+
+/// Which configurations to compile: all, or else the default with `settings` changed.
+struct Selection {
+  bool all = false;
+  Settings settings;
+};
+
+/// What compiling says about configurations on one architecture.
+struct Survey {
+  jit::Device device;
+  jit::Toolkit toolkit;
+  std::vector<Trial> variants;  ///< In the order of the space. `ok` means that it fits; none has a time.
+  std::size_t compiled = 0;
+  std::size_t cached = 0;
+};
+
+/// Compiles into the cache, and applies the limits. It needs no GPU.
+std::vector<Survey> survey(const Program& program, const Sizes& sizes,
+                           const std::vector<jit::Device>& devices, const Selection& selection,
+                           const Environment& environment, const TuneOptions& options, const Warn& warn,
+                           const std::stop_token& stop);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,66 @@
+#include "tuner/measure/trial.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/spec/json_values.hpp"
+#include "tuner/spec/load.hpp"
+
+namespace autotune::tuner {
+
+void Trial::note(const jit::Binary& binary) {
+  using Outcome = jit::Binary::Outcome;
+  registers = binary.resources.registers;
+  shared_bytes = binary.resources.shared_bytes;
+  spill_bytes = binary.resources.spill_bytes;
+  compile_ms = binary.compile_ms;
+  if (binary.ok()) return;
+  fail(binary.outcome == Outcome::over_limit ? Status::over_limit
+       : binary.outcome == Outcome::timeout  ? Status::compile_timeout
+                                             : Status::compile_error,
+       shortened(binary.log, 4000));
+}
+
+cache::TrialRecord to_record(const Spec& spec, const Trial& trial) {
+  return {static_cast<const cache::TrialFacts&>(trial), json_text(config_json(spec, trial.config)),
+          std::string(name_of(trial.status))};
+}
+
+std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::TrialRecord>& records) {
+  std::vector<Trial> trials;
+  for (const cache::TrialRecord& record : records) {
+    const auto* name = std::find(kStatusNames.begin(), kStatusNames.end(), record.status);
+    auto config = parse_config(spec, record.config);
+    if (!config || name == kStatusNames.end() || (name == kStatusNames.begin()) != record.time_ms.has_value())
+      continue;
+    trials.push_back({static_cast<const cache::TrialFacts&>(record), std::move(*config),
+                      static_cast<Status>(name - kStatusNames.begin())});
+  }
+  return trials;
+}
+
+std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials) {
+  std::array<std::size_t, kStatusNames.size()> counts{};
+  for (const Trial& trial : trials) ++counts[static_cast<std::size_t>(trial.status)];
+  return counts;
+}
+
+std::string explain_failure(const Spec& spec, const std::vector<Trial>& trials, const jit::Device& device,
+                            const jit::Toolkit& toolkit) {
+  std::vector<std::string> counts;
+  const auto by_status = count_statuses(trials);
+  for (std::size_t status = 0; status < by_status.size(); ++status)
+    if (by_status[status] > 0)
+      counts.push_back(fmt::format("{} {}", by_status[status], kStatusNames[status]));
+  std::string text = fmt::format("no configuration of {} worked on {} with {}: {}.", spec.name,
+                                 device.describe(), toolkit.describe(), fmt::join(counts, ", "));
+  std::set<Status> shown;
+  for (const Trial& trial : trials)
+    if (shown.insert(trial.status).second)
+      text += fmt::format("\nThe first {}, {}:\n{}", name_of(trial.status), config_text(spec, trial.config),
+                          trial.reason);
+  return text;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "cache/records.hpp"
+#include "jit/binary.hpp"
+#include "jit/toolkit.hpp"
+#include "tuner/spec/spec.hpp"
+
+namespace autotune::tuner {
+
+enum class Status { ok, over_limit, compile_error, compile_timeout, crashed, timeout, wrong_result };
+
+inline constexpr std::array<std::string_view, 7> kStatusNames{
+    "ok", "over_limit", "compile_error", "compile_timeout", "crashed", "timeout", "wrong_result"};
+
+inline std::string_view name_of(Status status) { return kStatusNames[static_cast<std::size_t>(status)]; }
+
+/// What became of one configuration.
+struct Trial : cache::TrialFacts {
+  Config config;
+  Status status = Status::ok;
+
+  [[nodiscard]] bool ok() const { return status == Status::ok; }
+
+  void fail(Status how, std::string why) {
+    status = how;
+    reason = std::move(why);
+    time_ms.reset();
+  }
+
+  /// Takes the compiler's figures, and its failure if it failed.
+  void note(const jit::Binary& binary);
+};
+
+cache::TrialRecord to_record(const Spec& spec, const Trial& trial);
+
+/// Leaves out records that do not fit the spec.
+std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::TrialRecord>& records);
+
+/// How many trials have each status, indexed by Status.
+std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials);
+
+/// For a run in which nothing worked: where it ran, the counts by status, and the first reason of each.
+std::string explain_failure(const Spec& spec, const std::vector<Trial>& trials, const jit::Device& device,
+                            const jit::Toolkit& toolkit);
+
+}  // namespace autotune::tuner

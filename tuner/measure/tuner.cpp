@@ -1,0 +1,158 @@
+#include "tuner/measure/tuner.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "tuner/measure/pipeline.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) {
+  if (winner.coverage == cache::Coverage::whole) return true;
+  if (options.strategy == StrategyKind::automatic &&
+      (winner.coverage == cache::Coverage::converged || !options.budget.limited()))
+    return true;
+  if (options.budget.trials) return static_cast<std::size_t>(winner.trials) >= *options.budget.trials;
+  return options.budget.time && winner.seconds >= options.budget.time->count();
+}
+
+bool reads_device(const Spec& spec, const Expression& expression) {
+  const std::vector<std::size_t> slots = expression.slots();
+  return !slots.empty() && slots.back() >= spec.slot(Spec::sm_count);
+}
+
+}  // namespace
+
+Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
+    : environment_(choice.environment),
+      warn_(std::move(warn)),
+      stop_(std::move(stop)),
+      store_(environment_.cache, warn_),
+      gpu_(choice, stop_) {}
+
+TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options) {
+  const auto start = Clock::now();
+  const Binding binding(program.spec(), device(), sizes);
+  TuneResult result{.device = device(), .sizes = sizes};
+  if (!nothing_to_tune(binding) && (options.force || !recall(program, binding, options, result))) {
+    // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
+    store_.hold();
+    try {
+      measure(program, binding, Space(binding), options, start, result);
+    } catch (const Error& error) {
+      error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
+      throw;
+    }
+  }
+  result.seconds = seconds_since(start);
+  return result;
+}
+
+bool Tuner::recall(const Program& program, const Binding& binding, const TuneOptions& options,
+                   TuneResult& result) {
+  const Spec& spec = program.spec();
+  const cache::TuningKey key = program.tuning_key(binding);
+  const auto winner = store_.winner(key);
+  if (!winner || !wide_enough(*winner, options)) return false;
+  const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);
+  if (!best || !baseline) return false;
+
+  std::vector<Trial> trials = from_records(spec, store_.trials(key));
+  const auto trial_of = [&](const Config& config, std::optional<double> time_ms) {
+    const auto stored = std::find_if(trials.begin(), trials.end(),
+                                     [&](const Trial& trial) { return trial.config == config; });
+    Trial trial = stored != trials.end() ? *stored : Trial{{}, config};
+    trial.time_ms = time_ms;
+    return trial;
+  };
+  if (!trial_of(*best, {}).ok()) return false;  // A later run found it wrong.
+  result.best = trial_of(*best, winner->time_ms);
+  result.baseline = trial_of(*baseline, winner->default_ms);
+  result.trials = std::move(trials);
+  result.cached = true;
+  result.reference = winner->reference;
+  result.under_load = winner->under_load;
+  return true;
+}
+
+void Tuner::measure(const Program& program, const Binding& binding, const Space& space,
+                    const TuneOptions& options, Clock::time_point start, TuneResult& result) {
+  const Spec& spec = program.spec();
+  const Point baseline = space.default_point();
+  Workload workload = make_workload(binding);
+  const cache::TuningKey key = program.tuning_key(binding);
+  Ledger ledger(spec, store_, key, start);
+  ledger.open(space, !options.force);
+  if (ledger.ranking().empty())
+    ledger.open(space, false);  // Nothing to build on, so whatever failed is tried again.
+  result.resumed = ledger.trials().size();
+
+  Builder builder(store_, environment_, device(), options.compile, stop_);
+  Judge judge(gpu_, binding, options.launch_timeout, warn_);
+  const auto strategy =
+      make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(), options.budget.limited()});
+  const Run run{program, binding, space, options, start, stop_, store_, ledger, builder, judge};
+  const cache::Coverage coverage = search(run, *strategy, std::move(workload));
+  store_.release();
+  const Verdict verdict = hold_finals(run);
+
+  for (const auto& entry : ledger.trials()) result.trials.push_back(entry.second);
+  std::stable_sort(result.trials.begin(), result.trials.end(),
+                   [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
+  result.baseline = ledger.trials().at(baseline);
+  result.compiled = builder.compiled();
+  result.reference = judge.reference_name();
+  result.under_load = verdict.under_load;
+  if (!verdict.winner) {
+    result.failure = explain_failure(spec, result.trials, device(), builder.pool().toolkit());
+    return;
+  }
+
+  // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
+  const auto counts = count_statuses(result.trials);
+  const std::size_t agree = counts[static_cast<std::size_t>(Status::ok)],
+                    differ = counts[static_cast<std::size_t>(Status::wrong_result)];
+  if (const auto self = judge.self_reference(); self && differ >= agree) {
+    const std::string doubt = fmt::format(
+        "{} of {} configurations disagree with the reference, {}, which may be the wrong one itself; name a "
+        "plain kernel in verify.reference",
+        differ, agree + differ, result.reference);
+    if (*self != result.baseline->config) {
+      result.failure =
+          fmt::format("the default configuration failed ({}), and {}", result.baseline->reason, doubt);
+      return store_.clear_trials(key);
+    }
+    warn_(doubt);
+  }
+
+  result.best = ledger.trials().at(*verdict.winner);
+  const CompilePool& pool = builder.pool();
+  store_.put_winner(
+      {.key = key,
+       .name = spec.name,
+       .config = json_text(config_json(spec, result.best->config)),
+       .time_ms = *result.best->time_ms,
+       .default_config = json_text(config_json(spec, result.baseline->config)),
+       .default_ms = result.baseline->time_ms,
+       .reference = result.reference,
+       .compiler = program.recipe(binding, result.best->config).key(pool.toolkit(), pool.target()).compiler,
+       .trials = static_cast<std::int64_t>(result.trials.size()),
+       .seconds = seconds_since(start),
+       .coverage = coverage,
+       .under_load = verdict.under_load,
+       .created = std::time(nullptr)});
+}
+
+void check_without_device(const Spec& spec, const Sizes& sizes) {
+  const auto on_device = [&](const Expression& expression) { return reads_device(spec, expression); };
+  if (std::any_of(spec.constraints.begin(), spec.constraints.end(), on_device) ||
+      std::any_of(spec.parameters.begin(), spec.parameters.end(),
+                  [&](const Parameter& parameter) { return on_device(parameter.values); }))
+    return;
+  const Binding binding(spec, jit::absent_device("sm_90"), sizes);
+  if (!nothing_to_tune(binding)) static_cast<void>(Space(binding).default_point());
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "tuner/measure/compile_pool.hpp"
+#include "tuner/search/strategy.hpp"
+
+// What a tuning run takes and gives.
+namespace autotune::tuner {
+
+/// Without either limit, the strategy decides when to stop.
+struct Budget {
+  std::optional<std::size_t> trials;
+  std::optional<Seconds> time;
+
+  [[nodiscard]] bool limited() const { return trials || time; }
+};
+
+/// "200" is a count; "30s", "500ms", "2m" and "1h" are times. Throws an input Error.
+Budget parse_budget(std::string_view text);
+
+/// As for a budget, but a bare number is seconds.
+Seconds parse_duration(std::string_view text);
+
+struct Progress {
+  std::size_t done = 0;
+  std::optional<std::size_t> total;
+  std::optional<double> best_ms;
+  bool finals = false;
+};
+
+struct TuneOptions {
+  StrategyKind strategy = StrategyKind::automatic;
+  std::uint64_t seed = 0;
+  Budget budget;
+  bool force = false;  ///< Ignore the winner and the trials that the cache has.
+  CompileOptions compile;
+  std::optional<Seconds> launch_timeout;
+  std::function<void(const Progress&)> progress = [](const Progress&) {};
+};
+
+struct TuneResult {
+  jit::Device device;
+  Sizes sizes;
+  bool cached = false;
+  std::optional<Trial> best;      ///< Empty for a problem of size 0, and where nothing worked.
+  std::optional<Trial> baseline;  ///< The default configuration.
+  std::vector<Trial> trials;
+  std::string reference;
+  std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
+  bool under_load = false;
+  std::size_t compiled = 0;
+  std::size_t resumed = 0;  ///< Trials taken over from an earlier run.
+  double seconds = 0;
+};
+
+}  // namespace autotune::tuner

@@ -1,0 +1,127 @@
+#include "tuner/measure/worker.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "base/text.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// posix_spawn, unlike a fork, neither copies the page tables of a large host nor runs its fork handlers.
+pid_t spawn(const fs::path& program, int socket, int errors) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  // A kernel's printf must not reach the host's output.
+  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&files, socket, kWorkerSocket);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+
+  // A process group of its own keeps the terminal's Ctrl-C from looking like a crashed variant.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+  std::string name = program.string();
+  const std::array<char*, 2> arguments{name.data(), nullptr};
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, name.c_str(), &files, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) fail_environment("cannot start the worker {}: {}", name, std::strerror(error));
+  return pid;
+}
+
+Clock::time_point deadline_after(Seconds limit) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
+}
+
+}  // namespace
+
+fs::path find_worker(const Environment& environment) {
+  const fs::path folder = own_folder();
+  std::vector<std::string> places{environment.worker.string()};
+  if (environment.worker.empty())
+    places = {folder / "autotune-worker", folder.parent_path() / "bin/autotune-worker",
+              folder.parent_path().parent_path() / "bin/autotune-worker"};
+  for (const std::string& place : places)
+    if (access(place.c_str(), X_OK) == 0) return place;
+  fail_environment(
+      "the program autotune-worker was not found; tried {}. Put it there, or name it in AUTOTUNE_WORKER",
+      fmt::join(places, ", "));
+}
+
+Worker::Worker(const fs::path& program) : program_(program) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    fail_environment("cannot make a socket for a worker: {}", std::strerror(errno));
+  const Descriptor theirs(ends[1]);
+  channel_.emplace(Descriptor(ends[0]));
+  pid_ = spawn(program, theirs.get(), errors_.descriptor());
+}
+
+int Worker::end() noexcept {
+  int status = 0;
+  if (pid_ == 0) return status;
+  // A host that reaps every child may have freed the number for another process, so ask before killing.
+  if (waitpid(pid_, &status, WNOHANG) == 0) {
+    kill(pid_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  }
+  pid_ = 0;
+  return status;
+}
+
+void Worker::require(Channel::Result result, Seconds limit) {
+  if (result == Channel::Result::ok) return;
+  const int status = end();
+  if (result == Channel::Result::stopped) fail_cancelled();
+  if (result == Channel::Result::late)
+    throw WorkerLost(fmt::format("it was stopped at its deadline of {:.3g} s", limit.count()), true, 0);
+  std::string said(1000, '\0');
+  said.resize(static_cast<std::size_t>(
+      std::max<ssize_t>(pread(errors_.descriptor(), said.data(), said.size(), 0), 0)));
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  throw WorkerLost(fmt::format("the worker {}{}{}",
+                               signal != 0 ? fmt::format("died of signal {} ({})", signal, strsignal(signal))
+                                           : fmt::format("exited with status {}", WEXITSTATUS(status)),
+                               said.empty() ? "" : ": ", trimmed(said)),
+                   false, signal);
+}
+
+void Worker::greet(const std::stop_token& stop) {
+  constexpr Seconds kLimit{30};
+  std::string greeting;
+  try {
+    require(channel_->receive(greeting, deadline_after(kLimit), stop), kLimit);
+  } catch (const WorkerLost& lost) {
+    fail_environment("{} did not start as a worker: {}", program_.string(), lost.what());
+  }
+  if (greeting != worker_greeting())
+    fail_environment("{} is \"{}\", and this library needs \"{}\". Use the worker that was built with it",
+                     program_.string(), shortened(greeting, 80), worker_greeting());
+  greeted_ = true;
+}
+
+Reply Worker::exchange(const Request& request, Seconds limit, const std::stop_token& stop) {
+  if (!greeted_) greet(stop);
+  const Clock::time_point deadline = deadline_after(limit);
+  require(channel_->send(encode_message(request), deadline, stop), limit);
+  std::string bytes;
+  require(channel_->receive(bytes, deadline, stop), limit);
+  Reply reply = decode_reply(bytes);
+  if (const Failure* failure = std::get_if<Failure>(&reply)) throw Error(failure->kind, failure->message);
+  return reply;
+}
+
+}  // namespace autotune::tuner

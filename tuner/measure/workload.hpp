@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tuner/spec/binding.hpp"
+
+namespace autotune::tuner {
+
+/// How the worker comes by the bytes of a buffer.
+struct Contents {
+  enum class Kind { none, constant, random, file };
+
+  Kind kind = Kind::none;
+  Scalar type;
+  Bits bits = 0;  ///< The constant, or the seed.
+  double low = 0;
+  double high = 0;
+  std::string path;
+  std::uint64_t offset = 0;
+};
+
+/// One allocation. Arguments that alias each other share it.
+struct Region {
+  std::uint64_t bytes = 0;
+  std::uint64_t misalignment = 0;  ///< Of its first byte, from a multiple of 512.
+  Contents contents;
+};
+
+/// A buffer argument: part of a region.
+struct View {
+  std::string name;
+  std::size_t region = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t count = 0;  ///< Of scalars.
+  Scalar type;
+  bool written = false;
+  bool poisoned = false;  ///< Overwritten before each launch, so that a skipped element shows.
+  bool symbol = false;
+  Contents expected;
+  Tolerance tolerance;
+
+  [[nodiscard]] std::uint64_t bytes() const { return count * static_cast<std::uint64_t>(type.bytes); }
+};
+
+/// A kernel's parameter: these bytes, or else the address of a view.
+struct Passed {
+  std::string bytes;
+  std::size_t view = 0;
+};
+
+/// The arguments of a kernel at one problem size, in a form that another process can rebuild.
+struct Workload {
+  std::vector<Region> regions;
+  std::vector<View> views;
+  std::vector<Passed> parameters;
+  std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
+};
+
+/// The arguments as the spec describes them. Throws an input Error for a bad value or data file.
+Workload make_workload(const Binding& binding);
+
+/// The bytes of an argument that is passed by value.
+std::string encode_argument(const Argument& argument, std::span<const Value> slots);
+
+}  // namespace autotune::tuner

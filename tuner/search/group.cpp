@@ -1,0 +1,290 @@
+#include "tuner/search/group.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr double kMaxListingWork = 2e8;  // Expression nodes evaluated; about half a second.
+constexpr std::size_t kMaxListed = 8'000'000;
+constexpr double kMaxSamplingWork = 2e7;
+
+}  // namespace
+
+/// Walks the tree of a group's combinations, and cuts a branch at the first constraint that it breaks.
+class Walker {
+ public:
+  Walker(const Group& group, bool memoise)
+      : levels_(group.levels_), slots_(group.slot_count_), point_(group.slot_count_) {
+    std::vector<std::size_t> counts(group.slot_count_);
+    double above = 1;
+    for (const Group::Level& level : levels_) {
+      counts[level.dimension] = level.values.size();
+      above *= static_cast<double>(level.values.size());
+      std::vector<Check>& checks = checks_.emplace_back();
+      for (const Expression& constraint : level.constraints) {
+        Check check{&constraint, static_cast<double>(constraint.size()), {}, {}};
+        double cells = 1;
+        for (const std::size_t dimension : constraint.slots()) {
+          check.digits.emplace_back(dimension, counts[dimension]);
+          cells *= static_cast<double>(counts[dimension]);
+        }
+        // A constraint on some of the bound dimensions meets the same values again and again.
+        if (memoise && cells < above && cells <= 65536) {
+          check.memo.resize(static_cast<std::size_t>(cells));
+          check.cost = 1;
+        }
+        checks.push_back(std::move(check));
+      }
+    }
+  }
+
+  /// Knuth's estimate of the work and the count that listing would come to, from random descents.
+  bool worth_listing() {
+    constexpr int kProbes = 200;
+    Random random(1);  // NOLINT(cert-msc51-cpp): the decision must repeat.
+    double work = 0, count = 0;
+    int probes = 0;
+    for (; probes < kProbes && work_ < kMaxListingWork / 50; ++probes) {
+      double width = 1;
+      for (std::size_t level = 0; level < levels_.size() && width > 0; ++level) {
+        const double before = work_;
+        std::vector<std::uint32_t> open;
+        for (std::uint32_t i = 0; i < levels_[level].values.size(); ++i)
+          if (bind(level, i) != Verdict::broken) open.push_back(i);
+        work += width * (work_ - before);
+        width *= static_cast<double>(open.size());
+        if (!open.empty()) bind(level, open[draw(random, open.size())]);
+      }
+      count += width;
+    }
+    work_ = 0;
+    return work / probes < kMaxListingWork && count / probes < kMaxListed;
+  }
+
+  /// False if it gave up, because the estimate was far too low.
+  bool list(std::vector<std::uint64_t>& ranks, std::size_t level = 0, std::uint64_t rank = 0,
+            bool failed = false) {
+    if (level == levels_.size()) {
+      if (failed) raise_failure();
+      ranks.push_back(rank);
+      return ranks.size() <= kMaxListed;
+    }
+    const std::size_t count = levels_[level].values.size();
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const Verdict verdict = bind(level, i);
+      if (verdict != Verdict::broken &&
+          !list(ranks, level + 1, rank * count + i, failed || verdict == Verdict::failed))
+        return false;
+    }
+    return work_ < 1.5 * kMaxListingWork;
+  }
+
+  /// Descends to one valid combination, trying each level's values onward from `start(level)`.
+  template <class Start>
+  bool descend(const Start& start, double work_limit, std::size_t level = 0, bool failed = false) {
+    if (level == levels_.size()) {
+      if (failed) raise_failure();
+      return true;
+    }
+    const std::size_t count = levels_[level].values.size();
+    const auto [first, stride] = start(levels_[level]);
+    for (std::size_t i = 0; i < count && work_ < work_limit; ++i) {
+      const Verdict verdict = bind(level, static_cast<std::uint32_t>((first + i * stride) % count));
+      if (verdict != Verdict::broken &&
+          descend(start, work_limit, level + 1, failed || verdict == Verdict::failed))
+        return true;
+    }
+    return false;
+  }
+
+  bool accepts(const Point& point) {
+    for (std::size_t level = 0; level < levels_.size(); ++level)
+      if (bind(level, point[levels_[level].dimension]) != Verdict::holds) return false;
+    return true;
+  }
+
+  void copy_to(Point& point) const {
+    for (const Group::Level& level : levels_) point[level.dimension] = point_[level.dimension];
+  }
+
+  [[nodiscard]] double work() const { return work_; }
+
+ private:
+  /// A constraint that fails, say by dividing by zero, is an error only where no other one rules that case
+  /// out.
+  enum class Verdict : std::uint8_t { unknown, holds, broken, failed };
+
+  struct Check {
+    const Expression* constraint;
+    double cost;
+    std::vector<std::pair<std::size_t, std::size_t>> digits;  ///< Dimension and count.
+    std::vector<Verdict> memo;
+  };
+
+  Verdict judge(const Check& check) {
+    try {
+      return check.constraint->evaluate(slots_).truth() ? Verdict::holds : Verdict::broken;
+    } catch (const Error&) {
+      work_ += 1000;
+      return Verdict::failed;
+    }
+  }
+
+  Verdict bind(std::size_t level, std::uint32_t index) {
+    const std::size_t dimension = levels_[level].dimension;
+    point_[dimension] = index;
+    slots_[dimension] = levels_[level].values[index];
+    work_ += 2;
+    Verdict overall = Verdict::holds;
+    for (Check& check : checks_[level]) {
+      work_ += check.cost;
+      Verdict fresh = Verdict::unknown;
+      Verdict* verdict = &fresh;
+      if (!check.memo.empty()) {
+        std::size_t cell = 0;
+        for (const auto& [digit, count] : check.digits) cell = cell * count + point_[digit];
+        verdict = &check.memo[cell];
+      }
+      if (*verdict == Verdict::unknown) *verdict = judge(check);
+      if (*verdict == Verdict::broken) return Verdict::broken;
+      if (*verdict == Verdict::failed) overall = Verdict::failed;
+    }
+    return overall;
+  }
+
+  void raise_failure() const {
+    for (const Group::Level& level : levels_)
+      for (const Expression& constraint : level.constraints) static_cast<void>(constraint.evaluate(slots_));
+  }
+
+  const std::vector<Group::Level>& levels_;
+  std::vector<std::vector<Check>> checks_;
+  std::vector<Value> slots_;
+  Point point_;
+  double work_ = 0;
+};
+
+Group::Group(const std::vector<Dimension>& all, std::vector<std::size_t> members,
+             std::vector<Expression> constraints)
+    : slot_count_(all.size()) {
+  order_levels(all, std::move(members), std::move(constraints));
+  double total = 1;
+  for (const Level& level : levels_) total *= static_cast<double>(level.values.size());
+  Walker walker(*this, true);
+  listed_ = total < 0x1p63 && (total < 1e5 || walker.worth_listing()) && walker.list(ranks_);
+  if (!listed_) ranks_ = {};
+}
+
+Group::Group(const std::vector<Dimension>& all, const std::vector<Point>& points)
+    : slot_count_(all.size()), listed_(true) {
+  for (std::size_t i = 0; i < all.size(); ++i) levels_.push_back({i, all[i].values, {}});
+  for (const Point& point : points) ranks_.push_back(rank(point));
+  std::sort(ranks_.begin(), ranks_.end());
+  ranks_.erase(std::unique(ranks_.begin(), ranks_.end()), ranks_.end());
+}
+
+/// Binds next the dimensions of the constraint that can be decided with the least branching.
+void Group::order_levels(const std::vector<Dimension>& all, std::vector<std::size_t> members,
+                         std::vector<Expression> constraints) {
+  std::vector<std::vector<std::size_t>> unbound;
+  unbound.reserve(constraints.size());
+  for (const Expression& constraint : constraints) unbound.push_back(constraint.slots());
+  while (!members.empty()) {
+    std::size_t next = members.front();
+    double least = HUGE_VAL;
+    for (const std::vector<std::size_t>& dimensions : unbound) {
+      double branching = 1;
+      for (const std::size_t dimension : dimensions)
+        branching *= static_cast<double>(all[dimension].values.size());
+      if (!dimensions.empty() && branching < least) {
+        least = branching;
+        next = dimensions.front();
+      }
+    }
+    std::erase(members, next);
+    Level level{next, all[next].values, {}};
+    for (std::size_t i = 0; i < constraints.size(); ++i)
+      if (std::erase(unbound[i], next) > 0 && unbound[i].empty())
+        level.constraints.push_back(std::move(constraints[i]));
+    levels_.push_back(std::move(level));
+  }
+}
+
+std::optional<std::uint64_t> Group::size() const {
+  return listed_ ? std::optional(ranks_.size()) : std::nullopt;
+}
+
+std::uint64_t Group::rank(const Point& point) const {
+  std::uint64_t rank = 0;
+  for (const Level& level : levels_) rank = rank * level.values.size() + point[level.dimension];
+  return rank;
+}
+
+void Group::set(std::uint64_t index, Point& point) const {
+  std::uint64_t rank = ranks_[index];
+  for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+    point[level->dimension] = static_cast<std::uint32_t>(rank % level->values.size());
+    rank /= level->values.size();
+  }
+}
+
+bool Group::sample(Random& random, Point& point) const {
+  if (listed_) {
+    if (!ranks_.empty()) set(draw(random, ranks_.size()), point);
+    return !ranks_.empty();
+  }
+  // A stride with no factor in common with the count visits every value, in a scattered order.
+  const auto start = [&](const Level& level) {
+    const std::size_t count = level.values.size();
+    std::size_t stride = 1 + draw(random, count);
+    while (std::gcd(stride, count) != 1) ++stride;
+    return std::pair{draw(random, count), stride};
+  };
+  // A descent can be stuck under a hopeless first choice, so start again, with more patience each time.
+  Walker walker(*this, false);
+  for (double patience = 1e4; walker.work() < kMaxSamplingWork; patience *= 1.1) {
+    if (!walker.descend(start, walker.work() + patience)) continue;
+    walker.copy_to(point);
+    return true;
+  }
+  return false;
+}
+
+bool Group::contains(const Point& point) const {
+  return listed_ ? std::binary_search(ranks_.begin(), ranks_.end(), rank(point))
+                 : Walker(*this, false).accepts(point);
+}
+
+bool Group::repair(Point& point) const {
+  if (contains(point)) return true;
+  const Point wanted = point;
+  if (!listed_) {
+    Walker walker(*this, false);
+    const auto start = [&](const Level& level) {
+      return std::pair<std::size_t, std::size_t>{wanted[level.dimension], 1};
+    };
+    Random random(1);  // NOLINT(cert-msc51-cpp): the default configuration must repeat.
+    if (!walker.descend(start, kMaxSamplingWork)) return sample(random, point);
+    walker.copy_to(point);
+    return true;
+  }
+  Point candidate = point;
+  std::int64_t least = INT64_MAX;
+  for (std::uint64_t i = 0; i < ranks_.size(); ++i) {
+    set(i, candidate);
+    std::int64_t steps = 0;
+    for (const Level& level : levels_)
+      steps += std::abs(std::int64_t{candidate[level.dimension]} - wanted[level.dimension]);
+    if (steps < least) {
+      least = steps;
+      point = candidate;
+    }
+  }
+  return !ranks_.empty();
+}
+
+}  // namespace autotune::tuner

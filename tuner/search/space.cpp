@@ -1,0 +1,199 @@
+#include "tuner/search/space.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/spec/load.hpp"
+#include "tuner/spec/spec_rules.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+std::optional<std::uint32_t> index_of(const Dimension& dimension, const Value& value) {
+  // A float that went through JSON may be off in its last digit.
+  const auto found = std::find_if(dimension.values.begin(), dimension.values.end(), [&](const Value& known) {
+    return known == value || (known.kind() == Value::Kind::real && value.is_number() &&
+                              std::abs(known.real() - value.real()) <= 1e-14 * std::abs(known.real()));
+  });
+  if (found == dimension.values.end()) return std::nullopt;
+  return static_cast<std::uint32_t>(found - dimension.values.begin());
+}
+
+}  // namespace
+
+std::vector<Dimension> dimensions_of(const Binding& binding) {
+  std::vector<Dimension> dimensions;
+  std::size_t listed = 0;
+  for (const Parameter& parameter : binding.spec().parameters) {
+    Value values = parameter.values.evaluate(binding.slots());
+    if (!values.is_list()) values = Value::List{values};
+    if (values.list().empty())
+      parameter.values.refuse(fmt::format("{} has no values, so the space is empty", parameter.name));
+    if ((listed += values.list().size()) > kMaxValues)
+      parameter.values.refuse(
+          fmt::format("the parameters have more than {} values between them", kMaxValues));
+    Dimension dimension{parameter.name, {}};
+    std::unordered_set<std::string> seen;
+    for (const Value& value : values.list()) {
+      if (!value.is_number()) check_macro_value(value, binding.spec().origin + ": " + parameter.name);
+      if (seen.insert(value.macro()).second) dimension.values.push_back(value);
+    }
+    dimensions.push_back(std::move(dimension));
+  }
+  return dimensions;
+}
+
+bool nothing_to_tune(const Binding& binding) {
+  if (std::find(binding.sizes().begin(), binding.sizes().end(), 0) == binding.sizes().end()) return false;
+  Config first;
+  for (const Parameter& parameter : binding.spec().parameters) {
+    const Value values = parameter.values.evaluate(binding.slots());
+    if (values.is_list() && values.list().empty()) return true;
+    first.push_back(values.is_list() ? values.list()[0] : values);
+  }
+  return binding.empty(first);
+}
+
+Config choose_config(const Binding& binding, Config config, const Settings& settings) {
+  const std::string& origin = binding.spec().origin;
+  const std::vector<Dimension> dimensions = dimensions_of(binding);
+  std::vector<std::string> names;
+  names.reserve(dimensions.size());
+  for (const Dimension& dimension : dimensions) names.push_back(dimension.name);
+  for (const auto& [name, value] : settings) {
+    const auto d = static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+    if (d == names.size())
+      fail_input("{}: there is no parameter '{}'{}", origin, name, suggestion(name, names));
+    auto index = index_of(dimensions[d], value);
+    if (!index) index = index_of(dimensions[d], value.macro());
+    if (!index)
+      fail_input("{}: {} cannot be {}; its values are {}", origin, name, value.repr(),
+                 shortened(Value(dimensions[d].values).repr(), 200));
+    config[d] = dimensions[d].values[*index];
+  }
+  if (const Expression* constraint = binding.broken_constraint(config))
+    constraint->refuse(fmt::format("{} breaks this constraint", config_text(binding.spec(), config)));
+  return config;
+}
+
+Space::Space(const Binding& binding) : dimensions_(dimensions_of(binding)) {
+  const Spec& spec = binding.spec();
+  const std::vector<Value> slots = binding.slots();
+  std::vector<std::optional<Value>> known(slots.begin(), slots.end());
+  for (std::size_t i = 0; i < dimensions_.size(); ++i) {
+    const std::vector<Value>& values = dimensions_[i].values;
+    known[i] = values.size() == 1 ? std::optional(values[0]) : std::nullopt;
+    preferred_.push_back(
+        index_of(dimensions_[i], spec.parameters[i].preferred.value_or(values[0])).value_or(0));
+  }
+  std::vector<Expression> constraints;
+  std::vector<std::string> texts;
+  for (const Expression& constraint : spec.constraints) {
+    texts.push_back(constraint.text());
+    Expression bound = constraint.bound(known);
+    if (!bound.slots().empty())
+      constraints.push_back(std::move(bound));
+    else if (!impossible_)
+      impossible_ = !bound.evaluate({}).truth();
+  }
+  when_empty_ =
+      fmt::format("{}: constraints: the space is empty: no configuration{} meets all of \"{}\"", spec.origin,
+                  binding.sizes().empty() ? "" : " at " + sizes_text(spec, binding.sizes()),
+                  shortened(fmt::format("{}", fmt::join(texts, "\", \"")), 600));
+  if (!impossible_) make_groups(constraints);
+  count();
+}
+
+Space::Space(std::vector<Dimension> dimensions, const std::vector<Point>& points)
+    : dimensions_(std::move(dimensions)), groups_{Group(dimensions_, points)}, preferred_(points.front()) {
+  count();
+}
+
+void Space::make_groups(const std::vector<Expression>& constraints) {
+  std::vector<std::size_t> label(dimensions_.size());
+  std::iota(label.begin(), label.end(), 0);
+  std::vector<std::size_t> anchors;
+  for (const Expression& constraint : constraints) {
+    const std::vector<std::size_t> used = constraint.slots();
+    anchors.push_back(used[0]);
+    for (const std::size_t dimension : used) {
+      const std::size_t from = label[dimension], to = label[used[0]];
+      if (from != to) std::replace(label.begin(), label.end(), from, to);
+    }
+  }
+  for (std::size_t group = 0; group < label.size(); ++group) {
+    std::vector<std::size_t> members;
+    std::vector<Expression> own;
+    for (std::size_t i = 0; i < label.size(); ++i)
+      if (label[i] == group) members.push_back(i);
+    for (std::size_t i = 0; i < constraints.size(); ++i)
+      if (label[anchors[i]] == group) own.push_back(constraints[i]);
+    if (!members.empty()) groups_.emplace_back(dimensions_, std::move(members), std::move(own));
+  }
+}
+
+void Space::count() {
+  std::uint64_t product = 1;
+  bool counted = true;
+  for (const Group& group : groups_) {
+    impossible_ |= group.size() == 0;
+    counted = counted && group.size() && !__builtin_mul_overflow(product, *group.size(), &product);
+  }
+  if (impossible_ || counted) size_ = impossible_ ? 0 : product;
+}
+
+long double Space::total() const {
+  long double total = 1;
+  for (const Dimension& dimension : dimensions_) total *= static_cast<long double>(dimension.values.size());
+  return total;
+}
+
+Point Space::at(std::uint64_t index) const {
+  Point point(dimensions_.size());
+  for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) {
+    group->set(index % *group->size(), point);
+    index /= *group->size();
+  }
+  return point;
+}
+
+std::optional<Point> Space::sample(Random& random) const {
+  Point point(dimensions_.size());
+  for (const Group& group : groups_)
+    if (!group.sample(random, point)) return std::nullopt;
+  return impossible_ ? std::nullopt : std::optional(point);
+}
+
+bool Space::contains(const Point& point) const {
+  return !impossible_ && std::all_of(groups_.begin(), groups_.end(),
+                                     [&](const Group& group) { return group.contains(point); });
+}
+
+Config Space::config(const Point& point) const {
+  Config config;
+  for (std::size_t i = 0; i < point.size(); ++i) config.push_back(dimensions_[i].values[point[i]]);
+  return config;
+}
+
+std::optional<Point> Space::find(const Config& config) const {
+  Point point;
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    const auto index = index_of(dimensions_[i], config[i]);
+    if (!index) return std::nullopt;
+    point.push_back(*index);
+  }
+  return contains(point) ? std::optional(point) : std::nullopt;
+}
+
+Point Space::default_point() const {
+  Point point = preferred_;
+  if (impossible_ ||
+      !std::all_of(groups_.begin(), groups_.end(), [&](const Group& group) { return group.repair(point); }))
+    fail_input("{}", when_empty_);
+  return point;
+}
+
+}  // namespace autotune::tuner

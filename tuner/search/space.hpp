@@ -1,0 +1,62 @@
+#pragma once
+
+#include "tuner/search/group.hpp"
+#include "tuner/spec/binding.hpp"
+
+namespace autotune::tuner {
+
+inline constexpr std::size_t kMaxValues = 100'000;  ///< Of all parameters together.
+
+/// The configurations that meet a spec's constraints. Immutable.
+class Space {
+ public:
+  explicit Space(const Binding& binding);
+
+  /// Exactly these points, of which there must be one at least.
+  Space(std::vector<Dimension> dimensions, const std::vector<Point>& points);
+
+  [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
+
+  /// The count before the constraints, which can pass 2^64.
+  [[nodiscard]] long double total() const;
+
+  /// The count after the constraints; empty if there are too many to count.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
+
+  /// Needs a counted space.
+  [[nodiscard]] Point at(std::uint64_t index) const;
+
+  /// Uniform in a counted space. Empty if no valid point was found.
+  [[nodiscard]] std::optional<Point> sample(Random& random) const;
+
+  [[nodiscard]] bool contains(const Point& point) const;
+  [[nodiscard]] Config config(const Point& point) const;
+
+  /// Empty unless `config` is valid here.
+  [[nodiscard]] std::optional<Point> find(const Config& config) const;
+
+  /// The spec's default, or the valid point nearest to it. Throws an input Error if the space is empty.
+  [[nodiscard]] Point default_point() const;
+
+ private:
+  void make_groups(const std::vector<Expression>& constraints);
+  void count();
+
+  std::vector<Dimension> dimensions_;
+  std::vector<Group> groups_;
+  std::optional<std::uint64_t> size_;
+  Point preferred_;
+  bool impossible_ = false;  ///< A constraint fails whatever the parameters are.
+  std::string when_empty_;
+};
+
+/// The values of each parameter, without repeats.
+std::vector<Dimension> dimensions_of(const Binding& binding);
+
+/// Whether a size of 0 leaves nothing to tune. The constraints are not asked, since they may fail at 0.
+bool nothing_to_tune(const Binding& binding);
+
+/// `config` with `settings` changed. Throws an input Error unless the result lies in the space.
+Config choose_config(const Binding& binding, Config config, const Settings& settings);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,28 @@
+#include "tuner/search/strategy.hpp"
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/search/sweeps.hpp"
+
+namespace autotune::tuner {
+
+StrategyKind strategy_named(std::string_view name) {
+  const std::string lower = lower_case(name);
+  if (lower == "auto") return StrategyKind::automatic;
+  if (lower == "exhaustive") return StrategyKind::exhaustive;
+  if (lower == "random") return StrategyKind::random;
+  fail_input("unknown strategy '{}'{}", name, suggestion(name, {"auto", "exhaustive", "random"}));
+}
+
+std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOptions& options) {
+  constexpr std::uint64_t kMaxSweep = 1'000'000;
+  const bool sweepable = space.size() && *space.size() <= kMaxSweep;
+  if (!sweepable && !options.budgeted)
+    fail_input("the space has more than {} configurations, too many to try them all; give a --budget",
+               kMaxSweep);
+  if (options.kind == StrategyKind::random || options.budgeted)
+    return std::make_unique<RandomOrder>(space, options.seed);
+  return std::make_unique<Sweep>(space, options);
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "tuner/search/space.hpp"
+
+namespace autotune::tuner {
+
+/// What a trial taught.
+struct Observation {
+  std::optional<double> time;  ///< Empty if it failed.
+  double cost = 0;             ///< What it took to prepare, in any unit; 0 if that is unknown.
+};
+
+/// Chooses what to try. It knows nothing of GPUs, and many points may be out at once.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  /// A point that was neither asked nor claimed before. Empty if it has none until more is told; the search
+  /// is over when that happens with no point out.
+  virtual std::optional<Point> ask() = 0;
+
+  /// The caller tries `point` of its own accord, or has done so, and will tell it.
+  virtual void claim(const Point& point) = 0;
+
+  virtual void tell(const Point& point, const Observation& observation) = 0;
+};
+
+enum class StrategyKind { automatic, exhaustive, random };
+
+/// Throws an input Error for an unknown name.
+StrategyKind strategy_named(std::string_view name);
+
+struct StrategyOptions {
+  StrategyKind kind = StrategyKind::automatic;
+  std::uint64_t seed = 0;
+  std::size_t width = 1;  ///< How many points the caller works on at once.
+  bool budgeted = false;  ///< The caller stops at a count or a time of its own.
+};
+
+/// The space must outlive the strategy.
+std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOptions& options);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,93 @@
+#include "tuner/search/sweeps.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace autotune::tuner {
+
+std::optional<Point> RandomOrder::next() {
+  if (!space_.size()) return space_.sample(random_);
+  if (drawn_ == *space_.size()) return std::nullopt;
+  const auto index_at = [&](std::uint64_t place) {
+    return swapped_.contains(place) ? swapped_[place] : place;
+  };
+  const std::uint64_t place = drawn_ + draw(random_, *space_.size() - drawn_);
+  const std::uint64_t index = index_at(place);
+  swapped_[place] = index_at(drawn_);
+  swapped_.erase(drawn_++);
+  return space_.at(index);
+}
+
+std::optional<Point> RandomOrder::ask() {
+  // Where sampling keeps finding the same points, there are no others to be had.
+  for (int repeats = 0; space_.size() || repeats < 100; ++repeats) {
+    auto point = next();
+    if (!point || taken_.insert(*point).second) return point;
+  }
+  return std::nullopt;
+}
+
+Sweep::Sweep(const Space& space, const StrategyOptions& options)
+    : order_(space, options.seed), width_(options.width) {
+  for (const Dimension& dimension : space.dimensions()) effects_.emplace_back(dimension.values.size());
+}
+
+void Sweep::claim(const Point& point) {
+  order_.claim(point);
+  std::erase(upcoming_, point);
+}
+
+void Sweep::tell(const Point& point, const Observation& observation) {
+  if (observation.cost > 0) log_costs_.emplace_back(point, std::log(observation.cost));
+}
+
+double Sweep::log_cost(const Point& point) const {
+  double sum = mean_;
+  for (std::size_t d = 0; d < point.size(); ++d) sum += effects_[d][point[d]];
+  return sum;
+}
+
+void Sweep::refit() {
+  if (4 * log_costs_.size() <= 5 * fitted_) return;
+  fitted_ = log_costs_.size();
+  mean_ = 0;
+  for (const auto& sample : log_costs_) mean_ += sample.second / static_cast<double>(fitted_);
+  for (int round = 0; round < 4; ++round) {
+    for (std::size_t d = 0; d < effects_.size(); ++d) {
+      std::vector<double> sums(effects_[d].size()), weights(sums.size(), 0.5);
+      for (const auto& [point, observed] : log_costs_) {
+        sums[point[d]] += observed - log_cost(point) + effects_[d][point[d]];
+        weights[point[d]] += 1;
+      }
+      for (std::size_t v = 0; v < sums.size(); ++v) effects_[d][v] = sums[v] / weights[v];
+    }
+  }
+}
+
+std::optional<Point> Sweep::ask() {
+  constexpr std::size_t kLookAhead = 512;
+  while (upcoming_.size() < kLookAhead) {
+    auto point = order_.ask();
+    if (!point) break;
+    upcoming_.push_back(std::move(*point));
+  }
+  if (upcoming_.empty()) return std::nullopt;
+  refit();
+  double remaining = 0, most = 0;
+  auto dearest = upcoming_.begin();
+  for (auto point = upcoming_.begin(); point != upcoming_.end(); ++point) {
+    const double cost = std::exp(log_cost(*point));
+    remaining += cost;
+    if (cost > most) {
+      most = cost;
+      dearest = point;
+    }
+  }
+  // The prediction can be a few times too low, hence the margin.
+  const auto chosen = 3 * most * static_cast<double>(width_) > remaining ? dearest : upcoming_.begin();
+  Point point = std::move(*chosen);
+  upcoming_.erase(chosen);
+  return point;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,89 @@
+#include "tuner/spec/binding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace autotune::tuner {
+namespace {
+
+constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 40;
+
+jit::Extent extent_of(const Shape& shape, std::span<const Value> slots) {
+  return {shape[0].integer(slots), shape[1].integer(slots), shape[2].integer(slots)};
+}
+
+}  // namespace
+
+Binding::Binding(const Spec& spec, jit::Device device, Sizes sizes)
+    : spec_(&spec), device_(std::move(device)), sizes_(std::move(sizes)) {}
+
+std::vector<Value> Binding::slots(const Config& config) const {
+  std::vector<Value> values = config;
+  values.resize(spec_->slot_count());
+  for (std::size_t i = 0; i < sizes_.size(); ++i) values[spec_->size_slot(i)] = sizes_[i];
+  values[spec_->slot(Spec::sm_count)] = device_.sm_count;
+  values[spec_->slot(Spec::cc)] = device_.cc;
+  values[spec_->slot(Spec::max_shared)] = device_.shared_per_block;
+  values[spec_->slot(Spec::blocks_per_sm)] = 1;
+  return values;
+}
+
+const Expression* Binding::broken_constraint(const Config& config) const {
+  const std::vector<Value> values = slots(config);
+  for (const Expression& constraint : spec_->constraints)
+    if (!constraint.evaluate(values).truth()) return &constraint;
+  return nullptr;
+}
+
+Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
+                          const jit::Resources& resources) const {
+  std::vector<Value> values = slots(config);
+  Fit fit;
+  jit::Geometry& geometry = fit.geometry;
+  geometry.block = extent_of(rules.block, values);
+  geometry.cluster = extent_of(rules.cluster, values);
+  geometry.shared_bytes = rules.shared.integer(values);
+  fit.violation = jit::block_violation(device_, geometry, resources);
+  if (fit.violation) return fit;
+
+  const int resident = jit::blocks_per_sm(device_, geometry, resources);
+  fit.occupancy = static_cast<double>(resident * geometry.threads()) / device_.threads_per_sm;
+  values[spec_->slot(Spec::blocks_per_sm)] = resident;
+  geometry.grid = extent_of(rules.grid, values);
+  const bool provisional =
+      resources.registers == 0 &&
+      std::any_of(rules.grid.begin(), rules.grid.end(), [&](const Expression& extent) {
+        const auto used = extent.slots();
+        return std::binary_search(used.begin(), used.end(), spec_->slot(Spec::blocks_per_sm));
+      });
+  if (!provisional) fit.violation = jit::grid_violation(geometry);
+  return fit;
+}
+
+std::int64_t Binding::elements(const Argument& buffer) const {
+  const std::int64_t count = buffer.size->integer(slots());
+  if (count < 0) buffer.size->refuse(fmt::format("the size of '{}' comes to {}", buffer.name, count));
+  if (count > kMaxBufferBytes / buffer.type.bytes())
+    buffer.size->refuse(
+        fmt::format("'{}' comes to {} elements, over the limit of 1 TiB a buffer", buffer.name, count));
+  return count;
+}
+
+bool Binding::empty(const Config& config) const {
+  if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return false;
+  const jit::Extent grid = extent_of(spec_->launch.grid, slots(config));
+  if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return true;
+  const auto all_empty = [&](bool outputs) {
+    std::size_t seen = 0;
+    for (const Argument& argument : spec_->arguments) {
+      if (!argument.is_buffer() || argument.written() != outputs) continue;
+      if (elements(argument) > 0) return false;
+      ++seen;
+    }
+    return seen > 0;
+  };
+  return all_empty(true) || all_empty(false);
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "jit/limits.hpp"
+#include "tuner/spec/spec.hpp"
+
+namespace autotune::tuner {
+
+/// A spec on one device at one problem size: what its expressions come to. The spec must outlive it.
+class Binding {
+ public:
+  Binding(const Spec& spec, jit::Device device, Sizes sizes);
+
+  [[nodiscard]] const Spec& spec() const { return *spec_; }
+  [[nodiscard]] const jit::Device& device() const { return device_; }
+  [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+
+  /// Values for every slot. Without a configuration, the parameters' slots must not be read.
+  [[nodiscard]] std::vector<Value> slots(const Config& config = {}) const;
+
+  /// The first constraint that `config` breaks, or null.
+  [[nodiscard]] const Expression* broken_constraint(const Config& config) const;
+
+  struct Fit {
+    jit::Geometry geometry;
+    std::optional<std::string> violation;  ///< Why it cannot launch.
+    double occupancy = 0;
+  };
+
+  /// How `config` would be launched. Before compiling, pass no resources.
+  [[nodiscard]] Fit fit(const LaunchRules& rules, const Config& config,
+                        const jit::Resources& resources = {}) const;
+
+  [[nodiscard]] std::int64_t elements(const Argument& buffer) const;
+
+  /// Whether a size of 0 leaves nothing to tune with `config`: no blocks, no outputs or no inputs.
+  [[nodiscard]] bool empty(const Config& config) const;
+
+ private:
+  const Spec* spec_;
+  jit::Device device_;
+  Sizes sizes_;
+};
+
+}  // namespace autotune::tuner

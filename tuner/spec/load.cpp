@@ -1,0 +1,72 @@
+#include "tuner/spec/load.hpp"
+
+#include <algorithm>
+
+#include "base/embedded.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/spec/readers.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+std::optional<std::string> read_bundled(const fs::path& path) {
+  for (const EmbeddedFile& file : bundled_files())
+    if (file.name == path.string()) return std::string(file.text);
+  return std::nullopt;
+}
+
+}  // namespace
+
+LoadedSpec load_spec(const std::string& name, const Settings& constants) {
+  if (const auto bundled = read_bundled(name + ".toml"))
+    return {read_toml_spec(*bundled, name + ".toml", constants), read_bundled};
+  const fs::path path = name;
+  const std::string extension = lower_case(path.extension().string());
+  std::error_code ignored;
+  if (is_identifier(name) && !fs::exists(path, ignored))
+    fail_input("'{}' is neither a file nor a bundled kernel{}", name, suggestion(name, bundled_names()));
+  if (extension == ".cu" || extension == ".cuh")
+    fail_input("{}: this is a kernel's source; name the .toml or .json spec that describes it", name);
+  const std::string text = read_text(path, kMaxSpecBytes);
+  if (extension != ".json" && !trimmed(text).starts_with('{')) return {read_toml_spec(text, path, constants)};
+  if (!constants.empty())
+    fail_input("{}: a T1 file has no constants, so '{}' cannot be set", name, constants[0].first);
+  return {read_t1_spec(text, path)};
+}
+
+std::vector<std::string> bundled_names() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : bundled_files())
+    if (file.name.ends_with(".toml")) names.push_back(fs::path(file.name).stem().string());
+  return names;
+}
+
+Sizes choose_sizes(const Spec& spec, const Settings& given) {
+  Sizes sizes = spec.default_sizes;
+  for (const auto& [name, value] : given) {
+    const auto known = std::find(spec.size_names.begin(), spec.size_names.end(), name);
+    if (known == spec.size_names.end())
+      fail_input("{}: there is no problem size '{}'{}", spec.origin, name, suggestion(name, spec.size_names));
+    const std::int64_t size = Expression(value, "the problem size " + name).integer({});
+    if (size < 0) fail_input("the problem size {} is {}, and cannot be negative", name, size);
+    sizes[static_cast<std::size_t>(known - spec.size_names.begin())] = size;
+  }
+  return sizes;
+}
+
+std::string config_text(const Spec& spec, const Config& config) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < config.size(); ++i)
+    words.push_back(spec.parameters[i].name + "=" + config[i].macro());
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::string sizes_text(const Spec& spec, const Sizes& sizes) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    words.push_back(fmt::format("{}={}", spec.size_names[i], sizes[i]));
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+
+#include "jit/binary.hpp"
+#include "jit/recipe.hpp"
+#include "tuner/spec/binding.hpp"
+#include "tuner/spec/load.hpp"
+
+namespace autotune::tuner {
+
+/// A spec with its source and headers. Immutable, so threads may share it.
+class Program {
+ public:
+  /// Throws an input Error if the source cannot be read or lacks the kernel.
+  explicit Program(LoadedSpec loaded);
+
+  [[nodiscard]] const Spec& spec() const { return spec_; }
+
+  /// Digest of all in the source and the spec that a measurement depends on.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+
+  /// Configurations that differ only in parameters that the source never sees get equal recipes.
+  [[nodiscard]] jit::Recipe recipe(const Binding& binding, const Config& config) const;
+
+  /// The same, for the spec's reference kernel.
+  [[nodiscard]] jit::Recipe reference_recipe(const Binding& binding, const Config& config) const;
+
+  [[nodiscard]] cache::TuningKey tuning_key(const Binding& binding) const;
+
+ private:
+  void find_used_names();
+
+  Spec spec_;
+  jit::Recipe common_;  ///< With the constants as its prelude.
+  std::set<std::string, std::less<>> identifiers_;
+  std::vector<bool> launch_only_;
+  std::string identity_;
+};
+
+/// Throws an input Error if the spec's arguments differ from the parameters of `kernel` as compiled.
+void check_signature(const Spec& spec, const std::string& kernel, const jit::Binary& binary);
+
+}  // namespace autotune::tuner

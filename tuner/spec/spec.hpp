@@ -1,0 +1,130 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/files.hpp"
+#include "tuner/spec/expression.hpp"
+#include "tuner/spec/types.hpp"
+
+namespace autotune::tuner {
+
+inline constexpr std::size_t kMaxSpecBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kMaxNames = 256;  ///< Of parameters, of problem sizes and of arguments, each.
+
+/// A value for each of a spec's parameters, in their order.
+using Config = std::vector<Value>;
+
+/// A value for each of a spec's problem sizes, in their order.
+using Sizes = std::vector<std::int64_t>;
+
+/// Names with values, as a user gives them.
+using Settings = std::vector<std::pair<std::string, Value>>;
+
+struct Parameter {
+  std::string name;
+  Expression values;
+  std::optional<Value> preferred;  ///< Its value in the default configuration, if that is not its first.
+  bool as_constant = false;        ///< The source sees a constexpr int in place of a macro.
+};
+
+/// What a buffer holds before a launch.
+struct Fill {
+  enum class Kind { unspecified, constant, random, generated, npy_file, raw_file };
+
+  Kind kind = Kind::unspecified;
+  Expression value;  ///< The constant, the generator, or the low end of the random range.
+  Expression high;   ///< The end of the random range, which is never reached.
+  fs::path file;
+};
+
+struct Tolerance {
+  std::optional<double> relative;
+  std::optional<double> absolute;
+};
+
+enum class Access { in, out, inout };
+
+/// A number passed by value: a whole argument, or a field of a struct.
+struct Field {
+  std::string name;
+  Type type;
+  std::int64_t offset = 0;
+  Expression value;
+  std::optional<std::size_t> carries;  ///< The problem size that it is named after.
+};
+
+struct Argument {
+  std::string name;
+  std::string origin;  ///< Where it stands in the spec, for messages.
+
+  // By value.
+  std::vector<Field> fields;
+  bool is_struct = false;
+  std::int64_t bytes = 8;  ///< Of the kernel's parameter.
+
+  // A buffer.
+  Type type;
+  std::optional<Expression> size;  ///< In elements.
+  Access access = Access::in;
+  Fill fill;
+  Fill expected;  ///< If specified, it stands in for the reference's output.
+  Tolerance tolerance;
+  bool passed = true;   ///< The kernel takes it as a parameter.
+  bool symbol = false;  ///< It is copied to the __constant__ or __device__ variable of its name.
+
+  [[nodiscard]] bool is_buffer() const { return size.has_value(); }
+  [[nodiscard]] bool written() const { return is_buffer() && access != Access::in; }
+};
+
+using Shape = std::array<Expression, 3>;
+
+inline Shape unit_shape() { return {Expression(1), Expression(1), Expression(1)}; }
+
+struct LaunchRules {
+  Shape block = unit_shape();
+  Shape grid = unit_shape();
+  Shape cluster = unit_shape();
+  Expression shared;
+};
+
+/// A tuning problem, whichever format it was written in.
+///
+/// Its expressions read slots in this order: the parameters, the problem sizes, then those of Builtin.
+struct Spec {
+  enum Builtin : std::size_t { sm_count, cc, max_shared, blocks_per_sm, element_index, builtin_count };
+
+  std::string name;
+  std::string description;
+  std::string origin;  ///< The file, as the user named it.
+  fs::path source;
+  std::string source_origin;
+  std::string kernel;
+  std::vector<std::string> options;
+  std::vector<fs::path> include_folders;
+
+  Settings constants;
+  std::vector<std::pair<std::string, Expression>> extra_macros;  ///< Defined only if the source names them.
+  std::vector<Parameter> parameters;
+  std::vector<std::string> size_names;
+  Sizes default_sizes;
+  std::vector<Expression> constraints;
+  std::vector<Argument> arguments;  ///< Those that are passed come first, in the kernel's order.
+  LaunchRules launch;
+
+  std::string reference;  ///< A kernel in the same source; empty to use the default configuration.
+  LaunchRules reference_launch;
+  std::vector<Sizes> verify_sizes;
+
+  /// Why it cannot be compiled or run, though its space can be counted; empty if it can.
+  std::string defect;
+
+  [[nodiscard]] std::size_t size_slot(std::size_t index) const { return parameters.size() + index; }
+  [[nodiscard]] std::size_t slot(Builtin which) const { return size_slot(size_names.size()) + which; }
+  [[nodiscard]] std::size_t slot_count() const { return slot(builtin_count); }
+};
+
+}  // namespace autotune::tuner

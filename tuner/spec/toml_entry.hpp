@@ -1,0 +1,106 @@
+#pragma once
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/spec/expression.hpp"
+
+namespace autotune::tuner {
+
+/// A value in a TOML document, or a key that is missing from it, and its place for messages.
+class TomlEntry {
+ public:
+  TomlEntry(const toml::table& root, const std::string& file) : node_(&root), file_(&file) {}
+
+  explicit operator bool() const { return node_ != nullptr; }
+  [[nodiscard]] bool is_array() const { return node_ != nullptr && node_->is_array(); }
+  [[nodiscard]] bool is_string() const { return node_ != nullptr && node_->is_string(); }
+  [[nodiscard]] const std::string& key() const { return key_; }
+
+  [[nodiscard]] std::string origin() const {
+    return fmt::format("{}{}{}", *file_, line_ != 0 ? fmt::format(":{}", line_) : "",
+                       path_.empty() ? "" : ": " + path_);
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const { fail_input("{}: {}", origin(), cause); }
+
+  TomlEntry operator[](std::string_view key) const {
+    return child(node_ != nullptr ? table().get(key) : nullptr, key, false);
+  }
+
+  /// In the order in which they are written; none if the table is missing.
+  [[nodiscard]] std::vector<TomlEntry> members() const {
+    std::vector<TomlEntry> entries;
+    if (node_ == nullptr) return entries;
+    for (const auto& member : table()) entries.push_back(child(&member.second, member.first.str(), false));
+    std::sort(entries.begin(), entries.end(), [](const TomlEntry& a, const TomlEntry& b) {
+      return a.node_->source().begin < b.node_->source().begin;
+    });
+    return entries;
+  }
+
+  /// A value that is no array counts as an array of itself, and a missing one as an empty array.
+  [[nodiscard]] std::vector<TomlEntry> items() const {
+    if (node_ == nullptr) return {};
+    if (!is_array()) return {*this};
+    std::vector<TomlEntry> entries;
+    for (const toml::node& item : *node_->as_array())
+      entries.push_back(child(&item, std::to_string(entries.size()), true));
+    return entries;
+  }
+
+  void allow_only(const std::vector<std::string>& keys) const {
+    for (const TomlEntry& member : members())
+      if (std::find(keys.begin(), keys.end(), member.key_) == keys.end())
+        member.refuse(fmt::format("unknown key{}", suggestion(member.key_, keys)));
+  }
+
+  [[nodiscard]] Value value() const {
+    if (node_ == nullptr) refuse("this key is missing");
+    if (const auto* integer = node_->as_integer()) return std::int64_t{integer->get()};
+    if (const auto* real = node_->as_floating_point()) return real->get();
+    if (const auto* truth = node_->as_boolean()) return truth->get();
+    if (const auto* text = node_->as_string()) return text->get();
+    if (!is_array()) refuse("expected a number, a string, a boolean or a list");
+    Value::List list;
+    for (const TomlEntry& item : items()) list.push_back(item.value());
+    return list;
+  }
+
+  [[nodiscard]] std::string string() const {
+    const Value found = value();
+    if (!found.is_string()) refuse(fmt::format("expected a string, found {}", found.kind_name()));
+    return found.string();
+  }
+
+  /// A string is parsed; any other value is a constant.
+  [[nodiscard]] Expression expression(const Names& names) const {
+    return is_string() ? Expression(string(), origin(), names) : Expression(value(), origin());
+  }
+
+ private:
+  [[nodiscard]] const toml::table& table() const {
+    if (!node_->is_table()) refuse("expected a table");
+    return *node_->as_table();
+  }
+
+  [[nodiscard]] TomlEntry child(const toml::node* node, std::string_view key, bool indexed) const {
+    TomlEntry entry = *this;
+    entry.node_ = node;
+    entry.key_ = key;
+    entry.path_ += indexed ? fmt::format("[{}]", key) : (path_.empty() ? "" : ".") + shortened(key, 64);
+    if (node != nullptr) entry.line_ = node->source().begin.line;
+    return entry;
+  }
+
+  const toml::node* node_;
+  const std::string* file_;
+  std::string key_;
+  std::string path_;
+  std::size_t line_ = 0;
+};
+
+}  // namespace autotune::tuner

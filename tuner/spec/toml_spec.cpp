@@ -1,0 +1,253 @@
+#include "tuner/spec/readers.hpp"
+#include "tuner/spec/spec_rules.hpp"
+#include "tuner/spec/toml_entry.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+class TomlReader {
+ public:
+  TomlReader(TomlEntry root, const fs::path& path) : root_(std::move(root)), folder_(path.parent_path()) {
+    spec_.origin = path.string();
+    spec_.name = path.stem().string();
+  }
+
+  Spec read(const Settings& constants) && {
+    root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
+                      "constants", "problem", "params", "derived", "launch", "verify"});
+    spec_.source = folder_ / root_["source"].string();
+    spec_.source_origin = root_["source"].origin();
+    spec_.kernel = root_["kernel"].string();
+    if (root_["description"]) spec_.description = root_["description"].string();
+    std::vector<std::string> options;
+    for (const TomlEntry& option : root_["options"].items()) options.push_back(option.string());
+    add_options(spec_, options, folder_, root_["options"].origin());
+
+    read_names(constants);
+    for (const TomlEntry& constraint : root_["constraints"].items())
+      spec_.constraints.push_back(constraint.expression(names_));
+    for (const TomlEntry& entry : limited(root_["args"], root_["args"].items())) read_argument(entry, true);
+    for (const TomlEntry& entry : limited(root_["symbols"], root_["symbols"].items()))
+      read_argument(entry, false);
+
+    root_["launch"].allow_only({"block", "grid", "cluster", "shared"});
+    for (const char* key : {"block", "grid"})
+      if (!root_["launch"][key]) root_["launch"][key].refuse("this key is missing");
+    read_launch(root_["launch"], spec_.launch);
+    read_verify(root_["verify"]);
+    check_dependencies(spec_);
+    return std::move(spec_);
+  }
+
+ private:
+  static std::vector<TomlEntry> limited(const TomlEntry& parent, std::vector<TomlEntry> entries) {
+    if (entries.size() > kMaxNames)
+      parent.refuse(fmt::format("has {} entries, over the limit of {}", entries.size(), kMaxNames));
+    return entries;
+  }
+
+  std::vector<TomlEntry> members(const char* key) const { return limited(root_[key], root_[key].members()); }
+
+  void read_constants(const Settings& chosen) {
+    std::vector<std::string> known;
+    for (const TomlEntry& entry : members("constants")) {
+      Value value = entry.value();
+      for (const auto& [name, replacement] : chosen)
+        if (name == entry.key()) value = replacement;
+      check_macro_value(value, entry.origin());
+      define_name(names_, entry.key(), Expression(value), entry.origin());
+      spec_.constants.emplace_back(entry.key(), value);
+      known.push_back(entry.key());
+    }
+    for (const auto& setting : chosen)
+      if (std::find(known.begin(), known.end(), setting.first) == known.end())
+        fail_input("{}: there is no constant '{}'{}", spec_.origin, setting.first,
+                   suggestion(setting.first, known));
+  }
+
+  void read_names(const Settings& constants) {
+    const std::vector<TomlEntry> parameters = members("params"), sizes = members("problem");
+    for (const TomlEntry& entry : parameters) spec_.parameters.push_back({.name = entry.key()});
+    for (const TomlEntry& entry : sizes) spec_.size_names.push_back(entry.key());
+    names_ = device_names(spec_);
+    read_constants(constants);
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      spec_.default_sizes.push_back(size_of(sizes[i]));
+      define_name(names_, sizes[i].key(), Expression::slot(spec_.size_slot(i)), sizes[i].origin());
+    }
+    for (std::size_t i = 0; i < parameters.size(); ++i)
+      define_name(names_, parameters[i].key(), Expression::slot(i), parameters[i].origin());
+    std::size_t terms = 0;
+    for (const TomlEntry& entry : members("derived")) {
+      const Expression meaning = entry.expression(names_);
+      if ((terms += meaning.size()) > 2000)
+        entry.refuse("written out, the derived values have more than 2000 terms");
+      define_name(names_, entry.key(), meaning, entry.origin());
+    }
+    for (std::size_t i = 0; i < parameters.size(); ++i)
+      spec_.parameters[i].values = parameters[i].expression(names_);
+  }
+
+  [[nodiscard]] std::int64_t size_of(const TomlEntry& entry) const {
+    const Expression expression = entry.expression(names_);
+    if (!expression.slots().empty()) entry.refuse("a problem size may use only numbers and constants");
+    const std::int64_t size = expression.integer({});
+    if (size < 0) entry.refuse("a problem size cannot be negative");
+    return size;
+  }
+
+  /// The name of a type, or of a constant that holds one.
+  [[nodiscard]] Type type_of(const TomlEntry& entry) const {
+    std::string name = entry.string();
+    for (const auto& [constant, value] : spec_.constants)
+      if (constant == name) name = value.macro();
+    if (const auto type = find_type(name)) return *type;
+    entry.refuse(fmt::format("unknown type '{}'{}{}", shortened(name, 64), suggestion(name, type_names()),
+                             name.ends_with('*') ? " A buffer has its element's type and a size." : ""));
+  }
+
+  [[nodiscard]] Field read_field(const TomlEntry& entry) const {
+    entry.allow_only({"name", "type", "value", "size"});
+    Field field{.name = entry["name"].string(), .type = type_of(entry["type"])};
+    const auto size = std::find(spec_.size_names.begin(), spec_.size_names.end(), field.name);
+    if (size != spec_.size_names.end()) {
+      if (entry["value"])
+        entry["value"].refuse("this scalar carries the problem size of its name, so it takes no value");
+      field.carries = static_cast<std::size_t>(size - spec_.size_names.begin());
+      field.value = Expression(field.name, entry.origin(), names_);
+    } else if (entry["value"]) {
+      field.value = entry["value"].expression(names_);
+    } else {
+      entry.refuse(fmt::format(
+          "'{}' needs a value, or a size if it is a buffer, or the name of a problem size", field.name));
+    }
+    return field;
+  }
+
+  [[nodiscard]] Fill read_fill(const TomlEntry& entry) const {
+    Fill fill;
+    int given = 0;
+    for (const char* key : {"value", "random", "generate", "file"}) given += entry[key] ? 1 : 0;
+    if (given > 1) entry.refuse("give only one of value, random, generate and file");
+    if (entry["value"]) fill = {Fill::Kind::constant, entry["value"].expression(names_)};
+    if (entry["generate"])
+      fill = {Fill::Kind::generated, entry["generate"].expression(generator_names(spec_, names_))};
+    if (entry["file"]) fill = {.kind = Fill::Kind::npy_file, .file = folder_ / entry["file"].string()};
+    if (entry["random"]) {
+      const std::vector<TomlEntry> range = entry["random"].items();
+      if (range.size() != 2) entry["random"].refuse("expected [low, high]");
+      fill = {Fill::Kind::random, range[0].expression(names_), range[1].expression(names_)};
+    }
+    return fill;
+  }
+
+  static Tolerance read_tolerance(const TomlEntry& entry, Tolerance inherited) {
+    const auto read = [&](const char* key, std::optional<double>& bound) {
+      if (!entry[key]) return;
+      const Value value = entry[key].value();
+      if (!value.is_number() || !(value.real() >= 0))
+        entry[key].refuse("expected a number that is not negative");
+      bound = value.real();
+    };
+    read("rtol", inherited.relative);
+    read("atol", inherited.absolute);
+    return inherited;
+  }
+
+  void read_buffer(const TomlEntry& entry, Argument& argument) const {
+    entry.allow_only({"name", "type", "size", "access", "value", "random", "generate", "file", "expected",
+                      "rtol", "atol", "symbol"});
+    argument.type = type_of(entry["type"]);
+    argument.size = entry["size"].expression(names_);
+    argument.fill = read_fill(entry);
+    if (entry["expected"])
+      argument.expected = {.kind = Fill::Kind::npy_file, .file = folder_ / entry["expected"].string()};
+    argument.tolerance = read_tolerance(entry, read_tolerance(root_["verify"], {}));
+    argument.symbol = !argument.passed || (entry["symbol"] && entry["symbol"].value().truth());
+    if (!entry["access"]) return;
+    const std::string access = lower_case(entry["access"].string());
+    if (access != "in" && access != "out" && access != "inout")
+      entry["access"].refuse(
+          fmt::format("expected \"in\", \"out\" or \"inout\", found \"{}\"", shortened(access, 64)));
+    argument.access = access == "in" ? Access::in : access == "out" ? Access::out : Access::inout;
+    if (argument.symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
+  }
+
+  void read_argument(const TomlEntry& entry, bool passed) {
+    Argument argument{.name = entry["name"].string(), .origin = entry.origin(), .passed = passed};
+    for (const Argument& earlier : spec_.arguments)
+      if (earlier.name == argument.name)
+        entry.refuse(fmt::format("there are two arguments named '{}'", argument.name));
+    if (entry["size"] || entry["access"] || !passed) {
+      read_buffer(entry, argument);
+    } else if (entry["fields"]) {
+      entry.allow_only({"name", "type", "fields"});
+      std::vector<Field> fields;
+      for (const TomlEntry& field : limited(entry["fields"], entry["fields"].items())) {
+        if (field["size"])
+          field.refuse("a struct's field cannot be a buffer; pass the buffer as an argument");
+        fields.push_back(read_field(field));
+      }
+      argument.is_struct = true;
+      set_fields(argument, std::move(fields));
+    } else {
+      set_fields(argument, {read_field(entry)});
+    }
+    spec_.arguments.push_back(std::move(argument));
+  }
+
+  void read_launch(const TomlEntry& table, LaunchRules& rules) const {
+    const auto read_shape = [&](const TomlEntry& entry, Shape& shape) {
+      if (!entry) return;
+      const std::vector<TomlEntry> extents = entry.items();
+      if (extents.empty() || extents.size() > 3)
+        entry.refuse("expected one expression, or a list of up to three");
+      shape = unit_shape();
+      for (std::size_t axis = 0; axis < extents.size(); ++axis)
+        shape[axis] = extents[axis].expression(names_);
+    };
+    read_shape(table["block"], rules.block);
+    read_shape(table["grid"], rules.grid);
+    read_shape(table["cluster"], rules.cluster);
+    if (table["shared"]) rules.shared = table["shared"].expression(names_);
+  }
+
+  void read_verify(const TomlEntry& verify) {
+    verify.allow_only({"reference", "block", "grid", "shared", "rtol", "atol", "problems"});
+    if (verify["reference"]) spec_.reference = verify["reference"].string();
+    spec_.reference_launch = spec_.launch;
+    spec_.reference_launch.cluster = unit_shape();
+    read_launch(verify, spec_.reference_launch);
+    for (const TomlEntry& problem : limited(verify["problems"], verify["problems"].items())) {
+      problem.allow_only(spec_.size_names);
+      Sizes& sizes = spec_.verify_sizes.emplace_back(spec_.default_sizes);
+      for (std::size_t i = 0; i < sizes.size(); ++i)
+        if (const TomlEntry size = problem[spec_.size_names[i]]) sizes[i] = size_of(size);
+    }
+  }
+
+  TomlEntry root_;
+  fs::path folder_;
+  Spec spec_;
+  Names names_;
+};
+
+}  // namespace
+
+Spec read_toml_spec(const std::string& text, const fs::path& path, const Settings& constants) {
+  const std::string file = path.string();
+  // The parser bounds the nesting of values, but recurses once for each part of a dotted key.
+  for (const std::string& line : split(text, "\n"))
+    if (const std::string_view key = std::string_view(line).substr(0, line.find_first_of("=#"));
+        key.find(',') == std::string_view::npos && std::count(key.begin(), key.end(), '.') > 64)
+      fail_input("{}: the key {} nests more than 64 deep", file, shortened(key, 40));
+  try {
+    const toml::table root = toml::parse(text);
+    return TomlReader(TomlEntry(root, file), path).read(constants);
+  } catch (const toml::parse_error& error) {
+    fail_input("{}:{}:{}: {}", file, error.source().begin.line, error.source().begin.column,
+               error.description());
+  }
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "tuner/worker/buffers.hpp"
+
+namespace autotune::tuner {
+
+/// The GPU worker's side of the protocol. It lives as long as its process, and frees nothing at the end.
+class GpuService {
+ public:
+  explicit GpuService(const OpenDevice& request);
+
+  [[nodiscard]] const jit::Device& device() const { return device_; }
+
+  Done answer(const OpenContext& request);
+  Done answer(const Stage& request);
+  Measurement answer(const RunReference& request);
+  Measurement answer(const RunVariant& request);
+  jit::Resources answer(const Inspect& request);
+  double answer(const WatchLoad& request) { return prober_->watch(request.milliseconds); }
+
+ private:
+  const jit::Module& load(const Launch& launch);
+  Measurement measure(const Launch& launch, int launches, bool is_reference);
+  void queue_timed_launch(const jit::Function& function, const jit::Geometry& geometry, std::size_t sample);
+
+  jit::Driver driver_;
+  int ordinal_ = 0;
+  jit::Device device_;
+  CUcontext context_ = nullptr;
+  volatile Bits* gate_flag_ = nullptr;  ///< Host memory that the GPU reads.
+  CUdeviceptr gate_address_ = 0;
+  std::vector<CUevent> events_;
+  jit::DeviceMemory flush_;
+  std::optional<Prober> prober_;
+  std::optional<Buffers> buffers_;
+  std::map<std::string, jit::Module> modules_;  ///< The most recent, by the digest of their images.
+};
+
+}  // namespace autotune::tuner

@@ -1,0 +1,130 @@
+// The kernels with which the worker fills and checks buffers, so that no buffer crosses the bus.
+// Each works with any grid.
+#include "tuner/worker/probes.cuh"
+
+using namespace autotune::tuner;
+
+__device__ inline Bits first_index() { return static_cast<Bits>(blockIdx.x) * blockDim.x + threadIdx.x; }
+__device__ inline Bits index_stride() { return static_cast<Bits>(gridDim.x) * blockDim.x; }
+
+template <class T>
+__device__ inline T* pointer_to(Bits address) {
+  return reinterpret_cast<T*>(address);
+}
+
+__device__ inline Bits load_element(Bits address, int bytes, Bits i) {
+  if (bytes == 4) return pointer_to<unsigned>(address)[i];
+  if (bytes == 2) return pointer_to<unsigned short>(address)[i];
+  return bytes == 8 ? pointer_to<Bits>(address)[i] : pointer_to<unsigned char>(address)[i];
+}
+
+__device__ inline Bits scramble(Bits x) {
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ULL;
+  x = (x ^ x >> 27) * 0x94D049BB133111EBULL;
+  return x ^ x >> 31;
+}
+
+__device__ inline void report(Bits address, Bits count, Bits first) {
+  if (count == 0) return;
+  atomicAdd(&pointer_to<Finding>(address)->count, count);
+  atomicMax(&pointer_to<Finding>(address)->first_inverted, ~first);
+}
+
+extern "C" __global__ void autotune_fill(FillJob job) {
+  const Scalar type = job.target.type;
+  for (Bits i = first_index(); i < job.target.count; i += index_stride()) {
+    Bits bits = job.constant;
+    if (job.seed != 0) {
+      const double unit = static_cast<double>(scramble(scramble(job.seed) + i) >> 11) / 9007199254740992.0;
+      const double number = job.low + unit * (job.high - job.low);
+      bits = type.family == Scalar::floating ? encode_float(type, number)
+                                             : static_cast<Bits>(static_cast<long long>(floor(number)));
+    }
+    if (type.bytes == 1) pointer_to<unsigned char>(job.target.address)[i] = static_cast<unsigned char>(bits);
+    if (type.bytes == 2)
+      pointer_to<unsigned short>(job.target.address)[i] = static_cast<unsigned short>(bits);
+    if (type.bytes == 4) pointer_to<unsigned>(job.target.address)[i] = static_cast<unsigned>(bits);
+    if (type.bytes == 8) pointer_to<Bits>(job.target.address)[i] = bits;
+  }
+}
+
+/// For two elements whose bits differ.
+__device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits) {
+  const Scalar type = job.actual.type;
+  if (type.family != Scalar::floating && job.relative == 0 && job.absolute == 0) return false;
+  if (type.family == Scalar::floating && actual_bits == ~Bits{0} >> (64 - 8 * type.bytes))
+    return false;  // Unwritten.
+  const double actual = decode(type, actual_bits), expected = decode(type, expected_bits);
+  if (expected != expected) return actual != actual;
+  const double error = fabs(actual - expected);
+  return error <= job.absolute + job.relative * fabs(expected) && error <= 1.7e308;
+}
+
+extern "C" __global__ void autotune_compare(CompareJob job) {
+  Bits count = 0, first = 0;
+#pragma unroll 1
+  for (Bits i = first_index(); i < job.actual.count; i += index_stride()) {
+    const Bits actual = load_element(job.actual.address, job.actual.type.bytes, i);
+    const Bits expected = load_element(job.expected, job.actual.type.bytes, i);
+    if (actual != expected && !near_enough(job, actual, expected) && count++ == 0) first = i;
+  }
+  report(job.finding, count, first);
+}
+
+extern "C" __global__ void autotune_survey(SurveyJob job) {
+  const Elements source = job.source;
+  const Bits step =
+      (source.count + kSurveySamples - 1) / kSurveySamples | 1;  // Odd, so as not to follow a column.
+  Bits count = 0, first = 0;
+#pragma unroll 1
+  for (Bits i = first_index(); i < source.count; i += index_stride()) {
+    const double number = decode(source.type, load_element(source.address, source.type.bytes, i));
+    if (number != number && count++ == 0) first = i;
+    if (i % step == 0) pointer_to<double>(job.samples)[i / step] = number;
+  }
+  report(job.finding, count, first);
+}
+
+extern "C" __global__ void autotune_checksum(ChecksumJob job) {
+  // Whole words, with the bytes outside the range masked off. Allocations are padded, so they can be read.
+  const Bits start = job.address / 8, end = (job.address + job.bytes + 7) / 8;
+  Bits sum = 0;
+#pragma unroll 2
+  for (Bits i = start + first_index(); i < end; i += index_stride()) {
+    Bits word = *pointer_to<Bits>(i * 8);
+    if (i == start) word &= ~Bits{0} << job.address % 8 * 8;
+    if (i == end - 1) word &= ~Bits{0} >> (end * 8 - job.address - job.bytes) * 8;
+    sum += scramble(word + i * 0x9E3779B97F4A7C15ULL);
+  }
+  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_down_sync(~0U, sum, lanes);
+  if (threadIdx.x % 32 == 0 && sum != 0) atomicAdd(&pointer_to<Finding>(job.finding)->count, sum);
+}
+
+/// The test kernel of `autotune doctor`.
+extern "C" __global__ void autotune_answer(int* out) {
+  for (Bits i = first_index(); i < kAnswerCount; i += index_stride()) out[i] = kAnswer;
+}
+
+#ifdef __CUDA_ARCH__
+__device__ inline Bits nanoseconds_now() {
+  Bits time = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
+extern "C" __global__ void autotune_gate(GateJob job) {
+  const Bits start = nanoseconds_now();
+  while (*pointer_to<volatile Bits>(job.flag) < job.ticket)
+    if (nanoseconds_now() - start > job.nanoseconds) return report(job.finding, 1, 0);
+}
+
+extern "C" __global__ void autotune_watch(WatchJob job) {
+  Bits lost = 0;
+  for (Bits start = nanoseconds_now(), last = start; last - start < job.nanoseconds;) {
+    const Bits now = nanoseconds_now();
+    if (now - last > 50000) lost += now - last;  // The timer itself ticks every 32 us at worst.
+    last = now;
+  }
+  report(job.finding, lost, 0);
+}
+#endif
