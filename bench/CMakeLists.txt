@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+
+add_executable(autotune_bench)
+autotune_unit(autotune_bench bench host.cpp)
+target_link_libraries(autotune_bench PRIVATE autotune_tuner benchmark::benchmark_main)

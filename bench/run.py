@@ -1,0 +1,88 @@
+#!/usr/bin/env python3
+"""Prints the figures of docs/performance.md. It needs a GPU, and CuPy as an independent timer."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from side_by_side import Config, time_side_by_side
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS = ("stencil", "blur", "matmul")
+
+# Seconds that Kernel Tuner 1.4.0 takes with 16 cores. They say nothing about any other card.
+PEER_SECONDS = {"NVIDIA H200": {"stencil": 65.9, "blur": 129.9, "matmul": 113.0}}
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_mb: float  # Of the largest process, be it the main one or a worker.
+    result: dict[str, Any]
+
+
+def tune(programs: Path, spec: Path, cache: Path, *flags: str) -> Run:
+    command = [str(programs / "autotune"), "tune", str(spec), "--json", "--cache", str(cache), *flags]
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            raise SystemExit(f"failed: {' '.join(command)}")
+        output.seek(0)
+        return Run(seconds, usage.ru_maxrss / 1024, json.load(output))
+
+
+def describe_time(name: str, runs: list[Run]) -> str:
+    seconds = [run.seconds for run in runs]
+    median = statistics.median(seconds)
+    peer = PEER_SECONDS.get(runs[0].result["device"], {}).get(name)
+    ratio = f", {peer / median:.1f}x sooner than Kernel Tuner (slowest run {peer / max(seconds):.1f}x)" if peer else ""
+    return f"median {median:.2f} s of {len(runs)} ({min(seconds):.2f} to {max(seconds):.2f}){ratio}"
+
+
+def winners(runs: list[Run]) -> list[Config]:
+    return [run.result["best"]["config"] for run in runs]
+
+
+def measure_workload(programs: Path, name: str, count: int) -> None:
+    spec = HERE / "workloads" / f"{name}.json"
+    with tempfile.TemporaryDirectory() as folder:
+        caches = [Path(folder) / f"{i}.db" for i in range(count)]
+        runs = [tune(programs, spec, cache, "--strategy", "exhaustive") for cache in caches]
+        again = tune(programs, spec, caches[0], "--strategy", "exhaustive")
+    times = time_side_by_side(spec, winners(runs))
+    print(f"{name} on {runs[0].result['device']}, {len(runs[0].result['trials'])} configurations")
+    print(f"  exhaustive, cold: {describe_time(name, runs)}")
+    print(f"  its winners, side by side: {min(times):.4f} ms, within {100 * (max(times) / min(times) - 1):.2f}%")
+    print(f"  second run: {again.seconds:.2f} s, cached {again.result['cached']}, compiled {again.result['compiled']}")
+    print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(WORKLOADS)}, host and tests (default: all)")
+    parser.add_argument("--bin", type=Path, default=HERE.parent / "build/bin", help="where the programs are")
+    parser.add_argument("--runs", type=int, default=5, help="cold exhaustive runs of each workload")
+    options = parser.parse_args()
+    for part in options.parts or [*WORKLOADS, "host", "tests"]:
+        if part in WORKLOADS:
+            measure_workload(options.bin, part, options.runs)
+        elif part == "host":
+            subprocess.run([options.bin / "autotune_bench"], check=True)
+        elif part == "tests":
+            subprocess.run([options.bin / "autotune_gpu_tests", "--gtest_brief=1"], check=True)
+        else:
+            parser.error(f"unknown part {part}")
+
+
+if __name__ == "__main__":
+    main()

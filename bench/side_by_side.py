@@ -1,0 +1,64 @@
+"""Times configurations of a workload in turns. It shares no code with autotune, so it can judge its winners."""
+
+import json
+import math
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+Config = dict[str, int]
+
+ROUNDS = 40
+SIDE = 4096  # Of every workload's problem.
+PADDED = SIDE + 8
+
+
+def time_side_by_side(spec: Path, configs: list[Config]) -> list[float]:
+    """The median milliseconds of each. It runs in a child, so that no context stays open during later runs."""
+    command = [sys.executable, __file__, str(spec), json.dumps(configs)]
+    times: list[float] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return times
+
+
+def measure(spec: Path, configs: list[Config]) -> list[float]:
+    import cupy
+
+    kernel = json.loads(spec.read_text())["KernelSpecification"]
+    source = (spec.parent / kernel["KernelFile"]).read_text()
+    name = kernel["KernelName"]
+    arguments = tuple(
+        cupy.int32(argument["FillValue"])
+        if argument["MemoryType"] == "Scalar"
+        else cupy.random.random(PADDED * PADDED, dtype=cupy.float32)
+        for argument in kernel["Arguments"]
+    )
+    launches: dict[str, Any] = {}
+    for config in configs:
+        macros = tuple(f"-D{key}={value}" for key, value in config.items())
+        module = cupy.RawModule(code=source, options=macros, name_expressions=[name])
+        for argument, buffer in zip(kernel["Arguments"], arguments, strict=True):
+            if argument.get("MemType") == "Constant":
+                module.get_global(argument["Name"]).copy_from_device(buffer.data, 4 * argument["Size"])
+        grid = tuple(SIDE // math.prod(config[key] for key in kernel[f"GridDiv{axis}"]) for axis in "XY")
+        block = (config["block_size_x"], config["block_size_y"])
+        launches[json.dumps(config)] = (module.get_function(name), grid, block)
+
+    # Clearing this empties the L2, and takes long enough for the host to queue the launch behind it.
+    flush = cupy.empty(1 << 30, dtype=cupy.uint8)
+    start, stop = cupy.cuda.Event(), cupy.cuda.Event()
+    times: dict[str, list[float]] = {key: [] for key in launches}
+    for _ in range(ROUNDS):
+        for key, (function, grid, block) in launches.items():
+            flush.data.memset_async(0, flush.nbytes)
+            start.record()
+            function(grid, block, arguments)
+            stop.record()
+            stop.synchronize()
+            times[key].append(cupy.cuda.get_elapsed_time(start, stop))
+    return [statistics.median(times[json.dumps(config)]) for config in configs]
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(Path(sys.argv[1]), json.loads(sys.argv[2]))))
