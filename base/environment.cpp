@@ -11,7 +11,7 @@ std::string variable(const char* name) {
 }
 
 fs::path default_cache() {
-  if (const fs::path named = variable("AUTOTUNE_CACHE"); !named.empty()) return named;
+  if (fs::path named = variable("AUTOTUNE_CACHE"); !named.empty()) return named;
   if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg / "autotune/cache.db";
   if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache/autotune/cache.db";
   return {};

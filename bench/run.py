@@ -45,7 +45,11 @@ def describe_time(name: str, runs: list[Run]) -> str:
     seconds = [run.seconds for run in runs]
     median = statistics.median(seconds)
     peer = PEER_SECONDS.get(runs[0].result["device"], {}).get(name)
-    ratio = f", {peer / median:.1f}x sooner than Kernel Tuner (slowest run {peer / max(seconds):.1f}x)" if peer else ""
+    ratio = (
+        f", {peer / median:.1f}x sooner than Kernel Tuner (slowest run {peer / max(seconds):.1f}x)"
+        if peer
+        else ""
+    )
     return f"median {median:.2f} s of {len(runs)} ({min(seconds):.2f} to {max(seconds):.2f}){ratio}"
 
 
@@ -62,14 +66,20 @@ def measure_workload(programs: Path, name: str, count: int) -> None:
     times = time_side_by_side(spec, winners(runs))
     print(f"{name} on {runs[0].result['device']}, {len(runs[0].result['trials'])} configurations")
     print(f"  exhaustive, cold: {describe_time(name, runs)}")
-    print(f"  its winners, side by side: {min(times):.4f} ms, within {100 * (max(times) / min(times) - 1):.2f}%")
-    print(f"  second run: {again.seconds:.2f} s, cached {again.result['cached']}, compiled {again.result['compiled']}")
+    print(
+        f"  its winners, side by side: {min(times):.4f} ms, within {100 * (max(times) / min(times) - 1):.2f}%"
+    )
+    print(
+        f"  second run: {again.seconds:.2f} s, cached {again.result['cached']}, compiled {again.result['compiled']}"
+    )
     print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(WORKLOADS)}, host and tests (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(WORKLOADS)}, host and tests (default: all)"
+    )
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build/bin", help="where the programs are")
     parser.add_argument("--runs", type=int, default=5, help="cold exhaustive runs of each workload")
     options = parser.parse_args()

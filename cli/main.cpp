@@ -120,6 +120,7 @@ int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
 }  // namespace
 }  // namespace autotune::cli
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only printing the error itself can still throw.
 int main(int argc, char** argv) {
   using autotune::Error;
   autotune::cli::Terminal terminal;

@@ -66,7 +66,7 @@ std::string_view text_of(const Context& context) {
 template <class Subject>
 struct Nested : x3::unary_parser<Subject, Nested<Subject>> {
   using attribute_type = x3::unused_type;
-  static constexpr bool has_attribute = false;
+  static constexpr bool has_attribute = false;  // NOLINT(readability-identifier-naming): X3 requires it.
   constexpr explicit Nested(const Subject& inner) : x3::unary_parser<Subject, Nested>(inner) {}
 
   template <class Context, class RuleContext, class Attribute>
@@ -96,6 +96,7 @@ Value number_of(std::string_view spelled, std::size_t column) {
   throw ExpressionError("'" + shortened(spelled, 40) + "' is not a number", column);
 }
 
+// NOLINTBEGIN(readability-identifier-naming): rules and actions are named as in a grammar.
 const auto on_number = [](auto& c) {
   tree_of(c).push({.value = number_of(text_of(c), tree_of(c).column(text_of(c).data()))});
 };
@@ -237,6 +238,7 @@ const auto test_def =
 
 BOOST_SPIRIT_DEFINE(test, disjunction, conjunction, negation, bit_or, bit_xor, bit_and, shift, sum, product,
                     factor, atom, items, name, else_word, in_word, round_end, square_end)
+// NOLINTEND(readability-identifier-naming)
 
 [[noreturn]] void refuse_syntax(std::string_view text, const char* at, const std::string& expected) {
   const std::string_view rest = trimmed({at, text.data() + text.size()});

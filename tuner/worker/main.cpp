@@ -80,6 +80,7 @@ void die_with_parent() {
 }  // namespace
 }  // namespace autotune::tuner
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the parent reports a dead worker, with what it printed.
 int main() {
   struct stat socket {};
   if (fstat(autotune::tuner::kWorkerSocket, &socket) == 0 && S_ISSOCK(socket.st_mode))
