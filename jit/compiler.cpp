@@ -161,8 +161,8 @@ Binary Compiler::attempt(const Recipe& recipe, const std::string& target, bool v
   if (verbose) options.emplace_back("--ptxas-options=-v");
   const nvrtcResult result =
       api_->compile(program, static_cast<int>(options.size()), c_strings(options).data());
-  const std::string log =
-      api_->fetch(program, api_->log_size, api_->get_log).c_str();  // NOLINT: drops the NUL.
+  std::string log = api_->fetch(program, api_->log_size, api_->get_log);
+  std::erase(log, '\0');  // One stands between the assembler's statistics and its errors.
 
   Binary binary;
   binary.log = read_diagnostics(log);
