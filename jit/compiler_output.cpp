@@ -65,7 +65,10 @@ std::string read_diagnostics(std::string_view log) {
   std::string kept;
   while (!log.empty()) {
     const std::string_view line = log.substr(0, std::min(log.find('\n'), log.size() - 1) + 1);
-    if (!line.starts_with("ptxas info") && line.find(" bytes stack frame") == kNowhere) kept += line;
+    // The count of errors names the generated main file, which the user has never seen.
+    if (!line.starts_with("ptxas info") && line.find(" bytes stack frame") == kNowhere &&
+        line.find(" detected in the compilation of ") == kNowhere)
+      kept += line;
     log.remove_prefix(line.size());
   }
   return shortened(trimmed(kept), 16384);
