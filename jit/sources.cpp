@@ -65,12 +65,7 @@ class Collector {
  public:
   explicit Collector(const SourceRequest& request) : request_(request) {
     add(request.path, request.path.filename().string(), request.text);
-    for (const std::string& value : request.macro_values)
-      for (Scanner scanner(value);;) {
-        const std::string_view token = scanner.next(true);
-        if (token.empty()) break;
-        if (is_header_name(token)) literals_.emplace_back(0, token);
-      }
+    for (const std::string& value : request.macro_values) note_literals(value);
   }
 
   Sources finish() && {
@@ -101,6 +96,16 @@ class Collector {
     paths_.push_back(path);
     sources_.files.push_back({std::move(name), std::move(text)});
     return paths_.size() - 1;
+  }
+
+  /// A parameter's values are strings themselves, as in ['"a.h"', "<b.h>"], so quotes are looked into.
+  void note_literals(std::string_view text) {
+    Scanner scanner(text);
+    for (std::string_view token = scanner.next(true); !token.empty(); token = scanner.next(true)) {
+      if (is_header_name(token)) literals_.emplace_back(0, token);
+      if (token.size() > 2 && token.size() < 256 && (token.front() == '\'' || token.front() == '"'))
+        note_literals(token.substr(1, token.size() - 2));
+    }
   }
 
   static fs::path identity(const fs::path& path) {
