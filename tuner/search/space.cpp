@@ -86,8 +86,10 @@ Space::Space(const Binding& binding) : dimensions_(dimensions_of(binding)) {
   for (std::size_t i = 0; i < dimensions_.size(); ++i) {
     const std::vector<Value>& values = dimensions_[i].values;
     known[i] = values.size() == 1 ? std::optional(values[0]) : std::nullopt;
-    preferred_.push_back(
-        index_of(dimensions_[i], spec.parameters[i].preferred.value_or(values[0])).value_or(0));
+    const Value preferred = spec.parameters[i].preferred.value_or(values[0]);
+    auto index = index_of(dimensions_[i], preferred);
+    if (!index) index = index_of(dimensions_[i], value_of_word(preferred.macro()));  // A number in quotes.
+    preferred_.push_back(index.value_or(0));
   }
   std::vector<Expression> constraints;
   std::vector<std::string> texts;
