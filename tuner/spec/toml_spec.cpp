@@ -46,7 +46,13 @@ class TomlReader {
     return entries;
   }
 
-  std::vector<TomlEntry> members(const char* key) const { return limited(root_[key], root_[key].members()); }
+  std::vector<TomlEntry> members(const char* key) const {
+    // TOML gives every later line to the open table, where a list of constraints would pass for a parameter.
+    for (const char* stray : {"constraints", "options", "args", "symbols"})
+      if (const TomlEntry entry = root_[key][stray]; entry.is_array())
+        entry.refuse("move this key above the first [table]");
+    return limited(root_[key], root_[key].members());
+  }
 
   void read_constants(const Settings& chosen) {
     std::vector<std::string> known;
