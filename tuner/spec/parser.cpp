@@ -200,8 +200,10 @@ const auto in_word_def = keyword("in");
 const auto reserved =
     keyword("and") | keyword("or") | keyword("not") | in_word | keyword("if") | else_word | keyword("for");
 const auto name_def = !reserved >> x3::raw[x3::lexeme[x3::char_("a-zA-Z_") >> *word_char]][on_name];
-const auto number = x3::raw[x3::lexeme[-x3::lit('.') >> digit >>
-                                       *((x3::char_("eE") >> x3::char_("-+") >> digit) | word_char | '.')]];
+const auto hexadecimal = '0' >> x3::char_("xX") >> *word_char;  // Its 'e' starts no exponent.
+const auto number =
+    x3::raw[x3::lexeme[hexadecimal | (-x3::lit('.') >> digit >>
+                                      *((x3::char_("eE") >> x3::char_("-+") >> digit) | word_char | '.'))]];
 const auto string = x3::raw[x3::lexeme[('"' >> *~x3::char_('"') > '"') | ('\'' >> *~x3::char_('\'') > '\'')]];
 
 const auto for_clause = (keyword("for") > name > in_word > disjunction)[on_for];
