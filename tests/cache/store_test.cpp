@@ -1,0 +1,156 @@
+#include <latch>
+#include <thread>
+
+#include "cache/store.hpp"
+#include "tests/base/checks.hpp"
+
+namespace autotune::cache {
+namespace {
+
+class Cache : public testing::Test {
+ protected:
+  Store open() {
+    return {file_, [](const std::string& warning) { ADD_FAILURE() << warning; }};
+  }
+
+  Scratch folder_;
+  fs::path file_ = folder_ / "new/cache.db";
+  BinaryKey binary_{"recipe", "sm_90", "NVRTC 13.0"};
+  TuningKey key_{"kernel", "H100", 90, 132, "580.1", R"({"n":8})"};
+};
+
+TEST_F(Cache, TheFirstWriteCreatesAPrivateFile) {
+  Store store = open();
+  EXPECT_FALSE(store.winner(key_));
+  EXPECT_FALSE(fs::exists(file_.parent_path()));
+  store.put_binary(binary_, {});
+  EXPECT_EQ(fs::status(file_).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(Cache, ABinaryComesBackUnderItsOwnKeyOnly) {
+  for (const std::string& image : {std::string(), std::string("\0\xFF\0", 3), std::string(1 << 20, 'x')}) {
+    open().put_binary(binary_, {"report", image});
+    const BinaryRecord found = open().binary(binary_).value();
+    EXPECT_EQ(found.report, "report");
+    EXPECT_TRUE(found.image == image);
+  }
+  for (const auto field : {&BinaryKey::recipe, &BinaryKey::target, &BinaryKey::compiler}) {
+    BinaryKey other = binary_;
+    other.*field += "x";
+    EXPECT_FALSE(open().binary(other));
+  }
+}
+
+TEST_F(Cache, ADamagedBinaryIsAMissUntilItIsRebuilt) {
+  for (const std::string damage :
+       {"image = substr(image, 1, 9)", "image = x''", "report = 'other'", "checksum = ''",
+        "image = (SELECT image FROM binaries WHERE recipe = 'other')",
+        "(checksum, report, image) = (SELECT checksum, report, image FROM binaries WHERE recipe = "
+        "'other')"}) {
+    open().put_binary({"other", "sm_90", "NVRTC 13.0"}, {"report", "another image"});
+    open().put_binary(binary_, {"report", "an image"});
+    EXPECT_TRUE(open().binary(binary_));
+    Database(file_).run_script("UPDATE binaries SET " + damage + " WHERE recipe = 'recipe'");
+    EXPECT_FALSE(open().binary(binary_)) << damage;
+  }
+}
+
+TEST_F(Cache, AWinnerKeepsEveryField) {
+  const WinnerRecord put{key_, "name", "config",        0.25, "default", 0.5, "reference", "compiler",
+                         7,    1.5,    Coverage::whole, true, 99};
+  const auto fields = [](const WinnerRecord& w) {
+    return std::tie(w.key, w.name, w.config, w.time_ms, w.default_config, w.default_ms, w.reference,
+                    w.compiler, w.trials, w.seconds, w.coverage, w.under_load, w.created);
+  };
+  open().put_winner({.key = key_, .name = "replaced"});
+  EXPECT_FALSE(open().winner(key_).value().default_ms);
+  open().put_winner(put);
+  EXPECT_TRUE(fields(open().winner(key_).value()) == fields(put));
+  EXPECT_EQ(open().summary().winners, 1);
+}
+
+TEST_F(Cache, AnotherGpusWinnerIsKeptAndIsNoHit) {
+  std::vector<TuningKey> others(6, key_);
+  others[0].kernel = "edited";
+  others[1].gpu = "H200";
+  others[2].cc = 89;
+  others[3].sm_count = 114;
+  others[4].driver = "590.1";
+  others[5].problem = "{}";
+  for (const TuningKey& other : others) {
+    open().put_winner({.key = other});
+    EXPECT_EQ(differences(key_, other).size(), 1U);
+  }
+  EXPECT_FALSE(open().winner(key_));
+  EXPECT_EQ(open().winners("kernel").size(), 5U);
+  EXPECT_EQ(differences(key_, others[3]).at(0), "multiprocessor count 114, not 132");
+}
+
+TEST_F(Cache, TrialsKeepTheirFirstOrderAndTheirLastResult) {
+  Store store = open();
+  store.put_trial(key_, {{0.5, 1, 2, 3, 4, 0.75, 6, 7, ""}, "z", "ok"});
+  store.put_trial(key_, {{.time_ms = 2.0}, "a", "ok"});
+  store.put_trial(key_, {{{}, 9, 2, 3, 4, 0.75, 6, 7, "late"}, "z", "timeout"});
+  const auto trials = open().trials(key_);
+  ASSERT_EQ(trials.size(), 2U);
+  const TrialRecord& t = trials[0];
+  EXPECT_EQ(fmt::format("{} {} {} {} {} {} {} {} {} {} {}", t.config, t.status, t.time_ms.has_value(),
+                        t.launches, t.registers, t.shared_bytes, t.spill_bytes, t.occupancy, t.compile_ms,
+                        t.at_seconds, t.reason),
+            "z timeout false 9 2 3 4 0.75 6 7 late");
+  EXPECT_EQ(trials[1].time_ms, 2.0);
+  store.put_trial({.kernel = "other"}, {});
+  store.clear_trials(key_);
+  EXPECT_TRUE(store.trials(key_).empty());
+  EXPECT_EQ(store.summary().trials, 1);
+}
+
+TEST_F(Cache, HeldWritesAreDroppedOrMadeTogether) {
+  Store store = open();
+  store.hold();
+  store.put_binary(binary_, {});
+  store.discard();
+  EXPECT_FALSE(fs::exists(file_));
+  store.hold();
+  store.put_winner({.key = key_});
+  EXPECT_FALSE(store.winner(key_));
+  store.release();
+  EXPECT_TRUE(open().winner(key_));
+  EXPECT_FALSE(open().binary(binary_));
+}
+
+TEST_F(Cache, SixteenStoresCreateOneFileAtOnce) {
+  std::latch start(16);
+  std::vector<std::jthread> writers(16);
+  for (std::size_t i = 0; i < writers.size(); ++i)
+    writers[i] = std::jthread([&, i] {
+      Store store = open();
+      start.arrive_and_wait();
+      store.winner(key_);
+      store.put_trial(key_, {{}, std::to_string(i), "ok"});
+    });
+  writers.clear();
+  EXPECT_EQ(open().trials(key_).size(), 16U);
+}
+
+TEST_F(Cache, TextThatLooksLikeSqlStaysText) {
+  const std::string text = std::string("'); DROP TABLE winners; -- %?\"\xFF") + '\0' + "after";
+  key_.gpu = key_.kernel = text;
+  open().put_winner({.key = key_, .name = text});
+  EXPECT_EQ(open().winners(text).at(0).name, text);
+  EXPECT_TRUE(open().winners("' OR 1 = 1 --").empty());
+}
+
+TEST_F(Cache, WithNowhereToWriteItWarnsOnceAndWorks) {
+  for (const fs::path& file : {fs::path(), folder_.write("plain", "") / "cache.db", folder_.path()}) {
+    int warnings = 0;
+    Store store(file, [&](const std::string&) { ++warnings; });
+    store.put_binary(binary_, {});
+    store.put_winner({.key = key_});
+    EXPECT_TRUE(store.binary(binary_));
+    EXPECT_EQ(warnings, 1) << file;
+  }
+}
+
+}  // namespace
+}  // namespace autotune::cache

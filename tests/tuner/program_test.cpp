@@ -1,0 +1,115 @@
+#include <random>
+#include <set>
+
+#include "jit/compiler.hpp"
+#include "tests/tuner/specs.hpp"
+#include "tuner/spec/program.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr const char* kAxpySource =
+    "__global__ void axpy(int n, float a, const float* x, float* y) { *y = UNROLL; }";
+
+Program program_in(Scratch& folder, const std::string& spec, const std::string& source = kAxpySource) {
+  folder.write("axpy.cu", source);
+  return Program(load_spec(folder.write("axpy.toml", spec)));
+}
+
+jit::Recipe recipe_of(const Program& program, const Config& config) {
+  return program.recipe(on_sm90(program.spec()), config);
+}
+
+jit::Binary compiled(const jit::Recipe& recipe) {
+  return jit::Compiler(Environment::read(), {}).compile(recipe, "sm_80");
+}
+
+TEST(Programs, ParametersThatOnlyTheLaunchUsesShareARecipe) {
+  Scratch folder;
+  const Program program = program_in(folder, kAxpy, std::string("// BLOCK\n") + kAxpySource);
+  EXPECT_EQ(recipe_of(program, {1, 64}).digest(), recipe_of(program, {1, 256}).digest());
+  EXPECT_NE(recipe_of(program, {1, 64}).digest(), recipe_of(program, {2, 64}).digest());
+  for (const char* use : {"#include \"a.h\"\n", "#define PASTED BL##OCK\n"}) {
+    folder.write("a.h", "int x = BLOCK;");
+    const Program user = program_in(folder, kAxpy, std::string(use) + kAxpySource);
+    EXPECT_NE(recipe_of(user, {1, 64}).digest(), recipe_of(user, {1, 256}).digest()) << use;
+  }
+}
+
+TEST(Programs, EveryMixOfEditsHasItsOwnIdentityInAnyFolder) {
+  const std::vector<std::pair<const char*, const char*>> edits{
+      {"<= 512", "<= 513"},
+      {"2.5", "3.5"},
+      {"int32", "int64"},
+      {"inout", "out"},
+      {"[256, 64]", "[64, 256]"},
+      {"block =", "shared = 4\nblock ="},
+      {"size = \"n\"", "size = 'n + 1'"},
+      {"T = \"float\"", "T = 'int'"},
+      {"args", "options = ['-G']\nargs"},
+      {"[launch]", "[verify]\nrtol = 0.5\n[launch]"}};
+  std::mt19937 random(3);
+  std::set<std::size_t> mixes;
+  std::set<std::string> identities;
+  Scratch here, there;
+  for (std::size_t round = 0; round < 100; ++round) {
+    const std::size_t mix = round <= edits.size() ? (1U << round) / 2 : random() % (1U << edits.size());
+    std::string text = kAxpy;
+    for (std::size_t i = 0; i < edits.size(); ++i)
+      if ((mix >> i & 1) != 0) text = edited(text, edits[i].first, edits[i].second);
+    const std::string identity = program_in(here, text).identity();
+    ASSERT_EQ(identities.insert(identity).second, mixes.insert(mix).second) << text;
+    ASSERT_EQ(program_in(there, "# Moved.\n" + edited(text, "1_000", "5")).identity(), identity);
+  }
+  EXPECT_FALSE(identities.contains(program_in(here, kAxpy, edited(kAxpySource, "*y =", "*y +=")).identity()));
+}
+
+TEST(Programs, ABinarysKeyHasTheCompilersVersionAndNotItsPath) {
+  Scratch folder;
+  const jit::Recipe recipe =
+      recipe_of(program_in(folder, kAxpy, std::string("#include <cuda_fp16.h>\n") + kAxpySource), {1, 64});
+  const cache::BinaryKey key = recipe.key({"a", 13000, {}, {"a"}, "13.0"}, "sm_90");
+  EXPECT_EQ(key, recipe.key({"b", 13000, {}, {"b"}, "13.0"}, "sm_90"));
+  EXPECT_NE(key, recipe.key({"a", 13010, {}, {"a"}, "13.0"}, "sm_90"));
+  EXPECT_NE(key, recipe.key({"a", 13000, {}, {"a"}, "13.1"}, "sm_90"));
+  EXPECT_NE(key, recipe.key({"a", 13000, {}, {"a"}, "13.0"}, "sm_80"));
+}
+
+TEST(Programs, AParameterMayChooseAHeader) {
+  Scratch folder;
+  const std::string spec = edited(kAxpy, "[launch]", "IMPL = ['\"a.h\"', '\"b.h\"']\n[launch]");
+  folder.write("a.h", "#error the other one");
+  folder.write("b.h", kAxpySource);
+  const Program program = program_in(folder, spec, "#include IMPL\n");
+  const jit::Binary binary = compiled(recipe_of(program, {1, 64, "\"b.h\""}));
+  EXPECT_TRUE(binary.ok()) << binary.log;
+  folder.write("a.h", "// Edited.");
+  EXPECT_NE(program_in(folder, spec, "#include IMPL\n").identity(), program.identity());
+}
+
+TEST(Programs, AMissingSourceOrKernelIsNamed) {
+  Scratch folder;
+  EXPECT_REFUSED(program_in(folder, edited(kAxpy, "axpy.cu", "gone.cu")),
+                 "axpy.toml:1: source: there is no file");
+  EXPECT_REFUSED(program_in(folder, kAxpy, "__global__ void saxpy() {}"), "did you mean 'saxpy'?");
+}
+
+TEST(Programs, ArgumentsMustMatchTheCompiledKernel) {
+  Scratch folder;
+  const jit::Binary binary = compiled(recipe_of(program_in(folder, kAxpy), {1, 64}));
+  const auto check = [&](const char* from, const char* to) {
+    check_signature(axpy_with(from, to), "axpy", binary);
+  };
+  EXPECT_NO_THROW(check("int32", "uint32"));
+  EXPECT_REFUSED(check("int32", "int64"), "parameter 1 of axpy is int: 8 bytes against 4");
+  EXPECT_REFUSED(check("int32", "float"), "the types differ");
+  EXPECT_REFUSED(check("T = \"float\"", "T = 'double'"),
+                 "axpy.toml:7: args[2]: the argument 'x' is a buffer of float64");
+  EXPECT_REFUSED(check("\"T\", size = \"n\"", "'int64', value = 1"), "a pointer needs a buffer");
+  EXPECT_REFUSED(check("size = \"n\"", "size = 1, access = 'out'"), "cannot write to it");
+  EXPECT_REFUSED(check("{ name = \"n\", type = \"int32\" },", ""),
+                 "lists 3 arguments, but the kernel takes 4");
+}
+
+}  // namespace
+}  // namespace autotune::tuner

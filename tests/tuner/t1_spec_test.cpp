@@ -1,0 +1,82 @@
+
+#include "base/text.hpp"
+#include "tests/tuner/specs.hpp"
+#include "tuner/search/space.hpp"
+#include "tuner/spec/load.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr const char* kT1 = R"json({"ConfigurationSpace": {
+  "TuningParameters": [{"Name": "bx", "Values": "[16, 32, 64]", "Default": 32}, {"Name": "tile", "Values": [1, 2]}],
+  "Conditions": [{"Expression": "bx * tile <= 64", "Parameters": ["bx"]}]},
+"KernelSpecification": {"Language": "CUDA", "KernelName": "k", "KernelFile": "k.cu",
+  "LocalSize": {"X": "bx"}, "GlobalSize": {"X": "640"}, "GlobalSizeType": "CUDA",
+  "ProblemSize": [1000, 7], "GridDivX": ["bx", "tile"],
+  "Arguments": [
+    {"Name": "out", "Type": "float", "MemoryType": "Vector", "Size": "ProblemSize[0] * max(tile)", "AccessType": "WriteOnly"},
+    {"Name": "f", "Type": "float", "MemoryType": "Vector", "Size": 9, "MemType": "Constant"}]}})json";
+
+Spec t1_with(std::string_view from, std::string_view to) {
+  return read_t1_spec(edited(kT1, from, to), "k.json");
+}
+jit::Extent grid_of(const Spec& spec) { return on_sm90(spec).fit(spec.launch, {32, 2}).geometry.grid; }
+
+TEST(T1Spec, ReadsTheSpaceAndTheArguments) {
+  const Spec spec = read_t1_spec(kT1, "k.json");
+  ASSERT_EQ(spec.defect, "");
+  const Space space(on_sm90(spec));
+  EXPECT_EQ(space.size(), 5U);
+  EXPECT_EQ(config_text(spec, space.config(space.default_point())), "bx=32 tile=1");
+  EXPECT_EQ(on_sm90(spec).elements(spec.arguments[0]), 2000);
+  EXPECT_EQ(spec.arguments[0].access, Access::out);
+  EXPECT_TRUE(spec.arguments[1].symbol && spec.arguments[1].passed && !spec.arguments[1].written());
+}
+
+TEST(T1Spec, ADefaultInQuotesIsTheSameDefault) {
+  const Spec spec = t1_with("\"Default\": 32", R"("Default": "32")");
+  EXPECT_EQ(Space(on_sm90(spec)).default_point(), (Point{1, 0}));
+}
+
+TEST(T1Spec, ReadsEachDialectOfLaunchSize) {
+  EXPECT_EQ(grid_of(read_t1_spec(kT1, "k.json")), (jit::Extent{16, 7, 1}));
+  const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");
+  EXPECT_EQ(grid_of(read_t1_spec(ktt, "k.json")), (jit::Extent{640, 1, 1}));
+  EXPECT_EQ(grid_of(read_t1_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpenCL)"), "k.json")),
+            (jit::Extent{20, 1, 1}));
+  EXPECT_EQ(grid_of(read_t1_spec(edited(ktt, R"("GlobalSize": {"X": "640"},)", ""), "k.json")),
+            (jit::Extent{32, 7, 1}));
+}
+
+TEST(T1Spec, AKernelThatCannotRunStillHasASpace) {
+  const Spec spec = t1_with("CUDA", "OpenCL");
+  EXPECT_HAS(spec.defect, "k.json: KernelSpecification.Language: the kernel is written in OpenCL");
+  EXPECT_EQ(Space(on_sm90(spec)).size(), 5U);
+  EXPECT_HAS(t1_with("float", "flaot").defect, "Arguments[0].Type: unknown type 'flaot'");
+}
+
+TEST(T1Spec, MistakesHaveAPlaceAndACause) {
+  EXPECT_REFUSED(t1_with("\"Conditions\":", "\"Conditions\""), "k.json:3:16: not valid JSON");
+  EXPECT_REFUSED(t1_with("Conditions", "Condition"), "did you mean 'Conditions'?");
+  EXPECT_REFUSED(t1_with("bx * tile", "by * tile"), "k.json: ConfigurationSpace.Conditions[0].Expression");
+  EXPECT_REFUSED(t1_with("\"tile\"", "\"bx\""), "'bx' already stands for");
+  EXPECT_REFUSED(read_t1_spec("{}", "k.json"), "no T1 problem");
+}
+
+TEST(T1Spec, PublishedSpacesHaveTheCountsThatPythonGives) {
+  const char* data = std::getenv("AUTOTUNE_TEST_DATA");
+  if (data == nullptr || *data == '\0')
+    GTEST_SKIP() << "AUTOTUNE_TEST_DATA names no folder with t1/counts.csv";
+  const fs::path folder = fs::path(data) / "t1";
+  const std::vector<std::string> rows = split(read_text(folder / "counts.csv", 1 << 20), "\n");
+  ASSERT_GT(rows.size(), 1U);
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    const std::string file = split(rows[i], ",").at(0);
+    const Spec spec = load_spec(folder / file).spec;
+    const Space space(on_sm90(spec));
+    EXPECT_EQ(fmt::format("{},{:.0f},{}", file, space.total(), space.size().value_or(0)), rows[i]);
+  }
+}
+
+}  // namespace
+}  // namespace autotune::tuner

@@ -1,0 +1,70 @@
+
+#include "tests/tuner/specs.hpp"
+#include "tuner/spec/load.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+TEST(TomlSpec, KeepsTheWrittenOrderAndGivesTheLaunch) {
+  const Spec spec = toml(kAxpy);
+  EXPECT_EQ(config_text(spec, {2, 64}), "UNROLL=2 BLOCK=64");
+  const Binding binding = on_sm90(spec);
+  EXPECT_EQ(binding.fit(spec.launch, {2, 64}).geometry.grid, (jit::Extent{8, 1, 1}));
+  EXPECT_EQ(binding.elements(spec.arguments[2]), 1000);
+  EXPECT_FALSE(binding.broken_constraint({2, 256}));
+  EXPECT_TRUE(binding.broken_constraint({4, 256}));
+}
+
+TEST(TomlSpec, AGridSeesDerivedValuesAndTheOccupancy) {
+  const Spec spec =
+      axpy_with("\"ceil_div(n, BLOCK * UNROLL)\"", "['blocks_per_sm', 'twice']\n[derived]\ntwice = '2 * cc'");
+  EXPECT_EQ(on_sm90(spec).fit(spec.launch, {1, 256}, {64}).geometry.grid, (jit::Extent{4, 180, 1}));
+}
+
+TEST(TomlSpec, TheCallerMayReplaceConstantsAndSizes) {
+  const Spec spec = read_toml_spec(kAxpy, "axpy.toml", {{"T", "half"}});
+  EXPECT_EQ(spec.arguments[2].type.name(), "float16");
+  EXPECT_EQ(choose_sizes(spec, {{"n", 1e6}}), Sizes{1'000'000});
+  EXPECT_REFUSED(choose_sizes(spec, {{"m", 1}}), "no problem size 'm'");
+  EXPECT_REFUSED(choose_sizes(spec, {{"n", -1}}), "cannot be negative");
+  EXPECT_REFUSED(read_toml_spec(kAxpy, "axpy.toml", {{"U", 1}}), "no constant 'U'");
+}
+
+TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
+  const std::vector<std::array<const char*, 3>> mistakes{
+      {"kernel =", "kernel", "axpy.toml:2:8: "},
+      {"constraints", "constraint", "axpy.toml:3: constraint: unknown key; did you mean 'constraints'?"},
+      {"kernel = \"axpy\"", "", "axpy.toml: kernel: this key is missing"},
+      {"BLOCK * UNROLL <=", "BLOK <=", "axpy.toml:3: constraints[0]: in \"BLOK <= 512\" at column 1"},
+      {"\"int32\"", "'int33'", "axpy.toml:5: args[0].type: unknown type 'int33'"},
+      {", value = 2.5", "", "axpy.toml:6: args[1]: 'a' needs a value"},
+      {"\"inout\"", "'rw'", "axpy.toml:8: args[3].access: expected"},
+      {"\"y\"", "'x'", "two arguments named 'x'"},
+      {"size = \"n\"", "size = 'BLOCK'", "cannot use the parameter BLOCK"},
+      {"size = \"n\"", "size = 1, value = 1, random = [0, 1]", "only one of"},
+      {"block = \"BLOCK\"", "block = 'blocks_per_sm'", "only a grid"},
+      {"block = \"BLOCK\"", "block = [1, 1, 1, 1]", "up to three"},
+      {"BLOCK = [", "n = [", "'n' already stands for"},
+      {"1_000", "-1", "axpy.toml:13: problem.n: a problem size cannot be negative"},
+      {"args", "options = ['-arch=sm_80']\nargs", "remove '-arch=sm_80'"},
+      {"[launch]", "[verify]\nrtol = -1\n[launch]", "verify.rtol: expected a number"}};
+  for (const auto& mistake : mistakes) EXPECT_REFUSED(axpy_with(mistake[0], mistake[1]), mistake[2]);
+}
+
+TEST(TomlSpec, ConstraintsWrittenBelowATableAreNotTakenForAParameter) {
+  EXPECT_REFUSED(axpy_with("[launch]", "constraints = ['BLOCK > 64']\n[launch]"),
+                 "axpy.toml:17: params.constraints: move this key above the first [table]");
+}
+
+TEST(LoadSpec, TakesFilesAndBundledNames) {
+  Scratch folder;
+  EXPECT_EQ(load_spec(folder.write("a.toml", std::string("\xEF\xBB\xBF") + kAxpy)).spec.source,
+            folder / "axpy.cu");
+  ASSERT_FALSE(bundled_names().empty());
+  for (const std::string& name : bundled_names()) EXPECT_EQ(load_spec(name).spec.name, name);
+  EXPECT_REFUSED(load_spec("pointwize"), "did you mean 'pointwise'?");
+  EXPECT_REFUSED(load_spec("axpy.cu"), "a kernel's source");
+}
+
+}  // namespace
+}  // namespace autotune::tuner

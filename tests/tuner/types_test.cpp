@@ -1,0 +1,55 @@
+#include <cmath>
+
+#include "tests/base/checks.hpp"
+#include "tuner/spec/types.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+Scalar scalar(const char* name) { return find_type(name).value().scalar; }
+
+TEST(Types, HaveCudasSizesAndAlignments) {
+  const auto layout = [](const char* name) {
+    const Type type = find_type(name).value();
+    return fmt::format("{} {} {}", type.name(), type.bytes(), type.alignment());
+  };
+  EXPECT_EQ(layout("unsigned int"), "uint32 4 4");
+  EXPECT_EQ(layout("__half2"), "float16x2 4 4");
+  EXPECT_EQ(layout("float3"), "float32x3 12 4");
+  EXPECT_EQ(layout("double4"), "float64x4 32 16");
+  for (const char* name : {"", "2", "float5", "float*"}) EXPECT_FALSE(find_type(name)) << name;
+}
+
+TEST(Types, AnIntegerMustFit) {
+  EXPECT_EQ(encode(scalar("int8"), -128), 0x80U);
+  EXPECT_EQ(decode(scalar("int8"), 0x80), -128);
+  EXPECT_EQ(encode(scalar("uint8"), 255.0), 0xFFU);
+  EXPECT_EQ(encode(scalar("int64"), -1), ~Bits{0});
+  for (const auto& [type, value] : {std::pair<const char*, Value>{"int8", 128},
+                                    {"uint64", -1},
+                                    {"int32", std::int64_t{1} << 31},
+                                    {"int32", 1.5},
+                                    {"bool", 2},
+                                    {"float", "1"}})
+    EXPECT_FALSE(encode(scalar(type), value)) << type;
+}
+
+TEST(Types, EverySixteenBitFloatRoundTripsAndTiesGoToEven) {
+  EXPECT_EQ(decode(scalar("half"), 0x0001), 0x1p-24);
+  EXPECT_EQ(decode(scalar("half"), 0xFBFF), -65504);
+  EXPECT_EQ(decode(scalar("bfloat16"), 0x3FC0), 1.5);
+  EXPECT_EQ(encode(scalar("half"), 65520), 0x7C00U);
+  for (const auto& [type, infinity] :
+       {std::pair{scalar("half"), Bits{0x7C00}}, {scalar("bfloat16"), 0x7F80}}) {
+    EXPECT_EQ(decode(type, infinity), HUGE_VAL);
+    EXPECT_TRUE(std::isnan(decode(type, encode_float(type, NAN))));
+    for (Bits bits = 0; bits < infinity; ++bits) {
+      const double number = decode(type, bits);
+      ASSERT_EQ(encode_float(type, -number), bits | 0x8000);
+      ASSERT_EQ(encode_float(type, (number + decode(type, bits + 1)) / 2), bits + bits % 2);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace autotune::tuner

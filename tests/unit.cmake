@@ -1,0 +1,12 @@
+# Tests of the libraries, in one process, with the real NVRTC and SQLite. They need no driver and no worker.
+add_executable(autotune_unit_tests)
+autotune_unit(autotune_unit_tests unit_storage
+  base/files_test.cpp base/text_test.cpp cache/key_test.cpp cache/schema_test.cpp cache/store_test.cpp
+  jit/compiler_test.cpp jit/diagnosis_test.cpp jit/limits_test.cpp jit/sources_test.cpp jit/toolkit_test.cpp)
+autotune_unit(autotune_unit_tests unit_tuner
+  tuner/capacity_test.cpp tuner/expression_property_test.cpp tuner/expression_test.cpp tuner/program_test.cpp
+  tuner/rules_test.cpp tuner/space_test.cpp tuner/strategy_test.cpp tuner/t1_spec_test.cpp tuner/toml_spec_test.cpp
+  tuner/types_test.cpp tuner/workload_test.cpp)
+target_compile_options(autotune_unit_tests PRIVATE -O0)
+target_link_libraries(autotune_unit_tests PRIVATE autotune_tuner GTest::gtest_main)
+gtest_discover_tests(autotune_unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 120)
