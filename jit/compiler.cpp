@@ -116,7 +116,7 @@ Compiler::Compiler(const Environment& environment, const Device& device) {
 }
 
 std::vector<std::string> Compiler::options_for(const Recipe& recipe, const std::string& target) const {
-  std::vector<std::string> options{"--gpu-architecture=" + target};
+  std::vector<std::string> options{"--gpu-architecture=" + target, "--ptxas-options=-v"};
   // NVRTC's own cache starts the driver, and loses the assembler's log on a hit.
   if (toolkit_.version >= 12090) options.emplace_back("--no-cache");
   if (recipe.minimal && toolkit_.version >= 12040) options.emplace_back("--minimal");
@@ -127,10 +127,6 @@ std::vector<std::string> Compiler::options_for(const Recipe& recipe, const std::
 }
 
 Binary Compiler::compile(const Recipe& recipe, const std::string& target) const {
-  return attempt(recipe, target, true);
-}
-
-Binary Compiler::attempt(const Recipe& recipe, const std::string& target, bool verbose) const {
   const auto start = Clock::now();
   const Sources& sources = *recipe.sources;
   std::vector<std::string> names, texts;
@@ -157,8 +153,7 @@ Binary Compiler::attempt(const Recipe& recipe, const std::string& target, bool v
                            static_cast<int>(names.size()), c_strings(texts).data(), c_strings(names).data()));
   const std::unique_ptr<nvrtcProgram, decltype(api_->destroy)> owner(&program, api_->destroy);
   for (const std::string& expression : expressions) api_->check(api_->add_name(program, expression.c_str()));
-  std::vector<std::string> options = options_for(recipe, target);
-  if (verbose) options.emplace_back("--ptxas-options=-v");
+  const std::vector<std::string> options = options_for(recipe, target);
   const nvrtcResult result =
       api_->compile(program, static_cast<int>(options.size()), c_strings(options).data());
   std::string log = api_->fetch(program, api_->log_size, api_->get_log);
@@ -176,9 +171,6 @@ Binary Compiler::attempt(const Recipe& recipe, const std::string& target, bool v
     if (auto reason = read_resource_refusal(log)) {
       binary.outcome = Binary::Outcome::over_limit;
       binary.log = std::move(*reason);
-    } else if (verbose && binary.log.find("error") == std::string::npos) {
-      return attempt(recipe, target,
-                     false);  // NVRTC logs the assembler's statistics or its errors, never both.
     }
     if (binary.log.empty()) binary.log = api_->error_string(result);
     return binary;

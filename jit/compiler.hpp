@@ -23,7 +23,6 @@ class Compiler {
  private:
   struct Api;
 
-  [[nodiscard]] Binary attempt(const Recipe& recipe, const std::string& target, bool verbose) const;
   [[nodiscard]] std::vector<std::string> options_for(const Recipe& recipe, const std::string& target) const;
 
   std::shared_ptr<const Api> api_;

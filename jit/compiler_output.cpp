@@ -49,11 +49,13 @@ Resources read_resources(std::string_view log, std::string_view entry) {
 }
 
 std::optional<std::string> read_resource_refusal(std::string_view log) {
-  // Its own complaint is missing from a verbose log, but the statistics tell.
-  for (const std::string& line : split(log, "\n"))
-    if (const std::int64_t bytes = number_before(line, " bytes smem"); bytes > kDefaultSharedBytes)
-      return fmt::format("{} bytes of static shared memory are over the limit of {} a block", bytes,
-                         kDefaultSharedBytes);
+  if (const auto sizes = between(log, "uses too much shared data (0x", "\n"); !sizes.empty()) {
+    const auto hex = [](std::string_view digits) {
+      return std::strtoll(std::string(digits).c_str(), nullptr, 16);
+    };
+    return fmt::format("{} bytes of static shared memory are over the limit of {} a block", hex(sizes),
+                       hex(between(sizes, "0x", " ")));
+  }
   for (const std::string& line : split(log, "\n"))
     if (line.starts_with("ptxas") &&
         (line.find("uses too much") != kNowhere || line.find("Insufficient registers") != kNowhere))
