@@ -111,9 +111,11 @@ void Tuner::measure(const Program& program, const Binding& binding, const Space&
   }
 
   // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
+  // A default that failed did so on its own, before there was anything to disagree with, so it has no vote.
   const auto counts = count_statuses(result.trials);
   const std::size_t agree = counts[static_cast<std::size_t>(Status::ok)],
-                    differ = counts[static_cast<std::size_t>(Status::wrong_result)];
+                    differ = counts[static_cast<std::size_t>(Status::wrong_result)] -
+                             (result.baseline->status == Status::wrong_result ? 1 : 0);
   if (const auto self = judge.self_reference(); self && differ >= agree) {
     const std::string doubt = fmt::format(
         "{} of {} configurations disagree with the reference, {}, which may be the wrong one itself; name a "
