@@ -74,7 +74,11 @@ std::vector<Survey> survey(const Program& program, const Sizes& sizes,
     const Binding binding(program.spec(), device, sizes);
     const std::vector<Config> configs = select(binding, selection);
     Builder builder(store, environment, device, options.compile, stop);
-    surveys.push_back(survey_one(program, binding, configs, store, builder, options, stop));
+    try {
+      surveys.push_back(survey_one(program, binding, configs, store, builder, options, stop));
+    } catch (const Error& error) {
+      throw_naming(program.spec(), error);
+    }
   }
   store.release();
   return surveys;

@@ -46,6 +46,12 @@ std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Tr
   return counts;
 }
 
+void throw_naming(const Spec& spec, const Error& error) {
+  if (error.kind() != Error::Kind::input || std::string_view(error.what()).starts_with(spec.origin))
+    throw error;
+  fail_input("{}: {}", spec.origin, error.what());
+}
+
 std::string explain_failure(const Spec& spec, const std::vector<Trial>& trials, const jit::Device& device,
                             const jit::Toolkit& toolkit) {
   std::vector<std::string> counts;

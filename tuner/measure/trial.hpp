@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "autotune/error.hpp"
 #include "cache/records.hpp"
 #include "jit/binary.hpp"
 #include "jit/toolkit.hpp"
@@ -41,6 +42,10 @@ std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::Trial
 
 /// How many trials have each status, indexed by Status.
 std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials);
+
+/// Throws `error`, with the spec's file in front if it is about input and lacks it. Workers know no file
+/// names.
+[[noreturn]] void throw_naming(const Spec& spec, const Error& error);
 
 /// For a run in which nothing worked: where it ran, the counts by status, and the first reason of each.
 std::string explain_failure(const Spec& spec, const std::vector<Trial>& trials, const jit::Device& device,

@@ -43,7 +43,7 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
       measure(program, binding, Space(binding), options, start, result);
     } catch (const Error& error) {
       error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
-      throw;
+      throw_naming(program.spec(), error);
     }
   }
   result.seconds = seconds_since(start);
