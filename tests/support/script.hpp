@@ -1,0 +1,28 @@
+#pragma once
+
+namespace autotune::test {
+
+/// How a scripted kernel misbehaves. scripted_kernel.cpp does it on a GPU, and stand_in/script.cpp mirrors
+/// that.
+enum Fault : int {
+  kNoFault,
+  kIllegalAddress,
+  kWritesPastEnd,
+  kWritesBeforeStart,
+  kWritesInput,
+  kSkipsOne,
+  kWritesHalf,
+  kWritesNan,
+  kOverstays,  ///< Gives the right result, after three seconds.
+};
+
+/// The contents of `__device__ int NAME_script[4]`, which scripts the kernel
+/// `extern "C" NAME(long long n, float a, const float* x, float* y)`.
+struct Script {
+  int adds;  ///< y += a * x, or else y = a * x.
+  Fault fault;
+  int microseconds;
+  int only_at;  ///< The one n at which the fault shows; 0 for all.
+};
+
+}  // namespace autotune::test

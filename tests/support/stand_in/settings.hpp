@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace autotune::stand_in {
+
+struct Gpu {
+  std::string name = "Stand-in";
+  int cc = 90;
+  int sms = 4;
+  int registers = 65536;  ///< Of one block.
+  int load = 0;           ///< The percentage of its time that other processes take.
+
+  [[nodiscard]] int shared_per_block() const;
+  [[nodiscard]] int shared_reserved() const { return cc >= 80 ? 1024 : 0; }
+  [[nodiscard]] int shared_per_sm() const { return shared_per_block() + shared_reserved(); }
+  [[nodiscard]] int threads_per_sm() const;
+  [[nodiscard]] int blocks_per_sm() const;
+};
+
+struct Settings {
+  std::vector<Gpu> gpus;
+  int cuda = 13000;  ///< The driver's CUDA version.
+  int init = 0;      ///< What cuInit returns.
+  std::string log;  ///< A file that gets "PID THREADS FAULT MICROSECONDS" for each scripted launch asked for.
+};
+
+/// Reads AUTOTUNE_STAND_IN, such as "cuda=12080,name=A,cc=86;name=B,sms=8". The keys are the members above,
+/// and ';' starts another GPU. Aborts on an unknown key.
+Settings read_settings();
+
+}  // namespace autotune::stand_in

@@ -1,0 +1,105 @@
+// A stand-in for the CUDA driver, loaded through AUTOTUNE_DRIVER. Device memory is host memory, work is done
+// as it is queued, and events read a clock that only scripts advance. tests/gpu holds it to the real driver.
+#pragma once
+
+#include <cuda.h>
+
+#include <chrono>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "tests/support/stand_in/image.hpp"
+#include "tests/support/stand_in/settings.hpp"
+
+// Entry points are spelled with the suffix of their symbol, since cuda.h's macros change between versions.
+#define STAND_IN_API extern "C" __attribute__((visibility("default"))) CUresult
+
+// The types behind the driver's opaque handles.
+
+struct CUfunc_st {
+  std::string name;
+  autotune::stand_in::Kernel kernel;
+  CUmodule module;
+  int max_dynamic_shared;
+};
+
+struct CUmod_st {
+  CUcontext context;
+  autotune::stand_in::Image image;
+  std::map<std::string, CUfunc_st> functions;
+};
+
+struct CUevent_st {
+  std::optional<double> clock_ms;
+};
+
+struct CUctx_st {
+  unsigned long long id;
+  CUdevice device;
+  const autotune::stand_in::Gpu& gpu;
+  int retained = 0;
+  std::map<CUdeviceptr, std::size_t> mapped;  ///< Every range that a kernel may touch.
+  std::map<CUdeviceptr, std::vector<char>> allocations;
+  std::list<CUmod_st> modules;
+  std::list<CUevent_st> events;
+  double clock_ms = 0;
+  std::chrono::steady_clock::time_point busy_until;
+  CUresult pending = CUDA_SUCCESS;  ///< A kernel's fault, which shows at the next wait.
+
+  [[nodiscard]] bool maps(CUdeviceptr address, std::size_t bytes) const {
+    auto range = mapped.upper_bound(address);
+    if (range == mapped.begin()) return false;
+    --range;
+    return address + bytes <= range->first + range->second;
+  }
+};
+
+namespace autotune::stand_in {
+
+inline constexpr std::size_t kMemoryBytes = std::size_t{1} << 30;
+inline constexpr int kSharedWithoutOptIn = 48 * 1024;
+
+struct State {
+  const Settings settings = read_settings();
+  std::mutex mutex;  ///< Guards the rest, and all that a handle leads to.
+  std::map<CUdevice, std::unique_ptr<CUctx_st>> primaries;
+  std::set<CUcontext> live;
+  unsigned long long last_id = 0;
+  CUresult sticky = CUDA_SUCCESS;  ///< After a fault, no context of the process works again.
+};
+
+/// Never destroyed, as a client's own static objects may call the driver at exit.
+inline State& state() {
+  static State& instance = *new State;
+  return instance;
+}
+
+inline thread_local CUcontext current_context = nullptr;
+
+/// Runs `work` on the calling thread's context, under the lock, if that context is usable.
+template <class Work>
+CUresult in_context(const Work& work) {
+  const std::lock_guard lock(state().mutex);
+  if (state().sticky != CUDA_SUCCESS) return state().sticky;
+  if (current_context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!state().live.contains(current_context)) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  return work(*current_context);
+}
+
+template <class T>
+T* host_pointer(CUdeviceptr address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The largest block that the kernel's registers and bounds allow.
+int max_threads(const Gpu& gpu, const Kernel& kernel);
+
+/// Plays the kernel's script; false if it has none.
+bool run_script(CUctx_st& context, const CUfunc_st& function, void** arguments);
+
+/// Appends to the log of the settings, if the kernel has a script.
+void log_launch(const CUfunc_st& function, unsigned long long threads);
+
+}  // namespace autotune::stand_in
