@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+
+# Runs from any folder that has autotune and autotune-worker beside it, and the stand-in in ../lib.
+add_executable(autotune_gpu_tests)
+autotune_unit(autotune_gpu_tests gpu_tests
+  gpu/arguments_test.cpp gpu/driver_test.cpp gpu/limits_test.cpp gpu/verification_test.cpp)
+
+add_executable(autotune_cli_tests)
+autotune_unit(autotune_cli_tests cli_tests
+  cli/bad_input_test.cpp cli/caching_test.cpp cli/commands_test.cpp cli/environment_test.cpp cli/tuning_test.cpp
+  cli/workers_test.cpp)
+target_compile_definitions(autotune_cli_tests PRIVATE AUTOTUNE_WORKLOADS="${PROJECT_SOURCE_DIR}/bench/workloads")
+
+foreach(program autotune_gpu_tests autotune_cli_tests)
+  target_link_libraries(${program} PRIVATE autotune_harness GTest::gtest_main)
+  add_dependencies(${program} autotune_cli autotune_stand_in)
+  gtest_discover_tests(${program} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endforeach()
+
+include(unit.cmake OPTIONAL)
