@@ -14,6 +14,7 @@ struct Environment {
   fs::path driver;
   fs::path nvrtc;
   fs::path worker;
+  std::string mode;
   std::vector<fs::path> toolkits;  ///< Roots of CUDA installations that the user named.
   std::optional<std::string> visible_devices;
 

@@ -51,6 +51,15 @@ std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
   return found;
 }
 
+std::vector<BinaryKey> Store::binary_keys(const std::string& recipe) {
+  std::vector<BinaryKey> keys;
+  read([&](Database& database) {
+    Query row = database.query("SELECT target, compiler FROM binaries WHERE recipe = ?", recipe);
+    while (row.next()) keys.push_back({recipe, row.text(), row.text()});
+  });
+  return keys;
+}
+
 void Store::put_binary(const BinaryKey& key, const BinaryRecord& record) {
   write([key, report = record.report, packed = pack(record.image)](Database& database) {
     database.run("INSERT OR REPLACE INTO binaries VALUES (?, ?, ?, ?, ?, ?, ?)", key.recipe, key.target,

@@ -51,4 +51,12 @@ struct WinnerRecord {
   std::int64_t created = 0;  ///< Unix time.
 };
 
+/// A problem that an application met with no exact winner.
+struct RequestRecord {
+  std::string kernel;  ///< As in TuningKey.
+  std::string name;
+  std::string problem;
+  std::int64_t count = 1;  ///< Of the times that a process first met it.
+};
+
 }  // namespace autotune::cache

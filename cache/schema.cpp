@@ -33,6 +33,13 @@ CREATE TABLE trials (
   spill_bytes INTEGER NOT NULL, occupancy REAL NOT NULL, compile_ms REAL NOT NULL, at_seconds REAL NOT NULL,
   reason TEXT NOT NULL,
   UNIQUE (tuning, config));
+
+CREATE TABLE kernels (kernel TEXT PRIMARY KEY, name TEXT NOT NULL, bundle BLOB NOT NULL);
+
+CREATE TABLE requests (
+  kernel TEXT NOT NULL REFERENCES kernels, problem TEXT NOT NULL, count INTEGER NOT NULL,
+  last_asked INTEGER NOT NULL,
+  PRIMARY KEY (kernel, problem));
 )sql";
 
 }  // namespace

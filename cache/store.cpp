@@ -1,4 +1,4 @@
-// Opening the file, and surviving without it. The queries are in binaries.cpp and tunings.cpp.
+// Opening the file, and surviving without it. The queries are in binaries.cpp, tunings.cpp and requests.cpp.
 #include "cache/store.hpp"
 
 #include <fcntl.h>

@@ -28,6 +28,8 @@ class Store {
 
   std::optional<BinaryRecord> binary(const BinaryKey& key);
   void put_binary(const BinaryKey& key, const BinaryRecord& record);
+  /// The keys of one recipe, for every target and compiler.
+  std::vector<BinaryKey> binary_keys(const std::string& recipe);
 
   std::optional<WinnerRecord> winner(const TuningKey& key);
   /// The winners of one kernel, for every GPU, driver and problem.
@@ -38,6 +40,11 @@ class Store {
   std::vector<TrialRecord> trials(const TuningKey& key);
   void put_trial(const TuningKey& key, const TrialRecord& record);
   void clear_trials(const TuningKey& key);
+
+  /// Adds to the count. `bundle` is all that is needed to tune the kernel without its files.
+  void put_request(const RequestRecord& record, const std::string& bundle);
+  /// The most asked for first.
+  std::vector<RequestRecord> requests();
 
   Summary summary();
 

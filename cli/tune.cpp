@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/trials.hpp"
+#include "tuner/measure/capture.hpp"
 #include "tuner/measure/tuner.hpp"
 #include "tuner/spec/json_values.hpp"
 
@@ -68,16 +69,22 @@ void add_tune_flags(po::options_description& flags) {
 int run_tune(const Invocation& call) {
   const tuner::TuneOptions options = call.tune_options();
   const auto device = static_cast<int>(call.number("device", 0, 0, 1023));
-  const tuner::Program program(call.spec());
+  const std::optional<tuner::Capture> capture = tuner::read_capture(call.text("operand"));
+  if (capture && (call.has("problem") || call.has("set")))
+    fail_input("{}: a captured launch has its own sizes and constants; leave out --problem and --set",
+               call.text("operand"));
+  const tuner::Program program = capture ? capture->program : tuner::Program(call.spec());
   const tuner::Spec& spec = program.spec();
-  const std::vector<tuner::Sizes> problems = call.problems(spec);
+  const std::vector<tuner::Sizes> problems =
+      capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);
   for (const tuner::Sizes& sizes : problems) tuner::check_without_device(spec, sizes);
 
   auto start = Clock::now();
   tuner::Tuner tuner({call.environment, device}, call.warn(), call.stop);
   int status = 0;
   for (const tuner::Sizes& sizes : problems) {
-    tuner::TuneResult result = tuner.tune(program, sizes, options);
+    tuner::TuneResult result =
+        tuner.tune(program, sizes, options, capture ? std::optional(capture->workload) : std::nullopt);
     result.seconds = seconds_since(std::exchange(start, Clock::now()));  // With the start of the driver.
     if (call.has("json"))
       call.terminal.object(result_json(spec, result));

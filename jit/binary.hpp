@@ -13,6 +13,18 @@ namespace autotune::jit {
 struct KernelParameter {
   std::int64_t bytes = 0;
   std::string type;  ///< Such as "float const*". Empty under -std=c++11, which cannot report it.
+
+  [[nodiscard]] bool is_pointer() const {
+    return type.find('*') != std::string::npos && !type.ends_with('>');
+  }
+  [[nodiscard]] bool points_to_const() const { return type.ends_with(" const*"); }
+
+  /// The type without its last "*" and the "const" before that.
+  [[nodiscard]] std::string_view element() const {
+    return std::string_view(type).substr(0, type.size() - (points_to_const()     ? 7
+                                                           : type.ends_with('*') ? 1
+                                                                                 : 0));
+  }
 };
 
 /// The outcome of one compile.

@@ -10,41 +10,51 @@
 
 // Member, function, and the suffix of the symbol. Each is the oldest symbol with today's signature, so that
 // a build with CUDA 13 headers runs on a CUDA 12 driver.
-#define AUTOTUNE_DRIVER_FUNCTIONS(X)                       \
-  X(init, cuInit, "")                                      \
-  X(get_version, cuDriverGetVersion, "")                   \
-  X(error_name, cuGetErrorName, "")                        \
-  X(error_string, cuGetErrorString, "")                    \
-  X(device_count, cuDeviceGetCount, "")                    \
-  X(device_get, cuDeviceGet, "")                           \
-  X(device_name, cuDeviceGetName, "")                      \
-  X(device_uuid, cuDeviceGetUuid, "_v2")                   \
-  X(device_attribute, cuDeviceGetAttribute, "")            \
-  X(device_memory, cuDeviceTotalMem, "_v2")                \
-  X(primary_retain, cuDevicePrimaryCtxRetain, "")          \
-  X(primary_release, cuDevicePrimaryCtxRelease, "_v2")     \
-  X(primary_set_flags, cuDevicePrimaryCtxSetFlags, "_v2")  \
-  X(context_set, cuCtxSetCurrent, "")                      \
-  X(module_load, cuModuleLoadData, "")                     \
-  X(module_unload, cuModuleUnload, "")                     \
-  X(module_function, cuModuleGetFunction, "")              \
-  X(module_global, cuModuleGetGlobal, "_v2")               \
-  X(function_attribute, cuFuncGetAttribute, "")            \
-  X(function_set_attribute, cuFuncSetAttribute, "")        \
-  X(launch, cuLaunchKernel, "")                            \
-  X(launch_ex, cuLaunchKernelEx, "")                       \
-  X(allocate, cuMemAlloc, "_v2")                           \
-  X(free, cuMemFree, "_v2")                                \
-  X(host_allocate, cuMemHostAlloc, "")                     \
-  X(host_device_pointer, cuMemHostGetDevicePointer, "_v2") \
-  X(upload, cuMemcpyHtoDAsync, "_v2")                      \
-  X(download, cuMemcpyDtoHAsync, "_v2")                    \
-  X(copy, cuMemcpyDtoDAsync, "_v2")                        \
-  X(set_bytes, cuMemsetD8Async, "")                        \
-  X(stream_synchronize, cuStreamSynchronize, "")           \
-  X(event_create, cuEventCreate, "")                       \
-  X(event_destroy, cuEventDestroy, "_v2")                  \
-  X(event_record, cuEventRecord, "")                       \
+#define AUTOTUNE_DRIVER_FUNCTIONS(X)                              \
+  X(init, cuInit, "")                                             \
+  X(get_version, cuDriverGetVersion, "")                          \
+  X(error_name, cuGetErrorName, "")                               \
+  X(error_string, cuGetErrorString, "")                           \
+  X(device_count, cuDeviceGetCount, "")                           \
+  X(device_get, cuDeviceGet, "")                                  \
+  X(device_name, cuDeviceGetName, "")                             \
+  X(device_uuid, cuDeviceGetUuid, "_v2")                          \
+  X(device_attribute, cuDeviceGetAttribute, "")                   \
+  X(device_memory, cuDeviceTotalMem, "_v2")                       \
+  X(primary_retain, cuDevicePrimaryCtxRetain, "")                 \
+  X(primary_set_flags, cuDevicePrimaryCtxSetFlags, "_v2")         \
+  X(context_set, cuCtxSetCurrent, "")                             \
+  X(context_get, cuCtxGetCurrent, "")                             \
+  X(context_push, cuCtxPushCurrent, "_v2")                        \
+  X(context_pop, cuCtxPopCurrent, "_v2")                          \
+  X(context_id, cuCtxGetId, "")                                   \
+  X(context_device, cuCtxGetDevice, "")                           \
+  X(module_load, cuModuleLoadData, "")                            \
+  X(module_unload, cuModuleUnload, "")                            \
+  X(module_function, cuModuleGetFunction, "")                     \
+  X(module_global, cuModuleGetGlobal, "_v2")                      \
+  X(function_attribute, cuFuncGetAttribute, "")                   \
+  X(function_set_attribute, cuFuncSetAttribute, "")               \
+  X(launch, cuLaunchKernel, "")                                   \
+  X(launch_ex, cuLaunchKernelEx, "")                              \
+  X(allocate, cuMemAlloc, "_v2")                                  \
+  X(free, cuMemFree, "_v2")                                       \
+  X(host_allocate, cuMemHostAlloc, "")                            \
+  X(host_device_pointer, cuMemHostGetDevicePointer, "_v2")        \
+  X(upload, cuMemcpyHtoDAsync, "_v2")                             \
+  X(download, cuMemcpyDtoHAsync, "_v2")                           \
+  X(copy, cuMemcpyDtoDAsync, "_v2")                               \
+  X(set_bytes, cuMemsetD8Async, "")                               \
+  X(stream_synchronize, cuStreamSynchronize, "")                  \
+  X(stream_create, cuStreamCreate, "")                            \
+  X(stream_destroy, cuStreamDestroy, "_v2")                       \
+  X(stream_context, cuStreamGetCtx, "")                           \
+  X(stream_capturing, cuStreamIsCapturing, "")                    \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, "") \
+  X(event_query, cuEventQuery, "")                                \
+  X(event_create, cuEventCreate, "")                              \
+  X(event_destroy, cuEventDestroy, "_v2")                         \
+  X(event_record, cuEventRecord, "")                              \
   X(event_elapsed, cuEventElapsedTime, "")
 
 namespace autotune::jit {

@@ -73,7 +73,7 @@ std::optional<std::string> block_violation(const Device& device, const Geometry&
 std::optional<std::string> grid_violation(const Geometry& geometry) {
   if (auto why = extent_violation("grid", geometry.grid, kMaxGrid)) return why;
   for (std::size_t axis = 0; axis < 3; ++axis)
-    if (geometry.grid[axis] % geometry.cluster[axis] != 0)
+    if (geometry.cluster[axis] > 1 && geometry.grid[axis] % geometry.cluster[axis] != 0)
       return fmt::format("the grid is {} in {}, which is no multiple of the cluster's {}",
                          geometry.grid[axis], "xyz"[axis], geometry.cluster[axis]);
   return std::nullopt;

@@ -47,6 +47,9 @@ class Module {
   [[nodiscard]] Function function(const std::string& entry) const;
   [[nodiscard]] DeviceSpan variable(const std::string& lowered_name) const;
 
+  /// Leaves it to its context, with which it then ends.
+  void keep_loaded() { handle_ = nullptr; }
+
  private:
   const Driver* driver_;
   CUmodule handle_ = nullptr;
@@ -69,6 +72,9 @@ class DeviceMemory {
   [[nodiscard]] CUdeviceptr address() const { return span_.address; }
   [[nodiscard]] std::size_t bytes() const { return span_.bytes; }
   [[nodiscard]] DeviceSpan span() const { return span_; }
+
+  /// For memory whose context is gone.
+  void forget() { span_ = {}; }
 
  private:
   const Driver* driver_ = nullptr;

@@ -1,5 +1,7 @@
 #include "jit/recipe.hpp"
 
+#include "base/text.hpp"
+
 namespace autotune::jit {
 
 std::string Recipe::digest() const {
@@ -14,6 +16,12 @@ cache::BinaryKey Recipe::key(const Toolkit& toolkit, const std::string& target) 
   std::string compiler = "NVRTC " + cuda_version_text(toolkit.version);
   if (sources->uses_toolkit) compiler += ", headers " + toolkit.headers_version;
   return {digest(), target, compiler};
+}
+
+int compiler_version(const cache::BinaryKey& key) {
+  std::vector<std::string> words = split(key.compiler, " .,");
+  words.resize(3);
+  return 1000 * to_number<int>(words[1]).value_or(0) + 10 * to_number<int>(words[2]).value_or(0);
 }
 
 }  // namespace autotune::jit

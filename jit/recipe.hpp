@@ -23,4 +23,7 @@ struct Recipe {
   [[nodiscard]] cache::BinaryKey key(const Toolkit& toolkit, const std::string& target) const;
 };
 
+/// The Toolkit::version behind a key that `Recipe::key` made.
+int compiler_version(const cache::BinaryKey& key);
+
 }  // namespace autotune::jit

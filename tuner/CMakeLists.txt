@@ -1,11 +1,11 @@
 add_library(autotune_tuner STATIC spec/parser.cpp spec/toml_spec.cpp measure/channel.cpp measure/protocol.cpp)
 autotune_unit(autotune_tuner expressions spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec
-  spec/binding.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
+  spec/binding.cpp spec/bundle.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
   spec/t1_spec.cpp spec/types.cpp)
 autotune_unit(autotune_tuner search search/group.cpp search/space.cpp search/strategy.cpp search/sweeps.cpp)
 autotune_unit(autotune_tuner measure
-  measure/builder.cpp measure/capacity.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
+  measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/rules.cpp
   measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_jit)
@@ -25,6 +25,24 @@ foreach(path IN LISTS messages)
 endforeach()
 string(SUBSTRING ${protocol} 0 8 protocol)
 set_property(SOURCE measure/protocol.cpp PROPERTY COMPILE_DEFINITIONS AUTOTUNE_PROTOCOL="${protocol}")
+
+# The public interface. The shared library is these objects and what they need of the layers below.
+add_library(autotune_runtime OBJECT)
+autotune_unit(autotune_runtime runtime
+  runtime/api.cpp runtime/background.cpp runtime/c_api.cpp runtime/context.cpp runtime/dispatcher.cpp
+  runtime/plain_function.cpp runtime/ranking.cpp runtime/services.cpp runtime/signature.cpp runtime/snapshot.cpp
+  runtime/tuning.cpp runtime/variant.cpp)
+target_link_libraries(autotune_runtime PUBLIC autotune_tuner)
+
+add_library(autotune SHARED)
+add_library(autotune::autotune ALIAS autotune)
+target_link_libraries(autotune PRIVATE autotune_runtime)
+target_include_directories(autotune INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(autotune PRIVATE LINKER:--version-script=${here}/runtime/exports.map LINKER:-z,defs)
+set_target_properties(autotune PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${here}/runtime/exports.map)
+add_dependencies(autotune autotune_worker)
 
 add_executable(autotune_worker)
 autotune_unit(autotune_worker worker worker/buffers.cpp worker/gpu_service.cpp worker/main.cpp worker/prober.cpp)

@@ -6,10 +6,6 @@
 namespace autotune::tuner {
 namespace {
 
-/// Others count as loading the GPU if they take more than this share of a watch.
-constexpr double kLoadedShare = 0.05;
-constexpr double kWatchMs = 8;  // Several of the GPU's time slices.
-
 struct Finalist {
   Point point;
   Candidate candidate;
@@ -39,7 +35,7 @@ void verify_other_sizes(const Run& run, std::vector<Finalist>& finalists) {
   const Spec& spec = run.binding.spec();
   for (const Sizes& sizes : spec.verify_sizes) {
     const Binding binding(spec, run.binding.device(), sizes);
-    if (sizes == run.binding.sizes() || binding.empty(finalists[0].trial.config)) continue;
+    if (sizes == run.binding.sizes() || binding.work(finalists[0].trial.config) == Work::none) continue;
     auto judge = run.judge.at(binding);
     if (!judge)
       fail_input(
@@ -104,9 +100,10 @@ Verdict hold_finals(const Run& run) {
     }
 
     Verdict verdict;
-    const bool loaded_before = run.judge.gpu().watch_load(kWatchMs) > kLoadedShare;
+    run.judge.watch_load();
     race(run, finalists);
-    verdict.under_load = loaded_before || run.judge.gpu().watch_load(kWatchMs) > kLoadedShare;
+    run.judge.watch_load();
+    verdict.under_load = run.judge.under_load();
 
     const std::optional<double> best = best_time(finalists);
     for (const Finalist& finalist : finalists) {

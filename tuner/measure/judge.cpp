@@ -8,7 +8,9 @@ namespace autotune::tuner {
 namespace {
 
 constexpr Seconds kReferenceDeadline{60};
-constexpr double kWarmUpMs = 10;
+constexpr double kWatchMs = 8;  // Several of the GPU's time slices.
+constexpr double kSecondsBetweenWatches = 0.5;
+constexpr double kLoadedShare = 0.05;
 
 }  // namespace
 
@@ -19,7 +21,7 @@ void Judge::begin(Workload workload, SharedBinary probes, const std::optional<Ca
   workload_ = std::move(workload);
   probes_ = std::move(probes);
   gpu_.set_workload({probes_->image, workload_});
-  gpu_.watch_load(kWarmUpMs);
+  watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;
   const Spec& spec = binding_.spec();
   if (const Trial trial = adopt(*reference); !trial.ok())
@@ -73,7 +75,18 @@ std::vector<double> Judge::time(const Candidate& candidate, int launches, Trial&
   return trial.ok() ? std::move(measurement.times_ms) : std::vector<double>();
 }
 
+void Judge::watch_load() {
+  loaded_.push_back(gpu_.watch_load(kWatchMs) > kLoadedShare);
+  watched_ = Clock::now();
+}
+
+bool Judge::under_load() const {
+  const auto seen = static_cast<std::size_t>(std::count(loaded_.begin(), loaded_.end(), true));
+  return loaded_.back() || loaded_[loaded_.size() - 2] || (seen > 1 && 4 * seen >= loaded_.size());
+}
+
 Trial Judge::screen(const Candidate& candidate) {
+  if (seconds_since(watched_) > kSecondsBetweenWatches) watch_load();
   Trial trial = reference_ ? Trial{{}, candidate.config} : adopt(candidate);
   if (!trial.ok()) return trial;
   std::vector<double> times = time(candidate, 1, trial);

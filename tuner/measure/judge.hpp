@@ -39,6 +39,12 @@ class Judge {
   /// The configuration whose outputs count as right, if the spec gives nothing better.
   [[nodiscard]] std::optional<Config> self_reference() const;
 
+  /// Looks whether other work is using the GPU. `screen` does so too, now and then.
+  void watch_load();
+
+  /// Whether either of the last two looks saw other work, or a quarter of all did.
+  [[nodiscard]] bool under_load() const;
+
   [[nodiscard]] Gpu& gpu() const { return gpu_; }
 
  private:
@@ -56,6 +62,8 @@ class Judge {
   std::optional<Candidate> reference_;
   double known_ms_ = 0;  ///< The time of the reference, and then of the first right variant.
   std::optional<double> best_ms_;
+  std::vector<bool> loaded_;  ///< What each look saw.
+  Clock::time_point watched_;
 };
 
 }  // namespace autotune::tuner

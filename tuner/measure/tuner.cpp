@@ -32,15 +32,17 @@ Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
       store_(environment_.cache, warn_),
       gpu_(choice, stop_) {}
 
-TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options) {
+TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                       std::optional<Workload> workload) {
   const auto start = Clock::now();
   const Binding binding(program.spec(), device(), sizes);
   TuneResult result{.device = device(), .sizes = sizes};
-  if (!nothing_to_tune(binding) && (options.force || !recall(program, binding, options, result))) {
+  if (work_of(binding) == Work::some && (options.force || !recall(program, binding, options, result))) {
     // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
     store_.hold();
     try {
-      measure(program, binding, Space(binding), options, start, result);
+      measure(program, binding, workload ? std::move(*workload) : make_workload(binding), options, start,
+              result);
     } catch (const Error& error) {
       error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
       throw_naming(program.spec(), error);
@@ -55,7 +57,8 @@ bool Tuner::recall(const Program& program, const Binding& binding, const TuneOpt
   const Spec& spec = program.spec();
   const cache::TuningKey key = program.tuning_key(binding);
   const auto winner = store_.winner(key);
-  if (!winner || !wide_enough(*winner, options)) return false;
+  if (!winner || !wide_enough(*winner, options) || (winner->under_load && options.replace_loaded))
+    return false;
   const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);
   if (!best || !baseline) return false;
 
@@ -77,14 +80,21 @@ bool Tuner::recall(const Program& program, const Binding& binding, const TuneOpt
   return true;
 }
 
-void Tuner::measure(const Program& program, const Binding& binding, const Space& space,
+void Tuner::measure(const Program& program, const Binding& binding, Workload workload,
                     const TuneOptions& options, Clock::time_point start, TuneResult& result) {
   const Spec& spec = program.spec();
+  if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
+                   [](const Argument& argument) { return argument.written(); }))
+    fail_input(
+        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
+        "\"inout\"",
+        spec.origin);
+  const Space space(binding);
   const Point baseline = space.default_point();
-  Workload workload = make_workload(binding);
   const cache::TuningKey key = program.tuning_key(binding);
   Ledger ledger(spec, store_, key, start);
-  ledger.open(space, !options.force);
+  const auto earlier = store_.winner(key);
+  ledger.open(space, !options.force && !(earlier && earlier->under_load));
   if (ledger.ranking().empty())
     ledger.open(space, false);  // Nothing to build on, so whatever failed is tried again.
   result.resumed = ledger.trials().size();
@@ -131,20 +141,20 @@ void Tuner::measure(const Program& program, const Binding& binding, const Space&
 
   result.best = ledger.trials().at(*verdict.winner);
   const CompilePool& pool = builder.pool();
-  store_.put_winner(
-      {.key = key,
-       .name = spec.name,
-       .config = json_text(config_json(spec, result.best->config)),
-       .time_ms = *result.best->time_ms,
-       .default_config = json_text(config_json(spec, result.baseline->config)),
-       .default_ms = result.baseline->time_ms,
-       .reference = result.reference,
-       .compiler = program.recipe(binding, result.best->config).key(pool.toolkit(), pool.target()).compiler,
-       .trials = static_cast<std::int64_t>(result.trials.size()),
-       .seconds = seconds_since(start),
-       .coverage = coverage,
-       .under_load = verdict.under_load,
-       .created = std::time(nullptr)});
+  store_.put_winner(result.record.emplace(cache::WinnerRecord{
+      .key = key,
+      .name = spec.name,
+      .config = json_text(config_json(spec, result.best->config)),
+      .time_ms = *result.best->time_ms,
+      .default_config = json_text(config_json(spec, result.baseline->config)),
+      .default_ms = result.baseline->time_ms,
+      .reference = result.reference,
+      .compiler = program.recipe(binding, result.best->config).key(pool.toolkit(), pool.target()).compiler,
+      .trials = static_cast<std::int64_t>(result.trials.size()),
+      .seconds = seconds_since(start),
+      .coverage = coverage,
+      .under_load = verdict.under_load,
+      .created = std::time(nullptr)}));
 }
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {
@@ -154,7 +164,7 @@ void check_without_device(const Spec& spec, const Sizes& sizes) {
                   [&](const Parameter& parameter) { return on_device(parameter.values); }))
     return;
   const Binding binding(spec, jit::absent_device("sm_90"), sizes);
-  if (!nothing_to_tune(binding)) static_cast<void>(Space(binding).default_point());
+  if (work_of(binding) == Work::some) static_cast<void>(Space(binding).default_point());
 }
 
 }  // namespace autotune::tuner

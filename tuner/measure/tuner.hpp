@@ -17,11 +17,13 @@ class Tuner {
   [[nodiscard]] const jit::Device& device() const { return gpu_.device(); }
 
   /// Answers from the cache if its winner came from a search at least as wide as the one asked for.
-  TuneResult tune(const Program& program, const Sizes& sizes, const TuneOptions& options);
+  /// Without a `workload`, it tunes on the data that the spec describes.
+  TuneResult tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                  std::optional<Workload> workload = {});
 
  private:
   bool recall(const Program& program, const Binding& binding, const TuneOptions& options, TuneResult& result);
-  void measure(const Program& program, const Binding& binding, const Space& space, const TuneOptions& options,
+  void measure(const Program& program, const Binding& binding, Workload workload, const TuneOptions& options,
                Clock::time_point start, TuneResult& result);
 
   Environment environment_;

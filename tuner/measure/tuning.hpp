@@ -31,7 +31,8 @@ struct TuneOptions {
   StrategyKind strategy = StrategyKind::automatic;
   std::uint64_t seed = 0;
   Budget budget;
-  bool force = false;  ///< Ignore the winner and the trials that the cache has.
+  bool force = false;           ///< Ignore the winner and the trials that the cache has.
+  bool replace_loaded = false;  ///< Do so for a winner that was timed under load.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;
   std::function<void(const Progress&)> progress = [](const Progress&) {};
@@ -44,6 +45,7 @@ struct TuneResult {
   std::optional<Trial> best;      ///< Empty for a problem of size 0, and where nothing worked.
   std::optional<Trial> baseline;  ///< The default configuration.
   std::vector<Trial> trials;
+  std::optional<cache::WinnerRecord> record;  ///< As stored by this run.
   std::string reference;
   std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
   bool under_load = false;

@@ -73,8 +73,6 @@ class Filler {
   Bits seed_ = 0;
 };
 
-}  // namespace
-
 std::string encode_argument(const Argument& argument, std::span<const Value> slots) {
   std::string bytes(static_cast<std::size_t>(argument.bytes), '\0');
   for (const Field& field : argument.fields) {
@@ -86,14 +84,29 @@ std::string encode_argument(const Argument& argument, std::span<const Value> slo
   return bytes;
 }
 
+}  // namespace
+
+View view_of(const Argument& argument, std::uint64_t count) {
+  // A kernel may rely on an output's fill. Among floats poison shows that, as NaNs; among integers it would
+  // not.
+  const bool poisoned = argument.access == Access::out &&
+                        (argument.fill.kind == Fill::Kind::unspecified || argument.type.floating());
+  return {.name = argument.name,
+          .count = count,
+          .type = argument.type.scalar,
+          .written = argument.written(),
+          .poisoned = poisoned,
+          .symbol = argument.symbol,
+          .tolerance = argument.tolerance};
+}
+
+View view_of(const Binding& binding, const Argument& argument) {
+  return view_of(argument, static_cast<std::uint64_t>(binding.elements(argument) * argument.type.lanes));
+}
+
 Workload make_workload(const Binding& binding) {
   const Spec& spec = binding.spec();
-  if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
-                   [](const Argument& argument) { return argument.written(); }))
-    fail_input(
-        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
-        "\"inout\"",
-        spec.origin);
+
   Workload workload;
   Filler filler(binding, workload);
   for (const Argument& argument : spec.arguments) {
@@ -101,19 +114,11 @@ Workload make_workload(const Binding& binding) {
       workload.parameters.push_back({encode_argument(argument, binding.slots())});
       continue;
     }
-    View view{.name = argument.name,
-              .region = workload.regions.size(),
-              .count = static_cast<std::uint64_t>(binding.elements(argument) * argument.type.lanes),
-              .type = argument.type.scalar,
-              .written = argument.written(),
-              .symbol = argument.symbol,
-              .tolerance = argument.tolerance};
+    View view = view_of(binding, argument);
+    view.region = workload.regions.size();
     Contents contents = filler.contents(argument, argument.fill, view);
-    const bool unfilled = contents.kind == Contents::Kind::none;
-    if (unfilled && argument.access != Access::out) contents = filler.ordinary(view.type);
-    // A kernel may rely on an output's fill. Among floats poison shows that, as NaNs; among integers it would
-    // not.
-    view.poisoned = argument.access == Access::out && (unfilled || argument.type.floating());
+    if (contents.kind == Contents::Kind::none && argument.access != Access::out)
+      contents = filler.ordinary(view.type);
     view.expected = filler.contents(argument, argument.expected, view);
     if (argument.passed) workload.parameters.push_back({"", workload.views.size()});
     workload.regions.push_back({view.bytes(), 0, std::move(contents)});

@@ -61,7 +61,8 @@ struct Workload {
 /// The arguments as the spec describes them. Throws an input Error for a bad value or data file.
 Workload make_workload(const Binding& binding);
 
-/// The bytes of an argument that is passed by value.
-std::string encode_argument(const Argument& argument, std::span<const Value> slots);
+/// A buffer argument of `count` scalars, not yet placed in a region.
+View view_of(const Argument& argument, std::uint64_t count);
+View view_of(const Binding& binding, const Argument& argument);
 
 }  // namespace autotune::tuner

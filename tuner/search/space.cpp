@@ -46,15 +46,16 @@ std::vector<Dimension> dimensions_of(const Binding& binding) {
   return dimensions;
 }
 
-bool nothing_to_tune(const Binding& binding) {
-  if (std::find(binding.sizes().begin(), binding.sizes().end(), 0) == binding.sizes().end()) return false;
+Work work_of(const Binding& binding) {
+  if (std::find(binding.sizes().begin(), binding.sizes().end(), 0) == binding.sizes().end())
+    return Work::some;
   Config first;
   for (const Parameter& parameter : binding.spec().parameters) {
     const Value values = parameter.values.evaluate(binding.slots());
-    if (values.is_list() && values.list().empty()) return true;
+    if (values.is_list() && values.list().empty()) return Work::none;
     first.push_back(values.is_list() ? values.list()[0] : values);
   }
-  return binding.empty(first);
+  return binding.work(first);
 }
 
 Config choose_config(const Binding& binding, Config config, const Settings& settings) {

@@ -53,8 +53,8 @@ class Space {
 /// The values of each parameter, without repeats.
 std::vector<Dimension> dimensions_of(const Binding& binding);
 
-/// Whether a size of 0 leaves nothing to tune. The constraints are not asked, since they may fail at 0.
-bool nothing_to_tune(const Binding& binding);
+/// Judged by the first value of each parameter. The constraints are not asked, since they may fail at 0.
+Work work_of(const Binding& binding);
 
 /// `config` with `settings` changed. Throws an input Error unless the result lies in the space.
 Config choose_config(const Binding& binding, Config config, const Settings& settings);

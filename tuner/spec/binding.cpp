@@ -70,10 +70,10 @@ std::int64_t Binding::elements(const Argument& buffer) const {
   return count;
 }
 
-bool Binding::empty(const Config& config) const {
-  if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return false;
+Work Binding::work(const Config& config) const {
+  if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return Work::some;
   const jit::Extent grid = extent_of(spec_->launch.grid, slots(config));
-  if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return true;
+  if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return Work::none;
   const auto all_empty = [&](bool outputs) {
     std::size_t seen = 0;
     for (const Argument& argument : spec_->arguments) {
@@ -83,7 +83,7 @@ bool Binding::empty(const Config& config) const {
     }
     return seen > 0;
   };
-  return all_empty(true) || all_empty(false);
+  return all_empty(true) ? Work::none : all_empty(false) ? Work::no_inputs : Work::some;
 }
 
 }  // namespace autotune::tuner

@@ -5,6 +5,13 @@
 
 namespace autotune::tuner {
 
+/// What is left to do where a size is 0.
+enum class Work {
+  none,       ///< No blocks or no outputs: a launch does nothing.
+  no_inputs,  ///< A launch still writes, as an empty sum does, but there is nothing to tune.
+  some,
+};
+
 /// A spec on one device at one problem size: what its expressions come to. The spec must outlive it.
 class Binding {
  public:
@@ -32,8 +39,7 @@ class Binding {
 
   [[nodiscard]] std::int64_t elements(const Argument& buffer) const;
 
-  /// Whether a size of 0 leaves nothing to tune with `config`: no blocks, no outputs or no inputs.
-  [[nodiscard]] bool empty(const Config& config) const;
+  [[nodiscard]] Work work(const Config& config) const;
 
  private:
   const Spec* spec_;

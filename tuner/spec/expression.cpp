@@ -202,9 +202,14 @@ std::vector<std::size_t> Expression::slots() const {
   return {used.begin(), used.end()};
 }
 
-Expression Expression::bound(std::span<const std::optional<Value>> known) const {
+std::optional<Value> Expression::constant() const {
+  return root_->op == Op::literal ? std::optional(root_->value) : std::nullopt;
+}
+
+Expression Expression::bound(std::span<const std::optional<Value>> known, std::size_t shift) const {
   Node root = *root_;
   fold(root, known);
+  walk(root, [&](Node& node) { node.index -= node.op == Op::slot ? shift : 0; });
   Expression result = *this;
   result.root_ = std::make_shared<Node>(std::move(root));
   return result;

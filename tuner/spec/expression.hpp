@@ -40,7 +40,11 @@ class Expression {
   [[nodiscard]] std::vector<std::size_t> slots() const;
 
   /// With the slots that are set in `known` filled in, and all that follows from them worked out.
-  [[nodiscard]] Expression bound(std::span<const std::optional<Value>> known) const;
+  /// The other slots are renumbered, `shift` lower.
+  [[nodiscard]] Expression bound(std::span<const std::optional<Value>> known, std::size_t shift = 0) const;
+
+  /// Its value, if it is a plain constant.
+  [[nodiscard]] std::optional<Value> constant() const;
 
   /// Its count of nodes, a measure of the time to evaluate it.
   [[nodiscard]] std::size_t size() const;

@@ -1,18 +1,25 @@
 #pragma once
 
 #include "jit/sources.hpp"
-#include "tuner/spec/spec.hpp"
+#include "tuner/spec/bundle.hpp"
 
 namespace autotune::tuner {
 
 /// A spec, and the way to read the files that it names.
 struct LoadedSpec {
   Spec spec;
+  Bundle bundle;  ///< Without its files yet.
   jit::FileReader read = jit::read_source_file;
 };
 
 /// `name` is a TOML file, a T1 file or a bundled kernel. It reads no source.
 LoadedSpec load_spec(const std::string& name, const Settings& constants = {});
+
+/// `source` stands for the file that the spec names. Its headers are read from the working folder.
+LoadedSpec spec_from_text(const std::string& spec, const std::string& source, const Settings& constants);
+
+/// It reads no file.
+LoadedSpec load_bundle(Bundle bundle);
 
 std::vector<std::string> bundled_names();
 

@@ -60,13 +60,17 @@ bool needs_runtime_declarations(const std::string& identifier) {
 
 }  // namespace
 
-Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)) {
+Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std::move(loaded.bundle)) {
   if (!spec_.defect.empty()) fail_input("{}", spec_.defect);
-  auto text = loaded.read(spec_.source);
+  const auto read = [&](const fs::path& path) {
+    auto contents = loaded.read(path);
+    if (contents) bundle_.files.emplace(path.string(), *contents);
+    return contents;
+  };
+  auto text = read(spec_.source);
   if (!text) fail_input("{}: there is no file {}", spec_.source_origin, spec_.source.string());
 
-  jit::SourceRequest request{spec_.source, std::move(*text), spec_.include_folders, spec_.options,
-                             loaded.read};
+  jit::SourceRequest request{spec_.source, std::move(*text), spec_.include_folders, spec_.options, read};
   for (const auto& [name, value] : spec_.constants) {
     common_.prelude += definition(name, value);
     request.macro_values.push_back(value.macro());

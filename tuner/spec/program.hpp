@@ -17,6 +17,8 @@ class Program {
 
   [[nodiscard]] const Spec& spec() const { return spec_; }
 
+  [[nodiscard]] const Bundle& bundle() const { return bundle_; }
+
   /// Digest of all in the source and the spec that a measurement depends on.
   [[nodiscard]] const std::string& identity() const { return identity_; }
 
@@ -32,6 +34,7 @@ class Program {
   void find_used_names();
 
   Spec spec_;
+  Bundle bundle_;
   jit::Recipe common_;  ///< With the constants as its prelude.
   std::set<std::string, std::less<>> identifiers_;
   std::vector<bool> launch_only_;

@@ -20,14 +20,11 @@ std::string mismatch(const Argument& argument, const jit::KernelParameter& param
   if (argument.bytes != parameter.bytes)
     return fmt::format("{} bytes against {}", argument.bytes, parameter.bytes);
   if (parameter.type.empty()) return {};
-  const bool pointer = parameter.type.find('*') != std::string::npos && !parameter.type.ends_with('>');
+  const bool pointer = parameter.is_pointer();
   if (pointer != argument.is_buffer())
     return pointer ? "a pointer needs a buffer, which has a size" : "a buffer needs a pointer";
-  std::string_view element = trimmed(std::string_view(parameter.type).substr(0, parameter.type.find('*')));
-  const bool read_only = element.ends_with(" const");
-  if (read_only) element.remove_suffix(6);
-  if (read_only && argument.access == Access::out) return "the kernel cannot write to it";
-  const auto compiled = find_type(element);
+  if (parameter.points_to_const() && argument.access == Access::out) return "the kernel cannot write to it";
+  const auto compiled = find_type(parameter.element());
   if (compiled && !argument.is_struct &&
       misread(pointer ? argument.type : argument.fields[0].type, *compiled, pointer))
     return "the types differ";

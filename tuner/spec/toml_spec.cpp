@@ -15,7 +15,7 @@ class TomlReader {
   Spec read(const Settings& constants) && {
     root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
                       "constants", "problem", "params", "derived", "launch", "verify"});
-    spec_.source = folder_ / root_["source"].string();
+    spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
     spec_.kernel = root_["kernel"].string();
     if (root_["description"]) spec_.description = root_["description"].string();

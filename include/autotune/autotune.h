@@ -1,0 +1,171 @@
+/* The C interface of autotune. docs/library.md has the rules of threads and lifetimes. */
+#ifndef AUTOTUNE_AUTOTUNE_H
+#define AUTOTUNE_AUTOTUNE_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#define AUTOTUNE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The same type as cudaStream_t and CUstream. Null is the default stream. */
+typedef struct CUstream_st* autotune_stream;
+
+typedef struct autotune_session autotune_session;
+typedef struct autotune_kernel autotune_kernel;
+typedef struct autotune_function autotune_function;
+
+typedef enum autotune_status {
+  AUTOTUNE_OK = 0,
+  AUTOTUNE_NO_CONFIGURATION = 1, /* None compiled, fitted and gave the right result. */
+  AUTOTUNE_BAD_INPUT = 2,        /* A bad spec, source or argument. */
+  AUTOTUNE_BAD_ENVIRONMENT = 3,  /* No usable GPU, driver, NVRTC or worker. */
+  AUTOTUNE_CANCELLED = 4,
+  AUTOTUNE_INTERNAL_ERROR = 5 /* Such as running out of host memory. */
+} autotune_status;
+
+/* Where a configuration came from. */
+typedef enum autotune_origin {
+  AUTOTUNE_EXACT = 0,       /* Tuned on this GPU and driver, for this class of sizes. */
+  AUTOTUNE_PROVISIONAL = 1, /* The same, but other work was using the GPU while it was timed. */
+  AUTOTUNE_OTHER_SIZE = 2,
+  AUTOTUNE_OTHER_GPU = 3, /* Or another driver. */
+  AUTOTUNE_DEFAULT = 4
+} autotune_origin;
+
+typedef enum autotune_arg_kind {
+  AUTOTUNE_ARG_INT = 0,
+  AUTOTUNE_ARG_UINT = 1,
+  AUTOTUNE_ARG_FLOAT = 2,
+  AUTOTUNE_ARG_POINTER = 3,
+  AUTOTUNE_ARG_CONST_POINTER = 4,
+  AUTOTUNE_ARG_BYTES = 5,  /* A struct or a vector, by value. */
+  AUTOTUNE_ARG_ADDRESS = 6 /* A CUdeviceptr: a pointer or an unsigned integer, as the kernel takes it. */
+} autotune_arg_kind;
+
+/* What a pointer points at. Signs are not told apart. */
+typedef enum autotune_element {
+  AUTOTUNE_ANY = 0,
+  AUTOTUNE_INT8 = 1,
+  AUTOTUNE_INT16 = 2,
+  AUTOTUNE_INT32 = 3,
+  AUTOTUNE_INT64 = 4,
+  AUTOTUNE_FLOAT16 = 5,
+  AUTOTUNE_BFLOAT16 = 6,
+  AUTOTUNE_FLOAT32 = 7,
+  AUTOTUNE_FLOAT64 = 8
+} autotune_element;
+
+/* One argument of a launch. Numbers are converted to the kernel's types, and refused if they do not fit. */
+typedef struct autotune_arg {
+  uint8_t kind;    /* An autotune_arg_kind. */
+  uint8_t element; /* An autotune_element, for a pointer. */
+  int32_t device;  /* The GPU that a pointer is on, or -1 if that is unknown. */
+  int64_t bytes;   /* At a pointer, or -1 if that is unknown; or of a struct. */
+  union {
+    int64_t integer;
+    double real;
+    const void* pointer;
+  } value;
+} autotune_arg;
+
+static inline autotune_arg autotune_int(int64_t number) {
+  autotune_arg arg = {AUTOTUNE_ARG_INT, AUTOTUNE_ANY, -1, -1, {number}};
+  return arg;
+}
+
+static inline autotune_arg autotune_float(double number) {
+  autotune_arg arg = {AUTOTUNE_ARG_FLOAT, AUTOTUNE_ANY, -1, -1, {0}};
+  arg.value.real = number;
+  return arg;
+}
+
+static inline autotune_arg autotune_pointer(const void* device_pointer) {
+  autotune_arg arg = {AUTOTUNE_ARG_POINTER, AUTOTUNE_ANY, -1, -1, {0}};
+  arg.value.pointer = device_pointer;
+  return arg;
+}
+
+/* `host_value` is read during the call that takes the argument. */
+static inline autotune_arg autotune_bytes(const void* host_value, size_t bytes) {
+  autotune_arg arg = {AUTOTUNE_ARG_BYTES, AUTOTUNE_ANY, -1, (int64_t)bytes, {0}};
+  arg.value.pointer = host_value;
+  return arg;
+}
+
+/* A list of sizes, or of settings, ends at a null name. A null list is empty. */
+typedef struct autotune_size {
+  const char* name;
+  int64_t value;
+} autotune_size;
+
+typedef struct autotune_setting {
+  const char* name;
+  const char* value;
+} autotune_setting;
+
+typedef void (*autotune_warning_handler)(const char* message, void* user);
+
+AUTOTUNE_API const char* autotune_version(void);
+
+/* The message of this thread's latest failure. It is valid until its next one. */
+AUTOTUNE_API const char* autotune_last_error(void);
+
+/* The options are "cache", "worker", "mode", "budget" and "jobs". A null `on_warning` prints to standard
+ * error. */
+AUTOTUNE_API autotune_status autotune_session_create(const autotune_setting* options,
+                                                     autotune_warning_handler on_warning, void* user,
+                                                     autotune_session** session);
+/* Waits until no background tuning is left. */
+AUTOTUNE_API autotune_status autotune_session_wait(autotune_session* session);
+/* Each destroy function takes null. Kernels and functions may outlive their session. */
+AUTOTUNE_API void autotune_session_destroy(autotune_session* session);
+
+/* `spec` is a .toml file, a T1 .json file or a bundled kernel's name. */
+AUTOTUNE_API autotune_status autotune_kernel_load(autotune_session* session, const char* spec,
+                                                  const autotune_setting* constants,
+                                                  autotune_kernel** kernel);
+AUTOTUNE_API autotune_status autotune_kernel_from_text(autotune_session* session, const char* spec,
+                                                       const char* source, const autotune_setting* constants,
+                                                       autotune_kernel** kernel);
+AUTOTUNE_API void autotune_kernel_destroy(autotune_kernel* kernel);
+
+/* `sizes` are the problem sizes that no argument carries. */
+AUTOTUNE_API autotune_status autotune_launch(autotune_kernel* kernel, autotune_stream stream,
+                                             const autotune_size* sizes, const autotune_arg* args,
+                                             size_t count);
+
+/* Tunes on the data that the spec describes, unless the cache has an exact winner. */
+AUTOTUNE_API autotune_status autotune_tune(autotune_kernel* kernel, const autotune_size* problem);
+/* The same on a copy of these arguments. Nothing is launched on them. */
+AUTOTUNE_API autotune_status autotune_tune_on(autotune_kernel* kernel, autotune_stream stream,
+                                              const autotune_size* sizes, const autotune_arg* args,
+                                              size_t count);
+/* Writes the kernel and a copy of these arguments to `path`, for `autotune tune PATH`. */
+AUTOTUNE_API autotune_status autotune_capture(autotune_kernel* kernel, const char* path,
+                                              autotune_stream stream, const autotune_size* sizes,
+                                              const autotune_arg* args, size_t count);
+
+/* What a launch would run. `config` gets a JSON object, valid until this thread's next lookup. Either may be
+ * null. */
+AUTOTUNE_API autotune_status autotune_lookup(autotune_kernel* kernel, const autotune_size* problem,
+                                             autotune_origin* origin, const char** config);
+
+/* Plain JIT, with no tuning. `options`, for NVRTC, is null or ends at a null. */
+AUTOTUNE_API autotune_status autotune_compile(autotune_session* session, const char* source, const char* name,
+                                              const char* const* options, autotune_function** function);
+AUTOTUNE_API autotune_status autotune_function_launch(autotune_function* function, autotune_stream stream,
+                                                      const int64_t grid[3], const int64_t block[3],
+                                                      int64_t shared_bytes, const autotune_arg* args,
+                                                      size_t count);
+AUTOTUNE_API void autotune_function_destroy(autotune_function* function);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+#endif

@@ -1,0 +1,179 @@
+// The C++ interface of autotune. docs/library.md has the rules of threads and lifetimes.
+#pragma once
+
+#include <array>
+#include <autotune/arg.hpp>
+#include <autotune/error.hpp>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace autotune {
+
+namespace runtime {
+class Services;
+class Dispatcher;
+class PlainFunction;
+}  // namespace runtime
+
+/// The same type as cudaStream_t and CUstream. Null is the default stream.
+using Stream = autotune_stream;
+
+/// Problem sizes, by name.
+using Problem = std::map<std::string, std::int64_t>;
+
+/// Values of a spec's parameters, or of its constants, by name.
+using Values = std::map<std::string, std::variant<std::int64_t, double, bool, std::string>>;
+
+/// What a launch does when the cache has no exact winner for its class of sizes.
+enum class Mode {
+  best_known,  ///< Runs the best configuration that is known, and records the problem for later warming.
+  tune,        ///< Tunes first, on a copy of the launch's arguments.
+  background,  ///< As best_known, and tunes on such a copy meanwhile. Later launches get the winner.
+  pinned,      ///< Runs the best that was known when the kernel was first used. Nothing changes that.
+};
+
+/// Takes "best-known", "tune", "background" and "pinned". Throws an input Error for anything else.
+AUTOTUNE_API Mode mode_named(const std::string& name);
+
+/// Where a configuration came from.
+enum class Origin {
+  exact,        ///< Tuned on this GPU and driver, for this class of sizes.
+  provisional,  ///< The same, but other work was using the GPU while it was timed.
+  other_size,
+  other_gpu,  ///< Or another driver.
+  spec_default,
+};
+
+struct Choice {
+  Values config;
+  Origin origin = Origin::spec_default;
+  std::optional<double> time_ms;  ///< As measured when it was tuned; only for exact and provisional ones.
+};
+
+struct Options {
+  std::string cache;         ///< Else AUTOTUNE_CACHE, else the XDG cache folder.
+  std::string worker;        ///< Else AUTOTUNE_WORKER, else beside the library.
+  std::optional<Mode> mode;  ///< Else AUTOTUNE_MODE, else best_known.
+  std::string budget;        ///< Of each tuning run, such as "200" or "30s". Else the search stops by itself.
+  int jobs = 0;              ///< Compiles at once while tuning; 0 to follow the machine.
+  /// Gets each warning once, on any thread, and must not call autotune. Else they go to standard error.
+  std::function<void(const std::string&)> on_warning;
+};
+
+/// A tunable kernel. Thread-safe. It works in whichever context is current, and may outlive its Session.
+///
+/// The arguments are those of the spec, in its order, followed by a device pointer for each of its `symbols`.
+/// `sizes` gives the problem sizes that no argument carries.
+class AUTOTUNE_API Kernel {
+ public:
+  Kernel(Kernel&&) noexcept = default;
+  Kernel& operator=(Kernel&&) noexcept = default;
+  ~Kernel() = default;
+
+  /// Queues one launch. Once warm, it takes no lock and allocates nothing.
+  template <class... Args>
+  void operator()(Stream stream, const Args&... args) const {
+    launch(stream, nullptr, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
+  }
+  template <class... Args>
+  void operator()(Stream stream, const Problem& sizes, const Args&... args) const {
+    launch(stream, &sizes, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
+  }
+  void launch(Stream stream, const Problem* sizes, const Arg* args, std::size_t count) const;
+
+  /// Tunes on the data that the spec describes, unless there is an exact winner or the mode is pinned.
+  /// Sizes that `problem` leaves out are the spec's.
+  Choice tune(const Problem& problem = {}) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// The same on a copy of `args`, as they are once `stream` has drained. Nothing is launched on them.
+  Choice tune_on(Stream stream, const std::vector<Arg>& args,
+                 const Problem& sizes = {}) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// Writes the kernel and such a copy to the file `path`, for `autotune tune PATH`.
+  void capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
+               const Problem& sizes = {}) const;
+
+  /// What a launch would run. It compiles and loads that, but never tunes.
+  [[nodiscard]] Choice lookup(const Problem& problem = {}) const;
+
+ private:
+  friend class Session;
+  explicit Kernel(std::shared_ptr<runtime::Dispatcher> dispatcher) : dispatcher_(std::move(dispatcher)) {}
+
+  std::shared_ptr<runtime::Dispatcher> dispatcher_;
+};
+
+/// For `tune_on` and `capture`: `kernel.tune_on(stream, autotune::args(n, x, y))`.
+template <class... Args>
+std::vector<Arg> args(const Args&... values) {
+  return {arg(values)...};
+}
+
+struct Dim {
+  Dim(std::int64_t width = 1, std::int64_t height = 1, std::int64_t depth = 1)
+      : x(width), y(height), z(depth) {}
+  std::int64_t x, y, z;
+};
+
+struct LaunchShape {
+  Dim grid;
+  Dim block;
+  std::int64_t shared_bytes = 0;
+};
+
+/// A kernel that is compiled for the GPU at hand and cached, but not tuned. As thread-safe as Kernel.
+class AUTOTUNE_API Function {
+ public:
+  Function(Function&&) noexcept = default;
+  Function& operator=(Function&&) noexcept = default;
+  ~Function() = default;
+
+  template <class... Args>
+  void operator()(Stream stream, const LaunchShape& shape, const Args&... args) const {
+    launch(stream, shape, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
+  }
+  void launch(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const;
+
+ private:
+  friend class Session;
+  explicit Function(std::shared_ptr<runtime::PlainFunction> function) : function_(std::move(function)) {}
+
+  std::shared_ptr<runtime::PlainFunction> function_;
+};
+
+/// A cache, a policy and any background tuning. Thread-safe. It touches no GPU until a kernel needs one.
+class AUTOTUNE_API Session {
+ public:
+  explicit Session(Options options = {});
+  Session(Session&&) noexcept = default;
+  Session& operator=(Session&& other) noexcept {
+    services_.swap(other.services_);
+    return *this;
+  }
+  /// Ends background tuning at once; its finished trials are kept.
+  ~Session();
+
+  /// `spec` is a .toml file, a T1 .json file or a bundled kernel's name. The files are read now.
+  [[nodiscard]] Kernel kernel(const std::string& spec, const Values& constants = {}) const;
+
+  /// From the text of a spec, which needs no `source` key, and the text of its source.
+  [[nodiscard]] Kernel kernel_from_text(const std::string& spec, const std::string& source,
+                                        const Values& constants = {}) const;
+
+  /// Plain JIT of the kernel `name` in `source`. It is compiled now, for the current device.
+  [[nodiscard]] Function compile(const std::string& source, const std::string& name,
+                                 const std::vector<std::string>& options = {}) const;
+
+  /// Returns once no background tuning is left.
+  void wait() const;
+
+ private:
+  std::shared_ptr<runtime::Services> services_;
+};
+
+}  // namespace autotune

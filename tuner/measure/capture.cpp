@@ -1,0 +1,124 @@
+#include "tuner/measure/capture.hpp"
+
+#include <unistd.h>
+
+#include <boost/json.hpp>
+#include <cstring>
+#include <fstream>
+
+#include "base/fail.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr std::string_view kCaptureMark = "autotune capture ";
+constexpr std::string_view kCaptureFormat = "1";
+
+json::object layout_of(const Spec& spec, const Sizes& sizes, const Workload& workload) {
+  json::array regions, views, parameters;
+  for (const Region& region : workload.regions)
+    regions.push_back(json::object{{"bytes", region.bytes}, {"misalignment", region.misalignment}});
+  for (const View& view : workload.views)
+    views.push_back(json::object{{"region", view.region},
+                                 {"offset", view.offset},
+                                 {"count", view.count},
+                                 {"poisoned", view.poisoned}});
+  for (const Passed& parameter : workload.parameters) parameters.push_back(parameter.bytes.size());
+  return {{"problem", sizes_json(spec, sizes)},
+          {"regions", regions},
+          {"views", views},
+          {"value_bytes", parameters}};
+}
+
+void require(bool condition, const char* otherwise) {
+  if (!condition) throw std::runtime_error(otherwise);
+}
+
+Workload read_workload(const Spec& spec, const json::value& layout, std::ifstream& file,
+                       const fs::path& path) {
+  const auto number = [](const json::value& object, const char* key) {
+    return object.at(key).to_number<std::uint64_t>();
+  };
+  Workload workload;
+  for (const Argument& argument : spec.arguments) {
+    if (argument.passed) {
+      const auto bytes = layout.at("value_bytes").at(workload.parameters.size()).to_number<std::int64_t>();
+      require(bytes == argument.bytes || (bytes == 0 && argument.is_buffer()),
+              "an argument has the wrong size");
+      std::string& value =
+          workload.parameters
+              .emplace_back(Passed{std::string(static_cast<std::size_t>(bytes), '\0'), workload.views.size()})
+              .bytes;
+      require(file.read(value.data(), bytes).good(), "it is cut short");
+    }
+    if (!argument.is_buffer()) continue;
+    const json::value& entry = layout.at("views").at(workload.views.size());
+    View& view = workload.views.emplace_back(view_of(argument, number(entry, "count")));
+    view.region = number(entry, "region");
+    view.offset = number(entry, "offset");
+    view.poisoned = entry.at("poisoned").as_bool();
+  }
+  auto offset = static_cast<std::uint64_t>(file.tellg());
+  for (const json::value& entry : layout.at("regions").as_array()) {
+    const std::uint64_t bytes = number(entry, "bytes");
+    require(bytes <= fs::file_size(path) - offset, "it is cut short");
+    workload.regions.push_back(
+        {bytes,
+         number(entry, "misalignment") % 512,
+         {.kind = Contents::Kind::file, .path = fs::absolute(path).string(), .offset = offset}});
+    offset += bytes;
+  }
+  std::set<std::size_t> used;
+  for (const View& view : workload.views) {
+    const std::uint64_t bytes = workload.regions.at(view.region).bytes;
+    require(view.offset <= bytes && view.count <= bytes && view.bytes() <= bytes - view.offset,
+            "a buffer lies outside its data");
+    used.insert(view.region);
+  }
+  require(used.size() == workload.regions.size(), "it has data that belongs to no buffer");
+  return workload;
+}
+
+}  // namespace
+
+void write_capture(const fs::path& path, const Program& program, const Sizes& sizes,
+                   const Workload& workload) {
+  const fs::path partial = fmt::format("{}.{}.partial", path.string(), gettid());
+  std::ofstream file(partial, std::ios::binary);
+  file << kCaptureMark << kCaptureFormat << '\n'
+       << bundle_text(program.bundle()) << '\n'
+       << json_text(layout_of(program.spec(), sizes, workload)) << '\n';
+  for (const Passed& parameter : workload.parameters) file << parameter.bytes;
+  std::ifstream data(workload.files.front()->path(), std::ios::binary);  // The regions, in their order.
+  std::copy(std::istreambuf_iterator<char>(data), {}, std::ostreambuf_iterator<char>(file));
+  file.close();
+  if (file.good() && std::rename(partial.c_str(), path.c_str()) == 0) return;
+  const int error = errno;
+  std::remove(partial.c_str());
+  fail_input("{}: cannot write: {}", path.string(), std::strerror(error));
+}
+
+std::optional<Capture> read_capture(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
+  std::ifstream file(path, std::ios::binary);
+  std::string mark(kCaptureMark.size(), '\0'), format, bundle, layout_line;
+  if (!file.read(mark.data(), static_cast<std::streamsize>(mark.size())) || mark != kCaptureMark)
+    return std::nullopt;
+  if (std::getline(file, format); format != kCaptureFormat)
+    fail_input("{}: this capture has format {:.16}, and this autotune reads {}", path.string(), format,
+               kCaptureFormat);
+  try {
+    require(std::getline(file, bundle) && std::getline(file, layout_line), "it is cut short");
+    Program program(load_bundle(parse_bundle(bundle)));
+    const json::value layout = json::parse(layout_line);
+    Sizes sizes = parse_sizes(program.spec(), json_text(layout.at("problem"))).value();
+    Workload workload = read_workload(program.spec(), layout, file, path);
+    return Capture{std::move(program), std::move(sizes), std::move(workload)};
+  } catch (const std::exception& error) {
+    fail_input("{}: this capture is damaged: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace autotune::tuner

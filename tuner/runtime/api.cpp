@@ -1,0 +1,75 @@
+// The C++ interface: handles that pass each call on.
+#include "base/text.hpp"
+#include "tuner/runtime/conversions.hpp"
+#include "tuner/runtime/dispatcher.hpp"
+#include "tuner/runtime/plain_function.hpp"
+
+namespace autotune {
+namespace {
+
+template <class T>
+T& held(const std::shared_ptr<T>& handle) {
+  if (!handle) [[unlikely]]
+    fail_input("this handle was moved from");
+  return *handle;
+}
+
+}  // namespace
+
+Mode mode_named(const std::string& name) {
+  const std::vector<std::string> names{"best-known", "tune", "background", "pinned"};
+  std::string word = lower_case(trimmed(name));
+  std::replace(word.begin(), word.end(), '_', '-');
+  const auto found = std::find(names.begin(), names.end(), word);
+  if (found == names.end())
+    fail_input("unknown mode '{}', given in code or in AUTOTUNE_MODE{}", name, suggestion(name, names));
+  return static_cast<Mode>(found - names.begin());
+}
+
+void Kernel::launch(Stream stream, const Problem* sizes, const Arg* args, std::size_t count) const {
+  held(dispatcher_).launch(stream, sizes, {args, count});
+}
+
+Choice Kernel::tune(const Problem& problem) const { return held(dispatcher_).tune(problem); }
+
+Choice Kernel::tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes) const {
+  return held(dispatcher_).tune_on(stream, sizes, args);
+}
+
+void Kernel::capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
+                     const Problem& sizes) const {
+  held(dispatcher_).capture(path, stream, sizes, args);
+}
+
+Choice Kernel::lookup(const Problem& problem) const { return held(dispatcher_).lookup(problem); }
+
+void Function::launch(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const {
+  held(function_).launch(stream, shape, {args, count});
+}
+
+Session::Session(Options options) : services_(std::make_shared<runtime::Services>(std::move(options))) {}
+
+Session::~Session() {
+  if (services_) services_->background().end();
+}
+
+Kernel Session::kernel(const std::string& spec, const Values& constants) const {
+  return Kernel(held(services_).dispatcher(
+      tuner::Program(tuner::load_spec(spec, runtime::to_settings(constants))), services_));
+}
+
+Kernel Session::kernel_from_text(const std::string& spec, const std::string& source,
+                                 const Values& constants) const {
+  return Kernel(held(services_).dispatcher(
+      tuner::Program(tuner::spec_from_text(spec, source, runtime::to_settings(constants))), services_));
+}
+
+Function Session::compile(const std::string& source, const std::string& name,
+                          const std::vector<std::string>& options) const {
+  held(services_);
+  return Function(std::make_shared<runtime::PlainFunction>(services_, source, name, options));
+}
+
+void Session::wait() const { held(services_).background().wait(); }
+
+}  // namespace autotune

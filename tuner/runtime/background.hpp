@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "base/mailbox.hpp"
+
+namespace autotune::runtime {
+
+/// One thread that runs tasks in turn. It starts with the first. Thread-safe.
+class Background {
+ public:
+  using Task = std::function<void(const std::stop_token&)>;
+
+  /// `task` must not throw. It is dropped if this has ended.
+  void add(Task task);
+
+  /// The tasks that have not finished; none once this has ended.
+  [[nodiscard]] std::optional<std::size_t> backlog();
+
+  void wait();
+
+  /// Stops the running task and drops the others.
+  void end();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  std::size_t unfinished_ = 0;
+  bool ended_ = false;
+  Mailbox<Task> tasks_;
+  std::jthread thread_;
+};
+
+}  // namespace autotune::runtime

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "tuner/runtime/append_only.hpp"
+#include "tuner/runtime/variant.hpp"
+
+namespace autotune::runtime {
+
+/// What stands behind a Kernel: for each context and class of sizes, a chain of variants, the best first.
+///
+/// A launch walks its chain to the first variant that fits. Chains only grow, and a replaced one is kept
+/// until the dispatcher ends, so a warm launch needs no lock.
+class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
+ public:
+  Dispatcher(std::shared_ptr<Services> services, tuner::Program program);
+
+  void launch(CUstream stream, const Problem* sizes, std::span<const Arg> args);
+  Choice lookup(const Problem& problem);
+  Choice tune(const Problem& problem);
+  Choice tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args);
+  void capture(const fs::path& path, CUstream stream, const Problem& sizes, std::span<const Arg> args);
+
+ private:
+  struct Chain {
+    Ranking ranking;
+    std::atomic<Variant*> first = nullptr;
+    std::vector<std::unique_ptr<Variant>> variants;
+  };
+
+  struct SizeClass {
+    ContextId context = 0;
+    std::vector<int> classes;
+    const jit::Device* device = nullptr;
+    bool empty = false;    ///< A launch has nothing to do.
+    bool tunable = false;  ///< False also where only the inputs are empty.
+    std::vector<std::pair<std::size_t, tuner::Expression>> lengths;  ///< Of the buffers, by argument.
+
+    std::atomic<Chain*> chain = nullptr;
+    std::atomic<bool> stale = false;   ///< There are new winners.
+    std::atomic<bool> missed = false;  ///< The policy for a miss is still to be applied.
+    std::vector<std::unique_ptr<Chain>> chains;
+  };
+
+  struct Selection {
+    const Variant* variant = nullptr;  ///< Null if there is nothing to do.
+    jit::Geometry geometry;
+  };
+
+  using SizeSpan = std::span<const std::int64_t>;
+
+  SizeClass& class_of(const ContextScope& scope, SizeSpan sizes);
+  SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
+  void add_chain(SizeClass& size_class, const tuner::Binding& binding);
+  [[nodiscard]] tuner::Binding bind(const SizeClass& size_class, SizeSpan sizes) const;
+  [[nodiscard]] LaunchSlots slots_of(SizeSpan sizes) const;
+  void check_lengths(const SizeClass& size_class, const Call& call, const LaunchSlots& slots) const;
+
+  Selection select(SizeClass& size_class, SizeSpan sizes, LaunchSlots& slots);
+  Variant* extend(SizeClass& size_class, Chain& chain, std::atomic<Variant*>& end, SizeSpan sizes,
+                  LaunchSlots& slots);
+  void copy_symbols(const Variant& variant, const SizeClass& size_class, const Call& call,
+                    const LaunchSlots& slots, CUstream stream);
+  Choice choice(SizeClass& size_class, SizeSpan sizes);
+
+  // In tuning.cpp.
+  void on_miss(SizeClass& size_class, const ContextScope& scope, CUstream stream, const Call& call);
+  void tune_class(SizeClass& size_class, SizeSpan sizes,
+                  const std::function<std::optional<tuner::Workload>()>& data);
+  void tune_in_background(SizeClass& size_class, const ContextScope& scope, CUstream stream,
+                          const Call& call);
+  bool tuned(const tuner::Binding& binding);
+  void refresh();
+  void warn_untuned(const std::exception& error);
+
+  std::shared_ptr<Services> services_;
+  tuner::Program program_;
+  Signature signature_;
+
+  std::mutex mutex_;  ///< For all that writes to the table, and for `winners_`. Held while compiling.
+  std::optional<std::vector<cache::WinnerRecord>> winners_;
+  AppendOnlyTable<SizeClass> classes_;
+  std::mutex tuning_mutex_;  ///< Makes threads that meet a cold kernel wait for one tuning run.
+};
+
+}  // namespace autotune::runtime

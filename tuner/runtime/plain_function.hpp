@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tuner/runtime/append_only.hpp"
+#include "tuner/runtime/services.hpp"
+#include "tuner/runtime/signature.hpp"
+
+namespace autotune::runtime {
+
+/// What stands behind a Function: one binary for each context in which it is used.
+class PlainFunction {
+ public:
+  PlainFunction(std::shared_ptr<Services> services, const std::string& source, const std::string& name,
+                const std::vector<std::string>& options);
+
+  void launch(CUstream stream, const LaunchShape& shape, std::span<const Arg> args);
+
+ private:
+  struct Instance {
+    ContextId context;
+    const jit::Device& device;
+    Loaded loaded;
+  };
+
+  const Instance& instance(const ContextScope& scope);
+
+  std::shared_ptr<Services> services_;
+  jit::Recipe recipe_;
+  std::optional<Signature> signature_;  ///< Set by the constructor.
+  std::mutex mutex_;
+  AppendOnlyTable<Instance> instances_;
+};
+
+}  // namespace autotune::runtime

@@ -1,0 +1,147 @@
+#include "tuner/runtime/services.hpp"
+
+#include "base/text.hpp"
+#include "tuner/measure/capacity.hpp"
+#include "tuner/runtime/dispatcher.hpp"
+
+namespace autotune::runtime {
+namespace {
+
+Environment environment_with(const Options& options) {
+  Environment environment = Environment::read();
+  if (!options.cache.empty()) environment.cache = options.cache;
+  if (!options.worker.empty()) environment.worker = options.worker;
+  // The application may change its working folder before a worker starts.
+  for (fs::path* path : {&environment.cache, &environment.worker})
+    if (!path->empty()) *path = fs::absolute(*path);
+  return environment;
+}
+
+/// Whether a cached binary is sure to load on `device`. PTX is left to the path that knows the NVRTC at hand.
+bool runs_on(const cache::BinaryKey& key, const jit::Device& device) {
+  const int version = jit::compiler_version(key);
+  if (key.target == fmt::format("sm_{}", device.cc)) return version / 1000 <= device.driver_cuda / 1000;
+  return key.target.starts_with("compute_") && version <= device.driver_cuda &&
+         to_number<int>(key.target.substr(8)) < device.cc;
+}
+
+}  // namespace
+
+Services::Services(Options options)
+    : options_(std::move(options)),
+      environment_(environment_with(options_)),
+      mode_(options_.mode               ? *options_.mode
+            : environment_.mode.empty() ? Mode::best_known
+                                        : mode_named(environment_.mode)),
+      budget_(options_.budget.empty() ? tuner::Budget() : tuner::parse_budget(options_.budget)),
+      store_(environment_.cache, [this](const std::string& message) { warn(message); }) {
+  if (options_.jobs < 0 || options_.jobs > 1024)
+    fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
+}
+
+const jit::Driver& Services::start_driver() {
+  const std::lock_guard lock(mutex_);
+  if (!driver_) ready_driver_.store(&driver_.emplace(environment_), std::memory_order_release);
+  return *driver_;
+}
+
+const jit::Device& Services::device(int ordinal) {
+  const jit::Driver& api = driver();
+  const std::lock_guard lock(mutex_);
+  if (!devices_.contains(ordinal)) devices_[ordinal] = jit::query_device(api, ordinal);
+  return devices_[ordinal];
+}
+
+const jit::Compiler& Services::compiler_for(const jit::Device& device) {
+  const std::lock_guard lock(compilers_mutex_);
+  return compilers_.try_emplace(device.cc, environment_, device).first->second;
+}
+
+jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& device,
+                             const std::string& compiler) {
+  const auto stored = [&](const cache::BinaryKey& key) {
+    return jit::from_record(with_store([&](cache::Store& store) { return store.binary(key); }));
+  };
+  std::vector<cache::BinaryKey> keys =
+      with_store([&](cache::Store& store) { return store.binary_keys(recipe.digest()); });
+  // PTX in a shared cache was made for some other GPU, unless the winner was timed with it.
+  std::erase_if(keys, [&](const cache::BinaryKey& key) {
+    return !runs_on(key, device) || (key.target[0] == 'c' && key.compiler != compiler);
+  });
+  std::sort(keys.begin(), keys.end(), [&](const cache::BinaryKey& a, const cache::BinaryKey& b) {
+    return std::tuple(a.compiler == compiler, a.target[0], a.compiler) >
+           std::tuple(b.compiler == compiler, b.target[0], b.compiler);
+  });
+  for (const cache::BinaryKey& key : keys)
+    if (auto binary = stored(key); binary && binary->ok()) return std::move(*binary);
+
+  const jit::Compiler& nvrtc = compiler_for(device);
+  const cache::BinaryKey key = recipe.key(nvrtc.toolkit(), jit::choose_target(nvrtc.toolkit(), device));
+  if (auto binary = stored(key)) return std::move(*binary);
+  jit::Binary binary = nvrtc.compile(recipe, key.target);
+  if (binary.repeatable())
+    with_store([&](cache::Store& store) { store.put_binary(key, jit::to_record(binary)); });
+  return binary;
+}
+
+Loaded Services::load(const jit::Binary& binary, const jit::Recipe& recipe, ContextId context) {
+  const std::pair key(context, recipe.digest());
+  if (const std::lock_guard lock(mutex_); loaded_.contains(key)) return loaded_.at(key);
+  const BesideCapture beside(driver());
+  jit::Module module(driver(), binary.image);
+  Loaded loaded{module.function(binary.entry), binary.resources, {}};
+  if (loaded.resources.registers == 0) loaded.resources = loaded.function.resources();
+  for (const std::string& symbol : binary.symbols) loaded.symbols.push_back(module.variable(symbol));
+  module.keep_loaded();
+  const std::lock_guard lock(mutex_);
+  return loaded_.try_emplace(key, std::move(loaded)).first->second;
+}
+
+void Services::tune(const tuner::Program& program, const jit::Device& device, const tuner::Sizes& sizes,
+                    std::optional<tuner::Workload> workload, const std::stop_token& stop,
+                    bool in_background) {
+  std::unique_lock turn(tuning_mutex_, std::defer_lock);
+  while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
+    if (stop.stop_requested()) fail_cancelled();
+  tuner::TuneOptions options;
+  options.budget = budget_;
+  options.replace_loaded = true;
+  options.compile.jobs = static_cast<std::size_t>(options_.jobs);
+  if (in_background && options_.jobs == 0)
+    options.compile.jobs = (tuner::Capacity::current().compile_jobs() + 1) / 2;
+  tuner::Tuner tuner(
+      {environment_, 0, device.uuid}, [this](const std::string& message) { warn(message); }, stop);
+  const tuner::TuneResult result = tuner.tune(program, sizes, options, std::move(workload));
+  if (!result.failure.empty()) throw Error(Error::Kind::no_configuration, result.failure);
+  // Where the cache's file cannot be used, each Store has a memory of its own.
+  if (result.record)
+    with_store([&](cache::Store& store) {
+      if (store.winner(result.record->key)) return;
+      store.put_winner(*result.record);
+      for (const tuner::Trial& trial : result.trials)
+        store.put_trial(result.record->key, tuner::to_record(program.spec(), trial));
+    });
+}
+
+std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
+                                                 const std::shared_ptr<Services>& self) {
+  const tuner::Spec& spec = program.spec();
+  const std::string key = program.identity() + spec.name + tuner::sizes_text(spec, spec.default_sizes);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(dispatchers_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Dispatcher> shared = dispatchers_[key].lock();
+  if (!shared) dispatchers_[key] = shared = std::make_shared<Dispatcher>(self, std::move(program));
+  return shared;
+}
+
+void Services::warn(const std::string& message) noexcept {
+  try {
+    if (const std::lock_guard lock(warnings_mutex_); !warnings_.insert(message).second) return;
+    options_.on_warning ? options_.on_warning(message)
+                        : fmt::print(stderr, "autotune: warning: {}\n", message);
+  } catch (...) {
+    return;  // A warning must not fail a launch, whatever its handler does.
+  }
+}
+
+}  // namespace autotune::runtime

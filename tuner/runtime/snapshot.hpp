@@ -1,0 +1,39 @@
+#pragma once
+
+#include "jit/module.hpp"
+#include "tuner/measure/workload.hpp"
+#include "tuner/runtime/context.hpp"
+#include "tuner/runtime/signature.hpp"
+
+namespace autotune::runtime {
+
+/// A copy of a call's arguments, with their aliasing and alignment, as they are when the call's stream gets
+/// there.
+class Snapshot {
+ public:
+  /// With `deferred`, it only queues a copy within the GPU, so the caller may go on at once. Without, the
+  /// caller must queue nothing that changes the buffers until `finish` has returned.
+  Snapshot(const jit::Driver& driver, const ContextScope& scope, CUstream stream,
+           const tuner::Binding& binding, const Call& call, bool deferred);
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot() { release(); }
+
+  /// Brings the data to the host. Call it once, on any thread.
+  tuner::Workload finish(const std::stop_token& stop);
+
+ private:
+  void lay_out(const tuner::Binding& binding, const Call& call);
+  void release() noexcept;
+
+  const jit::Driver& driver_;
+  CUcontext context_;
+  ContextId context_id_;
+  tuner::Workload workload_;
+  std::vector<CUdeviceptr> sources_;  ///< Of each region.
+  jit::DeviceMemory staging_;
+  CUevent ready_ = nullptr;
+  CUstream own_stream_ = nullptr;
+};
+
+}  // namespace autotune::runtime

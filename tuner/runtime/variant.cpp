@@ -1,0 +1,111 @@
+#include "tuner/runtime/variant.hpp"
+
+namespace autotune::runtime {
+
+using tuner::Expression;
+using tuner::Spec;
+
+Specialiser::Specialiser(const tuner::Binding& binding, const tuner::Config& config)
+    : shift_(binding.spec().parameters.size()) {
+  const Spec& spec = binding.spec();
+  const std::vector<tuner::Value> slots = binding.slots(config);
+  known_.assign(slots.begin(), slots.end());
+  for (std::size_t i = 0; i < spec.size_names.size(); ++i) known_[spec.size_slot(i)].reset();
+  known_[spec.slot(Spec::blocks_per_sm)].reset();
+}
+
+std::int64_t& Variant::number_of(jit::Geometry& geometry, std::size_t index) {
+  if (index >= kFirstOfGrid) return geometry.grid[index - kFirstOfGrid];
+  return index < 3 ? geometry.block[index] : index < 6 ? geometry.cluster[index - 3] : geometry.shared_bytes;
+}
+
+Variant::Variant(const tuner::Binding& binding, Proposal proposal)
+    : proposal_(std::move(proposal)),
+      occupancy_slot_(binding.spec().slot(Spec::blocks_per_sm) - binding.spec().parameters.size()) {
+  const Spec& spec = binding.spec();
+  const Specialiser specialise(binding, proposal_.config);
+  std::vector<Expression> conditions;
+  // A list of values that follows the device or the sizes is a constraint too.
+  for (std::size_t i = 0; i < spec.parameters.size(); ++i)
+    if (const Expression& values = spec.parameters[i].values; !values.slots().empty()) {
+      const bool list = values.evaluate(binding.slots()).is_list();
+      conditions.emplace_back(list ? "value in values" : "value == values", spec.origin,
+                              tuner::Names{{"value", Expression::slot(i)}, {"values", values}});
+    }
+  conditions.insert(conditions.end(), spec.constraints.begin(), spec.constraints.end());
+  for (const Expression& condition : conditions) {
+    Expression left = specialise(condition);
+    if (const auto constant = left.constant(); !constant || !constant->truth())
+      conditions_.push_back(std::move(left));
+  }
+
+  const tuner::LaunchRules& rules = spec.launch;
+  const std::array all{&rules.block[0],   &rules.block[1],   &rules.block[2], &rules.cluster[0],
+                       &rules.cluster[1], &rules.cluster[2], &rules.shared,   &rules.grid[0],
+                       &rules.grid[1],    &rules.grid[2]};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    Expression left = specialise(*all[i]);
+    if (left.constant())
+      number_of(fixed_, i) = left.integer({});
+    else
+      (i < kFirstOfGrid ? block_rules_ : grid_rules_).emplace_back(i, std::move(left));
+  }
+}
+
+void Variant::load(Services& services, const tuner::Program& program, const jit::Device& device,
+                   tuner::Sizes sizes, ContextId context) {
+  device_ = &device;
+  failure_.config = proposal_.config;
+  const auto within_limits = [&](const jit::Resources& resources) {
+    const auto violation =
+        block_rules_.empty() ? jit::block_violation(*device_, fixed_, resources) : std::nullopt;
+    if (violation) failure_.fail(tuner::Status::over_limit, *violation);
+    return !violation;
+  };
+  if (within_limits({})) {
+    const jit::Recipe recipe = program.recipe({program.spec(), device, std::move(sizes)}, proposal_.config);
+    const jit::Binary binary = services.binary(recipe, *device_, proposal_.compiler);
+    failure_.note(binary);
+    if (binary.ok()) {
+      tuner::check_signature(program.spec(), program.spec().kernel, binary);
+      Loaded loaded = services.load(binary, recipe, context);
+      if (within_limits(loaded.resources)) {
+        const bool fixed = block_rules_.empty();
+        loaded.function.allow_shared(fixed ? fixed_.shared_bytes
+                                           : device_->shared_per_block - loaded.resources.shared_bytes);
+        if (fixed) resident_blocks_ = jit::blocks_per_sm(*device_, fixed_, loaded.resources);
+        loaded_ = std::move(loaded);
+      }
+    }
+  }
+  settled_.store(true, std::memory_order_release);
+}
+
+Variant::Fit Variant::fit(LaunchSlots& slots, jit::Geometry& geometry, tuner::Trial* why) const {
+  const auto refuse = [&](const std::optional<std::string>& violation) {
+    if (why != nullptr) *why = failure_;
+    if (why != nullptr && violation) why->fail(tuner::Status::over_limit, *violation);
+    return Fit::no;
+  };
+  if (!loaded_) return refuse({});
+  const std::span<const tuner::Value> values(slots.data(), slots.size());
+  geometry = fixed_;
+  int resident = resident_blocks_;
+  if (!block_rules_.empty()) {
+    for (const auto& [index, rule] : block_rules_) number_of(geometry, index) = rule.integer(values);
+    if (const auto violation = jit::block_violation(*device_, geometry, loaded_->resources))
+      return refuse(violation);
+    resident = jit::blocks_per_sm(*device_, geometry, loaded_->resources);
+  }
+  slots[occupancy_slot_] = resident;
+  for (const auto& [index, rule] : grid_rules_) number_of(geometry, index) = rule.integer(values);
+  if (geometry.grid[0] == 0 || geometry.grid[1] == 0 || geometry.grid[2] == 0) {
+    // A grid such as n // BLOCK comes to 0 for a small n too, and there another configuration may do.
+    const auto sizes_end = slots.begin() + static_cast<std::ptrdiff_t>(occupancy_slot_ - Spec::blocks_per_sm);
+    if (std::find(slots.begin(), sizes_end, tuner::Value(0)) != sizes_end) return Fit::nothing_to_do;
+  }
+  if (const auto violation = jit::grid_violation(geometry)) return refuse(violation);
+  return Fit::launch;
+}
+
+}  // namespace autotune::runtime

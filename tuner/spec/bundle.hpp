@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+
+#include "tuner/spec/spec.hpp"
+
+namespace autotune::tuner {
+
+/// The texts from which a program can be made again when its files are gone.
+struct Bundle {
+  std::string path;  ///< Of the spec. It only names it, and anchors the paths in it.
+  std::string spec;
+  Settings constants;
+  std::map<std::string, std::string>
+      files;  ///< The source and the user's headers, by the paths they were read at.
+};
+
+/// One line of JSON.
+std::string bundle_text(const Bundle& bundle);
+
+/// Throws a std::exception if `text` is not what `bundle_text` writes.
+Bundle parse_bundle(std::string_view text);
+
+}  // namespace autotune::tuner
