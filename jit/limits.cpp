@@ -52,15 +52,17 @@ std::optional<std::string> block_violation(const Device& device, const Geometry&
   if (threads > kMaxThreads)
     return fmt::format("a block of {} = {} threads is over the limit of {}", fmt::join(geometry.block, " x "),
                        threads, kMaxThreads);
-  if (resources.max_threads != 0 && threads > resources.max_threads)
-    return fmt::format("a block of {} threads is over the kernel's __launch_bounds__ of {}", threads,
-                       resources.max_threads);
 
   const std::int64_t warps = round_up(warps_of(geometry), schedulers(device));
   if (const std::int64_t needed = registers_per_warp(resources) * warps; needed > device.registers_per_block)
     return fmt::format(
         "{} registers a thread take {} a warp, x {} warps = {} registers, over the limit of {} a block",
         resources.registers, registers_per_warp(resources), warps, needed, device.registers_per_block);
+
+  // After the registers: for PTX the driver folds them into this figure, which would hide the arithmetic.
+  if (resources.max_threads != 0 && threads > resources.max_threads)
+    return fmt::format("a block of {} threads is over the kernel's __launch_bounds__ of {}", threads,
+                       resources.max_threads);
 
   if (geometry.shared_bytes < 0)
     return fmt::format("{} bytes of shared memory is negative", geometry.shared_bytes);
