@@ -78,14 +78,15 @@ void compare_launches(const Host& host, const Kernel& kernel) {
   };
   const auto ours = [&](std::int64_t n) { kernel(host.stream, n, out, in, in, in); };
   for (const std::int64_t other_size : {kSmall, kLarge}) {
-    std::vector<double> raw_times, our_times;
+    std::vector<double> raw_times, our_times, ratios;
     for (int round = 0; round < 500; ++round) {
       raw_times.push_back(time_batch(host, other_size, raw));
       our_times.push_back(time_batch(host, other_size, ours));
+      ratios.push_back(our_times.back() / raw_times.back());  // Of neighbours, since the host's speed drifts.
     }
     fmt::print("warm launch on {}, {}: {:.3f} us against {:.3f} us raw, {:.3f}x\n", binding.device().name,
                other_size == kSmall ? "one size" : "alternating sizes", median(our_times), median(raw_times),
-               median(our_times) / median(raw_times));
+               median(ratios));
   }
   host.drain();
 }

@@ -50,6 +50,10 @@ std::span<const char* const> migrations() {
 }
 
 std::size_t format_of(Database& database, std::size_t newest) {
+  // The usual case, by the cheapest means: it is on the path to an application's first launch.
+  if (database.integer("PRAGMA user_version") == static_cast<std::int64_t>(newest) &&
+      database.integer("PRAGMA application_id") == kApplicationId)
+    return newest;
   // One statement, so that all three come from one state of a file that others may be creating.
   Query row = database.query(
       "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"

@@ -20,7 +20,7 @@ struct Geometry {
 
   /// Meaningful once the block has passed `block_violation`.
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
-  [[nodiscard]] bool clustered() const { return cluster != Extent{1, 1, 1}; }
+  [[nodiscard]] bool clustered() const { return cluster[0] != 1 || cluster[1] != 1 || cluster[2] != 1; }
 };
 
 /// What a compiled kernel needs. For PTX only the driver can tell, and until then `registers` is 0.

@@ -23,14 +23,8 @@ void Function::allow_shared(std::int64_t dynamic_bytes) const {
                  "opting in to more shared memory");
 }
 
-void Function::launch(const Geometry& geometry, CUstream stream, void** arguments) const {
-  const auto narrow = [](std::int64_t value) { return static_cast<unsigned>(value); };
+void Function::launch_clusters(const Geometry& geometry, CUstream stream, void** arguments) const {
   const auto& [grid, block, cluster, shared] = geometry;
-  if (!geometry.clustered())
-    return driver_->check(
-        driver_->launch(handle_, narrow(grid[0]), narrow(grid[1]), narrow(grid[2]), narrow(block[0]),
-                        narrow(block[1]), narrow(block[2]), narrow(shared), stream, arguments, nullptr),
-        "launching");
   CUlaunchAttribute dimensions{};
   dimensions.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
   dimensions.value.clusterDim = {narrow(cluster[0]), narrow(cluster[1]), narrow(cluster[2])};

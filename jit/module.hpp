@@ -22,9 +22,19 @@ class Function {
   void allow_shared(std::int64_t dynamic_bytes) const;
 
   /// `geometry` must have passed the checks of limits.hpp.
-  void launch(const Geometry& geometry, CUstream stream, void** arguments) const;
+  void launch(const Geometry& geometry, CUstream stream, void** arguments) const {
+    if (geometry.clustered()) [[unlikely]]
+      return launch_clusters(geometry, stream, arguments);
+    const auto& [grid, block, cluster, shared] = geometry;
+    driver_->check(
+        driver_->launch(handle_, narrow(grid[0]), narrow(grid[1]), narrow(grid[2]), narrow(block[0]),
+                        narrow(block[1]), narrow(block[2]), narrow(shared), stream, arguments, nullptr),
+        "launching");
+  }
 
  private:
+  static unsigned narrow(std::int64_t value) { return static_cast<unsigned>(value); }
+  void launch_clusters(const Geometry& geometry, CUstream stream, void** arguments) const;
   [[nodiscard]] int attribute(CUfunction_attribute which) const;
 
   const Driver* driver_;

@@ -1,5 +1,6 @@
 add_library(autotune_tuner STATIC spec/parser.cpp spec/toml_spec.cpp measure/channel.cpp measure/protocol.cpp)
-autotune_unit(autotune_tuner expressions spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/value.cpp)
+autotune_unit(autotune_tuner expressions
+  spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/formula.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec
   spec/binding.cpp spec/bundle.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
   spec/t1_spec.cpp spec/types.cpp)

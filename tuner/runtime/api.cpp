@@ -26,7 +26,8 @@ Mode mode_named(const std::string& name) {
   return static_cast<Mode>(found - names.begin());
 }
 
-void Kernel::launch(Stream stream, const Problem* sizes, const Arg* args, std::size_t count) const {
+[[gnu::hot]] void Kernel::launch(Stream stream, const Problem* sizes, const Arg* args,
+                                 std::size_t count) const {
   held(dispatcher_).launch(stream, sizes, {args, count});
 }
 

@@ -33,7 +33,7 @@ class ContextScope {
   [[nodiscard]] int device() const;
 
  private:
-  void enter(CUstream stream, int device);
+  [[gnu::noinline]] void enter(CUstream stream, int device);
   void push(CUcontext context);
 
   const jit::Driver& driver_;

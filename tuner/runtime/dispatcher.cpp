@@ -8,44 +8,49 @@ namespace autotune::runtime {
 Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program program)
     : services_(std::move(services)), program_(std::move(program)), signature_(program_.spec()) {}
 
-void Dispatcher::launch(CUstream stream, const Problem* sizes, std::span<const Arg> args) {
+// The driver's launch empties the caches and predictors between any two calls of this, so its cost is the
+// count of cache lines that it touches. Its code is therefore one piece, and whatever is rare stays out of
+// line.
+[[gnu::hot, gnu::flatten]] void Dispatcher::launch(CUstream stream, const Problem* sizes,
+                                                   std::span<const Arg> args) {
   Call call;
   signature_.pack(args, sizes, call);
   const ContextScope scope(services_->driver(), stream, call.device);
-  const SizeSpan problem(call.sizes.data(), call.sizes.size());
+  const SizeSpan problem = call.sizes();
   SizeClass& size_class = class_of(scope, problem);
   if (size_class.empty) return;
-  LaunchSlots slots = slots_of(problem);
-  if (call.has_lengths) check_lengths(size_class, call, slots);
+  if (call.has_lengths) check_lengths(size_class, call);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
     on_miss(size_class, scope, stream, call);
 
-  const Selection selection = select(size_class, problem, slots);
+  const Selection selection = select(size_class, problem, call.slots());
   if (selection.variant == nullptr) return;
   const Loaded& loaded = selection.variant->loaded();
-  if (!loaded.symbols.empty()) copy_symbols(*selection.variant, size_class, call, slots, stream);
+  if (!loaded.symbols.empty()) copy_symbols(*selection.variant, size_class, call, stream);
   loaded.function.launch(selection.geometry, stream, call.pointers.data());
 }
 
 Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan sizes) {
   std::size_t hash = scope.id();
   for (const std::int64_t size : sizes) hash = hash * 67 + static_cast<std::size_t>(size_class(size));
-  const auto matches = [&](const SizeClass& known) {
-    return known.context == scope.id() &&
-           std::equal(sizes.begin(), sizes.end(), known.classes.begin(),
-                      [](std::int64_t size, int of) { return size_class(size) == of; });
-  };
-  if (SizeClass* known = classes_.find(hash, matches)) [[likely]]
-    return *known;
-  const std::lock_guard lock(mutex_);
-  SizeClass* known = classes_.find(hash, matches);
+  SizeClass* known = classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
   return known != nullptr ? *known : add_class(scope, sizes, hash);
 }
 
+bool Dispatcher::holds(const SizeClass& known, ContextId context, SizeSpan sizes) {
+  return known.context == context &&
+         std::equal(sizes.begin(), sizes.end(), known.classes.begin(),
+                    [](std::int64_t size, int of) { return size_class(size) == of; });
+}
+
 Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash) {
+  const std::lock_guard lock(mutex_);
+  if (SizeClass* known =
+          classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); }))
+    return *known;
   auto added = std::make_unique<SizeClass>();
   added->context = scope.id();
-  for (const std::int64_t size : sizes) added->classes.push_back(size_class(size));
+  for (const std::int64_t size : sizes) added->classes.push_back(static_cast<std::uint8_t>(size_class(size)));
   added->device = &services_->device(scope.device());
   const tuner::Binding binding = bind(*added, sizes);
   const tuner::Work work = tuner::work_of(binding);
@@ -74,24 +79,26 @@ tuner::Binding Dispatcher::bind(const SizeClass& size_class, SizeSpan sizes) con
   return {program_.spec(), *size_class.device, {sizes.begin(), sizes.end()}};
 }
 
-LaunchSlots Dispatcher::slots_of(SizeSpan sizes) const {
-  LaunchSlots slots(sizes.size() + tuner::Spec::blocks_per_sm + 1);
-  std::copy(sizes.begin(), sizes.end(), slots.begin());
-  return slots;
-}
-
-void Dispatcher::check_lengths(const SizeClass& size_class, const Call& call,
-                               const LaunchSlots& slots) const {
+void Dispatcher::check_lengths(const SizeClass& size_class, const Call& call) const {
   for (const auto& [index, length] : size_class.lengths)
-    signature_.check_length(call, index, length.integer({slots.data(), slots.size()}));
+    signature_.check_length(call, index, length.integer(call.sizes()));
 }
 
-Dispatcher::Selection Dispatcher::select(SizeClass& size_class, SizeSpan sizes, LaunchSlots& slots) {
-  if (size_class.stale.load(std::memory_order_acquire)) [[unlikely]] {
-    const std::lock_guard lock(mutex_);
-    if (size_class.stale) add_chain(size_class, bind(size_class, sizes));
-    size_class.stale = false;
-  }
+void Dispatcher::renew(SizeClass& size_class, SizeSpan sizes) {
+  const std::lock_guard lock(mutex_);
+  if (size_class.stale) add_chain(size_class, bind(size_class, sizes));
+  size_class.stale = false;
+}
+
+void Dispatcher::settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes) {
+  const std::lock_guard lock(mutex_);
+  if (!variant.settled())
+    variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
+}
+
+Dispatcher::Selection Dispatcher::select(SizeClass& size_class, SizeSpan sizes, LaunchSlots slots) {
+  if (size_class.stale.load(std::memory_order_acquire)) [[unlikely]]
+    renew(size_class, sizes);
   Chain& chain = *size_class.chain.load(std::memory_order_acquire);
   Selection selection;
   for (std::atomic<Variant*>* link = &chain.first;;) {
@@ -100,12 +107,8 @@ Dispatcher::Selection Dispatcher::select(SizeClass& size_class, SizeSpan sizes, 
       variant = extend(size_class, chain, *link, sizes, slots);
     link = &variant->next;
     if (!variant->allowed(slots)) continue;
-    if (!variant->settled()) [[unlikely]] {
-      const std::lock_guard lock(mutex_);
-      if (!variant->settled())
-        variant->load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()},
-                      size_class.context);
-    }
+    if (!variant->settled()) [[unlikely]]
+      settle(*variant, size_class, sizes);
     const Variant::Fit fit = variant->fit(slots, selection.geometry);
     if (fit == Variant::Fit::launch) selection.variant = variant;
     if (fit != Variant::Fit::no) return selection;
@@ -114,7 +117,7 @@ Dispatcher::Selection Dispatcher::select(SizeClass& size_class, SizeSpan sizes, 
 
 /// Adds the next variant at `end`, or throws with the reasons why none fits.
 Variant* Dispatcher::extend(SizeClass& size_class, Chain& chain, std::atomic<Variant*>& end, SizeSpan sizes,
-                            LaunchSlots& slots) {
+                            LaunchSlots slots) {
   const std::lock_guard lock(mutex_);
   if (Variant* added = end.load()) return added;
   const tuner::Binding binding = bind(size_class, sizes);
@@ -137,14 +140,13 @@ Variant* Dispatcher::extend(SizeClass& size_class, Chain& chain, std::atomic<Var
 }
 
 void Dispatcher::copy_symbols(const Variant& variant, const SizeClass& size_class, const Call& call,
-                              const LaunchSlots& slots, CUstream stream) {
+                              CUstream stream) {
   const jit::Driver& driver = services_->driver();
   auto symbol = variant.loaded().symbols.begin();
   for (const auto& [index, length] : size_class.lengths) {
     const tuner::Argument& argument = program_.spec().arguments[index];
     if (!argument.symbol) continue;
-    const auto bytes =
-        static_cast<std::size_t>(length.integer({slots.data(), slots.size()}) * argument.type.bytes());
+    const auto bytes = static_cast<std::size_t>(length.integer(call.sizes()) * argument.type.bytes());
     if (bytes > symbol->bytes)
       fail_input("{}: the symbol '{}' needs {} bytes, but the source declares it with {}", argument.origin,
                  argument.name, bytes, symbol->bytes);
@@ -153,7 +155,8 @@ void Dispatcher::copy_symbols(const Variant& variant, const SizeClass& size_clas
 }
 
 Choice Dispatcher::choice(SizeClass& size_class, SizeSpan sizes) {
-  LaunchSlots slots = slots_of(sizes);
+  std::vector<std::int64_t> slots(sizes.begin(), sizes.end());
+  slots.resize(sizes.size() + tuner::Spec::builtin_count);
   const Variant* variant = size_class.empty ? nullptr : select(size_class, sizes, slots).variant;
   if (variant == nullptr) return {};
   const Proposal& proposal = variant->proposal();

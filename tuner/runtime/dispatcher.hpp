@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "tuner/runtime/append_only.hpp"
 #include "tuner/runtime/variant.hpp"
 
@@ -28,11 +30,11 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   struct SizeClass {
     ContextId context = 0;
-    std::vector<int> classes;
+    boost::container::small_vector<std::uint8_t, 16> classes;
     const jit::Device* device = nullptr;
     bool empty = false;    ///< A launch has nothing to do.
     bool tunable = false;  ///< False also where only the inputs are empty.
-    std::vector<std::pair<std::size_t, tuner::Expression>> lengths;  ///< Of the buffers, by argument.
+    std::vector<std::pair<std::size_t, tuner::Formula>> lengths;  ///< Of the buffers, by argument.
 
     std::atomic<Chain*> chain = nullptr;
     std::atomic<bool> stale = false;   ///< There are new winners.
@@ -48,21 +50,24 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   using SizeSpan = std::span<const std::int64_t>;
 
   SizeClass& class_of(const ContextScope& scope, SizeSpan sizes);
-  SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
+  static bool holds(const SizeClass& known, ContextId context, SizeSpan sizes);
+  [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
   void add_chain(SizeClass& size_class, const tuner::Binding& binding);
   [[nodiscard]] tuner::Binding bind(const SizeClass& size_class, SizeSpan sizes) const;
-  [[nodiscard]] LaunchSlots slots_of(SizeSpan sizes) const;
-  void check_lengths(const SizeClass& size_class, const Call& call, const LaunchSlots& slots) const;
+  [[gnu::noinline]] void check_lengths(const SizeClass& size_class, const Call& call) const;
 
-  Selection select(SizeClass& size_class, SizeSpan sizes, LaunchSlots& slots);
-  Variant* extend(SizeClass& size_class, Chain& chain, std::atomic<Variant*>& end, SizeSpan sizes,
-                  LaunchSlots& slots);
-  void copy_symbols(const Variant& variant, const SizeClass& size_class, const Call& call,
-                    const LaunchSlots& slots, CUstream stream);
+  [[gnu::noinline]] void renew(SizeClass& size_class, SizeSpan sizes);
+  [[gnu::noinline]] void settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes);
+  Selection select(SizeClass& size_class, SizeSpan sizes, LaunchSlots slots);
+  [[gnu::noinline]] Variant* extend(SizeClass& size_class, Chain& chain, std::atomic<Variant*>& end,
+                                    SizeSpan sizes, LaunchSlots slots);
+  [[gnu::noinline]] void copy_symbols(const Variant& variant, const SizeClass& size_class, const Call& call,
+                                      CUstream stream);
   Choice choice(SizeClass& size_class, SizeSpan sizes);
 
   // In tuning.cpp.
-  void on_miss(SizeClass& size_class, const ContextScope& scope, CUstream stream, const Call& call);
+  [[gnu::noinline]] void on_miss(SizeClass& size_class, const ContextScope& scope, CUstream stream,
+                                 const Call& call);
   void tune_class(SizeClass& size_class, SizeSpan sizes,
                   const std::function<std::optional<tuner::Workload>()>& data);
   void tune_in_background(SizeClass& size_class, const ContextScope& scope, CUstream stream,

@@ -63,7 +63,7 @@ class Services {
   void warn(const std::string& message) noexcept;
 
  private:
-  const jit::Driver& start_driver();
+  [[gnu::noinline]] const jit::Driver& start_driver();
   const jit::Compiler& compiler_for(const jit::Device& device);
 
   Options options_;

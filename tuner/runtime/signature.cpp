@@ -36,7 +36,9 @@ const char* describe(const Arg& arg) {
 
 }  // namespace
 
-Signature::Signature(const tuner::Spec& spec) : kernel_(spec.name), size_names_(spec.size_names) {
+Signature::Signature(const tuner::Spec& spec)
+    : size_count_(spec.size_names.size()), kernel_(spec.name), size_names_(spec.size_names) {
+  std::vector<bool> carried(size_count_);
   for (const tuner::Argument& argument : spec.arguments) {
     Slot slot{.name = "'" + argument.name + "'", .bytes = argument.bytes, .written = argument.written()};
     if (argument.is_buffer()) {
@@ -50,8 +52,10 @@ Signature::Signature(const tuner::Spec& spec) : kernel_(spec.name), size_names_(
     }
     for (const tuner::Field& field : argument.fields)
       if (field.carries) slot.carriers.push_back({*field.carries, field.type.scalar, field.offset});
+    for (const Carrier& carrier : slot.carriers) carried[carrier.size] = true;
     add(std::move(slot));
   }
+  all_carried_ = std::find(carried.begin(), carried.end(), false) == carried.end();
 }
 
 Signature::Signature(std::string kernel, const std::vector<jit::KernelParameter>& parameters)
@@ -76,6 +80,29 @@ void Signature::add(Slot slot) {
     slot.element = element_code(slot.type->scalar);
     slot.alignment_mask = static_cast<std::uint64_t>(slot.type->alignment() - 1);
   }
+  if (slots_.size() == 2 * tuner::kMaxNames)
+    fail_input("{} has more than {} parameters", kernel_, slots_.size());
+  Shortcut shortcut{.element = slot.element,
+                    .alignment_mask = static_cast<std::uint8_t>(slot.alignment_mask)};
+  if (slot.kind == Slot::Kind::buffer) {
+    shortcut.kinds = 1U << AUTOTUNE_ARG_POINTER | (slot.written ? 0 : 1U << AUTOTUNE_ARG_CONST_POINTER);
+    shortcut.least = 1;
+    shortcut.most = INT64_MAX;
+  } else if (slot.kind == Slot::Kind::number && !slot.type->floating()) {
+    // Negative numbers take the long way, so that signed and unsigned arguments can share this one.
+    const Scalar type = slot.type->scalar;
+    const int bits =
+        type.family == Scalar::boolean ? 1 : 8 * type.bytes - (type.family == Scalar::signed_integer ? 1 : 0);
+    shortcut.kinds = 1U << AUTOTUNE_ARG_INT | 1U << AUTOTUNE_ARG_UINT;
+    shortcut.most = (std::int64_t{1} << std::min(bits, 53)) - 1;
+    if (!slot.carriers.empty()) shortcut.carries = static_cast<std::int16_t>(slot.carriers[0].size);
+  } else if (slot.kind == Slot::Kind::number && slot.bytes >= 4 && slot.carriers.empty()) {
+    shortcut = {.kinds = 1U << AUTOTUNE_ARG_FLOAT,
+                .to_float = slot.bytes == 4,
+                .least = INT64_MIN,
+                .most = INT64_MAX};
+  }
+  shortcuts_.push_back(shortcut);
   slots_.push_back(std::move(slot));
 }
 
@@ -125,45 +152,61 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const 
   return address;
 }
 
+void Signature::refuse_count(std::size_t count) const {
+  std::vector<std::string> names;
+  for (const Slot& slot : slots_) names.push_back(slot.name);
+  fail_input("{} takes {} arguments, and got {}: {}", kernel_, slots_.size(), count, fmt::join(names, ", "));
+}
+
 void Signature::pack(std::span<const Arg> args, const Problem* sizes, Call& call) const {
-  if (args.size() != slots_.size()) {
-    std::vector<std::string> names;
-    for (const Slot& slot : slots_) names.push_back(slot.name);
-    fail_input("{} takes {} arguments, and got {}: {}", kernel_, slots_.size(), args.size(),
-               fmt::join(names, ", "));
-  }
+  if (args.size() != shortcuts_.size()) refuse_count(args.size());
   call.args = args;
-  call.words.resize(args.size(), boost::container::default_init);
-  call.pointers.resize(args.size(), boost::container::default_init);
-  call.sizes.resize(size_names_.size(), -1);
+  call.size_count = size_count_;
+  if (!all_carried_) std::fill_n(call.numbers.begin(), size_count_, -1);
   for (std::size_t i = 0; i < args.size(); ++i) {
-    const Slot& slot = slots_[i];
+    const Shortcut& shortcut = shortcuts_[i];
     const Arg& arg = args[i];
+    const auto word = std::bit_cast<std::int64_t>(arg.value);
+    call.words[i] = static_cast<Bits>(word);
     call.pointers[i] = &call.words[i];
-    if (slot.kind == Slot::Kind::buffer) {
-      call.words[i] = pack_buffer(slot, arg, call);
-    } else if (arg.kind == AUTOTUNE_ARG_BYTES) {
-      if (arg.bytes != slot.bytes || arg.value.pointer == nullptr)
-        refuse(slot, fmt::format("must have {} bytes, and has {}", slot.bytes, arg.bytes));
-      call.pointers[i] = const_cast<void*>(arg.value.pointer);
-    } else if (slot.kind == Slot::Kind::number) {
-      call.words[i] = pack_number(slot, arg);
-    } else {
-      refuse(slot, fmt::format("must be a struct of {} bytes, and is {}", slot.bytes, describe(arg)));
-    }
-    for (const Carrier& carrier : slot.carriers) {
-      Bits bits = call.words[i];
-      if (arg.kind == AUTOTUNE_ARG_BYTES)
-        std::memcpy(&(bits = 0), static_cast<const char*>(arg.value.pointer) + carrier.offset,
-                    static_cast<std::size_t>(carrier.type.bytes));
-      const double number = tuner::decode(carrier.type, bits);
-      if (!(number >= 0 && number < 0x1p53))
-        refuse(slot, fmt::format("gives the size {} as {}", size_names_[carrier.size], number));
-      call.sizes[carrier.size] = static_cast<std::int64_t>(number);
-    }
+    const bool common = (shortcut.kinds >> (arg.kind & 7) & 1) != 0 && word >= shortcut.least &&
+                        word <= shortcut.most && (word & shortcut.alignment_mask) == 0 &&
+                        (arg.element == shortcut.element || arg.element == AUTOTUNE_ANY) && arg.device < 0 &&
+                        arg.bytes < 0;
+    if (!common)
+      pack_one(i, call);
+    else if (shortcut.carries >= 0)
+      call.numbers[static_cast<std::size_t>(shortcut.carries)] = word;
+    else if (shortcut.to_float)
+      call.words[i] = std::bit_cast<std::uint32_t>(static_cast<float>(arg.value.real));
   }
-  if (sizes != nullptr || std::find(call.sizes.begin(), call.sizes.end(), -1) != call.sizes.end())
-    complete_sizes(sizes, call);
+  if (sizes != nullptr || !all_carried_) complete_sizes(sizes, call);
+}
+
+void Signature::pack_one(std::size_t i, Call& call) const {
+  const Slot& slot = slots_[i];
+  const Arg& arg = call.args[i];
+  if (slot.kind == Slot::Kind::buffer) {
+    call.words[i] = pack_buffer(slot, arg, call);
+  } else if (arg.kind == AUTOTUNE_ARG_BYTES) {
+    if (arg.bytes != slot.bytes || arg.value.pointer == nullptr)
+      refuse(slot, fmt::format("must have {} bytes, and has {}", slot.bytes, arg.bytes));
+    call.pointers[i] = const_cast<void*>(arg.value.pointer);
+  } else if (slot.kind == Slot::Kind::number) {
+    call.words[i] = pack_number(slot, arg);
+  } else {
+    refuse(slot, fmt::format("must be a struct of {} bytes, and is {}", slot.bytes, describe(arg)));
+  }
+  for (const Carrier& carrier : slot.carriers) {
+    Bits bits = call.words[i];
+    if (arg.kind == AUTOTUNE_ARG_BYTES)
+      std::memcpy(&(bits = 0), static_cast<const char*>(arg.value.pointer) + carrier.offset,
+                  static_cast<std::size_t>(carrier.type.bytes));
+    const double number = tuner::decode(carrier.type, bits);
+    if (!(number >= 0 && number < 0x1p53))
+      refuse(slot, fmt::format("gives the size {} as {}", size_names_[carrier.size], number));
+    call.numbers[carrier.size] = static_cast<std::int64_t>(number);
+  }
 }
 
 void Signature::complete_sizes(const Problem* sizes, Call& call) const {
@@ -175,17 +218,17 @@ void Signature::complete_sizes(const Problem* sizes, Call& call) const {
         fail_input("{}: there is no problem size '{}'{}", kernel_, name, suggestion(name, size_names_));
       if (value < 0)
         fail_input("{}: the problem size {} is {}, and cannot be negative", kernel_, name, value);
-      if (call.sizes[index] >= 0 && call.sizes[index] != value)
+      if (call.numbers[index] >= 0 && call.numbers[index] != value)
         fail_input("{}: the problem size {} is given as {}, but its argument says {}", kernel_, name, value,
-                   call.sizes[index]);
-      call.sizes[index] = value;
+                   call.numbers[index]);
+      call.numbers[index] = value;
     }
   }
   for (std::size_t i = 0; i < slots_.size(); ++i)
-    if (const auto& size = slots_[i].length_is; size && call.sizes[*size] < 0 && call.args[i].bytes >= 0)
-      call.sizes[*size] = call.args[i].bytes / slots_[i].type->bytes();
+    if (const auto& size = slots_[i].length_is; size && call.numbers[*size] < 0 && call.args[i].bytes >= 0)
+      call.numbers[*size] = call.args[i].bytes / slots_[i].type->bytes();
   for (std::size_t i = 0; i < size_names_.size(); ++i)
-    if (call.sizes[i] < 0)
+    if (call.numbers[i] < 0)
       fail_input("{}: no argument carries the problem size '{}', so the launch must give it among its sizes",
                  kernel_, size_names_[i]);
 }

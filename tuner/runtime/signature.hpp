@@ -1,7 +1,6 @@
 #pragma once
 
 #include <autotune/autotune.hpp>
-#include <boost/container/small_vector.hpp>
 #include <span>
 
 #include "jit/binary.hpp"
@@ -9,24 +8,27 @@
 
 namespace autotune::runtime {
 
-/// Holds as many items as kernels usually have without allocating.
-template <class T>
-using Few = boost::container::small_vector<T, 32>;
+/// What is left of a spec's expressions at launch reads these slots: the problem sizes, then the spec's
+/// builtins.
+using LaunchSlots = std::span<std::int64_t>;
 
 /// A caller's arguments, checked and laid out as the kernel takes them. It points into itself.
+// NOLINTNEXTLINE(*-member-init): a launch writes only what it uses.
 struct Call {
-  Call() = default;
+  Call() {}  // NOLINT(*-use-equals-default): that could clear the arrays.
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
   std::span<const Arg> args;
-  Few<tuner::Bits> words;  ///< For each argument: its number or its address.
-  Few<void*> pointers;     ///< For cuLaunchKernel.
-  Few<std::int64_t> sizes;
+  std::size_t size_count = 0;
   int device = -1;
   bool has_lengths = false;  ///< Some buffer is null or of known length, so its size is worth checking.
+  std::array<std::int64_t, tuner::kMaxNames + tuner::Spec::builtin_count> numbers;
+  std::array<tuner::Bits, 2 * tuner::kMaxNames> words;  ///< For each argument: its number or its address.
+  std::array<void*, 2 * tuner::kMaxNames> pointers;     ///< For cuLaunchKernel.
 
-  [[nodiscard]] tuner::Sizes problem() const { return {sizes.begin(), sizes.end()}; }
+  [[nodiscard]] std::span<const std::int64_t> sizes() const { return {numbers.data(), size_count}; }
+  [[nodiscard]] LaunchSlots slots() { return {numbers.data(), size_count + tuner::Spec::builtin_count}; }
 };
 
 /// What a kernel takes. Its checks throw input Errors, and allocate only then.
@@ -61,12 +63,28 @@ class Signature {
     std::optional<std::size_t> length_is;  ///< The problem size that is this buffer's whole size.
   };
 
+  /// An argument that passes these few comparisons needs no more. It is a slot's common case, made small.
+  struct Shortcut {
+    std::uint8_t kinds = 0;  ///< A bit for each autotune_arg_kind.
+    std::uint8_t element = AUTOTUNE_ANY;
+    std::uint8_t alignment_mask = 0;
+    bool to_float = false;
+    std::int16_t carries = -1;
+    std::int64_t least = 0;
+    std::int64_t most = 0;
+  };
+
   void add(Slot slot);
+  [[gnu::noinline]] void pack_one(std::size_t index, Call& call) const;
+  [[noreturn, gnu::noinline]] void refuse_count(std::size_t count) const;
   [[nodiscard]] tuner::Bits pack_number(const Slot& slot, const Arg& arg) const;
   [[nodiscard]] tuner::Bits pack_buffer(const Slot& slot, const Arg& arg, Call& call) const;
-  void complete_sizes(const Problem* sizes, Call& call) const;
+  [[gnu::noinline]] void complete_sizes(const Problem* sizes, Call& call) const;
   [[noreturn]] void refuse(const Slot& slot, std::string_view cause) const;
 
+  std::vector<Shortcut> shortcuts_;
+  std::size_t size_count_ = 0;
+  bool all_carried_ = true;
   std::string kernel_;
   std::vector<Slot> slots_;
   std::vector<std::string> size_names_;

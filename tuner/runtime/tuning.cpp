@@ -24,7 +24,7 @@ tuner::Workload copy_now(const jit::Driver& driver, const ContextScope& scope, C
 void Dispatcher::on_miss(SizeClass& size_class, const ContextScope& scope, CUstream stream,
                          const Call& call) {
   const Mode mode = services_->mode();
-  const SizeSpan sizes(call.sizes.data(), call.sizes.size());
+  const SizeSpan sizes = call.sizes();
   // A capturing stream has no data to copy yet, so the miss is left for a later launch.
   if (mode != Mode::best_known && is_capturing(services_->driver(), stream)) return;
   if (mode == Mode::background && services_->background().backlog() >= kMaxBacklog) return;
@@ -79,7 +79,7 @@ void Dispatcher::tune_class(SizeClass& size_class, SizeSpan sizes,
 void Dispatcher::tune_in_background(SizeClass& size_class, const ContextScope& scope, CUstream stream,
                                     const Call& call) {
   if (!services_->background().backlog()) return;  // The Session has ended.
-  const tuner::Binding binding = bind(size_class, {call.sizes.data(), call.sizes.size()});
+  const tuner::Binding binding = bind(size_class, call.sizes());
   const auto snapshot = std::make_shared<Snapshot>(services_->driver(), scope, stream, binding, call, true);
   services_->background().add([self = shared_from_this(), binding, snapshot](const std::stop_token& stop) {
     try {
@@ -105,10 +105,10 @@ Choice Dispatcher::tune(const Problem& problem) {
 Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args) {
   Call call;
   signature_.pack(args, &sizes, call);
-  const tuner::Sizes problem = call.problem();
+  const SizeSpan problem = call.sizes();
   const ContextScope scope(services_->driver(), stream, call.device);
   SizeClass& size_class = class_of(scope, problem);
-  check_lengths(size_class, call, slots_of(problem));
+  check_lengths(size_class, call);
   const std::lock_guard turn(tuning_mutex_);
   tune_class(size_class, problem,
              [&] { return copy_now(services_->driver(), scope, stream, bind(size_class, problem), call); });
@@ -119,11 +119,11 @@ void Dispatcher::capture(const fs::path& path, CUstream stream, const Problem& s
                          std::span<const Arg> args) {
   Call call;
   signature_.pack(args, &sizes, call);
-  const tuner::Sizes problem = call.problem();
+  const SizeSpan problem = call.sizes();
   const ContextScope scope(services_->driver(), stream, call.device);
   const SizeClass& size_class = class_of(scope, problem);
-  check_lengths(size_class, call, slots_of(problem));
-  tuner::write_capture(path, program_, problem,
+  check_lengths(size_class, call);
+  tuner::write_capture(path, program_, {problem.begin(), problem.end()},
                        copy_now(services_->driver(), scope, stream, bind(size_class, problem), call));
 }
 

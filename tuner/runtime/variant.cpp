@@ -20,8 +20,7 @@ std::int64_t& Variant::number_of(jit::Geometry& geometry, std::size_t index) {
 }
 
 Variant::Variant(const tuner::Binding& binding, Proposal proposal)
-    : proposal_(std::move(proposal)),
-      occupancy_slot_(binding.spec().slot(Spec::blocks_per_sm) - binding.spec().parameters.size()) {
+    : occupancy_slot_(binding.sizes().size() + Spec::blocks_per_sm), proposal_(std::move(proposal)) {
   const Spec& spec = binding.spec();
   const Specialiser specialise(binding, proposal_.config);
   std::vector<Expression> conditions;
@@ -36,7 +35,7 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
   for (const Expression& condition : conditions) {
     Expression left = specialise(condition);
     if (const auto constant = left.constant(); !constant || !constant->truth())
-      conditions_.push_back(std::move(left));
+      conditions_.emplace_back(std::move(left));
   }
 
   const tuner::LaunchRules& rules = spec.launch;
@@ -75,34 +74,31 @@ void Variant::load(Services& services, const tuner::Program& program, const jit:
                                            : device_->shared_per_block - loaded.resources.shared_bytes);
         if (fixed) resident_blocks_ = jit::blocks_per_sm(*device_, fixed_, loaded.resources);
         loaded_ = std::move(loaded);
+        plain_ = fixed && !fixed_.clustered() && !jit::grid_violation(fixed_);
       }
     }
   }
   settled_.store(true, std::memory_order_release);
 }
 
-Variant::Fit Variant::fit(LaunchSlots& slots, jit::Geometry& geometry, tuner::Trial* why) const {
+Variant::Fit Variant::fit_fully(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why) const {
   const auto refuse = [&](const std::optional<std::string>& violation) {
     if (why != nullptr) *why = failure_;
     if (why != nullptr && violation) why->fail(tuner::Status::over_limit, *violation);
     return Fit::no;
   };
   if (!loaded_) return refuse({});
-  const std::span<const tuner::Value> values(slots.data(), slots.size());
-  geometry = fixed_;
-  int resident = resident_blocks_;
   if (!block_rules_.empty()) {
-    for (const auto& [index, rule] : block_rules_) number_of(geometry, index) = rule.integer(values);
+    for (const auto& [index, rule] : block_rules_) number_of(geometry, index) = rule.integer(slots);
     if (const auto violation = jit::block_violation(*device_, geometry, loaded_->resources))
       return refuse(violation);
-    resident = jit::blocks_per_sm(*device_, geometry, loaded_->resources);
+    slots[occupancy_slot_] = jit::blocks_per_sm(*device_, geometry, loaded_->resources);
   }
-  slots[occupancy_slot_] = resident;
-  for (const auto& [index, rule] : grid_rules_) number_of(geometry, index) = rule.integer(values);
+  for (const auto& [index, rule] : grid_rules_) number_of(geometry, index) = rule.integer(slots);
   if (geometry.grid[0] == 0 || geometry.grid[1] == 0 || geometry.grid[2] == 0) {
     // A grid such as n // BLOCK comes to 0 for a small n too, and there another configuration may do.
     const auto sizes_end = slots.begin() + static_cast<std::ptrdiff_t>(occupancy_slot_ - Spec::blocks_per_sm);
-    if (std::find(slots.begin(), sizes_end, tuner::Value(0)) != sizes_end) return Fit::nothing_to_do;
+    if (std::find(slots.begin(), sizes_end, 0) != sizes_end) return Fit::nothing_to_do;
   }
   if (const auto violation = jit::grid_violation(geometry)) return refuse(violation);
   return Fit::launch;

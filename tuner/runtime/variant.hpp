@@ -2,12 +2,9 @@
 
 #include "tuner/runtime/ranking.hpp"
 #include "tuner/runtime/signature.hpp"
+#include "tuner/spec/formula.hpp"
 
 namespace autotune::runtime {
-
-/// What is left of a spec's expressions at launch reads these slots: the problem sizes, then the spec's
-/// builtins.
-using LaunchSlots = boost::container::small_vector<tuner::Value, 12>;
 
 /// Fixes the device and `config` in an expression, which then reads LaunchSlots.
 class Specialiser {
@@ -31,10 +28,10 @@ class Variant {
   [[nodiscard]] const Proposal& proposal() const { return proposal_; }
 
   /// Whether the constraints hold at these sizes.
-  [[nodiscard]] bool allowed(const LaunchSlots& slots) const {
-    return std::all_of(conditions_.begin(), conditions_.end(), [&](const tuner::Expression& condition) {
-      return condition.evaluate({slots.data(), slots.size()}).truth();
-    });
+  [[nodiscard]] bool allowed(LaunchSlots slots) const {
+    for (const tuner::Formula& condition : conditions_)
+      if (!condition.truth(slots)) return false;
+    return true;
   }
 
   [[nodiscard]] bool settled() const { return settled_.load(std::memory_order_acquire); }
@@ -47,7 +44,16 @@ class Variant {
   enum class Fit { launch, nothing_to_do, no };
 
   /// Needs it settled. For `no`, `why` gets the reason unless it is null.
-  Fit fit(LaunchSlots& slots, jit::Geometry& geometry, tuner::Trial* why = nullptr) const;
+  Fit fit(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why = nullptr) const {
+    geometry = fixed_;
+    slots[occupancy_slot_] = resident_blocks_;
+    if (!plain_) return fit_fully(slots, geometry, why);
+    for (const auto& [index, rule] : grid_rules_) {
+      const std::int64_t blocks = geometry.grid[index - kFirstOfGrid] = rule.integer(slots);
+      if (blocks < 1 || blocks > jit::kMaxGrid[index - kFirstOfGrid]) return fit_fully(slots, geometry, why);
+    }
+    return Fit::launch;
+  }
 
   /// Needs it to fit.
   [[nodiscard]] const Loaded& loaded() const { return *loaded_; }
@@ -59,17 +65,21 @@ class Variant {
   static constexpr std::size_t kFirstOfGrid = 7;
   static std::int64_t& number_of(jit::Geometry& geometry, std::size_t index);
 
-  Proposal proposal_;
-  const jit::Device* device_ = nullptr;
-  std::size_t occupancy_slot_;
-  std::vector<tuner::Expression> conditions_;
-  jit::Geometry fixed_;
-  std::vector<std::pair<std::size_t, tuner::Expression>> block_rules_;  ///< Those that vary with the sizes.
-  std::vector<std::pair<std::size_t, tuner::Expression>> grid_rules_;
-  int resident_blocks_ = 1;
-  std::optional<Loaded> loaded_;
-  tuner::Trial failure_;
+  [[gnu::noinline]] Fit fit_fully(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why) const;
+
+  // What a launch reads comes first, to share cache lines.
   std::atomic<bool> settled_ = false;
+  bool plain_ = false;  ///< It is loaded, and only the range of its grid is left to check.
+  int resident_blocks_ = 1;
+  std::size_t occupancy_slot_;
+  std::vector<tuner::Formula> conditions_;
+  std::vector<std::pair<std::size_t, tuner::Formula>> grid_rules_;  ///< Those that vary with the sizes.
+  jit::Geometry fixed_;
+  std::optional<Loaded> loaded_;
+  std::vector<std::pair<std::size_t, tuner::Formula>> block_rules_;
+  const jit::Device* device_ = nullptr;
+  Proposal proposal_;
+  tuner::Trial failure_;
 };
 
 }  // namespace autotune::runtime

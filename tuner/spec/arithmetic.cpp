@@ -6,13 +6,16 @@
 namespace autotune::tuner {
 namespace {
 
-std::int64_t integer_power(std::int64_t base, std::int64_t exponent) {
-  std::int64_t result = 1;
-  for (; exponent > 0; exponent /= 2) {
-    if (exponent % 2 == 1 && __builtin_mul_overflow(result, base, &result)) fail_overflow();
-    if (exponent > 1 && __builtin_mul_overflow(base, base, &base)) fail_overflow();
+[[noreturn]] void fail_overflow() { throw ExpressionError("the result overflows a 64-bit integer"); }
+
+[[noreturn]] void fail_division() { throw ExpressionError("division by zero"); }
+
+bool try_power(std::int64_t base, std::int64_t exponent, std::int64_t& result) {
+  for (result = 1; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1 && __builtin_mul_overflow(result, base, &result)) return false;
+    if (exponent > 1 && __builtin_mul_overflow(base, base, &base)) return false;
   }
-  return result;
+  return true;
 }
 
 /// Takes the sign of `b`.
@@ -30,20 +33,24 @@ double finite(double number) {
 
 }  // namespace
 
-void fail_overflow() { throw ExpressionError("the result overflows a 64-bit integer"); }
+bool try_rare_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result) {
+  if (b < 0) return false;
+  if (op == Op::power) return try_power(a, b, result);
+  const std::int64_t count = std::min<std::int64_t>(b, 63);
+  result =
+      op == Op::shift_right ? a >> count : static_cast<std::int64_t>(static_cast<std::uint64_t>(a) << count);
+  return op == Op::shift_right || (op == Op::shift_left && result >> count == a && (b <= 63 || a == 0));
+}
 
-void fail_division() { throw ExpressionError("division by zero"); }
-
-Value rare_integer_operation(Op op, std::int64_t a, std::int64_t b) {
+Value integer_operation(Op op, std::int64_t a, std::int64_t b) {
+  if (std::int64_t result = 0; try_integer_operation(op, a, b, result))
+    return op >= Op::less ? Value(result != 0) : Value(result);
   if (op == Op::divide || (op == Op::power && b < 0))
     return real_operation(op, static_cast<double>(a), static_cast<double>(b));
-  if (op == Op::power) return integer_power(a, b);
-  if (b < 0) throw ExpressionError("a shift by a negative count");
-  const std::int64_t count = std::min<std::int64_t>(b, 63);
-  if (op == Op::shift_right) return a >> count;
-  const auto shifted = static_cast<std::int64_t>(static_cast<std::uint64_t>(a) << count);
-  if (shifted >> count != a || (b > 63 && a != 0)) fail_overflow();
-  return shifted;
+  if (b < 0 && (op == Op::shift_left || op == Op::shift_right))
+    throw ExpressionError("a shift by a negative count");
+  if (b == 0) fail_division();
+  fail_overflow();
 }
 
 Value real_operation(Op op, double a, double b) {

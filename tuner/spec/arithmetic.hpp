@@ -5,48 +5,43 @@
 // Python's operators on numbers, except that integers are 64 bits wide. Failures throw ExpressionError.
 namespace autotune::tuner {
 
-[[noreturn]] void fail_overflow();
-[[noreturn]] void fail_division();
+/// The part of `try_integer_operation` that is out of line: power and the shifts.
+bool try_rare_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result);
 
-/// The operators that `integer_operation` leaves out of line: power, the shifts and true division.
-Value rare_integer_operation(Op op, std::int64_t a, std::int64_t b);
-
-/// `op` is arithmetic, or a comparison other than `in`. Inline, as launches and big spaces live in it.
-inline Value integer_operation(Op op, std::int64_t a, std::int64_t b) {
-  std::int64_t result = 0;
+/// False if the result is a float, or there is none. A comparison gives 1 or 0.
+inline bool try_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result) {
   switch (op) {
-    case Op::add:
-      if (__builtin_add_overflow(a, b, &result)) fail_overflow();
-      return result;
-    case Op::subtract:
-      if (__builtin_sub_overflow(a, b, &result)) fail_overflow();
-      return result;
-    case Op::multiply:
-      if (__builtin_mul_overflow(a, b, &result)) fail_overflow();
-      return result;
+    case Op::add: return !__builtin_add_overflow(a, b, &result);
+    case Op::subtract: return !__builtin_sub_overflow(a, b, &result);
+    case Op::multiply: return !__builtin_mul_overflow(a, b, &result);
     case Op::floor_divide:
     case Op::ceil_div:
     case Op::modulo: {
-      if (b == 0) fail_division();
-      if (b == -1) return op == Op::modulo ? Value(0) : integer_operation(Op::subtract, 0, a);
-      const std::int64_t rest = a % b;
+      if (b == 0) return false;
+      if (b == -1) return !__builtin_mul_overflow(a, op == Op::modulo ? 0 : -1, &result);
+      const std::int64_t quotient = a / b, rest = a % b;
       const bool rounded_up = rest != 0 && (rest < 0) != (b < 0);  // C++ rounds towards zero.
-      if (op == Op::modulo) return rounded_up ? rest + b : rest;
-      if (op == Op::floor_divide) return a / b - (rounded_up ? 1 : 0);
-      return a / b + (rest != 0 && !rounded_up ? 1 : 0);
+      result = op == Op::modulo         ? rest + (rounded_up ? b : 0)
+               : op == Op::floor_divide ? quotient - (rounded_up ? 1 : 0)
+                                        : quotient + (rest != 0 && !rounded_up ? 1 : 0);
+      return true;
     }
-    case Op::bit_and: return a & b;
-    case Op::bit_or: return a | b;
-    case Op::bit_xor: return a ^ b;
-    case Op::less: return a < b;
-    case Op::less_equal: return a <= b;
-    case Op::greater: return a > b;
-    case Op::greater_equal: return a >= b;
-    case Op::equal: return a == b;
-    case Op::not_equal: return a != b;
-    default: return rare_integer_operation(op, a, b);
+    case Op::bit_and: result = a & b; break;
+    case Op::bit_or: result = a | b; break;
+    case Op::bit_xor: result = a ^ b; break;
+    case Op::less: result = a < b ? 1 : 0; break;
+    case Op::less_equal: result = a <= b ? 1 : 0; break;
+    case Op::greater: result = a > b ? 1 : 0; break;
+    case Op::greater_equal: result = a >= b ? 1 : 0; break;
+    case Op::equal: result = a == b ? 1 : 0; break;
+    case Op::not_equal: result = a != b ? 1 : 0; break;
+    default: return try_rare_integer_operation(op, a, b, result);
   }
+  return true;
 }
+
+/// `op` is arithmetic, or a comparison other than `in`.
+Value integer_operation(Op op, std::int64_t a, std::int64_t b);
 
 /// As `integer_operation`, where an operand is a float.
 Value real_operation(Op op, double a, double b);

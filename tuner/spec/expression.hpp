@@ -58,6 +58,7 @@ class Expression {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  friend class Formula;
   friend class Resolver;
 
   std::shared_ptr<const Node> root_;

@@ -1,0 +1,68 @@
+#include "tuner/spec/formula.hpp"
+
+#include <boost/container/small_vector.hpp>
+
+namespace autotune::tuner {
+namespace {
+
+using FewValues = boost::container::small_vector<Value, 32>;
+
+}  // namespace
+
+Formula::Formula(Expression expression) : expression_(std::move(expression)) {
+  translate(*expression_.root_);
+  if (!translated_) steps_.clear();
+}
+
+std::uint8_t Formula::add(Step step) {
+  translated_ = translated_ && steps_.size() < kMaxSteps;
+  if (translated_) steps_.push_back(step);
+  return static_cast<std::uint8_t>(steps_.size() - 1);
+}
+
+std::uint8_t Formula::translate(const Node& node) {
+  const auto child = [&](std::size_t index) { return translate(node.children[index]); };
+  if (node.op == Op::slot) return add({.op = Op::slot, .number = static_cast<std::int64_t>(node.index)});
+  if (node.op == Op::literal && node.value.is_integer()) return add({.number = node.value.integer()});
+  if (node.op < Op::in && node.op != Op::divide) return add({node.op, child(0), child(1)});
+  if (node.op == Op::conditional) return add({Op::conditional, child(0), child(1), child(2)});
+  if (node.op == Op::logical_not) return add({Op::equal, child(0), add({})});
+  if (node.op == Op::negate) return add({Op::subtract, add({}), child(0)});
+  if (node.op == Op::logical_and || node.op == Op::logical_or) {
+    const std::uint8_t left = child(0), right = child(1);
+    return add(node.op == Op::logical_and ? Step{Op::conditional, right, left, left}
+                                          : Step{Op::conditional, left, left, right});
+  }
+  if ((node.op == Op::min || node.op == Op::max) && node.children.size() > 1) {
+    std::uint8_t best = child(0);
+    for (std::size_t i = 1; i < node.children.size(); ++i) {
+      const std::uint8_t other = child(i);
+      best = add(
+          {Op::conditional, other, add({node.op == Op::min ? Op::less : Op::greater, other, best}), best});
+    }
+    return best;
+  }
+  if (node.op == Op::chain) {
+    std::uint8_t all = add({.number = 1}), left = child(0);
+    for (std::size_t i = 1; i < node.children.size(); ++i) {
+      const std::uint8_t right = translate(node.children[i].children[0]);
+      all = add({Op::bit_and, all, add({node.children[i].op, left, right})});
+      left = right;
+    }
+    return all;
+  }
+  translated_ = false;
+  return 0;
+}
+
+std::int64_t Formula::slow_integer(std::span<const std::int64_t> slots) const {
+  const FewValues values(slots.begin(), slots.end());
+  return expression_.integer({values.data(), values.size()});
+}
+
+bool Formula::slow_truth(std::span<const std::int64_t> slots) const {
+  const FewValues values(slots.begin(), slots.end());
+  return expression_.evaluate({values.data(), values.size()}).truth();
+}
+
+}  // namespace autotune::tuner

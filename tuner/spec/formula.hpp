@@ -1,0 +1,64 @@
+#pragma once
+
+#include "tuner/spec/arithmetic.hpp"
+#include "tuner/spec/expression.hpp"
+
+namespace autotune::tuner {
+
+/// An expression over integer slots, for launches and large spaces, where each nanosecond counts.
+///
+/// It runs as a flat list of integer steps, with both sides of every choice. Whatever those cannot do, be it
+/// a float or a division by zero on a side that is not taken, goes to the Expression, so the two always
+/// agree.
+class Formula {
+ public:
+  explicit Formula(Expression expression);
+
+  [[nodiscard]] std::int64_t integer(std::span<const std::int64_t> slots) const {
+    std::int64_t result = 0;
+    return run(slots, result) ? result : slow_integer(slots);
+  }
+
+  [[nodiscard]] bool truth(std::span<const std::int64_t> slots) const {
+    std::int64_t result = 0;
+    return run(slots, result) ? result != 0 : slow_truth(slots);
+  }
+
+ private:
+  static constexpr std::size_t kMaxSteps = 128;
+
+  /// Its operands are the results of earlier steps.
+  struct Step {
+    Op op = Op::literal;
+    std::uint8_t a = 0, b = 0, c = 0;
+    std::int64_t number = 0;  ///< A literal, or a slot's index.
+  };
+
+  bool run(std::span<const std::int64_t> slots, std::int64_t& result) const {
+    std::array<std::int64_t, kMaxSteps> r;  // NOLINT(*-member-init): each is written before it is read.
+    std::size_t count = 0;
+    for (const Step& step : steps_) {
+      if (step.op == Op::slot)
+        result = slots[static_cast<std::size_t>(step.number)];
+      else if (step.op == Op::literal)
+        result = step.number;
+      else if (step.op == Op::conditional)
+        result = r[step.b] != 0 ? r[step.a] : r[step.c];
+      else if (!try_integer_operation(step.op, r[step.a], r[step.b], result))
+        return false;
+      r[count++] = result;
+    }
+    return count > 0;
+  }
+
+  std::uint8_t translate(const Node& node);
+  std::uint8_t add(Step step);
+  [[nodiscard]] std::int64_t slow_integer(std::span<const std::int64_t> slots) const;
+  [[nodiscard]] bool slow_truth(std::span<const std::int64_t> slots) const;
+
+  std::vector<Step> steps_;  ///< Empty if there is no translation.
+  Expression expression_;
+  bool translated_ = true;
+};
+
+}  // namespace autotune::tuner
