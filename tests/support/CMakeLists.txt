@@ -1,8 +1,8 @@
 # The stand-in for the CUDA driver. It is never installed, and no figure comes from it.
 add_library(autotune_stand_in MODULE stand_in/probes.cpp)
 autotune_unit(autotune_stand_in stand_in
-  stand_in/devices.cpp stand_in/image.cpp stand_in/launch.cpp stand_in/memory.cpp stand_in/modules.cpp
-  stand_in/script.cpp stand_in/settings.cpp stand_in/streams.cpp)
+  stand_in/contexts.cpp stand_in/devices.cpp stand_in/graphs.cpp stand_in/image.cpp stand_in/launch.cpp
+  stand_in/memory.cpp stand_in/modules.cpp stand_in/script.cpp stand_in/settings.cpp stand_in/streams.cpp)
 set_source_files_properties(stand_in/probes.cpp PROPERTIES COMPILE_OPTIONS "-fno-strict-aliasing;-Wno-unknown-pragmas")
 target_link_libraries(autotune_stand_in PRIVATE autotune_settings)
 target_link_options(autotune_stand_in PRIVATE LINKER:--no-undefined)

@@ -1,4 +1,4 @@
-// Initialisation, errors, devices and contexts.
+// Initialisation, errors and devices.
 #include <cstdio>
 
 #include "tests/support/stand_in/state.hpp"
@@ -6,14 +6,6 @@
 using namespace autotune::stand_in;
 
 namespace {
-
-template <class Work>
-CUresult on_device(CUdevice device, const Work& work) {
-  const std::lock_guard lock(state().mutex);
-  const std::vector<Gpu>& gpus = state().settings.gpus;
-  if (device < 0 || device >= static_cast<int>(gpus.size())) return CUDA_ERROR_INVALID_DEVICE;
-  return work(gpus[device]);
-}
 
 std::optional<int> attribute_of(const Gpu& gpu, CUdevice_attribute which) {
   switch (which) {
@@ -56,6 +48,9 @@ const char* name_of(CUresult error) {
       STAND_IN_NAME(CONTEXT_IS_DESTROYED);
       STAND_IN_NAME(SYSTEM_DRIVER_MISMATCH);
       STAND_IN_NAME(INVALID_CLUSTER_SIZE);
+      STAND_IN_NAME(NOT_READY);
+      STAND_IN_NAME(STREAM_CAPTURE_UNSUPPORTED);
+      STAND_IN_NAME(STREAM_CAPTURE_INVALIDATED);
     default: return nullptr;
   }
 #undef STAND_IN_NAME
@@ -119,49 +114,4 @@ STAND_IN_API cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice device) {
     *bytes = kMemoryBytes;
     return CUDA_SUCCESS;
   });
-}
-
-STAND_IN_API cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  return on_device(device, [&](const Gpu& gpu) {
-    if (state().sticky != CUDA_SUCCESS) return state().sticky;
-    std::unique_ptr<CUctx_st>& primary = state().primaries[device];
-    if (!primary) primary = std::make_unique<CUctx_st>(CUctx_st{++state().last_id, device, gpu});
-    ++primary->retained;
-    state().live.insert(*context = primary.get());
-    return CUDA_SUCCESS;
-  });
-}
-
-STAND_IN_API cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-  return on_device(device, [&](const Gpu&) {
-    std::unique_ptr<CUctx_st>& primary = state().primaries[device];
-    if (!primary) return CUDA_ERROR_INVALID_CONTEXT;
-    if (--primary->retained == 0) {
-      state().live.erase(primary.get());
-      primary.reset();
-    }
-    return CUDA_SUCCESS;
-  });
-}
-
-STAND_IN_API cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned /*flags*/) {
-  return on_device(device, [](const Gpu&) { return CUDA_SUCCESS; });
-}
-
-STAND_IN_API cuCtxSetCurrent(CUcontext context) {
-  current_context = context;
-  return CUDA_SUCCESS;
-}
-
-STAND_IN_API cuCtxGetCurrent(CUcontext* context) {
-  *context = current_context;
-  return CUDA_SUCCESS;
-}
-
-STAND_IN_API cuCtxGetId(CUcontext context, unsigned long long* id) {
-  const std::lock_guard lock(state().mutex);
-  if (context == nullptr) context = current_context;
-  if (!state().live.contains(context)) return CUDA_ERROR_INVALID_CONTEXT;
-  *id = context->id;
-  return CUDA_SUCCESS;
 }

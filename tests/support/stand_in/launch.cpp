@@ -33,8 +33,33 @@ CUresult check_cluster(const Gpu& gpu, const Triple& grid, const Triple& cluster
   return CUDA_SUCCESS;
 }
 
+CUresult execute(CUctx_st& context, CUfunction function, void** arguments) {
+  constexpr double kUnscriptedMs = 0.01;
+  if (context.pending != CUDA_SUCCESS || run_script(context, *function, arguments)) return CUDA_SUCCESS;
+  run_probe(function->name, arguments, context.gpu.load);
+  context.clock_ms += kUnscriptedMs;
+  return CUDA_SUCCESS;
+}
+
+/// A launch for later, with a copy of its arguments. It fails if its module has been unloaded by then.
+std::function<CUresult(CUctx_st&)> node_of(CUfunction function, void** arguments) {
+  std::vector<std::vector<char>> values;
+  for (const Parameter& parameter : function->kernel.parameters) {
+    const auto* value = static_cast<const char*>(*arguments++);
+    values.emplace_back(value, value + parameter.bytes);
+  }
+  return [function, home = function->module, values](CUctx_st& context) mutable {
+    if (std::none_of(context.modules.begin(), context.modules.end(),
+                     [&](const CUmod_st& loaded) { return &loaded == home; }))
+      return CUDA_ERROR_INVALID_HANDLE;
+    std::vector<void*> pointers(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) pointers[i] = values[i].data();
+    return execute(context, function, pointers.data());
+  };
+}
+
 CUresult launch(CUfunction function, const Triple& grid, const Triple& block, const Triple& cluster,
-                long long shared, void** arguments) {
+                long long shared, CUstream stream, void** arguments) {
   return in_context([&](CUctx_st& context) {
     if (function->module->context != &context) return CUDA_ERROR_INVALID_HANDLE;
     const Kernel& kernel = function->kernel;
@@ -48,11 +73,10 @@ CUresult launch(CUfunction function, const Triple& grid, const Triple& block, co
     if (threads > max_threads(context.gpu, kernel)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     if (const CUresult result = check_cluster(context.gpu, grid, cluster); result != CUDA_SUCCESS)
       return result;
-    constexpr double kUnscriptedMs = 0.01;
-    if (context.pending != CUDA_SUCCESS || run_script(context, *function, arguments)) return CUDA_SUCCESS;
-    run_probe(function->name, arguments, context.gpu.load);
-    context.clock_ms += kUnscriptedMs;
-    return CUDA_SUCCESS;
+    if (!is_created(stream)) return execute(context, function, arguments);
+    if (stream->context != &context) return CUDA_ERROR_INVALID_HANDLE;
+    return stream->capture ? submit(context, stream, node_of(function, arguments))
+                           : execute(context, function, arguments);
   });
 }
 
@@ -60,8 +84,8 @@ CUresult launch(CUfunction function, const Triple& grid, const Triple& block, co
 
 STAND_IN_API cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                             unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
-                            CUstream /*stream*/, void** arguments, void** /*extra*/) {
-  return launch(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, {1, 1, 1}, shared,
+                            CUstream stream, void** arguments, void** /*extra*/) {
+  return launch(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, {1, 1, 1}, shared, stream,
                 arguments);
 }
 
@@ -75,5 +99,5 @@ STAND_IN_API cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function,
   }
   return launch(function, {config->gridDimX, config->gridDimY, config->gridDimZ},
                 {config->blockDimX, config->blockDimY, config->blockDimZ}, cluster, config->sharedMemBytes,
-                arguments);
+                config->hStream, arguments);
 }

@@ -9,6 +9,7 @@ namespace {
 
 CUresult allocate(CUdeviceptr* address, std::size_t bytes) {
   return in_context([&](CUctx_st& context) {
+    if (spoils_any_capture(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
     if (bytes > kMemoryBytes) return CUDA_ERROR_OUT_OF_MEMORY;
     constexpr std::size_t kAlignment = 256;
@@ -20,14 +21,16 @@ CUresult allocate(CUdeviceptr* address, std::size_t bytes) {
   });
 }
 
-/// Copies, if all of `on_device` are mapped.
+/// Copies, if all of `addresses` are mapped.
 CUresult transfer(void* target, const void* source, std::size_t bytes,
-                  std::initializer_list<CUdeviceptr> on_device) {
-  return in_context([&](const CUctx_st& context) {
-    for (const CUdeviceptr address : on_device)
+                  std::initializer_list<CUdeviceptr> addresses, CUstream stream) {
+  return in_context([&](CUctx_st& context) {
+    for (const CUdeviceptr address : addresses)
       if (!context.maps(address, bytes)) return CUDA_ERROR_INVALID_VALUE;
-    std::memmove(target, source, bytes);
-    return CUDA_SUCCESS;
+    return submit(context, stream, [=](CUctx_st&) {
+      std::memmove(target, source, bytes);
+      return CUDA_SUCCESS;
+    });
   });
 }
 
@@ -37,6 +40,7 @@ STAND_IN_API cuMemAlloc_v2(CUdeviceptr* address, std::size_t bytes) { return all
 
 STAND_IN_API cuMemFree_v2(CUdeviceptr address) {
   return in_context([&](CUctx_st& context) {
+    if (spoils_any_capture(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (context.allocations.erase(address) == 0) return CUDA_ERROR_INVALID_VALUE;
     context.mapped.erase(address);
     return CUDA_SUCCESS;
@@ -58,17 +62,17 @@ STAND_IN_API cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, u
 }
 
 STAND_IN_API cuMemcpyHtoDAsync_v2(CUdeviceptr target, const void* source, std::size_t bytes,
-                                  CUstream /*stream*/) {
-  return transfer(host_pointer<void>(target), source, bytes, {target});
+                                  CUstream stream) {
+  return transfer(host_pointer<void>(target), source, bytes, {target}, stream);
 }
 
-STAND_IN_API cuMemcpyDtoHAsync_v2(void* target, CUdeviceptr source, std::size_t bytes, CUstream /*stream*/) {
-  return transfer(target, host_pointer<void>(source), bytes, {source});
+STAND_IN_API cuMemcpyDtoHAsync_v2(void* target, CUdeviceptr source, std::size_t bytes, CUstream stream) {
+  return transfer(target, host_pointer<void>(source), bytes, {source}, stream);
 }
 
 STAND_IN_API cuMemcpyDtoDAsync_v2(CUdeviceptr target, CUdeviceptr source, std::size_t bytes,
-                                  CUstream /*stream*/) {
-  return transfer(host_pointer<void>(target), host_pointer<void>(source), bytes, {target, source});
+                                  CUstream stream) {
+  return transfer(host_pointer<void>(target), host_pointer<void>(source), bytes, {target, source}, stream);
 }
 
 STAND_IN_API cuMemsetD8Async(CUdeviceptr target, unsigned char byte, std::size_t bytes, CUstream /*stream*/) {

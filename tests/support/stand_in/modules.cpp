@@ -20,6 +20,7 @@ CUresult check_target(const Image& image, const Gpu& gpu) {
 
 STAND_IN_API cuModuleLoadData(CUmodule* handle, const void* data) {
   return in_context([&](CUctx_st& context) {
+    if (spoils_any_capture(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     std::optional<Image> image = read_image(static_cast<const char*>(data));
     if (!image) return CUDA_ERROR_INVALID_IMAGE;
     if (const CUresult result = check_target(*image, context.gpu); result != CUDA_SUCCESS) return result;

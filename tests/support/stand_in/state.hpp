@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <chrono>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -33,6 +34,19 @@ struct CUmod_st {
 
 struct CUevent_st {
   std::optional<double> clock_ms;
+  std::chrono::steady_clock::time_point done;
+};
+
+struct CUgraph_st {
+  std::vector<std::function<CUresult(CUctx_st&)>> nodes;
+  bool spoilt = false;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
+
+struct CUstream_st {
+  CUcontext context;
+  std::unique_ptr<CUgraph_st> capture;
 };
 
 struct CUctx_st {
@@ -44,6 +58,7 @@ struct CUctx_st {
   std::map<CUdeviceptr, std::vector<char>> allocations;
   std::list<CUmod_st> modules;
   std::list<CUevent_st> events;
+  std::list<CUstream_st> streams;
   double clock_ms = 0;
   std::chrono::steady_clock::time_point busy_until;
   CUresult pending = CUDA_SUCCESS;  ///< A kernel's fault, which shows at the next wait.
@@ -63,8 +78,9 @@ inline constexpr int kSharedWithoutOptIn = 48 * 1024;
 
 struct State {
   const Settings settings = read_settings();
-  std::mutex mutex;  ///< Guards the rest, and all that a handle leads to.
-  std::map<CUdevice, std::unique_ptr<CUctx_st>> primaries;
+  std::mutex mutex;              ///< Guards the rest, and all that a handle leads to.
+  std::list<CUctx_st> contexts;  ///< Destroyed ones too, since they may still be current.
+  std::map<CUdevice, CUcontext> primaries;
   std::set<CUcontext> live;
   unsigned long long last_id = 0;
   CUresult sticky = CUDA_SUCCESS;  ///< After a fault, no context of the process works again.
@@ -78,6 +94,10 @@ inline State& state() {
 
 inline thread_local CUcontext current_context = nullptr;
 
+inline bool is_created(CUstream stream) {
+  return stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD;
+}
+
 /// Runs `work` on the calling thread's context, under the lock, if that context is usable.
 template <class Work>
 CUresult in_context(const Work& work) {
@@ -87,6 +107,28 @@ CUresult in_context(const Work& work) {
   if (!state().live.contains(current_context)) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
   return work(*current_context);
 }
+
+template <class Work>
+CUresult on_device(CUdevice device, const Work& work) {
+  const std::lock_guard lock(state().mutex);
+  const std::vector<Gpu>& gpus = state().settings.gpus;
+  if (device < 0 || device >= static_cast<int>(gpus.size())) return CUDA_ERROR_INVALID_DEVICE;
+  return work(gpus[device]);
+}
+
+/// Runs `work` now, or adds it to the graph that `stream` is capturing. Needs the lock.
+template <class Work>
+CUresult submit(CUctx_st& context, CUstream stream, const Work& work) {
+  if (!is_created(stream) || !stream->capture) return work(context);
+  stream->capture->nodes.emplace_back(work);
+  return CUDA_SUCCESS;
+}
+
+/// For a call that `stream`'s capture forbids: whether there is one, which is then spoilt. Needs the lock.
+bool spoils_capture(CUstream stream);
+
+/// The same for a call that any capture in `context` forbids, unless this thread's mode is relaxed.
+bool spoils_any_capture(CUctx_st& context);
 
 template <class T>
 T* host_pointer(CUdeviceptr address) {
