@@ -13,6 +13,11 @@ target_compile_options(autotune_settings INTERFACE
 target_link_options(autotune_settings INTERFACE LINKER:--gc-sections)
 target_link_libraries(autotune_settings INTERFACE Boost::headers fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 
+if(AUTOTUNE_SANITIZE)
+  add_compile_options(-fsanitize=${AUTOTUNE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${AUTOTUNE_SANITIZE})
+endif()
+
 # Compiles the given files of the current folder as one unit. Most of a build's time goes to parsing the same
 # headers, so this cuts it, and that of the linter, to a third.
 function(autotune_unit target group)
