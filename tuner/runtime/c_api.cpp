@@ -93,6 +93,8 @@ Options options_of(const autotune_setting* settings) {
 
 }  // namespace
 
+// Within a namespace, GCC does not give these the visibility that the header declares.
+#pragma GCC visibility push(default)
 extern "C" {
 
 const char* autotune_version() { return AUTOTUNE_VERSION; }
@@ -203,4 +205,5 @@ autotune_status autotune_function_launch(autotune_function* function, autotune_s
 void autotune_function_destroy(autotune_function* function) { delete function; }
 
 }  // extern "C"
+#pragma GCC visibility pop
 }  // namespace autotune::c_api
