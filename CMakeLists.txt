@@ -3,9 +3,9 @@ set(parent_has_cxx ${CMAKE_CXX_COMPILER_LOADED})
 project(autotune VERSION 0.1.0 DESCRIPTION "CUDA kernel autotuner and JIT compiler" LANGUAGES C CXX)
 
 option(AUTOTUNE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(AUTOTUNE_WERROR "Treat warnings as errors" OFF)
 option(AUTOTUNE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 set(AUTOTUNE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
-option(AUTOTUNE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -45,11 +45,6 @@ add_subdirectory(jit)
 add_subdirectory(tuner)
 add_subdirectory(cli)
 
-# CMake refuses a C++ feature in a project that has only C.
-if(parent_has_cxx)
-  target_compile_features(autotune INTERFACE $<BUILD_INTERFACE:cxx_std_17>)
-endif()
-
 if(AUTOTUNE_TESTS)
   enable_testing()
   add_subdirectory(tests)
@@ -57,6 +52,11 @@ if(AUTOTUNE_TESTS)
   if(NOT AUTOTUNE_SANITIZE)
     add_subdirectory(examples)
   endif()
+endif()
+
+# CMake refuses a C++ feature in a project that has only C.
+if(parent_has_cxx)
+  target_compile_features(autotune INTERFACE $<BUILD_INTERFACE:cxx_std_17>)
 endif()
 
 # A wheel has a layout of its own.
