@@ -28,6 +28,8 @@ void Dispatcher::on_miss(SizeClass& size_class, const ContextScope& scope, CUstr
   // A capturing stream has no data to copy yet, so the miss is left for a later launch.
   if (mode != Mode::best_known && is_capturing(services_->driver(), stream)) return;
   if (mode == Mode::background && services_->background().backlog() >= kMaxBacklog) return;
+  // What runs meanwhile is compiled first, so that the tuning run finds it in the cache.
+  if (mode == Mode::background) choice(size_class, sizes);
   std::unique_lock turn(tuning_mutex_, std::defer_lock);
   if (mode == Mode::tune) turn.lock();
   // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
