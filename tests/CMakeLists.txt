@@ -14,7 +14,15 @@ autotune_unit(autotune_cli_tests cli_tests
   cli/workers_test.cpp)
 target_compile_definitions(autotune_cli_tests PRIVATE AUTOTUNE_WORKLOADS="${PROJECT_SOURCE_DIR}/bench/workloads")
 
-foreach(program autotune_gpu_tests autotune_cli_tests)
+# It can be moved as autotune_gpu_tests can, with the shared library in ../lib too.
+add_executable(autotune_library_tests)
+autotune_unit(autotune_library_tests library_tests
+  library/allocations.cpp library/c_api_test.cpp library/contexts_test.cpp library/dispatch_test.cpp
+  library/failures_test.cpp library/fixture.cpp library/launch_test.cpp library/modes_test.cpp library/snapshot_test.cpp)
+target_link_libraries(autotune_library_tests PRIVATE autotune::autotune)
+set_target_properties(autotune_library_tests PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+
+foreach(program autotune_gpu_tests autotune_cli_tests autotune_library_tests)
   target_link_libraries(${program} PRIVATE autotune_harness GTest::gtest_main)
   add_dependencies(${program} autotune_cli autotune_stand_in)
   gtest_discover_tests(${program} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
