@@ -1,0 +1,76 @@
+"""What autotune reads of PyTorch and CuPy, over the stand-in driver's memory."""
+
+import ctypes
+import functools
+import os
+from types import SimpleNamespace
+
+import numpy as np
+
+current_streams = {}
+
+
+@functools.cache
+def driver():
+    library, context = ctypes.CDLL(os.environ["AUTOTUNE_DRIVER"]), ctypes.c_void_p()
+    assert library.cuInit(0) == 0
+    assert library.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert library.cuCtxSetCurrent(context) == 0
+    return library
+
+
+class Memory:
+    def __init__(self, value, count=100, **changes):
+        address = ctypes.c_uint64()
+        assert driver().cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(4 * count)) == 0
+        self.address, self.nbytes, self.device, self.contiguous = address.value, 4 * count, 0, True
+        self.host = np.ctypeslib.as_array((ctypes.c_float * count).from_address(self.address))
+        self.host[:] = value
+        vars(self).update(changes)
+
+
+class Tensor(Memory):
+    is_cuda, dtype = True, "torch.float32"
+
+    def data_ptr(self):
+        return self.address
+
+    def get_device(self):
+        return self.device
+
+    def is_contiguous(self):
+        return self.contiguous
+
+
+class CupyArray(Memory):
+    dtype = np.dtype("float32")
+    flags = property(lambda self: SimpleNamespace(c_contiguous=self.contiguous))
+    data = property(lambda self: SimpleNamespace(ptr=self.address, device_id=self.device))
+
+
+class Exporter(Memory):
+    readonly, typestr, strides, mask = False, "<f4", None, None
+
+    @property
+    def __cuda_array_interface__(self):
+        return {
+            "version": 3,
+            "data": (self.address, self.readonly),
+            "shape": (2, self.nbytes // 8),
+            "typestr": self.typestr,
+            "strides": self.strides,
+            "mask": self.mask,
+            "stream": current_streams.get((Exporter, 0)),
+        }
+
+
+def _torch_stream(device):
+    return current_streams.get((Tensor, device), 0)
+
+
+def _cupy_stream(device):
+    return SimpleNamespace(ptr=current_streams.get((CupyArray, device), 0))
+
+
+torch = SimpleNamespace(Tensor=Tensor, _C=SimpleNamespace(_cuda_getCurrentRawStream=_torch_stream))
+cupy = SimpleNamespace(ndarray=CupyArray, cuda=SimpleNamespace(get_current_stream=_cupy_stream))
