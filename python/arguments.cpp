@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "dlpack.hpp"
+
 namespace autotune::python {
 
 /// Its references are never dropped, so no other type can come to have its address.
@@ -13,6 +15,8 @@ struct KnownType {
   PyTypeObject* type = nullptr;
   Family family = Family::other;
   PyObject* current_stream = nullptr;  ///< A function of the device.
+  const dlpack::Exchange* exchange = nullptr;
+  bool has_contiguous = false;  ///< CuPy's `_c_contiguous`, which spares building a flags object.
 };
 
 namespace {
@@ -22,6 +26,7 @@ constexpr std::size_t kMaxCached = 64;
 
 struct Names {
   PyObject* c_contiguous = PyUnicode_InternFromString("c_contiguous");
+  PyObject* own_contiguous = PyUnicode_InternFromString("_c_contiguous");
   PyObject* data = PyUnicode_InternFromString("data");
   PyObject* data_ptr = PyUnicode_InternFromString("data_ptr");
   PyObject* device_id = PyUnicode_InternFromString("device_id");
@@ -76,6 +81,15 @@ nb::object module_of(PyTypeObject* type, const char* name, const char* base) {
   return derives ? module : nb::object();
 }
 
+/// Null for older versions of PyTorch.
+const dlpack::Exchange* exchange_of(PyTypeObject* type) {
+  constexpr const char* kName = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(nb::handle(type), "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  const auto* exchange = static_cast<const dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  return exchange->major == 1 && exchange->describe != nullptr ? exchange : nullptr;
+}
+
 KnownType classify(PyTypeObject* type) {
   static std::vector<KnownType> cache;
   for (const KnownType& known : cache)
@@ -84,11 +98,13 @@ KnownType classify(PyTypeObject* type) {
   nb::object current_stream;
   if (const nb::object torch = module_of(type, "torch", "Tensor"); torch.is_valid()) {
     known.family = KnownType::Family::torch;
+    known.exchange = exchange_of(type);
     // The public function builds a Stream object, which takes longer than the launch.
     current_stream = nb::getattr(torch.attr("_C"), "_cuda_getCurrentRawStream", nb::none());
     if (current_stream.is_none()) current_stream = torch.attr("cuda").attr("current_stream");
   } else if (const nb::object cupy = module_of(type, "cupy", "ndarray"); cupy.is_valid()) {
     known.family = KnownType::Family::cupy;
+    known.has_contiguous = nb::hasattr(nb::handle(type), names().own_contiguous);
     current_stream = cupy.attr("cuda").attr("get_current_stream");
   } else if (module_of(type, "numpy", "generic").is_valid()) {
     known.family = KnownType::Family::numpy_scalar;
@@ -192,19 +208,34 @@ Arg Arguments::buffer(nb::handle address, nb::handle dtype, std::int64_t bytes, 
 }
 
 Arg Arguments::read_torch(nb::handle tensor, const KnownType& type) {
+  const auto follow_stream = [&](int device) {
+    if (needs_stream_of(type))
+      follow(to_stream(checked(PyObject_CallOneArg(type.current_stream, nb::int_(device).ptr()))));
+  };
+  // One C call in place of six through Python. Whatever it does not settle is left to those, which say why.
+  if (dlpack::Tensor view{}; type.exchange != nullptr) {
+    if (type.exchange->describe(tensor.ptr(), &view) != 0) {
+      PyErr_Clear();
+    } else if (const std::optional<Arg> result = dlpack::to_arg(view)) {
+      follow_stream(result->device);
+      return *result;
+    }
+  }
   const Names& name = names();
   if (!attribute(tensor, name.is_cuda).is(Py_True)) refuse("is a tensor that is not on a CUDA device");
   if (!call_method(tensor, name.is_contiguous).is(Py_True)) refuse(kNotContiguous);
-  const nb::object device = call_method(tensor, name.get_device);
-  if (needs_stream_of(type))
-    follow(to_stream(checked(PyObject_CallOneArg(type.current_stream, device.ptr()))));
+  const auto device = static_cast<int>(to_integer(call_method(tensor, name.get_device)));
+  follow_stream(device);
   return buffer(call_method(tensor, name.data_ptr), attribute(tensor, name.dtype),
-                to_integer(attribute(tensor, name.nbytes)), static_cast<int>(to_integer(device)));
+                to_integer(attribute(tensor, name.nbytes)), device);
 }
 
 Arg Arguments::read_cupy(nb::handle array, const KnownType& type) {
   const Names& name = names();
-  if (!attribute(attribute(array, name.flags), name.c_contiguous).is(Py_True)) refuse(kNotContiguous);
+  const nb::object contiguous = type.has_contiguous
+                                    ? attribute(array, name.own_contiguous)
+                                    : attribute(attribute(array, name.flags), name.c_contiguous);
+  if (!contiguous.is(Py_True)) refuse(kNotContiguous);
   const nb::object memory = attribute(array, name.data);
   const nb::object device = attribute(memory, name.device_id);
   if (needs_stream_of(type))

@@ -42,6 +42,44 @@ class Tensor(Memory):
         return self.contiguous
 
 
+class _View(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("rank", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("offset", ctypes.c_uint64),
+    )
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(_View))
+def _describe(tensor, view):
+    tensor.layout = np.array([[2, tensor.nbytes // 8], [tensor.nbytes // 8, 1 if tensor.contiguous else 2]])
+    shape, strides = (row.ctypes.data for row in tensor.layout)
+    view[0] = _View(
+        tensor.address, (2 if tensor.is_cuda else 1, tensor.device), 2, *tensor.code, shape, strides, 0
+    )
+    return 0
+
+
+_exchange = (ctypes.c_void_p * 7)(1, 0, 0, 0, 0, ctypes.cast(_describe, ctypes.c_void_p), 0)
+_NAME = b"dlpack_exchange_api"
+_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+class DlpackTensor(Tensor):
+    """It has no `data_ptr`, so only DLPack's C exchange interface can get it launched."""
+
+    __dlpack_c_exchange_api__ = _capsule(_exchange, _NAME, None)
+    code, data_ptr = (2, 32, 1), None
+
+
 class CupyArray(Memory):
     dtype = np.dtype("float32")
     flags = property(lambda self: SimpleNamespace(c_contiguous=self.contiguous))

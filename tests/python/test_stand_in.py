@@ -16,7 +16,7 @@ import fakes
 import numpy as np
 import pytest
 from autotune import InputError, Origin
-from fakes import CupyArray, Exporter, Tensor
+from fakes import CupyArray, DlpackTensor, Exporter, Tensor
 
 pytestmark = pytest.mark.skipif("AUTOTUNE_DRIVER" not in os.environ, reason="needs the stand-in driver")
 COMMAND = Path(sysconfig.get_path("scripts"), "autotune")
@@ -46,7 +46,7 @@ def run(*command, **variables):
     )
 
 
-@pytest.mark.parametrize("array", [Tensor, CupyArray, Exporter])
+@pytest.mark.parametrize("array", [Tensor, DlpackTensor, CupyArray, Exporter])
 def test_launch_writes_the_callers_memory(kernel, array):
     y = array(1)
     kernel(90, 2.0, array(3), y)
@@ -94,6 +94,12 @@ def test_scalars_and_structs(kernel, two):
         (lambda: SimpleNamespace(__cuda_array_interface__={}), "cannot be read: KeyError"),
         (lambda: np.zeros(100, "f4"), "numpy.ndarray"),
         (lambda: np.complex64(1), "no kernel takes"),
+        (lambda: DlpackTensor(0, is_cuda=False), "not on a CUDA device"),
+        (lambda: DlpackTensor(0, contiguous=False), "not contiguous"),
+        (lambda: DlpackTensor(0, code=(4, 16, 1)), "holds bfloat16"),
+        (lambda: DlpackTensor(0, code=(1, 32, 1)), "holds int32"),
+        (lambda: DlpackTensor(0, 98), "too short"),
+        (lambda: DlpackTensor(0, device=1), "is on GPU 1"),
         (lambda: None, "is null"),
         (lambda: 4096, "must be a buffer"),
         (lambda: 2**64, "64 bits"),
