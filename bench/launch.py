@@ -46,7 +46,10 @@ def microseconds(launch: Callable[..., None], args: tuple[object, ...]) -> float
 def main() -> None:
     tensors = [torch.ones(N, device="cuda") for _ in range(4)]
     arrays = [cupy.ones(N, "f4") for _ in range(4)]
-    with tempfile.TemporaryDirectory() as cache, autotune.Session(cache=cache, mode="best-known") as session:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        autotune.Session(cache=f"{folder}/cache.db", mode="best-known") as session,
+    ):
         kernel = session.kernel_from_text(SPEC, SOURCE)
         raw = cupy.RawKernel(SOURCE, "add")
         cases: dict[str, tuple[Callable[..., None], tuple[object, ...]]] = {
