@@ -33,11 +33,16 @@ enum class StrategyKind { automatic, exhaustive, random };
 /// Throws an input Error for an unknown name.
 StrategyKind strategy_named(std::string_view name);
 
+/// Trials from elsewhere: another problem size, driver or GPU. Only the ratios of its times matter, and its
+/// points may break this space's constraints.
+using Prior = std::vector<std::pair<Point, Observation>>;
+
 struct StrategyOptions {
   StrategyKind kind = StrategyKind::automatic;
   std::uint64_t seed = 0;
   std::size_t width = 1;  ///< How many points the caller works on at once.
   bool budgeted = false;  ///< The caller stops at a count or a time of its own.
+  std::vector<Prior> priors;
 };
 
 /// The space must outlive the strategy.
