@@ -33,7 +33,7 @@ class AppendOnlyTable {
   }
 
  private:
-  static constexpr std::size_t kBuckets = 127;
+  static constexpr std::size_t kBuckets = 128;
 
   struct Entry {
     std::unique_ptr<T> item;

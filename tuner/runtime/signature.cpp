@@ -24,6 +24,10 @@ std::uint8_t element_code(Scalar type) {
                                     : AUTOTUNE_BFLOAT16;
 }
 
+constexpr std::uint64_t pair_bit(unsigned kind, unsigned element = AUTOTUNE_ANY) {
+  return std::uint64_t{1} << (kind * kElementNames.size() + element) % 64;
+}
+
 const char* describe(const Arg& arg) {
   switch (arg.kind) {
     case AUTOTUNE_ARG_FLOAT: return "a floating-point number";
@@ -82,25 +86,22 @@ void Signature::add(Slot slot) {
   }
   if (slots_.size() == 2 * tuner::kMaxNames)
     fail_input("{} has more than {} parameters", kernel_, slots_.size());
-  Shortcut shortcut{.element = slot.element,
-                    .alignment_mask = static_cast<std::uint8_t>(slot.alignment_mask)};
+  Shortcut shortcut;
   if (slot.kind == Slot::Kind::buffer) {
-    shortcut.kinds = 1U << AUTOTUNE_ARG_POINTER | (slot.written ? 0 : 1U << AUTOTUNE_ARG_CONST_POINTER);
-    shortcut.least = 1;
-    shortcut.most = INT64_MAX;
+    shortcut = {.forbidden = slot.alignment_mask, .nonzero = true};
+    for (const unsigned element : {unsigned{AUTOTUNE_ANY}, unsigned{slot.element}})
+      shortcut.accepts |= pair_bit(AUTOTUNE_ARG_POINTER, element) |
+                          (slot.written ? 0 : pair_bit(AUTOTUNE_ARG_CONST_POINTER, element));
   } else if (slot.kind == Slot::Kind::number && !slot.type->floating()) {
     // Negative numbers take the long way, so that signed and unsigned arguments can share this one.
     const Scalar type = slot.type->scalar;
     const int bits =
         type.family == Scalar::boolean ? 1 : 8 * type.bytes - (type.family == Scalar::signed_integer ? 1 : 0);
-    shortcut.kinds = 1U << AUTOTUNE_ARG_INT | 1U << AUTOTUNE_ARG_UINT;
-    shortcut.most = (std::int64_t{1} << std::min(bits, 53)) - 1;
+    shortcut = {.accepts = pair_bit(AUTOTUNE_ARG_INT) | pair_bit(AUTOTUNE_ARG_UINT),
+                .forbidden = ~Bits{0} << std::min(bits, 53)};
     if (!slot.carriers.empty()) shortcut.carries = static_cast<std::int16_t>(slot.carriers[0].size);
   } else if (slot.kind == Slot::Kind::number && slot.bytes >= 4 && slot.carriers.empty()) {
-    shortcut = {.kinds = 1U << AUTOTUNE_ARG_FLOAT,
-                .to_float = slot.bytes == 4,
-                .least = INT64_MIN,
-                .most = INT64_MAX};
+    shortcut = {.accepts = pair_bit(AUTOTUNE_ARG_FLOAT), .to_float = slot.bytes == 4};
   }
   shortcuts_.push_back(shortcut);
   slots_.push_back(std::move(slot));
@@ -163,20 +164,20 @@ void Signature::pack(std::span<const Arg> args, const Problem* sizes, Call& call
   call.args = args;
   call.size_count = size_count_;
   if (!all_carried_) std::fill_n(call.numbers.begin(), size_count_, -1);
+  const Shortcut* const shortcuts = shortcuts_.data();
   for (std::size_t i = 0; i < args.size(); ++i) {
-    const Shortcut& shortcut = shortcuts_[i];
+    const Shortcut& shortcut = shortcuts[i];
     const Arg& arg = args[i];
-    const auto word = std::bit_cast<std::int64_t>(arg.value);
-    call.words[i] = static_cast<Bits>(word);
+    const auto word = std::bit_cast<Bits>(arg.value);
+    call.words[i] = word;
     call.pointers[i] = &call.words[i];
-    const bool common = (shortcut.kinds >> (arg.kind & 7) & 1) != 0 && word >= shortcut.least &&
-                        word <= shortcut.most && (word & shortcut.alignment_mask) == 0 &&
-                        (arg.element == shortcut.element || arg.element == AUTOTUNE_ANY) && arg.device < 0 &&
-                        arg.bytes < 0;
-    if (!common)
+    const bool common = (shortcut.accepts & pair_bit(arg.kind, arg.element)) != 0 &&
+                        (word & shortcut.forbidden) == 0 && (arg.device & arg.bytes) < 0 &&
+                        (word != 0 || !shortcut.nonzero);
+    if (!common) [[unlikely]]
       pack_one(i, call);
     else if (shortcut.carries >= 0)
-      call.numbers[static_cast<std::size_t>(shortcut.carries)] = word;
+      call.numbers[static_cast<std::size_t>(shortcut.carries)] = static_cast<std::int64_t>(word);
     else if (shortcut.to_float)
       call.words[i] = std::bit_cast<std::uint32_t>(static_cast<float>(arg.value.real));
   }

@@ -65,13 +65,11 @@ class Signature {
 
   /// An argument that passes these few comparisons needs no more. It is a slot's common case, made small.
   struct Shortcut {
-    std::uint8_t kinds = 0;  ///< A bit for each autotune_arg_kind.
-    std::uint8_t element = AUTOTUNE_ANY;
-    std::uint8_t alignment_mask = 0;
+    std::uint64_t accepts = 0;    ///< A bit for each pair of kind and element.
+    std::uint64_t forbidden = 0;  ///< Bits that the value must not have: out of range, or misaligned.
+    bool nonzero = false;
     bool to_float = false;
     std::int16_t carries = -1;
-    std::int64_t least = 0;
-    std::int64_t most = 0;
   };
 
   void add(Slot slot);

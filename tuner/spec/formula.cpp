@@ -12,6 +12,11 @@ using FewValues = boost::container::small_vector<Value, 32>;
 Formula::Formula(Expression expression) : expression_(std::move(expression)) {
   translate(*expression_.root_);
   if (!translated_) steps_.clear();
+  if (steps_.size() == 3 && steps_[2].op == Op::ceil_div && steps_[0].op == Op::slot &&
+      steps_[1].op == Op::literal && steps_[1].number > 0) {
+    dividend_ = static_cast<std::size_t>(steps_[0].number);
+    divisor_ = steps_[1].number;
+  }
 }
 
 std::uint8_t Formula::add(Step step) {

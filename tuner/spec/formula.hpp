@@ -14,7 +14,11 @@ class Formula {
  public:
   explicit Formula(Expression expression);
 
+  [[nodiscard]] const Expression& expression() const { return expression_; }
+
   [[nodiscard]] std::int64_t integer(std::span<const std::int64_t> slots) const {
+    // Most grids are ceil_div(size, tile).
+    if (divisor_ != 0 && slots[dividend_] > 0) return (slots[dividend_] - 1) / divisor_ + 1;
     std::int64_t result = 0;
     return run(slots, result) ? result : slow_integer(slots);
   }
@@ -56,6 +60,8 @@ class Formula {
   [[nodiscard]] std::int64_t slow_integer(std::span<const std::int64_t> slots) const;
   [[nodiscard]] bool slow_truth(std::span<const std::int64_t> slots) const;
 
+  std::size_t dividend_ = 0;
+  std::int64_t divisor_ = 0;
   std::vector<Step> steps_;  ///< Empty if there is no translation.
   Expression expression_;
   bool translated_ = true;
