@@ -35,13 +35,16 @@ class Pipeline {
       // A time budget never ends the run before something has worked.
       const bool judged = opened_ && best_ms_;
       if (out_ == 0 || (judged && Clock::now() >= deadline)) break;
+      // What is compiled is nearly free to time, but a compile that no longer matters is not waited for.
+      if (judged && on_gpu_ == 0 && strategy_.converged()) break;
       run_.builder.loop().run_one(run_.stop, judged ? deadline : Clock::time_point::max());
     }
     gpu_thread_.request_stop();
     gpu_thread_.join();
     run_.builder.abandon();
     if (run_.ledger.trials().size() == run_.space.size()) return cache::Coverage::whole;
-    return exhausted && out_ == 0 ? cache::Coverage::converged : cache::Coverage::budget;
+    return exhausted && (out_ == 0 || strategy_.converged()) ? cache::Coverage::converged
+                                                             : cache::Coverage::budget;
   }
 
  private:
@@ -73,10 +76,9 @@ class Pipeline {
 
   /// Starts points while there is room. True if the strategy had none.
   bool fill() {
-    // A few spare compiles keep the pool from waiting for this thread. More would only delay what is learned.
+    // A spare compile keeps the pool from waiting for this thread. More would only delay what is learned.
     const std::size_t jobs = run_.builder.pool().jobs();
-    constexpr std::size_t kMaxOut = 256;
-    while (run_.builder.compiling() < jobs + 1 + jobs / 8 && out_ < kMaxOut + jobs &&
+    while (run_.builder.compiling() < jobs + 1 && out_ < jobs + strategy_.backlog() &&
            started_ < run_.options.budget.trials.value_or(SIZE_MAX)) {
       if (run_.stop.stop_requested()) fail_cancelled();
       const auto point = strategy_.ask();
@@ -128,9 +130,10 @@ class Pipeline {
       opened_ = true;
       on_gpu([this] { run_.judge.begin(std::move(workload_), probes_, reference_); });
     }
-    for (; !waiting_.empty(); waiting_.pop_front())
+    for (; !waiting_.empty(); waiting_.pop_front(), ++on_gpu_)
       on_gpu([this, entry = std::move(waiting_.front())] {
         run_.builder.loop().post([this, point = entry.point, trial = run_.judge.screen(entry.candidate)] {
+          --on_gpu_;
           run_.store.release();
           finish(point, trial);
         });
@@ -182,6 +185,7 @@ class Pipeline {
   Workload workload_;
   std::size_t started_ = 0;
   std::size_t out_ = 0;
+  std::size_t on_gpu_ = 0;
   std::optional<double> best_ms_;
 
   std::optional<Point> opener_;  ///< Until it is built, or has failed.

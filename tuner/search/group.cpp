@@ -9,6 +9,7 @@ namespace autotune::tuner {
 namespace {
 
 constexpr double kMaxListingWork = 2e8;  // Expression nodes evaluated; about half a second.
+constexpr double kMaxMemoBytes = 48e6;
 constexpr std::size_t kMaxListed = 8'000'000;
 constexpr double kMaxSamplingWork = 2e7;
 
@@ -17,25 +18,32 @@ constexpr double kMaxSamplingWork = 2e7;
 /// Walks the tree of a group's combinations, and cuts a branch at the first constraint that it breaks.
 class Walker {
  public:
-  Walker(const Group& group, bool memoise)
-      : levels_(group.levels_), slots_(group.slot_count_), point_(group.slot_count_) {
+  Walker(const Group& group, double memo_bytes)
+      : levels_(group.levels_),
+        slots_(group.slot_count_),
+        integers_(group.slot_count_),
+        point_(group.slot_count_) {
     std::vector<std::size_t> counts(group.slot_count_);
     double above = 1;
     for (const Group::Level& level : levels_) {
       counts[level.dimension] = level.values.size();
       above *= static_cast<double>(level.values.size());
       std::vector<Check>& checks = checks_.emplace_back();
-      for (const Expression& constraint : level.constraints) {
-        Check check{&constraint, static_cast<double>(constraint.size()), {}, {}};
+      integral_ = integral_ && std::all_of(level.values.begin(), level.values.end(),
+                                           [](const Value& value) { return value.is_integer(); });
+      for (const Formula& formula : level.constraints) {
+        const Expression& constraint = formula.expression();
+        Check check{&formula, static_cast<double>(constraint.size()), {}, {}};
         double cells = 1;
         for (const std::size_t dimension : constraint.slots()) {
           check.digits.emplace_back(dimension, counts[dimension]);
           cells *= static_cast<double>(counts[dimension]);
         }
         // A constraint on some of the bound dimensions meets the same values again and again.
-        if (memoise && cells < above && cells <= 65536) {
+        if (cells < above && cells <= memo_bytes) {
           check.memo.resize(static_cast<std::size_t>(cells));
-          check.cost = 1;
+          check.cost = 1 + check.cost * cells / above;
+          memo_bytes -= cells;
         }
         checks.push_back(std::move(check));
       }
@@ -119,15 +127,19 @@ class Walker {
   enum class Verdict : std::uint8_t { unknown, holds, broken, failed };
 
   struct Check {
-    const Expression* constraint;
+    const Formula* constraint;
     double cost;
     std::vector<std::pair<std::size_t, std::size_t>> digits;  ///< Dimension and count.
     std::vector<Verdict> memo;
   };
 
+  [[nodiscard]] bool holds(const Formula& constraint) const {
+    return integral_ ? constraint.truth(integers_) : constraint.expression().evaluate(slots_).truth();
+  }
+
   Verdict judge(const Check& check) {
     try {
-      return check.constraint->evaluate(slots_).truth() ? Verdict::holds : Verdict::broken;
+      return holds(*check.constraint) ? Verdict::holds : Verdict::broken;
     } catch (const Error&) {
       work_ += 1000;
       return Verdict::failed;
@@ -137,7 +149,10 @@ class Walker {
   Verdict bind(std::size_t level, std::uint32_t index) {
     const std::size_t dimension = levels_[level].dimension;
     point_[dimension] = index;
-    slots_[dimension] = levels_[level].values[index];
+    if (integral_)
+      integers_[dimension] = levels_[level].values[index].integer();
+    else
+      slots_[dimension] = levels_[level].values[index];
     work_ += 2;
     Verdict overall = Verdict::holds;
     for (Check& check : checks_[level]) {
@@ -158,12 +173,14 @@ class Walker {
 
   void raise_failure() const {
     for (const Group::Level& level : levels_)
-      for (const Expression& constraint : level.constraints) static_cast<void>(constraint.evaluate(slots_));
+      for (const Formula& constraint : level.constraints) static_cast<void>(holds(constraint));
   }
 
   const std::vector<Group::Level>& levels_;
   std::vector<std::vector<Check>> checks_;
+  bool integral_ = true;
   std::vector<Value> slots_;
+  std::vector<std::int64_t> integers_;  ///< In place of the slots, if all values are integers.
   Point point_;
   double work_ = 0;
 };
@@ -174,7 +191,7 @@ Group::Group(const std::vector<Dimension>& all, std::vector<std::size_t> members
   order_levels(all, std::move(members), std::move(constraints));
   double total = 1;
   for (const Level& level : levels_) total *= static_cast<double>(level.values.size());
-  Walker walker(*this, true);
+  Walker walker(*this, kMaxMemoBytes);
   listed_ = total < 0x1p63 && (total < 1e5 || walker.worth_listing()) && walker.list(ranks_);
   if (!listed_) ranks_ = {};
 }
@@ -209,7 +226,7 @@ void Group::order_levels(const std::vector<Dimension>& all, std::vector<std::siz
     Level level{next, all[next].values, {}};
     for (std::size_t i = 0; i < constraints.size(); ++i)
       if (std::erase(unbound[i], next) > 0 && unbound[i].empty())
-        level.constraints.push_back(std::move(constraints[i]));
+        level.constraints.emplace_back(std::move(constraints[i]));
     levels_.push_back(std::move(level));
   }
 }
@@ -245,7 +262,7 @@ bool Group::sample(Random& random, Point& point) const {
     return std::pair{draw(random, count), stride};
   };
   // A descent can be stuck under a hopeless first choice, so start again, with more patience each time.
-  Walker walker(*this, false);
+  Walker walker(*this, 0);
   for (double patience = 1e4; walker.work() < kMaxSamplingWork; patience *= 1.1) {
     if (!walker.descend(start, walker.work() + patience)) continue;
     walker.copy_to(point);
@@ -256,14 +273,14 @@ bool Group::sample(Random& random, Point& point) const {
 
 bool Group::contains(const Point& point) const {
   return listed_ ? std::binary_search(ranks_.begin(), ranks_.end(), rank(point))
-                 : Walker(*this, false).accepts(point);
+                 : Walker(*this, 0).accepts(point);
 }
 
 bool Group::repair(Point& point) const {
   if (contains(point)) return true;
   const Point wanted = point;
   if (!listed_) {
-    Walker walker(*this, false);
+    Walker walker(*this, 0);
     const auto start = [&](const Level& level) {
       return std::pair<std::size_t, std::size_t>{wanted[level.dimension], 1};
     };
@@ -274,7 +291,7 @@ bool Group::repair(Point& point) const {
   }
   Point candidate = point;
   std::int64_t least = INT64_MAX;
-  for (std::uint64_t i = 0; i < ranks_.size(); ++i) {
+  for (std::uint64_t i = 0; i < ranks_.size() && least > 1; ++i) {
     set(i, candidate);
     std::int64_t steps = 0;
     for (const Level& level : levels_)

@@ -4,7 +4,7 @@
 #include <random>
 #include <vector>
 
-#include "tuner/spec/expression.hpp"
+#include "tuner/spec/formula.hpp"
 
 namespace autotune::tuner {
 
@@ -55,7 +55,7 @@ class Group {
   struct Level {
     std::size_t dimension = 0;
     std::vector<Value> values;
-    std::vector<Expression> constraints;
+    std::vector<Formula> constraints;
   };
 
   void order_levels(const std::vector<Dimension>& all, std::vector<std::size_t> members,

@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/search/sweeps.hpp"
+#include "tuner/search/guided.hpp"
 
 namespace autotune::tuner {
 
@@ -15,6 +15,9 @@ StrategyKind strategy_named(std::string_view name) {
 }
 
 std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOptions& options) {
+  constexpr std::uint64_t kSmallSpace = 64;
+  const bool small = space.size() && *space.size() <= (options.budgeted ? 1 : kSmallSpace);
+  if (options.kind == StrategyKind::automatic && !small) return std::make_unique<Guided>(space, options);
   constexpr std::uint64_t kMaxSweep = 1'000'000;
   const bool sweepable = space.size() && *space.size() <= kMaxSweep;
   if (!sweepable && !options.budgeted)

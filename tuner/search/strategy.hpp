@@ -10,7 +10,7 @@ namespace autotune::tuner {
 /// What a trial taught.
 struct Observation {
   std::optional<double> time;  ///< Empty if it failed.
-  double cost = 0;             ///< What it took to prepare, in any unit; 0 if that is unknown.
+  double cost = 0;             ///< Milliseconds that it took to prepare; 0 if that is unknown.
 };
 
 /// Chooses what to try. It knows nothing of GPUs, and many points may be out at once.
@@ -26,6 +26,13 @@ class Strategy {
   virtual void claim(const Point& point) = 0;
 
   virtual void tell(const Point& point, const Observation& observation) = 0;
+
+  /// How many points may wait to be measured. One that learns chooses better if few do.
+  [[nodiscard]] virtual std::size_t backlog() const { return 256; }
+
+  /// Whether it expects nothing more, even of the points that are out, so that the caller need not wait for
+  /// them.
+  [[nodiscard]] virtual bool converged() const { return false; }
 };
 
 enum class StrategyKind { automatic, exhaustive, random };

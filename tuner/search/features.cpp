@@ -1,0 +1,131 @@
+#include "tuner/search/features.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace autotune::tuner {
+namespace {
+
+// Where the model starts: the squared distance that the whole span of each kind of column stands for.
+constexpr double kProductWeight = 0.06;
+constexpr double kPriorWeight = 0.3;
+constexpr double kIdentityWeight = 0.007;
+constexpr double kCategoryWeight = 0.07;
+constexpr double kMagnitudeWeight = 0.17;
+constexpr double kFactorWeight = 0.025;
+constexpr double kPowerWeight = 0.12;
+
+}  // namespace
+
+Features::Features(const Space& space, const std::vector<Prior>& priors) {
+  std::vector<Term> magnitudes;
+  for (std::size_t d = 0; d < space.dimensions().size(); ++d)
+    add_dimension(d, space.dimensions()[d], magnitudes);
+  // Pairs grow with the square, so only the widest dimensions get them.
+  constexpr std::size_t kMaxPaired = 6;
+  std::stable_sort(magnitudes.begin(), magnitudes.end(),
+                   [](const Term& a, const Term& b) { return a.by_value.size() > b.by_value.size(); });
+  magnitudes.resize(std::min(magnitudes.size(), kMaxPaired));
+  for (std::size_t a = 0; a < magnitudes.size(); ++a)
+    for (std::size_t b = 0; b < a; ++b) add_column({magnitudes[a], magnitudes[b]}, {false, kProductWeight});
+  rate_priors(space, priors);
+  if (!rated_.empty()) columns_.push_back({false, kPriorWeight});
+}
+
+void Features::add_column(std::vector<Term> terms, Column column) {
+  float span = 0;
+  for (const Term& term : terms) {
+    const auto [least, most] = std::minmax_element(term.by_value.begin(), term.by_value.end());
+    span += *most - *least;
+  }
+  if (!(span > 0)) return;
+  if (!column.identity)
+    for (Term& term : terms)
+      for (float& number : term.by_value) number /= span;
+  columns_.push_back(column);
+  terms_.push_back(std::move(terms));
+}
+
+void Features::add_dimension(std::size_t index, const Dimension& dimension, std::vector<Term>& magnitudes) {
+  const std::vector<Value>& values = dimension.values;
+  const auto term = [&](const auto& measure) {
+    Term result{index, {}};
+    for (const Value& value : values) result.by_value.push_back(static_cast<float>(measure(value)));
+    return result;
+  };
+  const auto all = [&](const auto& holds) { return std::all_of(values.begin(), values.end(), holds); };
+  const bool ordered = values.size() > 2 && all([](const Value& value) { return value.is_number(); });
+  add_column({term([&](const Value& value) { return &value - values.data(); })},
+             {true, ordered ? kIdentityWeight : kCategoryWeight});
+  if (!ordered) return;
+  const bool positive = all([](const Value& value) { return value.real() > 0; });
+  const Term magnitude =
+      term([&](const Value& value) { return positive ? std::log(value.real()) : std::asinh(value.real()); });
+  add_column({magnitude}, {false, kMagnitudeWeight});
+  magnitudes.push_back(magnitude);
+
+  const auto bits = [](const Value& value) { return static_cast<std::uint64_t>(value.integer()); };
+  if (!positive || !all([](const Value& value) { return value.is_integer(); }) ||
+      all([&](const Value& value) { return std::has_single_bit(bits(value)); }))
+    return;
+  add_column({term([&](const Value& value) { return std::countr_zero(bits(value)); })},
+             {false, kFactorWeight});
+  odd_.push_back(term([&](const Value& value) { return !std::has_single_bit(bits(value)); }));
+  add_column({odd_.back()}, {false, kPowerWeight});
+}
+
+double Features::oddness(const Point& point) const {
+  double count = 0;
+  for (const Term& term : odd_) count += term.by_value[point[term.dimension]];
+  return count;
+}
+
+void Features::rate_priors(const Space& space, const std::vector<Prior>& priors) {
+  std::map<Point, std::pair<double, double>> sums;  // Of weighted speeds, and of weights.
+  double weight = 1;
+  for (const Prior& prior : priors) {
+    double best = HUGE_VAL;
+    for (const auto& entry : prior) best = std::min(best, entry.second.time.value_or(HUGE_VAL));
+    if (!(best > 0 && best < HUGE_VAL)) continue;
+    for (const auto& [point, observation] : prior) {
+      sums[point].first += weight * best / observation.time.value_or(HUGE_VAL);
+      sums[point].second += weight;
+    }
+    weight /= 2;  // The nearest prior comes first.
+  }
+  std::vector<std::pair<Point, float>> ranked;
+  ranked.reserve(sums.size());
+  for (const auto& [point, sum] : sums) ranked.emplace_back(point, sum.first / sum.second);
+  rated_ = {ranked.begin(), ranked.end()};
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  constexpr std::size_t kFavourites = 100, kLandmarks = 200;
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
+    if (favourites_.size() < kFavourites && ranked[i].second > 0 && space.contains(ranked[i].first))
+      favourites_.push_back(ranked[i].first);
+    if (i % (ranked.size() / kLandmarks + 1) == 0) landmarks_.push_back(ranked[i]);
+  }
+}
+
+float Features::expectation(const Point& point) const {
+  if (const auto known = rated_.find(point); known != rated_.end()) return known->second;
+  double sum = 0, weights = 0;
+  for (const auto& [landmark, speed] : landmarks_) {
+    double weight = 1;
+    for (std::size_t d = 0; d < point.size(); ++d) weight *= point[d] == landmark[d] ? 1 : 0.15;
+    sum += weight * speed;
+    weights += weight;
+  }
+  return static_cast<float>(sum / weights);
+}
+
+std::vector<float> Features::of(const Point& point) const {
+  std::vector<float> row(columns_.size());
+  for (std::size_t c = 0; c < terms_.size(); ++c)
+    for (const Term& term : terms_[c]) row[c] += term.by_value[point[term.dimension]];
+  if (!rated_.empty()) row.back() = expectation(point);
+  return row;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "tuner/search/model.hpp"
+#include "tuner/search/sweeps.hpp"
+
+namespace autotune::tuner {
+
+/// Model-guided search. After a few scattered points it takes the one with the greatest expected improvement,
+/// and when little is expected anywhere, it tries the neighbours of the best and stops.
+class Guided : public Strategy {
+ public:
+  Guided(const Space& space, const StrategyOptions& options);
+
+  std::optional<Point> ask() override;
+  void claim(const Point& point) override;
+  void tell(const Point& point, const Observation& observation) override;
+  [[nodiscard]] std::size_t backlog() const override { return 16; }
+  [[nodiscard]] bool converged() const override { return converged_; }
+
+ private:
+  struct Rated {
+    double gain = 0;  ///< The expected improvement, as a share of the best speed.
+    Point point;
+  };
+
+  std::optional<Point> choose();
+  std::optional<Point> opening();
+  std::optional<Point> step_aside();
+  [[nodiscard]] bool has_stalled() const;
+  void refit();
+  [[nodiscard]] std::vector<Rated> rate(const std::vector<Point>& points) const;
+  std::vector<Rated> shortlist();
+  void add_neighbours(const Point& centre, std::vector<Point>& points);
+  void add_mutants(const Point& centre, std::size_t count, std::vector<Point>& points);
+
+  const Space& space_;
+  bool budgeted_;
+  Random random_;
+  RandomOrder scatter_;
+  Features features_;
+  Model model_;
+
+  std::set<Point> taken_;
+  std::set<Point> out_;
+  std::vector<std::pair<Point, Observation>> told_;  ///< The fastest first.
+  std::size_t fitted_ = 0;
+  std::size_t improved_at_ = 0;  ///< How many were told when the best last moved by much.
+  double spent_ = 0;
+  std::vector<Point> promising_;  ///< The runners-up of the last choice.
+  bool converged_ = false;
+};
+
+}  // namespace autotune::tuner
