@@ -9,6 +9,7 @@ find_path(AUTOTUNE_CEREAL_INCLUDE cereal/cereal.hpp REQUIRED)
 find_library(AUTOTUNE_SQLITE NAMES libsqlite3.a sqlite3 REQUIRED)
 find_library(AUTOTUNE_XXHASH NAMES libxxhash.a xxhash REQUIRED)
 find_library(AUTOTUNE_ZSTD NAMES libzstd.a zstd REQUIRED)
+find_library(AUTOTUNE_ZLIB NAMES libz.a z REQUIRED)
 
 # Only declarations are taken from CUDA. The first hints are where scripts/setup puts NVIDIA's wheels.
 set(wheels ${PROJECT_SOURCE_DIR}/build/nvidia)

@@ -9,7 +9,9 @@ autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/rules.cpp
   measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp)
-target_link_libraries(autotune_tuner PUBLIC autotune_jit)
+autotune_unit(autotune_tuner results
+  results/csv.cpp results/json_formats.cpp results/priors.cpp results/read.cpp results/recording.cpp results/replay.cpp)
+target_link_libraries(autotune_tuner PUBLIC autotune_jit PRIVATE ${AUTOTUNE_ZLIB})
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB bundled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels-src/*)

@@ -1,0 +1,122 @@
+#include "tuner/results/priors.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "tuner/measure/trial.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// A dimension that a recording shares with a space.
+struct SharedDimension {
+  std::size_t recorded = 0;
+  std::size_t own = 0;
+  std::vector<std::optional<std::uint32_t>> indices;  ///< The space's index of each recorded value.
+};
+
+/// Equal for values that a table cannot tell apart: 1, 1.0, true and "1".
+std::string match_key(const Value& value) {
+  const Value plain = value.is_string() ? value_of_word(value.string()) : value;
+  return plain.is_number() ? fmt::format("{}", plain.real()) : plain.macro();
+}
+
+std::vector<SharedDimension> shared_dimensions(const std::vector<Dimension>& recorded,
+                                               const std::vector<Dimension>& own) {
+  const auto named = [](const std::vector<Dimension>& all, const std::string& name) {
+    return std::find_if(all.begin(), all.end(), [&](const Dimension& one) { return one.name == name; });
+  };
+  std::vector<SharedDimension> shared;
+  for (std::size_t d = 0; d < own.size(); ++d) {
+    auto match = named(recorded, own[d].name);
+    if (match == recorded.end())
+      match = std::find_if(recorded.begin(), recorded.end(), [&](const Dimension& one) {
+        return lower_case(one.name) == lower_case(own[d].name) && named(own, one.name) == own.end();
+      });
+    if (match == recorded.end()) continue;
+    std::map<std::string, std::uint32_t> indices;
+    for (std::uint32_t i = 0; i < own[d].values.size(); ++i) indices.emplace(match_key(own[d].values[i]), i);
+    shared.push_back({static_cast<std::size_t>(match - recorded.begin()), d});
+    for (const Value& value : match->values) {
+      const auto found = indices.find(match_key(value));
+      shared.back().indices.push_back(found != indices.end() ? std::optional(found->second) : std::nullopt);
+    }
+  }
+  return shared;
+}
+
+/// In doublings of a size. Another driver counts for little, and another architecture for much.
+double tuning_distance(const cache::WinnerRecord& other, const Sizes& other_sizes,
+                       const cache::TuningKey& key, const Sizes& sizes) {
+  const bool same_gpu =
+      other.key.gpu == key.gpu && other.key.cc == key.cc && other.key.sm_count == key.sm_count;
+  double distance = same_gpu ? (other.key.driver == key.driver ? 0 : 0.5) : other.key.cc == key.cc ? 3 : 6;
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    distance +=
+        std::abs(std::log2((static_cast<double>(other_sizes[i]) + 1) / (static_cast<double>(sizes[i]) + 1)));
+  return distance + (other.under_load ? 0.25 : 0);
+}
+
+}  // namespace
+
+Prior to_prior(const Recording& recording, const Space& space) {
+  const std::vector<SharedDimension> shared = shared_dimensions(recording.dimensions, space.dimensions());
+  if (shared.empty()) return {};
+  std::map<Point, Observation> observations;
+  bool timed = false;
+  Point point = space.default_point();
+  for (const auto& row : recording.measurements) {
+    const bool fits = std::all_of(shared.begin(), shared.end(), [&](const SharedDimension& dimension) {
+      const auto index = dimension.indices[row.first[dimension.recorded]];
+      if (index) point[dimension.own] = *index;
+      return index.has_value();
+    });
+    if (!fits) continue;
+    std::optional<double>& kept = observations[point].time;
+    const std::optional<double> time = row.second.time_ms;
+    if (time && (!kept || *time < *kept)) kept = time;
+    timed = timed || time;
+  }
+  return timed ? Prior(observations.begin(), observations.end()) : Prior();
+}
+
+std::vector<Prior> file_priors(const std::vector<Recording>& recordings, const Space& space,
+                               const Warn& warn) {
+  std::vector<Prior> priors;
+  for (const Recording& recording : recordings) {
+    if (Prior prior = to_prior(recording, space); !prior.empty())
+      priors.push_back(std::move(prior));
+    else
+      warn(fmt::format("{}: not used as a prior, since {}", recording.origin,
+                       shared_dimensions(recording.dimensions, space.dimensions()).empty()
+                           ? "it has no parameter's name in common with this space"
+                           : "none of its timed configurations has values that this space has"));
+  }
+  return priors;
+}
+
+std::vector<Prior> cached_priors(cache::Store& store, const cache::TuningKey& key, const Binding& binding,
+                                 const Space& space) {
+  const Spec& spec = binding.spec();
+  std::multimap<double, cache::TuningKey> by_distance;
+  for (const cache::WinnerRecord& winner : store.winners(key.kernel))
+    if (const auto sizes = parse_sizes(spec, winner.key.problem); sizes && winner.key != key)
+      by_distance.emplace(tuning_distance(winner, *sizes, key, binding.sizes()), winner.key);
+
+  std::vector<std::string> names;
+  names.reserve(spec.parameters.size());
+  for (const Parameter& parameter : spec.parameters) names.push_back(parameter.name);
+  std::vector<Prior> priors;
+  for (const auto& entry : by_distance) {
+    if (priors.size() == kCachedPriors) break;
+    Recorder recorder(entry.second.problem, names);
+    for (const Trial& trial : from_records(spec, store.trials(entry.second)))
+      if (trial.time_ms.value_or(1) > 0) recorder.add(trial.config, {trial.time_ms});
+    if (Prior prior = to_prior(recorder.finish(), space); !prior.empty()) priors.push_back(std::move(prior));
+  }
+  return priors;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,53 @@
+#include "tuner/results/read.hpp"
+
+#include <zlib.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// zlib passes a file that is not gzipped through as it is.
+std::string read_unzipped(const std::string& file, std::size_t limit) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(file.c_str(), "rbe"), gzclose_r);
+  if (!stream) fail_input("{}: cannot read: {}", file, std::strerror(errno));
+  std::string text;
+  std::array<char, 65536> chunk{};
+  for (int count = 0; (count = gzread(stream.get(), chunk.data(), chunk.size())) > 0;) {
+    if (text.size() + static_cast<std::size_t>(count) > limit)
+      fail_input("{}: larger than the limit of {} MiB of unzipped text for recorded measurements", file,
+                 limit >> 20);
+    text.append(chunk.data(), static_cast<std::size_t>(count));
+  }
+  int status = Z_OK;
+  gzerror(stream.get(), &status);
+  if (status == Z_ERRNO) fail_input("{}: cannot read: {}", file, std::strerror(errno));
+  if (status != Z_OK) fail_input("{}: the gzip data is damaged or cut short; copy the file again", file);
+  return text;
+}
+
+}  // namespace
+
+std::vector<Recording> read_recordings(const fs::path& path, std::size_t limit) {
+  const std::string file = path.string();
+  std::string bytes = read_unzipped(file, limit);
+  if (bytes.starts_with("PK\x03\x04"))
+    fail_input("{}: is a workbook or a zip archive; save the table as CSV", file);
+  const std::string text = clean_text(std::move(bytes), file);
+  const std::string_view start = trimmed(text);
+  std::vector<Recording> recordings;
+  if (start.starts_with('{') || start.starts_with("//") || start.starts_with("/*"))
+    recordings = json_recordings(text, file);
+  else if (!start.empty())
+    recordings.push_back(csv_recording(text, file));
+  std::erase_if(recordings, [](const Recording& recording) { return recording.measurements.empty(); });
+  if (recordings.empty()) fail_input("{}: holds no measurements", file);
+  return recordings;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <stop_token>
+
+#include "base/fail.hpp"
+#include "tuner/results/recording.hpp"
+#include "tuner/search/strategy.hpp"
+
+namespace autotune::tuner {
+
+struct ReplayOptions {
+  StrategyKind strategy = StrategyKind::automatic;
+  std::size_t budget = 100;  ///< Evaluations for each seed; a failure costs one too.
+  std::size_t seeds = 10;
+  std::uint64_t first_seed = 0;
+  std::vector<Recording> priors;
+};
+
+/// A score is the recording's best time over the best time found, and 0 where nothing was found.
+struct ReplayResult {
+  double best_ms = 0;
+  std::vector<double>
+      by_budget;  ///< The mean score after 1, 2, ... evaluations, up to the budget or the space.
+  std::vector<double> by_seed;  ///< At the end.
+  double ask_ms = 0;            ///< The mean wall time of one ask and its tell.
+  std::size_t priors = 0;       ///< How many were of use.
+
+  [[nodiscard]] double score() const { return by_budget.back(); }
+};
+
+/// Runs the strategy that `tune` would, with `recording` in place of the GPU. Seeds run side by side, and
+/// only `ask_ms` depends on that. Throws an input Error if no configuration has a time.
+ReplayResult replay(const Recording& recording, const ReplayOptions& options, const Warn& warn,
+                    const std::stop_token& stop = {});
+
+}  // namespace autotune::tuner
