@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 
 #include "base/text.hpp"
+#include "tuner/results/read.hpp"
 
 namespace autotune::cli {
 
@@ -64,6 +65,11 @@ tuner::TuneOptions Invocation::tune_options() const {
   options.seed = static_cast<std::uint64_t>(number("seed", 0, 0, INT64_MAX));
   options.compile.jobs = static_cast<std::size_t>(number("jobs", 0, 1, 1024));
   options.force = has("force");
+  for (const std::string& file : texts("prior"))
+    for (tuner::Recording& recording : tuner::read_recordings(file))
+      options.priors.push_back(std::move(recording));
+  if (!options.priors.empty() && options.strategy != tuner::StrategyKind::automatic)
+    warn()("--prior has no effect on --strategy " + text("strategy"));
   options.progress = [&out = terminal](const tuner::Progress& progress) { out.show(progress); };
   return options;
 }
@@ -80,6 +86,10 @@ void add_spec_flags(po::options_description& flags) {
 void add_cache_flag(po::options_description& flags) {
   flags.add_options()("cache", word("FILE"),
                       "the cache (default: AUTOTUNE_CACHE, else ~/.cache/autotune/cache.db)");
+}
+
+void add_prior_flag(po::options_description& flags) {
+  flags.add_options()("prior", words("FILE"), "measurements from elsewhere, to start the search from");
 }
 
 void add_compile_flags(po::options_description& flags) {

@@ -54,6 +54,7 @@ tuner::Settings parse_settings(std::string_view text, std::string_view flag);
 void add_spec_flags(po::options_description& flags);
 void add_compile_flags(po::options_description& flags);
 void add_cache_flag(po::options_description& flags);
+void add_prior_flag(po::options_description& flags);
 
 inline po::typed_value<std::string>* word(const char* name) {
   return po::value<std::string>()->value_name(name);
@@ -62,6 +63,6 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
   return po::value<std::vector<std::string>>()->value_name(name);
 }
 
-extern const Command kTune, kSpace, kCompile, kKernels, kDoctor;
+extern const Command kTune, kSpace, kCompile, kReplay, kKernels, kDoctor;
 
 }  // namespace autotune::cli

@@ -57,6 +57,10 @@ std::string time_text(double milliseconds) {
                           : fmt::format("{:.3f} ms", milliseconds);
 }
 
+std::string priors_text(std::size_t count) {
+  return count == 0 ? "" : fmt::format(", from {} prior{}", count, count == 1 ? "" : "s");
+}
+
 std::string headline(std::string_view reason) {
   const std::vector<std::string> lines = split(reason, "\n");
   for (const std::string& line : lines)

@@ -40,6 +40,9 @@ class Terminal {
 /// "38.2 us", "5.41 ms".
 std::string time_text(double milliseconds);
 
+/// ", from 2 priors"; empty for none.
+std::string priors_text(std::size_t count);
+
 /// The line of a reason or a compiler's log that says most.
 std::string headline(std::string_view reason);
 

@@ -26,6 +26,7 @@ json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& resul
           {"under_load", result.under_load},
           {"compiled", result.compiled},
           {"resumed", result.resumed},
+          {"priors", result.priors},
           {"seconds", std::round(result.seconds * 1e3) / 1e3},
           {"trials", std::move(trials)}};
 }
@@ -48,9 +49,9 @@ void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::Tune
   terminal.table(rows);
   if (result.cached) return terminal.line("From the cache; --force tunes again.");
   terminal.line(
-      fmt::format("{} trials{} in {:.2f} s.", result.trials.size(),
+      fmt::format("{} trials{} in {:.2f} s{}.", result.trials.size(),
                   result.resumed > 0 ? fmt::format(", {} of them from an earlier run,", result.resumed) : "",
-                  result.seconds));
+                  result.seconds, priors_text(result.priors)));
 }
 
 void add_tune_flags(po::options_description& flags) {
@@ -58,6 +59,7 @@ void add_tune_flags(po::options_description& flags) {
   flags.add_options()("strategy", word("NAME"), "auto (default), exhaustive or random");
   flags.add_options()("budget", word("200|30s"), "stop after this many trials, or this long");
   flags.add_options()("seed", word("N"), "seed of the search (default: 0)");
+  add_prior_flag(flags);
   flags.add_options()("device", word("N"), "the GPU, as CUDA numbers them (default: 0)");
   flags.add_options()("force", "tune again, whatever the cache has");
   flags.add_options()(

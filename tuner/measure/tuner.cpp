@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "tuner/measure/pipeline.hpp"
+#include "tuner/results/priors.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -99,10 +100,17 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
     ledger.open(space, false);  // Nothing to build on, so whatever failed is tried again.
   result.resumed = ledger.trials().size();
 
+  std::vector<Prior> priors;
+  if (options.strategy == StrategyKind::automatic) {
+    priors = file_priors(options.priors, space, warn_);
+    for (Prior& prior : cached_priors(store_, key, binding, space)) priors.push_back(std::move(prior));
+  }
+  result.priors = priors.size();
+
   Builder builder(store_, environment_, device(), options.compile, stop_);
   Judge judge(gpu_, binding, options.launch_timeout, warn_);
-  const auto strategy =
-      make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(), options.budget.limited()});
+  const auto strategy = make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
+                                              options.budget.limited(), std::move(priors)});
   const Run run{program, binding, space, options, start, stop_, store_, ledger, builder, judge};
   const cache::Coverage coverage = search(run, *strategy, std::move(workload));
   store_.release();

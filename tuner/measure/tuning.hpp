@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tuner/measure/compile_pool.hpp"
+#include "tuner/results/recording.hpp"
 #include "tuner/search/strategy.hpp"
 
 // What a tuning run takes and gives.
@@ -31,8 +32,9 @@ struct TuneOptions {
   StrategyKind strategy = StrategyKind::automatic;
   std::uint64_t seed = 0;
   Budget budget;
-  bool force = false;           ///< Ignore the winner and the trials that the cache has.
-  bool replace_loaded = false;  ///< Do so for a winner that was timed under load.
+  bool force = false;             ///< Ignore the winner and the trials that the cache has.
+  bool replace_loaded = false;    ///< Do so for a winner that was timed under load.
+  std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;
   std::function<void(const Progress&)> progress = [](const Progress&) {};
@@ -51,6 +53,7 @@ struct TuneResult {
   bool under_load = false;
   std::size_t compiled = 0;
   std::size_t resumed = 0;  ///< Trials taken over from an earlier run.
+  std::size_t priors = 0;   ///< Files and other tunings that the search was given.
   double seconds = 0;
 };
 
