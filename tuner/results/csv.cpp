@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <boost/tokenizer.hpp>
 #include <cmath>
 
@@ -16,6 +17,14 @@ std::string column_key(std::string_view title) {
   return fmt::format("{}", fmt::join(split(lower_case(title), " _-()[]"), "_"));
 }
 
+/// Whether a status is one that this or another tuner gives to a failure.
+bool names_failure(const std::string& status) {
+  constexpr std::array kWords{"fail",  "error",   "invalid", "limit",       "crash",      "timeout",
+                              "wrong", "compile", "runtime", "correctness", "constraints"};
+  return std::any_of(kWords.begin(), kWords.end(),
+                     [&](const char* word) { return status.find(word) != std::string::npos; });
+}
+
 class CsvReader {
  public:
   CsvReader(std::string_view text, const std::string& file) : rest_(text), file_(file) {}
@@ -31,6 +40,7 @@ class CsvReader {
       if (fields.size() > header_.size() || fields.size() < least_fields_)
         refuse(fmt::format("has {} fields, but the header has {}", fields.size(), header_.size()));
       fields.resize(header_.size());
+      if (column_key(fields[time_]) == "ms") continue;  // A row of units.
       Config config;
       for (const std::size_t column : parameters_) {
         if (fields[column].empty()) refuse(fmt::format("the parameter {} has no value", header_[column]));
@@ -108,14 +118,14 @@ class CsvReader {
         status_ = column;
       } else if (key == "compile_ms") {
         compile_ = column;
-      } else if (column < time_) {
+      } else if (column < time_ || (column > time_ && (parameters_.empty() || parameters_[0] > time_))) {
         parameters_.push_back(column);
         names.push_back(title);
       } else if (column > time_) {
         ignored_.push_back(title);
       }
     }
-    if (names.empty()) refuse("no parameter's column stands to the left of time_ms");
+    if (names.empty()) refuse("no column is a parameter");
     least_fields_ = std::max(time_, status_.value_or(0)) + 1;
     return names;
   }
@@ -146,8 +156,11 @@ class CsvReader {
     const std::string& field = fields[time_];
     const bool failed = status.empty() ? field.find_first_of("0123456789") == std::string::npos
                                        : status != "ok" && status != "correct";
-    if (failed) return measurement;
     const Value time = value_of(field);
+    if (failed && time.is_number() && !names_failure(status))
+      refuse(fmt::format("the status '{}' is unknown; write ok, or a failure such as crashed",
+                         shortened(status, 40)));
+    if (failed) return measurement;
     if (!time.is_number() || !(time.real() > 0))
       refuse(fmt::format("time_ms is '{}'; expected a plain number above zero, or a failure's status",
                          shortened(field, 40)));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <boost/json/parse.hpp>
 #include <cmath>
 
@@ -57,7 +58,8 @@ class Entries {
     for (const std::string& name : names_) {
       const auto value = from_json(member_of(values, {name}));
       if (!value) refuse(fmt::format("the parameter {} has no value", name));
-      config.push_back(*value);
+      const Value word = value->is_string() ? value_of_word(value->string()) : *value;
+      config.push_back(word.is_number() ? word : *value);  // Some writers quote their numbers.
     }
     if (only_parameters_ && values.get_object().size() > names_.size())
       refuse("has more parameters than the first");
@@ -92,20 +94,27 @@ const json::value* t4_time(const json::value& result) {
   return found;
 }
 
+/// The unit of the times that name none: the file's, or else the first that a measurement names.
+std::string t4_unit(const json::value& root, const json::array& results) {
+  std::string unit = lower_text(member_of(member_of(root, {"metadata"}), {"timeunit", "time_unit"}));
+  if (!unit.empty()) return unit;
+  for (const json::value& result : results) {
+    const json::value* time = t4_time(result);
+    const json::array* measurements = member_of(result, {"measurements"}).if_array();
+    for (std::size_t i = 0; measurements != nullptr && i < measurements->size(); ++i) {
+      unit = lower_text(member_of(time != nullptr ? *time : (*measurements)[i], {"unit"}));
+      if (milliseconds_in(unit)) return unit;
+    }
+  }
+  return "ms";
+}
+
 Recording t4_recording(const json::value& root, const json::array& results, const std::string& file) {
   Entries entries(file);
-  const std::string file_unit =
-      lower_text(member_of(member_of(root, {"metadata"}), {"timeunit", "time_unit"}));
-  // A failed result often names no unit, and then has that of the others.
-  std::string unit = file_unit.empty() ? "ms" : file_unit;
+  const std::string unit = t4_unit(root, results);
   const auto own_unit = [](const json::value* time) {
     return time != nullptr ? lower_text(member_of(*time, {"unit"})) : "";
   };
-  for (auto result = results.begin(); file_unit.empty() && result != results.end(); ++result)
-    if (const std::string named = own_unit(t4_time(*result)); !named.empty()) {
-      unit = named;
-      break;
-    }
   for (const json::value& result : results) {
     const auto scale_of = [&](const std::string& name) {
       const auto scale = milliseconds_in(name.empty() ? unit : name);
