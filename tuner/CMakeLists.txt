@@ -1,10 +1,11 @@
-add_library(autotune_tuner STATIC spec/parser.cpp spec/toml_spec.cpp measure/channel.cpp measure/protocol.cpp)
+add_library(autotune_tuner STATIC spec/parser.cpp spec/toml_spec.cpp search/model.cpp measure/channel.cpp measure/protocol.cpp)
 autotune_unit(autotune_tuner expressions
   spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/formula.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec
   spec/binding.cpp spec/bundle.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
   spec/t1_spec.cpp spec/types.cpp)
-autotune_unit(autotune_tuner search search/group.cpp search/space.cpp search/strategy.cpp search/sweeps.cpp)
+autotune_unit(autotune_tuner search
+  search/features.cpp search/group.cpp search/guided.cpp search/space.cpp search/strategy.cpp search/sweeps.cpp)
 autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/rules.cpp
@@ -12,6 +13,7 @@ autotune_unit(autotune_tuner measure
 autotune_unit(autotune_tuner results
   results/csv.cpp results/json_formats.cpp results/priors.cpp results/read.cpp results/recording.cpp results/replay.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_jit PRIVATE ${AUTOTUNE_ZLIB})
+target_link_libraries(autotune_tuner PRIVATE Eigen3::Eigen)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB bundled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels-src/*)
