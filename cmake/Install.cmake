@@ -9,7 +9,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/autotune TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 
 # The notices of what is linked in, where the system keeps them as Debian does.
-foreach(library libcereal libfmt libtomlplusplus libxxhash libzstd zlib1g)
+foreach(library libcereal libeigen3 libfmt libtomlplusplus libxxhash libzstd zlib1g)
   if(EXISTS /usr/share/doc/${library}-dev/copyright)
     file(REAL_PATH /usr/share/doc/${library}-dev/copyright notice)
     install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party RENAME ${library})
