@@ -79,8 +79,8 @@ test_fetch_content() {
     tar -C "$checkout" -c --null --ignore-failed-read -T - | tar -C origin -x
   git -C origin add .
   git -C origin -c user.name=test -c user.email= -c commit.gpgsign=false commit -qm Snapshot
-  # With no build type nothing is optimised, and these let ccache serve the next run's folder too.
-  export CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
+  # The main build has compiled these same files.
+  export AUTOTUNE_REUSE=$BUILD CMAKE_CXX_COMPILER_LAUNCHER=$checkout/tests/support/reuse_object
   cmake -S consumer -B out -DLANGUAGE=C -DURL="file://$scratch/origin" -DTAG="$(git -C origin rev-parse HEAD)" \
     -DAUTOTUNE_cuda_INCLUDE="$CUDA_INCLUDE" -DAUTOTUNE_nvrtc_INCLUDE="$NVRTC_INCLUDE"
   cmake --build out --target consumer --parallel 2
