@@ -1,8 +1,10 @@
 #include <cmath>
+#include <limits>
 #include <random>
 
 #include "tests/base/checks.hpp"
 #include "tuner/spec/expression.hpp"
+#include "tuner/spec/formula.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -84,6 +86,69 @@ TEST(RandomExpressions, AgreeWithAnOracleWhateverIsBound) {
   }
   EXPECT_GT(errors, 100);
   EXPECT_LT(errors, 2500);
+}
+
+/// Has every operator that a Formula translates, and now and then something that it leaves to the Expression.
+std::string random_formula(std::mt19937& random, int depth) {
+  const auto one_of = [&](std::initializer_list<const char*> words) {
+    return std::string(words.begin()[random() % words.size()]);
+  };
+  if (depth == 0 || random() % 8 == 0)
+    return random() % 40 == 0 ? one_of({"2.5", "2.0", "'s'", "[a, b][c]"})
+                              : one_of({"a", "b", "c", "a", "b", "c", "0", "1", "2", "7", "63", "True"});
+  const auto operand = [&] { return "(" + random_formula(random, depth - 1) + ")"; };
+  const auto comparison = [&] { return one_of({"<", "<=", ">", ">=", "==", "!="}); };
+  const auto joined = [](std::initializer_list<std::string> parts) {  // Braces fix the order of the draws.
+    std::string text;
+    for (const std::string& part : parts) text += part;
+    return text;
+  };
+  switch (random() % 12) {
+    case 0: return joined({one_of({"-", "-", "not ", "not ", "+", "~"}), operand()});
+    case 1: return joined({operand(), one_of({" and ", " or "}), operand()});
+    case 2: return joined({operand(), " if ", operand(), " else ", operand()});
+    case 3: return joined({operand(), comparison(), operand()});
+    case 4: return joined({operand(), comparison(), operand(), comparison(), operand()});
+    case 5: return joined({one_of({"min(", "max(", "ceil_div("}), operand(), ",", operand(), ")"});
+    case 6: return joined({one_of({"min(", "max("}), operand(), ",", operand(), ",", operand(), ")"});
+    case 7: return joined({operand(), one_of({"**", "<<", ">>", "/"}), operand()});
+    default: return joined({operand(), one_of({"+", "-", "*", "//", "%", "&", "|", "^"}), operand()});
+  }
+}
+
+/// What `compute` returns, or the kind and message of its error.
+std::string result_or_error(const auto& compute) {
+  try {
+    return std::to_string(compute());
+  } catch (const Error& error) {
+    return "error " + std::to_string(static_cast<int>(error.kind())) + ": " + error.what();
+  }
+}
+
+TEST(RandomExpressions, AgreeWithTheirFormulasErrorsIncluded) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  const std::vector<std::int64_t> numbers{0, 1, -1, 2, 3, -7, 64, 1 << 30, Limits::max(), Limits::min()};
+  std::mt19937 random(3);
+  int errors = 0, values = 0;
+  for (int round = 0; round < 2000; ++round) {
+    const std::string text = random_formula(random, 1 + round % 5);  // The deepest exceed a Formula's steps.
+    const Expression expression(text, "here", abc());
+    const Formula formula(expression);
+    for (int draw = 0; draw < 4; ++draw) {
+      std::vector<std::int64_t> integers(3);
+      for (std::int64_t& integer : integers) integer = numbers[random() % numbers.size()];
+      const std::vector<Value> slots(integers.begin(), integers.end());
+      const std::string expected = result_or_error([&] { return expression.integer(slots); });
+      ASSERT_EQ(result_or_error([&] { return formula.integer(integers); }), expected)
+          << text << " at " << Value(slots).repr();
+      ASSERT_EQ(result_or_error([&] { return formula.truth(integers); }),
+                result_or_error([&] { return expression.evaluate(slots).truth(); }))
+          << text << " at " << Value(slots).repr();
+      ++(expected.starts_with("error") ? errors : values);
+    }
+  }
+  EXPECT_GT(errors, 500);
+  EXPECT_GT(values, 3000);
 }
 
 TEST(RandomExpressions, AnyTextGivesAValueOrAnInputError) {
