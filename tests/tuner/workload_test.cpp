@@ -24,7 +24,7 @@ TEST(Workloads, InputsAreDistinctRandomDataAndPureOutputsArePoisoned) {
   EXPECT_EQ(updated.regions[0].bytes, 4000U);
   EXPECT_FALSE(updated.views.at(1).poisoned);
   EXPECT_TRUE(workload_with("inout", "out").views.at(1).poisoned);
-  EXPECT_REFUSED(workload_with("inout", "in"), "no buffer is an output");
+  EXPECT_FALSE(workload_with("inout", "in").views.at(1).written);
   EXPECT_REFUSED(workload_with("1_000", "3_000_000_000"), "3000000000 is no value of int32");
 }
 
