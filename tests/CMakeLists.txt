@@ -24,7 +24,11 @@ set_target_properties(autotune_library_tests PROPERTIES BUILD_RPATH_USE_ORIGIN O
 
 foreach(program autotune_gpu_tests autotune_cli_tests autotune_library_tests)
   target_link_libraries(${program} PRIVATE autotune_harness GTest::gtest_main)
-  add_dependencies(${program} autotune_cli autotune_stand_in)
+  add_dependencies(${program} autotune_stand_in)
+  # scripts/sanitize runs only the library's tests of threads under ThreadSanitizer, and they do not use the command.
+  if(NOT (AUTOTUNE_SANITIZE STREQUAL "thread" AND program STREQUAL "autotune_library_tests"))
+    add_dependencies(${program} autotune_cli)
+  endif()
   gtest_discover_tests(${program} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endforeach()
 
