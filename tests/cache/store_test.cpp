@@ -45,8 +45,8 @@ TEST_F(Cache, ADamagedBinaryIsAMissUntilItIsRebuilt) {
   for (const std::string damage :
        {"image = substr(image, 1, 9)", "image = x''", "report = 'other'", "checksum = ''",
         "image = (SELECT image FROM binaries WHERE recipe = 'other')",
-        "(checksum, report, image) = (SELECT checksum, report, image FROM binaries WHERE recipe = "
-        "'other')"}) {
+        ("(checksum, report, image) = (SELECT checksum, report, image FROM binaries WHERE recipe = "
+         "'other')")}) {
     open().put_binary({"other", "sm_90", "NVRTC 13.0"}, {"report", "another image"});
     open().put_binary(binary_, {"report", "an image"});
     EXPECT_TRUE(open().binary(binary_));

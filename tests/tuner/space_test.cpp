@@ -36,7 +36,7 @@ TEST(Spaces, RandomOnesAgreeWithBruteForce) {
         form = edited(form, "{}", std::string(1, "abcde"[draw(random, 5)]));
       constraints += form;
     }
-    SCOPED_TRACE(constraints + "\n" + params);
+    SCOPED_TRACE(fmt::format("{}\n{}", constraints, params));
     const Spec spec = space_spec(constraints, params);
     const Space space(on_sm90(spec));
     const std::set<Point> valid = brute_force(on_sm90(spec), space);
