@@ -37,6 +37,8 @@ Services::Services(Options options)
       store_(environment_.cache, [this](const std::string& message) { warn(message); }) {
   if (options_.jobs < 0 || options_.jobs > 1024)
     fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
+  // Opening the cache takes as long as reading a spec, which the caller does next, so the two overlap.
+  opening_ = std::async([this] { with_store([](cache::Store& store) { store.winners({}); }); });
 }
 
 const jit::Driver& Services::start_driver() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <autotune/autotune.hpp>
+#include <future>
 #include <set>
 
 #include "cache/store.hpp"
@@ -84,6 +85,7 @@ class Services {
   std::set<std::string> warnings_;
   std::mutex store_mutex_;
   cache::Store store_;
+  std::future<void> opening_;  ///< After the store, since its destructor waits for it.
   std::timed_mutex tuning_mutex_;
   Background background_;
 };
