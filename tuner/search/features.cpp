@@ -8,8 +8,8 @@ namespace autotune::tuner {
 namespace {
 
 // Where the model starts: the squared distance that the whole span of each kind of column stands for.
-constexpr double kProductWeight = 0.06;
-constexpr double kPriorWeight = 0.3;
+constexpr double kProductWeight = 0.02;
+constexpr double kPriorWeight = 0.1;
 constexpr double kIdentityWeight = 0.007;
 constexpr double kCategoryWeight = 0.07;
 constexpr double kMagnitudeWeight = 0.17;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace autotune::tuner {
 namespace {
@@ -11,13 +12,16 @@ namespace {
 constexpr std::size_t kMaxModelled = 128;
 
 /// Points that are told before the model takes over.
-constexpr std::size_t kOpening = 6;
+constexpr std::size_t kOpening = 4;
 
-/// Times have rare, sharp optima that a Gaussian underrates, so its uncertainty is widened.
+/// Times have rare, sharp optima that a Gaussian underrates, so its uncertainty is widened. With many points
+/// out that is not needed: those that are chosen from one state of the model already reach past its
+/// favourite.
 constexpr double kOptimism = 2;
+constexpr std::size_t kManyOut = 5;
 
 /// Milliseconds of compiling below which a search is too cheap to cut short: under 3 s on 16 cores.
-constexpr double kCheapCost = 43'000;
+constexpr double kCheapCost = 40'000;
 
 double expected_excess(double lead, double deviation) {
   const double z = lead / deviation;
@@ -66,7 +70,7 @@ std::optional<Point> Guided::ask() {
 std::optional<Point> Guided::opening() {
   const auto& favourites = features_.favourites();
   std::vector<Point> choices;
-  const bool follow = taken_.size() < kOpening || taken_.size() % 2 == 1;
+  const bool follow = taken_.size() < 3 || taken_.size() % 2 == 1;
   for (std::size_t i = 0; follow && i < favourites.size() && choices.size() < (taken_.empty() ? 1U : 30U);
        ++i)
     if (!taken_.contains(favourites[i])) choices.push_back(favourites[i]);
@@ -86,12 +90,15 @@ std::optional<Point> Guided::opening() {
 }
 
 void Guided::refit() {
+  if (std::exchange(fitted_, told_.size()) == told_.size()) return;
   // Speeds relative to the best. The slowest quarter and the failures all count as equally slow, which leaves
-  // the model's effort to the fast ones.
+  // the model's effort to the fast ones. Beside a prior only the slowest does, to keep the trend with it
+  // straight.
   const double best = *told_[0].second.time;
   const auto right = static_cast<std::size_t>(
       std::count_if(told_.begin(), told_.end(), [](const auto& entry) { return entry.second.time; }));
-  const double slow = *told_[(right - 1) * 3 / 4].second.time * (right < 5 ? 2 : 1);
+  const double slow =
+      *told_[(right - 1) * (features_.favourites().empty() ? 3 : 4) / 4].second.time * (right < 5 ? 2 : 1);
   Model::Rows rows;
   std::vector<double> targets;
   const std::size_t kept = std::min(told_.size(), kMaxModelled), head = kMaxModelled / 2;
@@ -101,11 +108,7 @@ void Guided::refit() {
     rows.push_back(features_.of(point));
     targets.push_back(best / std::min(observation.time.value_or(slow), slow));
   }
-  for (const Point& point : out_)
-    if (rows.size() < kept + kMaxModelled / 2) rows.push_back(features_.of(point));
-  const int steps = fitted_ == told_.size() ? 0 : told_.size() < 50 ? 2 : 1;
-  model_.fit(rows, targets, steps);
-  fitted_ = told_.size();
+  model_.fit(rows, targets, told_.size() < 50 ? 2 : 1);
 }
 
 std::vector<Guided::Rated> Guided::rate(const std::vector<Point>& points) const {
@@ -119,9 +122,10 @@ std::vector<Guided::Rated> Guided::rate(const std::vector<Point>& points) const 
   std::vector<Rated> rated;
   for (const Point& point : fresh) {
     const Model::Belief& belief = beliefs[rated.size()];
-    rated.push_back({expected_excess(belief.mean - 1, kOptimism * belief.deviation) *
-                         std::pow(0.85, features_.oddness(point)),
-                     point});
+    rated.push_back(
+        {expected_excess(belief.mean - 1, (out_.size() < kManyOut ? kOptimism : 1) * belief.deviation) *
+             std::pow(0.85, features_.oddness(point)),
+         point});
   }
   std::stable_sort(rated.begin(), rated.end(),
                    [](const Rated& a, const Rated& b) { return a.gain > b.gain; });
@@ -215,7 +219,7 @@ bool Guided::has_stalled() const {
   const auto since = static_cast<double>(told_.size() - improved_at_);
   const double patience =
       std::min(64.0, std::sqrt(static_cast<double>(space_.size().value_or(UINT64_MAX))) / 2);
-  return told_.size() >= 30 && since >= patience && (since >= 100 || spent_ >= kCheapCost);
+  return told_.size() >= 30 && since >= patience && (since >= 90 || spent_ >= kCheapCost);
 }
 
 std::optional<Point> Guided::choose() {

@@ -34,7 +34,7 @@ struct Model::State {
 
   Matrix known;
   Eigen::LLT<Matrix> factor;
-  Vector whitened;  ///< The standardised targets, solved against the factor. Zero for rows without a target.
+  Vector whitened;  ///< The standardised targets, solved against the factor.
   double centre = 0, scale = 1, amplitude = 1;
 
   [[nodiscard]] float noise() const { return std::exp(logs[width]) + 1e-3F; }
@@ -122,12 +122,9 @@ void Model::fit(const Rows& rows, const std::vector<double>& targets, int steps)
   state.scale = std::sqrt((raw - state.centre).square().mean()) + 1e-4;
   const Vector standard = ((raw - state.centre) / state.scale).cast<float>();
   state.known = to_matrix(rows, state.width);
-  for (int step = 0; step < steps; ++step) state.learn(state.known.topRows(count), standard);
+  for (int step = 0; step < steps; ++step) state.learn(state.known, standard);
   state.factorise(state.known);
-  state.whitened = Vector::Zero(state.known.rows());
-  state.whitened.head(count) = standard;
-  state.factor.matrixL().solveInPlace(state.whitened);
-  state.whitened.tail(state.known.rows() - count).setZero();
+  state.whitened = state.factor.matrixL().solve(standard);
   state.amplitude = (state.whitened.squaredNorm() + 1) / static_cast<double>(count + 1);
 }
 

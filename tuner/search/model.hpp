@@ -15,9 +15,7 @@ class Model {
   Model(const std::vector<Features::Column>& columns, bool trend);
   ~Model();
 
-  /// Fits the first `targets.size()` rows. Further rows are being tried: they lower the uncertainty near
-  /// them, which spreads out the points that are chosen meanwhile. Each of `steps` refines the columns'
-  /// weights.
+  /// A target for each row. Each of `steps` refines the columns' weights.
   void fit(const Rows& rows, const std::vector<double>& targets, int steps);
 
   struct Belief {

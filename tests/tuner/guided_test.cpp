@@ -1,0 +1,130 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "tuner/search/strategy.hpp"
+#include "tuner/spec/readers.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// Spaces of `count` parameters with the values 1 to 10, whose time is least where all are 7.
+class GuidedSearch : public testing::Test {
+ protected:
+  void make_space(int count, const std::string& constraint = "True") {
+    std::string text =
+        "kernel = 'k'\nconstraints = ['" + constraint + "']\n[launch]\nblock = 1\ngrid = 1\n[params]\n";
+    for (int i = 0; i < count; ++i) text += "P" + std::to_string(i) + " = 'range(1, 11)'\n";
+    spec_ = read_toml_spec(text, "bowl.toml", {});
+    space_.emplace(Binding(spec_, jit::absent_device("sm_90"), {}));
+  }
+
+  static std::optional<double> bowl(const Point& point) {
+    double time = 1;
+    for (const std::uint32_t index : point) time += std::pow(std::log((index + 1) / 7.0), 2);
+    return time;
+  }
+
+  struct Outcome {
+    std::vector<Point> asked;
+    double best = HUGE_VAL;
+    std::size_t failures = 0;
+    bool converged = false;
+  };
+
+  /// Keeps `options.width` points out, and tells the oldest first.
+  Outcome search(StrategyOptions options, std::size_t most,
+                 std::optional<double> (*time_of)(const Point&) = bowl) const {
+    const auto strategy = make_strategy(*space_, options);
+    Outcome outcome;
+    for (std::deque<Point> out;; out.pop_front()) {
+      while (out.size() < options.width && outcome.asked.size() < most) {
+        const auto point = strategy->ask();
+        if (!point) break;
+        out.push_back(outcome.asked.emplace_back(*point));
+      }
+      if (out.empty()) break;
+      const auto time = time_of(out.front());
+      strategy->tell(out.front(), {time, 1000});
+      outcome.best = std::min(outcome.best, time.value_or(HUGE_VAL));
+      outcome.failures += time ? 0 : 1;
+    }
+    outcome.converged = strategy->converged();
+    return outcome;
+  }
+
+  /// Every seventh point of the space, timed as here or the other way round.
+  [[nodiscard]] Prior prior(bool misleading) const {
+    Prior trials;
+    for (std::uint64_t i = 0; i < *space_->size(); i += 7) {
+      const double time = *bowl(space_->at(i));
+      trials.push_back({space_->at(i), {misleading ? 1 / time : time}});
+    }
+    return trials;
+  }
+
+  Spec spec_;
+  std::optional<Space> space_;
+};
+
+TEST_F(GuidedSearch, StopsByItselfAtTheBestHavingTriedLittle) {
+  make_space(4);
+  for (const std::size_t width : {1U, 16U}) {
+    const Outcome outcome = search({.width = width}, 10'000);
+    EXPECT_TRUE(outcome.converged);
+    EXPECT_LT(outcome.asked.size(), 300U);
+    EXPECT_LT(outcome.best, 1.02);
+  }
+}
+
+TEST_F(GuidedSearch, ASeedRepeatsASearchAndAnotherDoesNot) {
+  make_space(4);
+  EXPECT_EQ(search({.seed = 5}, 30).asked, search({.seed = 5}, 30).asked);
+  EXPECT_NE(search({.seed = 5}, 30).asked, search({.seed = 6}, 30).asked);
+}
+
+TEST_F(GuidedSearch, WithABudgetItReachesEveryValidPointOnce) {
+  make_space(2, "P0 + P1 != 11");
+  const Outcome outcome = search({.width = 4, .budgeted = true}, 1000);
+  EXPECT_EQ(outcome.asked.size(), 90U);
+  EXPECT_EQ(std::set<Point>(outcome.asked.begin(), outcome.asked.end()).size(), 90U);
+  for (const Point& point : outcome.asked) EXPECT_TRUE(space_->contains(point));
+}
+
+TEST_F(GuidedSearch, EnumeratesASmallSpace) {
+  make_space(2, "P0 <= 6");
+  EXPECT_EQ(search({}, 1000).asked.size(), 60U);
+}
+
+TEST_F(GuidedSearch, LearnsToAvoidFailures) {
+  make_space(4);
+  const auto mostly_failing = [](const Point& point) { return point[0] < 6 ? std::nullopt : bowl(point); };
+  const Outcome guided = search({.budgeted = true}, 80, mostly_failing);
+  EXPECT_LT(2 * guided.failures,
+            search({.kind = StrategyKind::random, .budgeted = true}, 80, mostly_failing).failures);
+}
+
+TEST_F(GuidedSearch, GivesUpWhereEverythingFails) {
+  make_space(4);
+  EXPECT_EQ(search({}, 10'000, [](const Point&) { return std::optional<double>(); }).failures, 200U);
+}
+
+TEST_F(GuidedSearch, AGoodPriorStartsItAndAMisleadingOneCostsLittle) {
+  make_space(4);
+  EXPECT_LT(search({.budgeted = true, .priors = {prior(false)}}, 1).best, 1.05);
+  EXPECT_GT(search({.budgeted = true, .priors = {prior(true)}}, 1).best, 5);
+  EXPECT_LT(search({.budgeted = true, .priors = {prior(true)}}, 40).best, 1.1);
+}
+
+TEST_F(GuidedSearch, WorksInASpaceTooLargeToList) {
+  make_space(12, "(P0 + P1 + P2 + P3 + P4 + P5 + P6 + P7 + P8 + P9 + P10 + P11) % 3 == 0");
+  ASSERT_FALSE(space_->size());
+  const Outcome guided = search({.budgeted = true}, 60);
+  for (const Point& point : guided.asked) EXPECT_TRUE(space_->contains(point));
+  EXPECT_LT(guided.best, search({.kind = StrategyKind::random, .budgeted = true}, 60).best);
+}
+
+}  // namespace
+}  // namespace autotune::tuner
