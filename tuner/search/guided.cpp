@@ -20,8 +20,10 @@ constexpr std::size_t kOpening = 4;
 constexpr double kOptimism = 2;
 constexpr std::size_t kManyOut = 5;
 
-/// Milliseconds of compiling below which a search is too cheap to cut short: under 3 s on 16 cores.
-constexpr double kCheapCost = 40'000;
+// A search is too cheap to cut short until it has taken this long to compile, which is under 3 s on 16 cores,
+// or to run.
+constexpr double kCheapCompileMs = 40'000;
+constexpr double kCheapRunMs = 2'000;
 
 double expected_excess(double lead, double deviation) {
   const double z = lead / deviation;
@@ -48,7 +50,8 @@ void Guided::tell(const Point& point, const Observation& observation) {
   out_.erase(point);
   std::erase_if(told_, [&](const auto& entry) { return entry.first == point; });
   const auto time_of = [](const Observation& seen) { return seen.time.value_or(HUGE_VAL); };
-  spent_ += observation.cost;
+  compile_ms_ += observation.cost;
+  run_ms_ += observation.time.value_or(0);
   if (told_.empty() || time_of(observation) < 0.99 * time_of(told_[0].second)) {
     improved_at_ = told_.size();
 
@@ -91,9 +94,9 @@ std::optional<Point> Guided::opening() {
 
 void Guided::refit() {
   if (std::exchange(fitted_, told_.size()) == told_.size()) return;
-  // Speeds relative to the best. The slowest quarter and the failures all count as equally slow, which leaves
-  // the model's effort to the fast ones. Beside a prior only the slowest does, to keep the trend with it
-  // straight.
+  // Speeds relative to the best. The slowest quarter all count as equally slow, which leaves the model's
+  // effort to the fast ones; beside a prior none do, to keep the trend with it straight. A failure is slower
+  // still.
   const double best = *told_[0].second.time;
   const auto right = static_cast<std::size_t>(
       std::count_if(told_.begin(), told_.end(), [](const auto& entry) { return entry.second.time; }));
@@ -106,7 +109,7 @@ void Guided::refit() {
     const auto& [point, observation] =
         told_[i < head ? i : head + (i - head) * (told_.size() - head) / (kept - head)];
     rows.push_back(features_.of(point));
-    targets.push_back(best / std::min(observation.time.value_or(slow), slow));
+    targets.push_back(observation.time ? best / std::min(*observation.time, slow) : 0.7 * best / slow);
   }
   model_.fit(rows, targets, told_.size() < 50 ? 2 : 1);
 }
@@ -219,7 +222,8 @@ bool Guided::has_stalled() const {
   const auto since = static_cast<double>(told_.size() - improved_at_);
   const double patience =
       std::min(64.0, std::sqrt(static_cast<double>(space_.size().value_or(UINT64_MAX))) / 2);
-  return told_.size() >= 30 && since >= patience && (since >= 90 || spent_ >= kCheapCost);
+  return told_.size() >= 30 && since >= patience &&
+         (since >= 90 || compile_ms_ >= kCheapCompileMs || run_ms_ >= kCheapRunMs);
 }
 
 std::optional<Point> Guided::choose() {

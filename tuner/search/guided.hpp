@@ -45,7 +45,8 @@ class Guided : public Strategy {
   std::vector<std::pair<Point, Observation>> told_;  ///< The fastest first.
   std::size_t fitted_ = 0;
   std::size_t improved_at_ = 0;  ///< How many were told when the best last moved by much.
-  double spent_ = 0;
+  double compile_ms_ = 0;
+  double run_ms_ = 0;
   std::vector<Point> promising_;  ///< The runners-up of the last choice.
   bool converged_ = false;
 };

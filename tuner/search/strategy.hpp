@@ -9,7 +9,7 @@ namespace autotune::tuner {
 
 /// What a trial taught.
 struct Observation {
-  std::optional<double> time;  ///< Empty if it failed.
+  std::optional<double> time;  ///< In milliseconds; empty if it failed.
   double cost = 0;             ///< Milliseconds that it took to prepare; 0 if that is unknown.
 };
 
