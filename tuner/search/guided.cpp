@@ -95,13 +95,13 @@ std::optional<Point> Guided::opening() {
 void Guided::refit() {
   if (std::exchange(fitted_, told_.size()) == told_.size()) return;
   // Speeds relative to the best. The slowest quarter all count as equally slow, which leaves the model's
-  // effort to the fast ones; beside a prior none do, to keep the trend with it straight. A failure is slower
-  // still.
+  // effort to the fast ones, and failures as slower still. Beside a prior, whose trend this would bend,
+  // speeds stay as they are, and failures count as the slowest of them.
+  const bool with_prior = !features_.favourites().empty();
   const double best = *told_[0].second.time;
   const auto right = static_cast<std::size_t>(
       std::count_if(told_.begin(), told_.end(), [](const auto& entry) { return entry.second.time; }));
-  const double slow =
-      *told_[(right - 1) * (features_.favourites().empty() ? 3 : 4) / 4].second.time * (right < 5 ? 2 : 1);
+  const double slow = *told_[(right - 1) * (with_prior ? 4 : 3) / 4].second.time * (right < 5 ? 2 : 1);
   Model::Rows rows;
   std::vector<double> targets;
   const std::size_t kept = std::min(told_.size(), kMaxModelled), head = kMaxModelled / 2;
@@ -109,7 +109,8 @@ void Guided::refit() {
     const auto& [point, observation] =
         told_[i < head ? i : head + (i - head) * (told_.size() - head) / (kept - head)];
     rows.push_back(features_.of(point));
-    targets.push_back(observation.time ? best / std::min(*observation.time, slow) : 0.7 * best / slow);
+    targets.push_back(observation.time ? best / std::min(*observation.time, slow)
+                                       : (with_prior ? 1 : 0.7) * best / slow);
   }
   model_.fit(rows, targets, told_.size() < 50 ? 2 : 1);
 }
