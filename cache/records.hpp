@@ -49,6 +49,16 @@ struct WinnerRecord {
   Coverage coverage = Coverage::budget;
   bool under_load = false;   ///< Something else used the GPU while the finalists were timed.
   std::int64_t created = 0;  ///< Unix time.
+
+  /// How little it says about `here`, the problem aside, in doublings of a problem size. Another driver
+  /// counts for little, and another architecture for much.
+  [[nodiscard]] double remoteness(const TuningKey& here) const {
+    const bool same_gpu = key.gpu == here.gpu && key.cc == here.cc && key.sm_count == here.sm_count;
+    return (same_gpu            ? (key.driver == here.driver ? 0 : 0.5)
+            : key.cc == here.cc ? 3
+                                : 6) +
+           (under_load ? 0.25 : 0);
+  }
 };
 
 /// A problem that an application met with no exact winner.

@@ -47,16 +47,14 @@ std::vector<SharedDimension> shared_dimensions(const std::vector<Dimension>& rec
   return shared;
 }
 
-/// In doublings of a size. Another driver counts for little, and another architecture for much.
+/// In doublings of a size.
 double tuning_distance(const cache::WinnerRecord& other, const Sizes& other_sizes,
                        const cache::TuningKey& key, const Sizes& sizes) {
-  const bool same_gpu =
-      other.key.gpu == key.gpu && other.key.cc == key.cc && other.key.sm_count == key.sm_count;
-  double distance = same_gpu ? (other.key.driver == key.driver ? 0 : 0.5) : other.key.cc == key.cc ? 3 : 6;
+  double distance = other.remoteness(key);
   for (std::size_t i = 0; i < sizes.size(); ++i)
     distance +=
         std::abs(std::log2((static_cast<double>(other_sizes[i]) + 1) / (static_cast<double>(sizes[i]) + 1)));
-  return distance + (other.under_load ? 0.25 : 0);
+  return distance;
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace autotune::runtime {
 Ranking::Ranking(Services& services, const tuner::Program& program, const tuner::Binding& binding,
                  const std::vector<cache::WinnerRecord>& winners)
     : services_(services), spec_(program.spec()) {
-  const jit::Device& device = binding.device();
+  const cache::TuningKey own_key = program.tuning_key(binding);
   for (const cache::WinnerRecord& winner : winners) {
     const auto sizes = tuner::parse_sizes(spec_, winner.key.problem);
     if (!sizes) continue;
@@ -22,16 +22,14 @@ Ranking::Ranking(Services& services, const tuner::Program& program, const tuner:
       classes_away += std::abs(size_class((*sizes)[i]) - own);
       within_class += std::abs(std::log2(static_cast<double>((*sizes)[i]) + 1) - own) / 1e4;
     }
-    const cache::TuningKey& key = winner.key;
-    const bool same_gpu = key.gpu == device.name && key.cc == device.cc && key.sm_count == device.sm_count;
-    const bool here = same_gpu && key.driver == device.driver;
+    cache::TuningKey key = winner.key;
+    key.problem = own_key.problem;
+    const bool here = key == own_key;
     const Origin origin = !here               ? Origin::other_gpu
                           : classes_away > 0  ? Origin::other_size
                           : winner.under_load ? Origin::provisional
                                               : Origin::exact;
-    const double gpu_away = here ? 0 : same_gpu ? 0.5 : key.cc == device.cc ? 3 : 6;
-    sources_.push_back(
-        {winner, origin, classes_away + within_class + gpu_away + (winner.under_load ? 0.25 : 0)});
+    sources_.push_back({winner, origin, classes_away + within_class + winner.remoteness(own_key)});
   }
   std::stable_sort(sources_.begin(), sources_.end(),
                    [](const Source& a, const Source& b) { return a.distance < b.distance; });
