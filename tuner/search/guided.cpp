@@ -219,11 +219,12 @@ std::optional<Point> Guided::step_aside() {
   return best != rated.end() ? std::optional(best->point) : std::nullopt;
 }
 
-bool Guided::has_stalled() const {
+bool Guided::has_stalled(double hope) const {
   const auto since = static_cast<double>(told_.size() - improved_at_);
   const double patience =
       std::min(64.0, std::sqrt(static_cast<double>(space_.size().value_or(UINT64_MAX))) / 2);
-  return told_.size() >= 30 && since >= patience &&
+  // A long stall counts even if the model still hopes, as it always does in a huge or rough space.
+  return told_.size() >= 30 && since >= (hope < 0.02 ? 1 : 5) * patience &&
          (since >= 90 || compile_ms_ >= kCheapCompileMs || run_ms_ >= kCheapRunMs);
 }
 
@@ -237,8 +238,7 @@ std::optional<Point> Guided::choose() {
   const std::vector<Rated> rated = shortlist();
   if (rated.empty()) return scatter_.ask();
 
-  // A long stall ends the search even if the model still hopes, as it always does in a huge space.
-  if (!budgeted_ && has_stalled() && (rated[0].gain < 0.02 || told_.size() - improved_at_ >= 300)) {
+  if (!budgeted_ && has_stalled(rated[0].gain)) {
     std::vector<Point> neighbours;
     add_neighbours(told_[0].first, neighbours);
     if (const std::vector<Rated> local = rate(neighbours); !local.empty() && local[0].gain > 0.002)

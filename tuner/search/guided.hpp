@@ -26,7 +26,8 @@ class Guided : public Strategy {
   std::optional<Point> choose();
   std::optional<Point> opening();
   std::optional<Point> step_aside();
-  [[nodiscard]] bool has_stalled() const;
+  /// `hope` is the greatest gain that the model expects.
+  [[nodiscard]] bool has_stalled(double hope) const;
   void refit();
   [[nodiscard]] std::vector<Rated> rate(const std::vector<Point>& points) const;
   std::vector<Rated> shortlist();
