@@ -35,7 +35,7 @@ class GuidedSearch : public testing::Test {
   };
 
   /// Keeps `options.width` points out, and tells the oldest first.
-  Outcome search(StrategyOptions options, std::size_t most,
+  Outcome search(const StrategyOptions& options, std::size_t most,
                  std::optional<double> (*time_of)(const Point&) = bowl) const {
     const auto strategy = make_strategy(*space_, options);
     Outcome outcome;
