@@ -211,6 +211,7 @@ std::optional<Point> Guided::step_aside() {
     }
   }
   std::vector<Point> points;
+  points.reserve(votes.size());
   for (const auto& vote : votes) points.push_back(vote.first);
   const std::vector<Rated> rated = rate(points);
   const auto merit = [&](const Rated& one) { return votes[one.point] * std::pow(one.gain + 1e-12, 0.1); };
