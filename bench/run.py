@@ -63,7 +63,9 @@ def measure_workload(programs: Path, name: str, count: int, guided_count: int) -
         caches = [Path(folder) / f"{i}.db" for i in range(count)]
         runs = [tune(programs, spec, cache, "--strategy", "exhaustive") for cache in caches]
         again = tune(programs, spec, caches[0], "--strategy", "exhaustive")
-        guided = [tune(programs, spec, Path(folder) / f"g{i}.db", "--seed", str(i)) for i in range(guided_count)]
+        guided = [
+            tune(programs, spec, Path(folder) / f"g{i}.db", "--seed", str(i)) for i in range(guided_count)
+        ]
     all_times = time_side_by_side(spec, winners(runs) + winners(guided))
     times, guided_times = all_times[:count], all_times[count:]
     print(f"{name} on {runs[0].result['device']}, {len(runs[0].result['trials'])} configurations")
@@ -78,8 +80,13 @@ def measure_workload(programs: Path, name: str, count: int, guided_count: int) -
         gaps = [100 * (time_ms / statistics.median(times) - 1) for time_ms in guided_times]
         trials = statistics.median(len(run.result["trials"]) for run in guided)
         print(f"  auto, cold: {describe_time(name, guided)}, {trials:.0f} trials")
-        print(f"  its winners: {sum(gap <= 2 for gap in gaps)} of {len(gaps)} within 2%, the worst {max(gaps):.1f}% slower")
-        print("  its runs:", ", ".join(f"{run.seconds:.2f} s {gap:+.1f}%" for run, gap in zip(guided, gaps, strict=True)))
+        print(
+            f"  its winners: {sum(gap <= 2 for gap in gaps)} of {len(gaps)} within 2%, the worst {max(gaps):.1f}% slower"
+        )
+        print(
+            "  its runs:",
+            ", ".join(f"{run.seconds:.2f} s {gap:+.1f}%" for run, gap in zip(guided, gaps, strict=True)),
+        )
     print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
 
 
@@ -90,7 +97,9 @@ def main() -> None:
     )
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build/bin", help="where the programs are")
     parser.add_argument("--runs", type=int, default=5, help="cold exhaustive runs of each workload")
-    parser.add_argument("--guided-runs", type=int, default=10, help="cold runs of the default strategy, by seed")
+    parser.add_argument(
+        "--guided-runs", type=int, default=10, help="cold runs of the default strategy, by seed"
+    )
     options = parser.parse_args()
     for part in options.parts or [*WORKLOADS, "launch", "host", "tests"]:
         if part in WORKLOADS:
