@@ -50,6 +50,7 @@ const jit::Driver& Services::start_driver() {
 const jit::Device& Services::device(int ordinal) {
   const jit::Driver& api = driver();
   const std::lock_guard lock(mutex_);
+  if (opening_.valid()) opening_.get();  // The cache is needed next, and no thread is left unjoined.
   if (!devices_.contains(ordinal)) devices_[ordinal] = jit::query_device(api, ordinal);
   return devices_[ordinal];
 }
