@@ -7,9 +7,43 @@
 namespace autotune::cli {
 namespace {
 
-json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& result) {
+/// Turns a time into a throughput.
+struct Rate {
+  const char* key;
+  const char* unit;
+  double at_one_ms;
+};
+
+/// One for each of `bytes` and `flops` that the spec states.
+std::vector<Rate> rates_of(const tuner::Spec& spec, const jit::Device& device, const tuner::Sizes& sizes) {
+  const std::vector<tuner::Value> slots = tuner::Binding(spec, device, sizes).slots();
+  const auto amount = [&](const tuner::Expression& expression) {
+    const double number = expression.real(slots);
+    if (number < 0) expression.refuse(fmt::format("it comes to {}, and cannot be negative", number));
+    return number;
+  };
+  std::vector<Rate> rates;
+  if (spec.bytes) rates.push_back({"gb_per_s", "GB/s", amount(*spec.bytes) / 1e6});
+  if (spec.flops) rates.push_back({"tflop_per_s", "TFLOP/s", amount(*spec.flops) / 1e9});
+  return rates;
+}
+
+/// To four digits; empty for a trial that has no time.
+std::optional<double> throughput(const Rate& rate, const tuner::Trial& trial) {
+  if (!trial.time_ms || *trial.time_ms <= 0) return std::nullopt;
+  return std::stod(fmt::format("{:.4g}", rate.at_one_ms / *trial.time_ms));
+}
+
+json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& result,
+                         const std::vector<Rate>& rates) {
   const auto optional_trial = [&](const std::optional<tuner::Trial>& trial) {
-    return trial ? json::value(trial_json(spec, *trial)) : json::value();
+    if (!trial) return json::value();
+    json::object object = trial_json(spec, *trial);
+    for (const Rate& rate : rates) {
+      const auto figure = throughput(rate, *trial);
+      object[rate.key] = figure ? json::value(*figure) : json::value();
+    }
+    return json::value(std::move(object));
   };
   json::array trials;
   for (const tuner::Trial& trial : result.trials) trials.push_back(trial_json(spec, trial));
@@ -31,14 +65,17 @@ json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& resul
           {"trials", std::move(trials)}};
 }
 
-void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::TuneResult& result) {
+void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::TuneResult& result,
+                  const std::vector<Rate>& rates) {
   terminal.line(fmt::format("{}{} on {}", spec.name,
                             result.sizes.empty() ? "" : " at " + tuner::sizes_text(spec, result.sizes),
                             result.device.describe()));
   if (!result.best) return terminal.line("  The problem is empty, so there is nothing to tune.");
   const auto timed = [&](const char* label, const tuner::Trial& trial) {
-    return Row{label, trial.time_ms ? time_text(*trial.time_ms) : std::string(tuner::name_of(trial.status)),
-               tuner::config_text(spec, trial.config)};
+    std::string time = trial.time_ms ? time_text(*trial.time_ms) : std::string(tuner::name_of(trial.status));
+    for (const Rate& rate : rates)
+      if (const auto figure = throughput(rate, trial)) time += fmt::format(", {:g} {}", *figure, rate.unit);
+    return Row{label, time, tuner::config_text(spec, trial.config)};
   };
   std::vector<Row> rows{timed("winner", *result.best), timed("default", *result.baseline)};
   if (result.baseline->time_ms)
@@ -88,10 +125,11 @@ int run_tune(const Invocation& call) {
     tuner::TuneResult result =
         tuner.tune(program, sizes, options, capture ? std::optional(capture->workload) : std::nullopt);
     result.seconds = seconds_since(std::exchange(start, Clock::now()));  // With the start of the driver.
+    const std::vector<Rate> rates = rates_of(spec, result.device, sizes);
     if (call.has("json"))
-      call.terminal.object(result_json(spec, result));
+      call.terminal.object(result_json(spec, result, rates));
     else if (result.failure.empty())
-      print_result(call.terminal, spec, result);
+      print_result(call.terminal, spec, result, rates);
     if (result.under_load)
       call.warn()(
           "other work was using the GPU while the finalists were timed; tune again with --force when it is "

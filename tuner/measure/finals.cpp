@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "tuner/measure/pipeline.hpp"
 #include "tuner/measure/rules.hpp"
 
@@ -31,24 +32,30 @@ std::vector<Finalist> pick_finalists(const Run& run) {
 
 /// A configuration that a constraint or a limit keeps from a size is never launched there, so it is not
 /// wrong.
+void verify_at(const Run& run, const Binding& binding, Alignment alignment,
+               std::vector<Finalist>& finalists) {
+  const std::string where = circumstances(binding, alignment);
+  auto judge = run.judge.at(binding, alignment);
+  if (!judge)
+    fail_input(
+        "{}: verify.problems: {} cannot run{}, so nothing can be checked there; name a verify.reference",
+        binding.spec().origin, run.judge.reference_name(), where);
+  for (Finalist& finalist : finalists) {
+    if (!finalist.trial.ok() || binding.broken_constraint(finalist.trial.config) != nullptr) continue;
+    Trial there{{}, finalist.trial.config};
+    judge->time(finalist.candidate, 1, there);
+    if (!there.ok() && there.status != Status::over_limit)
+      finalist.trial.fail(there.status, fmt::format("{}: {}", trimmed(where), there.reason));
+  }
+}
+
 void verify_other_sizes(const Run& run, std::vector<Finalist>& finalists) {
   const Spec& spec = run.binding.spec();
   for (const Sizes& sizes : spec.verify_sizes) {
     const Binding binding(spec, run.binding.device(), sizes);
-    if (sizes == run.binding.sizes() || binding.work(finalists[0].trial.config) == Work::none) continue;
-    auto judge = run.judge.at(binding);
-    if (!judge)
-      fail_input(
-          "{}: verify.problems: {} cannot run at {}, so nothing can be checked there; name a "
-          "verify.reference",
-          spec.origin, run.judge.reference_name(), sizes_text(spec, sizes));
-    for (Finalist& finalist : finalists) {
-      if (!finalist.trial.ok() || binding.broken_constraint(finalist.trial.config) != nullptr) continue;
-      Trial there{{}, finalist.trial.config};
-      judge->time(finalist.candidate, 1, there);
-      if (!there.ok() && there.status != Status::over_limit)
-        finalist.trial.fail(there.status, fmt::format("at {}: {}", sizes_text(spec, sizes), there.reason));
-    }
+    if (binding.work(finalists[0].trial.config) == Work::none) continue;
+    if (sizes != run.binding.sizes()) verify_at(run, binding, Alignment::generous, finalists);
+    if (spec.verify_misaligned) verify_at(run, binding, Alignment::least, finalists);
   }
   if (!spec.verify_sizes.empty()) run.judge.resume();
 }

@@ -14,6 +14,11 @@ constexpr double kLoadedShare = 0.05;
 
 }  // namespace
 
+std::string circumstances(const Binding& binding, Alignment alignment) {
+  return (binding.sizes().empty() ? "" : " at " + sizes_text(binding.spec(), binding.sizes())) +
+         (alignment == Alignment::least ? " with misaligned buffers" : "");
+}
+
 Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout, Warn warn)
     : gpu_(gpu), binding_(binding), timeout_(timeout), warn_(std::move(warn)) {}
 
@@ -26,8 +31,7 @@ void Judge::begin(Workload workload, SharedBinary probes, const std::optional<Ca
   const Spec& spec = binding_.spec();
   if (const Trial trial = adopt(*reference); !trial.ok())
     fail_input("{}: verify.reference: the kernel {} failed{}, with {}: {}", spec.origin, spec.reference,
-               binding_.sizes().empty() ? "" : " at " + sizes_text(spec, binding_.sizes()),
-               name_of(trial.status), trial.reason);
+               circumstances(binding_, alignment_), name_of(trial.status), trial.reason);
 }
 
 std::optional<Launch> Judge::prepare(const Candidate& candidate, const LaunchRules& rules, Trial& trial) {
@@ -103,11 +107,12 @@ Trial Judge::screen(const Candidate& candidate) {
   return trial;
 }
 
-std::optional<Judge> Judge::at(const Binding& other) const {
+std::optional<Judge> Judge::at(const Binding& other, Alignment alignment) const {
   const bool dedicated = !binding_.spec().reference.empty();
   if (!dedicated && other.broken_constraint(reference_->config) != nullptr) return std::nullopt;
   Judge judge(gpu_, other, timeout_, warn_);
-  judge.begin(make_workload(other), probes_, dedicated ? reference_ : std::nullopt);
+  judge.alignment_ = alignment;
+  judge.begin(make_workload(other, alignment), probes_, dedicated ? reference_ : std::nullopt);
   if (!dedicated && !judge.adopt(*reference_).ok()) return std::nullopt;
   return judge;
 }
@@ -123,7 +128,7 @@ void Judge::resume() {
 
 bool Judge::all_expected() const {
   return std::all_of(workload_.views.begin(), workload_.views.end(), [](const View& view) {
-    return !view.written || view.expected.kind != Contents::Kind::none;
+    return !view.written || view.scratch || view.expected.kind != Contents::Kind::none;
   });
 }
 

@@ -12,6 +12,9 @@ struct Candidate {
   SharedBinary binary;
 };
 
+/// " at n=77 with misaligned buffers", or as much of that as applies.
+std::string circumstances(const Binding& binding, Alignment alignment);
+
 /// Decides, on the GPU, whether candidates are right and how long they take. For one thread at a time.
 class Judge {
  public:
@@ -30,7 +33,7 @@ class Judge {
 
   /// A judge with the same reference at other sizes, which takes over the GPU; empty if the reference cannot
   /// run there. `resume` takes the GPU back.
-  std::optional<Judge> at(const Binding& other) const;
+  std::optional<Judge> at(const Binding& other, Alignment alignment) const;
   void resume();
 
   /// What outputs are checked against, for people to read.
@@ -57,6 +60,7 @@ class Judge {
   const Binding& binding_;
   std::optional<Seconds> timeout_;
   Warn warn_;
+  Alignment alignment_ = Alignment::generous;
   Workload workload_;
   SharedBinary probes_;
   std::optional<Candidate> reference_;

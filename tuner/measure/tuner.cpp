@@ -85,7 +85,7 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
                     const TuneOptions& options, Clock::time_point start, TuneResult& result) {
   const Spec& spec = program.spec();
   if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
-                   [](const Argument& argument) { return argument.written(); }))
+                   [](const Argument& argument) { return argument.is_output(); }))
     fail_input(
         "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
         "\"inout\"",

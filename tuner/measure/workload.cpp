@@ -89,12 +89,15 @@ std::string encode_argument(const Argument& argument, std::span<const Value> slo
 View view_of(const Argument& argument, std::uint64_t count) {
   // A kernel may rely on an output's fill. Among floats poison shows that, as NaNs; among integers it would
   // not.
-  const bool poisoned = argument.access == Access::out &&
-                        (argument.fill.kind == Fill::Kind::unspecified || argument.type.floating());
+  const bool unfilled = argument.fill.kind == Fill::Kind::unspecified;
+  const bool scratch = argument.access == Access::scratch;
+  const bool poisoned =
+      scratch ? unfilled : argument.access == Access::out && (unfilled || argument.type.floating());
   return {.name = argument.name,
           .count = count,
           .type = argument.type.scalar,
           .written = argument.written(),
+          .scratch = scratch,
           .poisoned = poisoned,
           .symbol = argument.symbol,
           .tolerance = argument.tolerance};
@@ -104,7 +107,7 @@ View view_of(const Binding& binding, const Argument& argument) {
   return view_of(argument, static_cast<std::uint64_t>(binding.elements(argument) * argument.type.lanes));
 }
 
-Workload make_workload(const Binding& binding) {
+Workload make_workload(const Binding& binding, Alignment alignment) {
   const Spec& spec = binding.spec();
 
   Workload workload;
@@ -117,11 +120,14 @@ Workload make_workload(const Binding& binding) {
     View view = view_of(binding, argument);
     view.region = workload.regions.size();
     Contents contents = filler.contents(argument, argument.fill, view);
-    if (contents.kind == Contents::Kind::none && argument.access != Access::out)
-      contents = filler.ordinary(view.type);
+    if (contents.kind == Contents::Kind::none && !view.poisoned) contents = filler.ordinary(view.type);
     view.expected = filler.contents(argument, argument.expected, view);
     if (argument.passed) workload.parameters.push_back({"", workload.views.size()});
-    workload.regions.push_back({view.bytes(), 0, std::move(contents)});
+    // Odd multiples that differ, so that a kernel cannot take one buffer's alignment for the next one's.
+    const std::uint64_t offset =
+        (2 * view.region + 1) * static_cast<std::uint64_t>(argument.type.alignment());
+    workload.regions.push_back(
+        {view.bytes(), alignment == Alignment::least ? offset % 512 : 0, std::move(contents)});
     workload.views.push_back(std::move(view));
   }
   return workload;

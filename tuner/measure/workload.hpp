@@ -36,6 +36,7 @@ struct View {
   std::uint64_t count = 0;  ///< Of scalars.
   Scalar type;
   bool written = false;
+  bool scratch = false;   ///< Written, and reset before each launch, but never compared.
   bool poisoned = false;  ///< Overwritten before each launch, so that a skipped element shows.
   bool symbol = false;
   Contents expected;
@@ -58,8 +59,13 @@ struct Workload {
   std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
 };
 
+enum class Alignment {
+  generous,  ///< As an allocator gives it.
+  least,     ///< Each buffer is aligned to its element type and no further.
+};
+
 /// The arguments as the spec describes them. Throws an input Error for a bad value or data file.
-Workload make_workload(const Binding& binding);
+Workload make_workload(const Binding& binding, Alignment alignment = Alignment::generous);
 
 /// A buffer argument of `count` scalars, not yet placed in a region.
 View view_of(const Argument& argument, std::uint64_t count);

@@ -1,6 +1,7 @@
 #include "tuner/spec/arithmetic.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace autotune::tuner {
@@ -15,6 +16,12 @@ bool try_power(std::int64_t base, std::int64_t exponent, std::int64_t& result) {
     if (exponent % 2 == 1 && __builtin_mul_overflow(result, base, &result)) return false;
     if (exponent > 1 && __builtin_mul_overflow(base, base, &base)) return false;
   }
+  return true;
+}
+
+bool try_next_pow2(std::int64_t number, std::int64_t& result) {
+  if (number > std::int64_t{1} << 62) return false;
+  result = number <= 1 ? 1 : static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(number)));
   return true;
 }
 
@@ -34,6 +41,7 @@ double finite(double number) {
 }  // namespace
 
 bool try_rare_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result) {
+  if (op == Op::next_pow2) return try_next_pow2(a, result);
   if (b < 0) return false;
   if (op == Op::power) return try_power(a, b, result);
   const std::int64_t count = std::min<std::int64_t>(b, 63);
@@ -73,6 +81,12 @@ Value real_operation(Op op, double a, double b) {
     case Op::not_equal: return a != b;
     default: throw ExpressionError("bit operators need integers, not floats");
   }
+}
+
+std::int64_t next_pow2(std::int64_t number) {
+  std::int64_t result = 0;
+  if (!try_next_pow2(number, result)) fail_overflow();
+  return result;
 }
 
 std::int64_t truncated(double number) {

@@ -5,7 +5,7 @@
 // Python's operators on numbers, except that integers are 64 bits wide. Failures throw ExpressionError.
 namespace autotune::tuner {
 
-/// The part of `try_integer_operation` that is out of line: power and the shifts.
+/// The part of `try_integer_operation` that is out of line: power, the shifts, and next_pow2 of `a`.
 bool try_rare_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result);
 
 /// False if the result is a float, or there is none. A comparison gives 1 or 0.
@@ -45,6 +45,9 @@ Value integer_operation(Op op, std::int64_t a, std::int64_t b);
 
 /// As `integer_operation`, where an operand is a float.
 Value real_operation(Op op, double a, double b);
+
+/// The least power of two that is at least `number`.
+std::int64_t next_pow2(std::int64_t number);
 
 /// `number` without its fraction.
 std::int64_t truncated(double number);

@@ -77,7 +77,8 @@ Work Binding::work(const Config& config) const {
   const auto all_empty = [&](bool outputs) {
     std::size_t seen = 0;
     for (const Argument& argument : spec_->arguments) {
-      if (!argument.is_buffer() || argument.written() != outputs) continue;
+      if (!argument.is_buffer() || argument.access == Access::scratch || argument.written() != outputs)
+        continue;
       if (elements(argument) > 0) return false;
       ++seen;
     }

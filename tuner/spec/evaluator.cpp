@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "tuner/spec/arithmetic.hpp"
+#include "tuner/spec/types.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -21,6 +23,13 @@ const Value::List& as_list(const Value& value) {
 std::int64_t as_integer(const Value& value) {
   if (!value.is_integer()) fail_kind("an integer", value);
   return value.integer();
+}
+
+std::int64_t bytes_of_type(const Value& name) {
+  if (!name.is_string()) fail_kind("the name of a type", name);
+  if (const auto type = find_type(name.string())) return type->bytes();
+  throw ExpressionError(fmt::format("unknown type '{}'{}", shortened(name.string(), 64),
+                                    suggestion(name.string(), type_names())));
 }
 
 class Evaluator {
@@ -199,6 +208,8 @@ class Evaluator {
 
   Value unary(Op op, const Value& value) {
     if (op == Op::invert) return ~as_integer(value);
+    if (op == Op::next_pow2) return next_pow2(as_integer(value));
+    if (op == Op::size_of) return bytes_of_type(value);
     if (op == Op::to_list) return as_list(value), value;
     if (op == Op::len)
       return static_cast<std::int64_t>(value.is_string() ? value.string().size() : as_list(value).size());

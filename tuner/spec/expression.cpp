@@ -20,10 +20,12 @@ struct Builtin {
   std::size_t most;
 };
 
-constexpr std::array<Builtin, 10> kBuiltins{{{"min", Op::min, 1, kMaxExpressionNodes},
+constexpr std::array<Builtin, 12> kBuiltins{{{"min", Op::min, 1, kMaxExpressionNodes},
                                              {"max", Op::max, 1, kMaxExpressionNodes},
                                              {"abs", Op::abs, 1, 1},
                                              {"ceil_div", Op::ceil_div, 2, 2},
+                                             {"next_pow2", Op::next_pow2, 1, 1},
+                                             {"sizeof", Op::size_of, 1, 1},
                                              {"range", Op::range, 1, 3},
                                              {"list", Op::to_list, 1, 1},
                                              {"int", Op::to_int, 1, 1},
@@ -75,6 +77,9 @@ class Resolver {
     if (node.op == Op::comprehension) return resolve_comprehension(node);
     if (node.op == Op::call) resolve_call(node);
     for (Node& child : node.children) resolve(child);
+    // At once, so that an unknown type is found when the spec is read.
+    if (node.op == Op::size_of && node.children[0].op == Op::literal)
+      node = {.value = evaluate_node(node, {})};
     settle(node);
   }
 

@@ -1,5 +1,6 @@
 #include "tuner/spec/formula.hpp"
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 
 namespace autotune::tuner {
@@ -20,6 +21,9 @@ Formula::Formula(Expression expression) : expression_(std::move(expression)) {
 }
 
 std::uint8_t Formula::add(Step step) {
+  // Derived values are written out wherever they are used, so the same steps come up again and again.
+  if (const auto same = std::find(steps_.begin(), steps_.end(), step); same != steps_.end())
+    return static_cast<std::uint8_t>(same - steps_.begin());
   translated_ = translated_ && steps_.size() < kMaxSteps;
   if (translated_) steps_.push_back(step);
   return static_cast<std::uint8_t>(steps_.size() - 1);
@@ -30,7 +34,10 @@ std::uint8_t Formula::translate(const Node& node) {
   if (node.op == Op::slot) return add({.op = Op::slot, .number = static_cast<std::int64_t>(node.index)});
   if (node.op == Op::literal && node.value.is_integer()) return add({.number = node.value.integer()});
   if (node.op < Op::in && node.op != Op::divide) return add({node.op, child(0), child(1)});
+  if (node.op == Op::conditional && node.children[1].op == Op::literal)
+    return child(node.children[1].value.truth() ? 0 : 2);
   if (node.op == Op::conditional) return add({Op::conditional, child(0), child(1), child(2)});
+  if (node.op == Op::next_pow2) return add({Op::next_pow2, child(0)});
   if (node.op == Op::logical_not) return add({Op::equal, child(0), add({})});
   if (node.op == Op::negate) return add({Op::subtract, add({}), child(0)});
   if (node.op == Op::logical_and || node.op == Op::logical_or) {

@@ -36,6 +36,8 @@ class Formula {
     Op op = Op::literal;
     std::uint8_t a = 0, b = 0, c = 0;
     std::int64_t number = 0;  ///< A literal, or a slot's index.
+
+    bool operator==(const Step&) const = default;
   };
 
   bool run(std::span<const std::int64_t> slots, std::int64_t& result) const {

@@ -45,6 +45,7 @@ std::string identify(const Spec& spec, const jit::Recipe& common) {
   add_launch(key, spec.launch);
   add_launch(key, spec.reference_launch);
   for (const Sizes& sizes : spec.verify_sizes) key.add("verify", sizes_text(spec, sizes));
+  if (spec.verify_misaligned) key.add("misaligned", 1);
   return key.finish();
 }
 

@@ -23,7 +23,8 @@ std::string mismatch(const Argument& argument, const jit::KernelParameter& param
   const bool pointer = parameter.is_pointer();
   if (pointer != argument.is_buffer())
     return pointer ? "a pointer needs a buffer, which has a size" : "a buffer needs a pointer";
-  if (parameter.points_to_const() && argument.access == Access::out) return "the kernel cannot write to it";
+  if (parameter.points_to_const() && (argument.access == Access::out || argument.access == Access::scratch))
+    return "the kernel cannot write to it";
   const auto compiled = find_type(parameter.element());
   if (compiled && !argument.is_struct &&
       misread(pointer ? argument.type : argument.fields[0].type, *compiled, pointer))

@@ -46,7 +46,12 @@ struct Tolerance {
   std::optional<double> absolute;
 };
 
-enum class Access { in, out, inout };
+enum class Access {
+  in,
+  out,
+  inout,
+  scratch,  ///< A work area: the kernel may read and write it, but it is neither an input nor an output.
+};
 
 /// A number passed by value: a whole argument, or a field of a struct.
 struct Field {
@@ -78,6 +83,7 @@ struct Argument {
 
   [[nodiscard]] bool is_buffer() const { return size.has_value(); }
   [[nodiscard]] bool written() const { return is_buffer() && access != Access::in; }
+  [[nodiscard]] bool is_output() const { return written() && access != Access::scratch; }
 };
 
 using Shape = std::array<Expression, 3>;
@@ -111,6 +117,7 @@ struct Spec {
   std::vector<Parameter> parameters;
   std::vector<std::string> size_names;
   Sizes default_sizes;
+  std::vector<std::pair<std::string, std::string>> derived;  ///< As written, for people to read.
   std::vector<Expression> constraints;
   std::vector<Argument> arguments;  ///< Those that are passed come first, in the kernel's order.
   LaunchRules launch;
@@ -118,6 +125,11 @@ struct Spec {
   std::string reference;  ///< A kernel in the same source; empty to use the default configuration.
   LaunchRules reference_launch;
   std::vector<Sizes> verify_sizes;
+  bool verify_misaligned = false;  ///< Each of `verify_sizes` is checked again with misaligned buffers.
+
+  /// What a launch moves and computes. They only turn a time into a rate.
+  std::optional<Expression> bytes;
+  std::optional<Expression> flops;
 
   /// Why it cannot be compiled or run, though its space can be counted; empty if it can.
   std::string defect;

@@ -85,6 +85,8 @@ void check_dependencies(const Spec& spec) {
                         spec.parameters[slot].name));
   };
   for (const Parameter& parameter : spec.parameters) for_all_configs(parameter.values);
+  if (spec.bytes) for_all_configs(*spec.bytes);
+  if (spec.flops) for_all_configs(*spec.flops);
   for (const Expression& constraint : spec.constraints) before_compiling(constraint);
   for (const LaunchRules* rules : {&spec.launch, &spec.reference_launch}) {
     for (const Expression& extent : rules->block) before_compiling(extent);

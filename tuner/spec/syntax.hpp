@@ -68,6 +68,8 @@ enum class Op : std::uint8_t {
   to_float,
   len,
   sum,
+  size_of,
+  next_pow2,
 };
 
 struct Node {

@@ -14,7 +14,7 @@ class TomlReader {
 
   Spec read(const Settings& constants) && {
     root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
-                      "constants", "problem", "params", "derived", "launch", "verify"});
+                      "constants", "problem", "params", "derived", "launch", "verify", "bytes", "flops"});
     spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
     spec_.kernel = root_["kernel"].string();
@@ -35,6 +35,8 @@ class TomlReader {
       if (!root_["launch"][key]) root_["launch"][key].refuse("this key is missing");
     read_launch(root_["launch"], spec_.launch);
     read_verify(root_["verify"]);
+    if (root_["bytes"]) spec_.bytes = root_["bytes"].expression(names_);
+    if (root_["flops"]) spec_.flops = root_["flops"].expression(names_);
     check_dependencies(spec_);
     return std::move(spec_);
   }
@@ -89,6 +91,7 @@ class TomlReader {
       if ((terms += meaning.size()) > 2000)
         entry.refuse("written out, the derived values have more than 2000 terms");
       define_name(names_, entry.key(), meaning, entry.origin());
+      spec_.derived.emplace_back(entry.key(), meaning.text());
     }
     for (std::size_t i = 0; i < parameters.size(); ++i)
       spec_.parameters[i].values = parameters[i].expression(names_);
@@ -160,6 +163,16 @@ class TomlReader {
     return inherited;
   }
 
+  static Access access_of(const TomlEntry& entry) {
+    const std::string word = lower_case(entry.string());
+    if (word == "in") return Access::in;
+    if (word == "out") return Access::out;
+    if (word == "inout") return Access::inout;
+    if (word == "scratch") return Access::scratch;
+    entry.refuse(
+        fmt::format(R"(expected "in", "out", "inout" or "scratch", found "{}")", shortened(word, 64)));
+  }
+
   void read_buffer(const TomlEntry& entry, Argument& argument) const {
     entry.allow_only({"name", "type", "size", "access", "value", "random", "generate", "file", "expected",
                       "rtol", "atol", "symbol"});
@@ -171,12 +184,12 @@ class TomlReader {
     argument.tolerance = read_tolerance(entry, read_tolerance(root_["verify"], {}));
     argument.symbol = !argument.passed || (entry["symbol"] && entry["symbol"].value().truth());
     if (!entry["access"]) return;
-    const std::string access = lower_case(entry["access"].string());
-    if (access != "in" && access != "out" && access != "inout")
-      entry["access"].refuse(
-          fmt::format("expected \"in\", \"out\" or \"inout\", found \"{}\"", shortened(access, 64)));
-    argument.access = access == "in" ? Access::in : access == "out" ? Access::out : Access::inout;
+    argument.access = access_of(entry["access"]);
     if (argument.symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
+    for (const char* key : {"expected", "rtol", "atol"})
+      if (argument.access == Access::scratch && entry[key])
+        entry[key].refuse(
+            "a scratch buffer is never compared; remove this key, or make the buffer an output");
   }
 
   void read_argument(const TomlEntry& entry, bool passed) {
@@ -219,7 +232,7 @@ class TomlReader {
   }
 
   void read_verify(const TomlEntry& verify) {
-    verify.allow_only({"reference", "block", "grid", "shared", "rtol", "atol", "problems"});
+    verify.allow_only({"reference", "block", "grid", "shared", "rtol", "atol", "problems", "misaligned"});
     if (verify["reference"]) spec_.reference = verify["reference"].string();
     spec_.reference_launch = spec_.launch;
     spec_.reference_launch.cluster = unit_shape();
@@ -230,6 +243,13 @@ class TomlReader {
       for (std::size_t i = 0; i < sizes.size(); ++i)
         if (const TomlEntry size = problem[spec_.size_names[i]]) sizes[i] = size_of(size);
     }
+    const TomlEntry misaligned = verify["misaligned"];
+    if (!misaligned) return;
+    if (!misaligned.value().is_integer())
+      misaligned.refuse(fmt::format("expected true or false, found {}", misaligned.value().kind_name()));
+    spec_.verify_misaligned = misaligned.value().truth();
+    if (spec_.verify_misaligned && spec_.verify_sizes.empty())
+      misaligned.refuse("this repeats the checks at verify.problems, and there are none; list some");
   }
 
   TomlEntry root_;

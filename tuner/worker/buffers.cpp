@@ -36,8 +36,13 @@ Buffers::Buffers(Prober& prober, Workload workload) : prober_(prober), workload_
   }
   for (View& view : workload_.views) {
     if (!view.written || view.count == 0) continue;
+    if (view.scratch) {
+      Written& scratch = scratch_.emplace_back(Written{&view, {}});
+      if (!view.poisoned) keep_initial(scratch);
+      continue;
+    }
     Output& output = outputs_.emplace_back(
-        Output{&view, {}, jit::DeviceMemory(prober.driver(), (view.bytes() + 7) / 8 * 8)});
+        Output{{&view, {}}, jit::DeviceMemory(prober.driver(), (view.bytes() + 7) / 8 * 8)});
     if (!view.poisoned) keep_initial(output);
     seals_.push_back({output.expected.span(), "far outside its buffers"});
   }
@@ -60,10 +65,10 @@ jit::DeviceSpan Buffers::span_of(const View& view) const {
   return {span_of_region(view.region).address + view.offset, view.bytes()};
 }
 
-void Buffers::keep_initial(Output& output) {
-  output.initial = jit::DeviceMemory(prober_.driver(), output.expected.bytes());
-  prober_.copy(output.initial.address(), span_of(*output.view));
-  seals_.push_back({output.initial.span(), "far outside its buffers"});
+void Buffers::keep_initial(Written& buffer) {
+  buffer.initial = jit::DeviceMemory(prober_.driver(), (buffer.view->bytes() + 7) / 8 * 8);
+  prober_.copy(buffer.initial.address(), span_of(*buffer.view));
+  seals_.push_back({buffer.initial.span(), "far outside its buffers"});
 }
 
 void Buffers::seal_region(std::size_t region) {
@@ -116,14 +121,17 @@ void Buffers::set_symbols(const jit::Module& module, const std::vector<std::stri
   }
 }
 
+void Buffers::restore(const Written& buffer) {
+  const jit::DeviceSpan span = span_of(*buffer.view);
+  if (buffer.view->poisoned)
+    prober_.set_bytes(span, poison_of(buffer.view->type));
+  else
+    prober_.copy(span.address, {buffer.initial.address(), span.bytes});
+}
+
 void Buffers::reset() {
-  for (const Output& output : outputs_) {
-    const jit::DeviceSpan span = span_of(*output.view);
-    if (output.view->poisoned)
-      prober_.set_bytes(span, poison_of(output.view->type));
-    else
-      prober_.copy(span.address, {output.initial.address(), span.bytes});
-  }
+  for (const Written& scratch : scratch_) restore(scratch);
+  for (const Output& output : outputs_) restore(output);
 }
 
 void Buffers::compare() {

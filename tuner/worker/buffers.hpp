@@ -7,8 +7,8 @@ namespace autotune::tuner {
 
 /// A workload in GPU memory, with guard zones, and what is needed to tell whether a launch was right.
 ///
-/// Outputs are compared with the expected ones after each launch. All else, guard zones included, is
-/// "sealed": its checksum must never change.
+/// Outputs are compared with the expected ones after each launch. Scratch buffers may hold anything then.
+/// All else, guard zones included, is "sealed": its checksum must never change.
 class Buffers {
  public:
   Buffers(Prober& prober, Workload workload);
@@ -19,7 +19,7 @@ class Buffers {
   /// `names` are the lowered names of the views that are symbols, in their order.
   void set_symbols(const jit::Module& module, const std::vector<std::string>& names);
 
-  /// Queues putting the outputs back as they are before a launch.
+  /// Queues putting the outputs and the scratch buffers back as they are before a launch.
   void reset();
 
   /// Queues comparing the outputs with the expected ones.
@@ -40,9 +40,13 @@ class Buffers {
   static constexpr std::size_t kSpareFinding = 0;
 
  private:
-  struct Output {
+  /// A buffer that is reset before each launch.
+  struct Written {
     View* view;
-    jit::DeviceMemory initial;
+    jit::DeviceMemory initial;  ///< Empty if the view is poisoned.
+  };
+
+  struct Output : Written {
     jit::DeviceMemory expected;
     double relative = 0;
     double absolute = 0;
@@ -60,7 +64,8 @@ class Buffers {
   [[nodiscard]] Elements elements_of(const View& view) const {
     return {span_of(view).address, view.count, view.type};
   }
-  void keep_initial(Output& output);
+  void keep_initial(Written& buffer);
+  void restore(const Written& buffer);
   void seal_region(std::size_t region);
   void take_checksums();
   std::vector<Finding> collect();
@@ -70,6 +75,7 @@ class Buffers {
   Workload workload_;
   std::vector<jit::DeviceMemory> allocations_;
   std::vector<Output> outputs_;
+  std::vector<Written> scratch_;
   std::vector<Seal> seals_;
   std::vector<void*> arguments_;
 };
