@@ -80,6 +80,10 @@ Warn Invocation::warn() const {
 
 void add_spec_flags(po::options_description& flags) {
   flags.add_options()("problem", words("n=1024,m=8"), "problem sizes, in place of the spec's");
+  add_set_flag(flags);
+}
+
+void add_set_flag(po::options_description& flags) {
   flags.add_options()("set", words("NAME=VALUE"), "a value for one of the spec's constants");
 }
 

@@ -52,6 +52,7 @@ tuner::Settings parse_settings(std::string_view text, std::string_view flag);
 
 // Flags that several commands share.
 void add_spec_flags(po::options_description& flags);
+void add_set_flag(po::options_description& flags);
 void add_compile_flags(po::options_description& flags);
 void add_cache_flag(po::options_description& flags);
 void add_prior_flag(po::options_description& flags);
