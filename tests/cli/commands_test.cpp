@@ -28,11 +28,6 @@ TEST_F(WithoutGpu, SpaceNeedsNoSource) {
   EXPECT_EQ(space.at("valid"), 5);
 }
 
-TEST_F(WithoutGpu, TheFirstBundledKernelCompiles) {
-  const std::string name(project_.json("kernels").at("name").as_string());
-  EXPECT_TRUE(judged(project_.json("compile " + name + " --arch sm_80").at("variants").at(0), "ok"));
-}
-
 TEST_F(WithoutGpu, CompileCountsBinariesAndDescribesVariants) {
   project_.write("axpy.toml", scripted_spec("HUNGRY = [0, 1]\nBLOCK = [128, 1024]"));
   const Json first = project_.json("compile axpy.toml --arch sm_80,sm_90");

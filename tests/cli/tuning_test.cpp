@@ -22,6 +22,17 @@ TEST(Tune, ReportsTheFastestWithTheDocumentedFields) {
   EXPECT_TRUE(mentions(project.run("tune axpy.toml").out, {"winner", "MICROS=100", "default", "3.00x"}));
 }
 
+TEST(Tune, GivesRatesWhereTheSpecStatesItsWork) {
+  const Project project;
+  const std::string spec = scripted_spec("MICROS = [200, 100]");
+  EXPECT_FALSE(project.tune(spec).at("best").as_object().contains("gb_per_s"));
+  const Json result = project.tune("bytes = '12_500 * n'\nflops = '2.5e5 * n'\n" + spec);
+  EXPECT_EQ(result.at("cached"), true);
+  EXPECT_EQ(result.at("best").at("gb_per_s").to_number<double>(), 125);
+  EXPECT_EQ(result.at("default").at("tflop_per_s"), 1.25);
+  EXPECT_TRUE(mentions(project.run("tune axpy.toml").out, {"100.00 us, 125 GB/s, 2.5 TFLOP/s", "62.5 GB/s"}));
+}
+
 TEST(Tune, PrintsALineAProblem) {
   const Project project;
   project.write("axpy.toml", scripted_spec(""));

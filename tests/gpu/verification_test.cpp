@@ -67,6 +67,39 @@ TEST_P(Verification, FinalistsMustBeRightAtTheOtherProblems) {
   }
 }
 
+TEST_P(Verification, FinalistsMustBeRightWithMisalignedBuffersIfTheSpecAsks) {
+  const std::string spec = scripted_spec("FAULT = [0, 5]\nMICROS = [\"(FAULT ? 1 : 20000)\"]\nONLY_AT = [-1]",
+                                         "[verify]\nproblems = [{ n = 1000 }]\n");
+  EXPECT_EQ(project_.tune(spec).at("best").at("config").at("FAULT"), kSkipsOne);
+  const Json result = project_.tune(spec + "misaligned = true");
+  EXPECT_TRUE(judged(trial_with(result, "FAULT", kSkipsOne), "wrong_result",
+                     "at n=1000 with misaligned buffers: y[500]"));
+  EXPECT_EQ(result.at("best").at("config").at("FAULT"), 0);
+}
+
+TEST_P(Verification, AScratchBufferIsResetToItsFillOrToPoison) {
+  project_.write("axpy.cu", scripted_source_with_writable_x());
+  const std::string spec = replaced(scripted_spec("FAULT = [0, 4]"), "size = \"n\" }",
+                                    "size = 'n', access = 'scratch', value = 1 }");
+  // It overwrites x[0] after using it, so its second launch is right only after a reset.
+  const Json overwriter = trial_with(project_.tune(spec), "FAULT", kWritesInput);
+  EXPECT_TRUE(judged(overwriter, "ok"));
+  EXPECT_GT(overwriter.at("launches").as_int64(), 1);
+  project_.write("axpy.toml", replaced(spec, ", value = 1", ""));
+  EXPECT_TRUE(ends_with(project_.run("tune axpy.toml"), 1, {"all of 'y' unwritten or NaN"}));
+}
+
+TEST_P(Verification, AScratchBufferIsGuardedButIsNoOutput) {
+  project_.write("axpy.cu", scripted_source_with_writable_x());
+  const std::string spec = replaced(scripted_spec("FAULT = [0, 2, 6]"), "inout", "scratch");
+  project_.write("axpy.toml", spec);
+  EXPECT_TRUE(ends_with(project_.run("tune axpy.toml"), 2, {"no buffer is an output"}));
+  const Json result = project_.tune(replaced(replaced(spec, "\"scratch\"", "'scratch', value = 1"),
+                                             "size = \"n\" }", "size = 'n', access = 'inout' }"));
+  EXPECT_TRUE(judged(trial_with(result, "FAULT", kWritesPastEnd), "wrong_result", "past the end of 'y'"));
+  EXPECT_TRUE(judged(trial_with(result, "FAULT", kWritesHalf), "ok"));
+}
+
 TEST_P(Verification, DoctorRunsItsTestKernel) {
   EXPECT_TRUE(mentions(project_.json("doctor"), {"gave the right result"}));
 }

@@ -115,6 +115,25 @@ TEST_P(Dispatch, AWarmLaunchAllocatesNothing) {
   EXPECT_EQ(download(y, 1)[0], 16);
 }
 
+TEST_P(Dispatch, AWarmLaunchWhoseBlockFollowsTheSizeAllocatesNothing) {
+  std::string spec =
+      scripted_spec("",
+                    "[constants]\nT = 'half'\n[derived]\n"
+                    "threads = 'min(BLOCK, max(next_pow2(n), 64 // sizeof(T))) if 0 < n < 999 else 64'");
+  spec = replaced(replaced(spec, "\"BLOCK\"", "'threads'"), "(n, BLOCK)", "(n, threads)");
+  const Kernel kernel = Session(options()).kernel_from_text(spec, kScriptedSource);
+  const float* x = upload(Floats(1000, 1));
+  float* y = upload(Floats(1000, 0));
+  const auto allocations_of_a_round = [&] {
+    const std::size_t before = allocations();
+    for (const int n : {1, 33, 500, 1000}) kernel(stream_, n, 1.0F, x, y);
+    return allocations() - before;
+  };
+  EXPECT_GT(allocations_of_a_round(), 0U);
+  EXPECT_EQ(allocations_of_a_round(), 0U);
+  EXPECT_EQ(download(y, 1)[0], 8);
+}
+
 AUTOTUNE_ON_EACH_DRIVER(Dispatch);
 
 }  // namespace

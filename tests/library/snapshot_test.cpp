@@ -130,6 +130,25 @@ TEST_P(Snapshots, ACaptureIsTunedWithoutItsSources) {
   EXPECT_EQ(block_of(choice), 256);
 }
 
+TEST_P(Snapshots, AScratchBufferIsCheckedAtALaunchAndResetWhileTuning) {
+  const Kernel kernel =
+      Session(options()).kernel_from_text(replaced(scripted_spec("FAULT = [0, 4]"), "size = \"n\" }",
+                                                   "size = 'n', access = 'scratch', value = 1 }"),
+                                          scripted_source_with_writable_x());
+  float *x = upload(Floats(1000, 1)), *y = upload(Floats(1000, 2));
+  Arg too_short = arg(x);
+  too_short.bytes = 3999;
+  EXPECT_TRUE(refused([&] { kernel(stream_, 1000, 1.0F, too_short, y); }, "too short"));
+  EXPECT_TRUE(refused([&] { kernel(stream_, 1000, 1.0F, static_cast<const float*>(x), y); }, "read-only"));
+
+  EXPECT_EQ(kernel.tune_on(stream_, args(1000, 1.0F, x, y)).origin, Origin::exact);
+  EXPECT_EQ(rows("trials WHERE status = 'ok'"), 2);
+  kernel.capture(project_.path("launch"), stream_, args(1000, 1.0F, x, y));
+  EXPECT_TRUE(
+      judged(trial_with(project_.json("tune launch --force --cache other.db"), "FAULT", kWritesInput), "ok"));
+  EXPECT_EQ(download(x, 1000), Floats(1000, 1));
+}
+
 AUTOTUNE_ON_EACH_DRIVER(Snapshots);
 
 }  // namespace

@@ -16,13 +16,16 @@ enum Fault : int {
   kOverstays,  ///< Gives the right result, after three seconds.
 };
 
+/// As Script::only_at: the fault shows wherever y is aligned to no more than a float.
+inline constexpr int kWhereMisaligned = -1;
+
 /// The contents of `__device__ int NAME_script[4]`, which scripts the kernel
 /// `extern "C" NAME(long long n, float a, const float* x, float* y)`.
 struct Script {
   int adds;  ///< y += a * x, or else y = a * x.
   Fault fault;
   int microseconds;
-  int only_at;  ///< The one n at which the fault shows; 0 for all.
+  int only_at;  ///< The one n at which the fault shows; 0 for all. Or kWhereMisaligned.
 };
 
 }  // namespace autotune::test

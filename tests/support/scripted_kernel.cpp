@@ -29,7 +29,8 @@ __device__ inline long long now() {
 }
 
 __device__ inline void play(const int* script, long long n, float a, const float* x, float* y) {
-  const int fault = script[3] == 0 || script[3] == n ? script[1] : kNoFault;
+  const bool shows = script[3] == 0 || script[3] == n || (script[3] == -1 && (unsigned long long)y % 8 != 0);
+  const int fault = shows ? script[1] : kNoFault;
   const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
   if (i < (fault == kWritesHalf ? n / 2 : n) && !(fault == kSkipsOne && i == n / 2))
     y[i] = fault == kWritesNan && i == n / 2 ? __int_as_float(0x7FC00000) : fmaf(a, x[i], script[0] ? y[i] : 0);
@@ -63,6 +64,12 @@ extern "C" __global__ void axpy_reference(long long n, float a, const float* x, 
   play(axpy_reference_script, n, a, x, y);
 }
 )cuda";
+
+std::string scripted_source_with_writable_x() {
+  std::string source = kScriptedSource;
+  const std::string_view qualifier = "const ";
+  return source.erase(source.find(qualifier, source.find("void axpy(")), qualifier.size());
+}
 
 std::string scripted_spec(const std::string& params, const std::string& tables) {
   return R"toml(source = "axpy.cu"

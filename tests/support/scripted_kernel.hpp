@@ -11,6 +11,9 @@ namespace autotune::test {
 /// SLOW_COMPILE=1 takes minutes to compile.
 extern const char* const kScriptedSource;
 
+/// kScriptedSource in which `axpy` takes a writable x, so that x can be a scratch buffer.
+std::string scripted_source_with_writable_x();
+
 /// A spec for kScriptedSource as "axpy.cu", with the given lines under [params] and further tables after
 /// them. BLOCK is 128 unless `params` has it.
 std::string scripted_spec(const std::string& params, const std::string& tables = "");

@@ -104,7 +104,7 @@ std::string random_formula(std::mt19937& random, int depth) {
     return text;
   };
   switch (random() % 12) {
-    case 0: return joined({one_of({"-", "-", "not ", "not ", "+", "~"}), operand()});
+    case 0: return joined({one_of({"-", "-", "not ", "not ", "+", "~", "next_pow2"}), operand()});
     case 1: return joined({operand(), one_of({" and ", " or "}), operand()});
     case 2: return joined({operand(), " if ", operand(), " else ", operand()});
     case 3: return joined({operand(), comparison(), operand()});

@@ -97,6 +97,19 @@ TEST(Expressions, OverflowIsAnError) {
     EXPECT_REFUSED(value_of(text), "overflows a 64-bit integer") << text;
 }
 
+TEST(Expressions, RoundUpToAPowerOfTwo) {
+  expect_values({{"[next_pow2(n) for n in [-3, 0, 1, 2, 3, width, width + 1]]", "[1, 1, 1, 2, 4, 8, 16]"},
+                 {"next_pow2(2**62) == 2**62", "True"}});
+  expect_errors({{"next_pow2(2**62 + 1)", "overflows"}, {"next_pow2(2.5)", "expected an integer"}});
+}
+
+TEST(Expressions, KnowTheSizesOfTypes) {
+  expect_values({{"[sizeof(t) for t in ['bool', 'bfloat16', 'unsigned int', 'float4']]", "[1, 2, 4, 16]"}});
+  EXPECT_EQ(Expression("sizeof(T)", "here", {{"T", Expression(Value("half"))}}).constant(), Value(2));
+  EXPECT_REFUSED(parsed("sizeof('flaot')"), "unknown type 'flaot'; did you mean 'float'?");
+  expect_errors({{"sizeof(width)", "expected the name of a type, found an integer"}});
+}
+
 TEST(Expressions, MistakesHaveAColumnAndACause) {
   expect_errors(
       {{"1 + widht", "here: in \"1 + widht\" at column 5: 'widht' is not defined; did you mean 'width'?"},

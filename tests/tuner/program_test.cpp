@@ -64,6 +64,26 @@ TEST(Programs, EveryMixOfEditsHasItsOwnIdentityInAnyFolder) {
   EXPECT_FALSE(identities.contains(program_in(here, kAxpy, edited(kAxpySource, "*y =", "*y +=")).identity()));
 }
 
+TEST(Programs, MisalignedChecksAreInTheIdentityAndRatesAreNot) {
+  Scratch folder;
+  const std::string spec = std::string(kAxpy) + "[verify]\nproblems = [{ n = 3 }]\n";
+  const std::string identity = program_in(folder, spec).identity();
+  EXPECT_NE(program_in(folder, spec + "misaligned = true").identity(), identity);
+  EXPECT_EQ(program_in(folder, "bytes = '12 * n'\nflops = '2 * n'\n" + spec).identity(), identity);
+}
+
+TEST(Programs, ASourceMayDefineItsOwnElementTypes) {
+  Scratch folder;
+  const std::string source =
+      "struct float16 { short bits; };\n"
+      "__global__ void axpy(int n, float a, const float16* x, float16* y) {}";
+  const Program program = program_in(folder, edited(kAxpy, "T = \"float\"", "T = 'float16'"), source);
+  const jit::Binary binary = compiled(recipe_of(program, {1, 64}));
+  EXPECT_NO_THROW(check_signature(program.spec(), "axpy", binary));
+  EXPECT_REFUSED(check_signature(axpy_with("T = \"float\"", "T = 'bfloat16'"), "axpy", binary),
+                 "the types differ");
+}
+
 TEST(Programs, ABinarysKeyHasTheCompilersVersionAndNotItsPath) {
   Scratch folder;
   const jit::Recipe recipe =
@@ -107,6 +127,7 @@ TEST(Programs, ArgumentsMustMatchTheCompiledKernel) {
                  "axpy.toml:7: args[2]: the argument 'x' is a buffer of float64");
   EXPECT_REFUSED(check("\"T\", size = \"n\"", "'int64', value = 1"), "a pointer needs a buffer");
   EXPECT_REFUSED(check("size = \"n\"", "size = 1, access = 'out'"), "cannot write to it");
+  EXPECT_REFUSED(check("size = \"n\"", "size = 1, access = 'scratch'"), "cannot write to it");
   EXPECT_REFUSED(check("{ name = \"n\", type = \"int32\" },", ""),
                  "lists 3 arguments, but the kernel takes 4");
 }

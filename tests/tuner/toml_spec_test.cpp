@@ -30,6 +30,19 @@ TEST(TomlSpec, TheCallerMayReplaceConstantsAndSizes) {
   EXPECT_REFUSED(read_toml_spec(kAxpy, "axpy.toml", {{"U", 1}}), "no constant 'U'");
 }
 
+TEST(TomlSpec, AScratchBufferIsNoWorkToDo) {
+  const auto work_at_zero = [](const std::string& size_of_y) {
+    std::string text =
+        edited(kAxpy, "size = \"n\", access = \"inout\" },",
+               "size = " + size_of_y +
+                   ", access = 'out' },\n{ name = 'w', type = 'int', size = 8, access = 'scratch' },");
+    text = edited(edited(text, "1_000", "0"), "ceil_div(n, BLOCK * UNROLL)", "1");
+    return on_sm90(toml(text)).work({1, 64});
+  };
+  EXPECT_EQ(work_at_zero("'n'"), Work::none);
+  EXPECT_EQ(work_at_zero("1"), Work::no_inputs);
+}
+
 TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
   const std::vector<std::array<const char*, 3>> mistakes{
       {"kernel =", "kernel", "axpy.toml:2:8: "},
@@ -39,6 +52,10 @@ TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
       {"\"int32\"", "'int33'", "axpy.toml:5: args[0].type: unknown type 'int33'"},
       {", value = 2.5", "", "axpy.toml:6: args[1]: 'a' needs a value"},
       {"\"inout\"", "'rw'", "axpy.toml:8: args[3].access: expected"},
+      {"\"inout\"", "'scratch', rtol = 0.1", "args[3].rtol: a scratch buffer is never compared"},
+      {"args", "bytes = 'n * BLOCK'\nargs", "cannot use the parameter BLOCK"},
+      {"[launch]", "[verify]\nmisaligned = true\n[launch]", "verify.problems, and there are none"},
+      {"[launch]", "[verify]\nmisaligned = 'no'\n[launch]", "expected true or false"},
       {"\"y\"", "'x'", "two arguments named 'x'"},
       {"size = \"n\"", "size = 'BLOCK'", "cannot use the parameter BLOCK"},
       {"size = \"n\"", "size = 1, value = 1, random = [0, 1]", "only one of"},

@@ -28,6 +28,16 @@ TEST(Workloads, InputsAreDistinctRandomDataAndPureOutputsArePoisoned) {
   EXPECT_REFUSED(workload_with("1_000", "3_000_000_000"), "3000000000 is no value of int32");
 }
 
+TEST(Workloads, MisalignedBuffersKeepOnlyTheirElementsAlignment) {
+  for (const auto& [type, alignment] : {std::pair{"'half'", 2U}, {"'float'", 4U}, {"'float4'", 16U}}) {
+    const Spec spec = axpy_with("T = \"float\"", std::string("T = ") + type);
+    const Workload workload = make_workload(on_sm90(spec), Alignment::least);
+    for (const Region& region : workload.regions)
+      EXPECT_EQ(region.misalignment % (2ULL * alignment), alignment);
+    EXPECT_NE(workload.regions.at(0).misalignment, workload.regions.at(1).misalignment);
+  }
+}
+
 TEST(Workloads, AStructIsLaidOutAsInCpp) {
   const Workload workload = workload_with("type = \"float\", value = 2.5",
                                           "fields = [{ name = 'c', type = 'char', value = 1 }, { name = 'n', "

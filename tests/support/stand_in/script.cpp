@@ -38,7 +38,9 @@ bool run_script(CUctx_st& context, const CUfunc_st& function, void** arguments) 
   const auto n = *static_cast<long long*>(arguments[0]);
   const auto a = *static_cast<float*>(arguments[1]);
   const auto x = *static_cast<CUdeviceptr*>(arguments[2]), y = *static_cast<CUdeviceptr*>(arguments[3]);
-  const Fault fault = script->only_at == 0 || script->only_at == n ? script->fault : kNoFault;
+  const bool shows =
+      script->only_at == 0 || script->only_at == n || (script->only_at == kWhereMisaligned && y % 8 != 0);
+  const Fault fault = shows ? script->fault : kNoFault;
 
   const auto store = [&](CUdeviceptr buffer, long long index, float value) {
     const CUdeviceptr address = buffer + index * sizeof(float);
