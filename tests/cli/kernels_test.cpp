@@ -1,4 +1,6 @@
 // The `kernels` command, and the kernels that it lists.
+#include <fmt/format.h>
+
 #include <boost/json/parse.hpp>
 
 #include "base/text.hpp"
@@ -21,7 +23,7 @@ void expect_all_compile(const Project& project, const std::string& architectures
   for (const Json& kernel : listed_kernels(project)) {
     const auto expect_compiles = [&](const std::string& targets, const std::string& flags) {
       const std::string command =
-          "compile " + std::string(kernel.at("name").as_string()) + " --arch " + targets + flags;
+          fmt::format("compile {} --arch {}{}", kernel.at("name").as_string().c_str(), targets, flags);
       const Json result = project.json(command);
       EXPECT_EQ(result.at("variants").as_array().size(), split(targets, ",").size()) << command;
       for (const Json& variant : result.at("variants").as_array())
