@@ -150,10 +150,12 @@ class TomlReader {
     return fill;
   }
 
-  static Tolerance read_tolerance(const TomlEntry& entry, Tolerance inherited) {
+  [[nodiscard]] Tolerance read_tolerance(const TomlEntry& entry, Tolerance inherited) const {
     const auto read = [&](const char* key, std::optional<double>& bound) {
       if (!entry[key]) return;
-      const Value value = entry[key].value();
+      const Expression expression = entry[key].expression(names_);
+      if (!expression.slots().empty()) entry[key].refuse("a tolerance may use only numbers and constants");
+      const Value value = expression.evaluate({});
       if (!value.is_number() || !(value.real() >= 0))
         entry[key].refuse("expected a number that is not negative");
       bound = value.real();

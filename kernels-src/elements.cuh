@@ -1,0 +1,100 @@
+// What the bundled kernels share: their element types, and accesses of several elements at once.
+//
+// A kernel stores elements of the type T and computes in float. The 16-bit types are defined here because
+// <cuda_fp16.h> and <cuda_bf16.h> would take longer to compile than any of the kernels.
+#pragma once
+
+using int64 = long long;
+using float32 = float;
+
+struct float16 {
+  unsigned short bits;
+
+  float16() = default;
+  __device__ float16(float value) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value)); }
+  __device__ operator float() const {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+  }
+};
+
+struct bfloat16 {
+  unsigned short bits;
+
+  bfloat16() = default;
+  __device__ bfloat16(float value) {
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
+    const unsigned word = __float_as_uint(value);  // Rounded to the nearest, ties to even.
+    bits = isnan(value) ? 0x7FFF : (word + 0x7FFF + (word >> 16 & 1)) >> 16;
+#endif
+  }
+  __device__ operator float() const { return __uint_as_float(unsigned{bits} << 16); }
+};
+
+// The other names that a spec knows them by.
+using half = float16;
+using nv_bfloat16 = bfloat16;
+#define __half float16
+#define __nv_bfloat16 bfloat16
+
+template <class Element>
+constexpr bool kIsElement = false;
+template <>
+constexpr bool kIsElement<float32> = true;
+template <>
+constexpr bool kIsElement<float16> = true;
+template <>
+constexpr bool kIsElement<bfloat16> = true;
+static_assert(kIsElement<T>, "T must be float32, float16 or bfloat16");
+
+__device__ inline float minus_infinity() { return __uint_as_float(0xFF800000); }
+
+template <class Integer>
+__device__ constexpr Integer ceil_div(Integer dividend, int divisor) {
+  return dividend / divisor + (dividend % divisor > 0);
+}
+
+// A grid has room for 2^31 - 1 blocks in x and only 65,535 in y and z, so the kernels use x alone.
+__device__ inline int64 thread_index() { return int64{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline int64 thread_count() { return int64{gridDim.x} * blockDim.x; }
+
+// Returns the last coordinate of a row-major `index`, and leaves the index of the other coordinates.
+__device__ inline int take_coordinate(int64& index, int extent) {
+  const int64 rest = static_cast<unsigned long long>(index) / static_cast<unsigned>(extent);
+  const int coordinate = static_cast<int>(index - rest * extent);
+  index = rest;
+  return coordinate;
+}
+
+// Neighbouring elements that move in one access of up to 16 bytes, or in several.
+template <class Element, int kLanes>
+struct alignas(sizeof(Element) * kLanes < 16 ? sizeof(Element) * kLanes : 16) Pack {
+  Element lane[kLanes];
+
+  __device__ static bool aligned(const Element* at) {
+    return reinterpret_cast<size_t>(at) % alignof(Pack) == 0;
+  }
+
+  // `room` counts the elements from `at` to the end of the row or array. A pack that is misaligned, or cut
+  // short by that end, moves element by element; its lanes past the end are read as `missing`.
+  __device__ static Pack load(const Element* at, int64 room, Element missing = {}) {
+    if (room >= kLanes && aligned(at)) return *reinterpret_cast<const Pack*>(at);
+    Pack pack;
+#pragma unroll
+    for (int v = 0; v < kLanes; ++v) pack.lane[v] = v < room ? at[v] : missing;
+    return pack;
+  }
+
+  __device__ void store(Element* at, int64 room) const {
+    if (room >= kLanes && aligned(at)) {
+      *reinterpret_cast<Pack*>(at) = *this;
+      return;
+    }
+#pragma unroll
+    for (int v = 0; v < kLanes; ++v)
+      if (v < room) at[v] = lane[v];
+  }
+};

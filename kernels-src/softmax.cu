@@ -1,0 +1,89 @@
+// out[row] = exp(in[row] - max) / sum of the same, for each row.
+//
+// blockDim.x threads share a row, a power of two that the spec fits to the row's length, and blockDim.y rows
+// share a block. A row that fits those threads' registers is read once. A longer one is read twice, in
+// chunks: first for a running maximum and sum, and then to be written.
+#include "elements.cuh"
+
+using Vector = Pack<T, VECTOR>;
+
+// What to subtract before exp. Where all elements so far are -inf, that must not be -inf too.
+__device__ inline float shift_for(float maximum) { return maximum == minus_infinity() ? 0 : maximum; }
+
+// Combines `value` over the threads of a row, and gives each of them the result.
+template <class Combine>
+__device__ inline float across_row(float value, float (&of_warp)[BLOCK / 32], Combine combine) {
+#pragma unroll
+  for (int step = 1; step < 32; step *= 2)
+    if (step < blockDim.x) value = combine(value, __shfl_xor_sync(~0U, value, step));
+  if (blockDim.x <= 32) return value;
+  const unsigned warps = blockDim.x / 32;
+  float* const of_row = of_warp + threadIdx.y * warps;
+  if (threadIdx.x % 32 == 0) of_row[threadIdx.x / 32] = value;
+  __syncthreads();
+  value = of_row[threadIdx.x & (warps - 1)];
+  for (int step = 1; step < warps; step *= 2) value = combine(value, __shfl_xor_sync(~0U, value, step));
+  return value;
+}
+
+__global__ void __launch_bounds__(BLOCK)
+    softmax(int64 rows, int64 columns, T* __restrict__ out, const T* __restrict__ in) {
+  const int64 row = int64{blockIdx.x} * blockDim.y + threadIdx.y;
+  const int64 length = row < rows ? columns : 0;  // Threads past the last row still meet the barriers.
+  const int stride = blockDim.x * VECTOR, chunk = stride * ITEMS;
+  in += row * columns;
+  out += row * columns;
+
+  Vector x[ITEMS];
+  const auto room_at = [&](int64 at) { return static_cast<int>(min(length - at, int64{chunk})); };
+  const auto load_chunk = [&](int64 at) {
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i)
+      x[i] = Vector::load(in + at + i * stride, room_at(at) - i * stride, minus_infinity());
+  };
+
+  float maximum = minus_infinity(), sum = 0;
+  int64 at = threadIdx.x * VECTOR;
+  for (;; at += chunk) {
+    load_chunk(at);
+    const float before = maximum;
+#pragma unroll
+    for (int i = 0; i < ITEMS * VECTOR; ++i) maximum = fmaxf(maximum, x[i / VECTOR].lane[i % VECTOR]);
+    const float shift = shift_for(maximum);
+    sum *= __expf(before - shift);
+#pragma unroll
+    for (int i = 0; i < ITEMS * VECTOR; ++i) sum += __expf(x[i / VECTOR].lane[i % VECTOR] - shift);
+    if (at + chunk >= length) break;
+  }
+
+  __shared__ float maxima[BLOCK / 32], sums[BLOCK / 32];
+  const float shift = shift_for(across_row(maximum, maxima, [](float a, float b) { return fmaxf(a, b); }));
+  const float scale =
+      1 / across_row(sum * __expf(maximum - shift), sums, [](float a, float b) { return a + b; });
+
+  // Backwards, since the last chunk is still in registers and those before it are the likeliest to be cached.
+  for (;;) {
+#pragma unroll
+    for (int i = 0; i < ITEMS; ++i) {
+#pragma unroll
+      for (int v = 0; v < VECTOR; ++v) x[i].lane[v] = __expf(x[i].lane[v] - shift) * scale;
+      x[i].store(out + at + i * stride, room_at(at) - i * stride);
+    }
+    if ((at -= chunk) < 0) break;
+    load_chunk(at);
+  }
+}
+
+#ifdef AUTOTUNE_REFERENCE
+// A thread a row.
+__global__ void softmax_reference(int64 rows, int64 columns, T* out, const T* in) {
+  for (int64 row = thread_index(); row < rows; row += thread_count()) {
+    const int64 begin = row * columns, end = begin + columns;
+    float maximum = minus_infinity();
+    for (int64 i = begin; i < end; ++i) maximum = fmaxf(maximum, in[i]);
+    double sum = 0;
+    for (int64 i = begin; i < end; ++i) sum += expf(in[i] - maximum);
+    for (int64 i = begin; i < end; ++i) out[i] = expf(in[i] - maximum) / static_cast<float>(sum);
+  }
+}
+#endif

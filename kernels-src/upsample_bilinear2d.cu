@@ -1,0 +1,91 @@
+// Resizes each plane as torch.nn.functional.interpolate(size=..., mode="bilinear") does, up or down.
+//
+// A thread walks down ROWS rows of VECTOR columns. It keeps the two input rows that it is between, already
+// blended along x, so that enlarging by 2 costs one load for each output and not four.
+#include "elements.cuh"
+
+// The two input positions that an output position lies between, and the weight of the second.
+struct Between {
+  int first, second;
+  float weight;
+};
+
+struct Axis {
+  int in_size;
+  float scale;
+
+  __device__ Axis(int in_size, int out_size)
+      : in_size(in_size),
+        scale(!ALIGN_CORNERS ? static_cast<float>(in_size) / out_size
+              : out_size > 1 ? static_cast<float>(in_size - 1) / (out_size - 1)
+                             : 0) {}
+
+  __device__ Between source(unsigned position) const {
+    const float at =
+        ALIGN_CORNERS ? __fmul_rn(scale, position) : fmaxf(fmaf(scale, position + 0.5f, -0.5f), 0);
+    const int first = min(static_cast<int>(at), in_size - 1);
+    return {first, min(first + 1, in_size - 1), at - first};
+  }
+};
+
+__device__ inline float blend(float first, float second, float weight) {
+  return fmaf(1 - weight, first, weight * second);
+}
+
+__global__ void __launch_bounds__(BLOCK)
+    upsample_bilinear2d(int64 planes, int height, int width, int out_height, int out_width,
+                        T* __restrict__ out, const T* __restrict__ in) {
+  int64 plane = thread_index();
+  const int left = take_coordinate(plane, ceil_div(out_width, VECTOR)) * VECTOR;
+  const int top = take_coordinate(plane, ceil_div(out_height, ROWS)) * ROWS;
+  if (plane >= planes) return;
+  in += plane * height * width;
+  out += (plane * out_height + top) * out_width + left;
+
+  const Axis down(height, out_height), across(width, out_width);
+  Between x[VECTOR];
+#pragma unroll
+  for (int v = 0; v < VECTOR; ++v) x[v] = across.source(unsigned{0} + left + v);
+  const auto read_row = [&](int y, float(&blended)[VECTOR]) {
+    const T* const row = in + int64{y} * width;
+#pragma unroll
+    for (int v = 0; v < VECTOR; ++v) blended[v] = blend(row[x[v].first], row[x[v].second], x[v].weight);
+  };
+
+  float upper[VECTOR], lower[VECTOR];
+  Between held{-1, -1};
+  const int rows = min(ROWS, out_height - top);
+#pragma unroll 1
+  for (int r = 0; r < rows; ++r, out += out_width) {
+    const Between y = down.source(top + r);
+    if (y.first != held.first) {
+      if (y.first == held.second) {
+#pragma unroll
+        for (int v = 0; v < VECTOR; ++v) upper[v] = lower[v];
+      } else {
+        read_row(y.first, upper);
+      }
+      read_row(y.second, lower);
+      held = y;
+    }
+    Pack<T, VECTOR> result;
+#pragma unroll
+    for (int v = 0; v < VECTOR; ++v) result.lane[v] = blend(upper[v], lower[v], y.weight);
+    result.store(out, out_width - left);
+  }
+}
+
+#ifdef AUTOTUNE_REFERENCE
+__global__ void upsample_bilinear2d_reference(int64 planes, int height, int width, int out_height,
+                                              int out_width, T* out, const T* in) {
+  for (int64 i = thread_index(); i < planes * out_height * out_width; i += thread_count()) {
+    int64 plane = i;
+    const Between x = Axis(width, out_width).source(take_coordinate(plane, out_width));
+    const Between y = Axis(height, out_height).source(take_coordinate(plane, out_height));
+    const T* const upper = in + (plane * height + y.first) * width;
+    const T* const lower = in + (plane * height + y.second) * width;
+    out[i] = blend(blend(upper[x.first], upper[x.second], x.weight),
+                   blend(lower[x.first], lower[x.second], x.weight), y.weight);
+  }
+}
+#endif
