@@ -2,13 +2,16 @@
 
 #include <cstdlib>
 
+#include "base/text.hpp"
+
 namespace autotune {
-namespace {
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+
+namespace {
 
 fs::path default_cache() {
   if (fs::path named = variable("AUTOTUNE_CACHE"); !named.empty()) return named;
@@ -22,6 +25,8 @@ fs::path default_cache() {
 Environment Environment::read() {
   Environment environment;
   environment.cache = default_cache();
+  for (const std::string& file : split(variable("AUTOTUNE_SHARED_CACHES"), ":"))
+    environment.shared_caches.emplace_back(file);
   environment.driver = variable("AUTOTUNE_DRIVER");
   environment.nvrtc = variable("AUTOTUNE_NVRTC");
   environment.worker = variable("AUTOTUNE_WORKER");

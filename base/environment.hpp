@@ -10,7 +10,8 @@ namespace autotune {
 
 /// Everything that autotune takes from environment variables. An empty path means "search".
 struct Environment {
-  fs::path cache;  ///< Empty where there is no home folder to put one in.
+  fs::path cache;                       ///< Empty where there is no home folder to put one in.
+  std::vector<fs::path> shared_caches;  ///< Read where `cache` has no answer, in order, and never written.
   fs::path driver;
   fs::path nvrtc;
   fs::path worker;
@@ -20,5 +21,8 @@ struct Environment {
 
   static Environment read();
 };
+
+/// The value of an environment variable; empty if it is not set.
+std::string variable(const char* name);
 
 }  // namespace autotune

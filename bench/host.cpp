@@ -33,7 +33,8 @@ BENCHMARK(binary_key)->Unit(benchmark::kMicrosecond);
 void store_trial(benchmark::State& state) {
   const fs::path file = fs::temp_directory_path() / fmt::format("autotune-bench-{}.db", getpid());
   {
-    cache::Store store(file, [&](const std::string& warning) { state.SkipWithError(warning.c_str()); });
+    cache::Store store({.cache = file},
+                       [&](const std::string& warning) { state.SkipWithError(warning.c_str()); });
     for (int i = 0; state.KeepRunning(); ++i)
       store.put_trial({.kernel = "k"}, {{}, std::to_string(i), "over_limit"});
   }

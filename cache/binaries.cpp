@@ -41,12 +41,13 @@ std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
     Query row = database.query(
         "SELECT checksum, report, image FROM binaries WHERE recipe = ? AND target = ? AND compiler = ?",
         key.recipe, key.target, key.compiler);
-    if (!row.next()) return;
+    if (!row.next()) return false;
     const std::string stored = row.text();
     std::string report = row.text();
     const std::string packed = row.text();
-    if (stored != checksum(key, report, packed)) return;
+    if (stored != checksum(key, report, packed)) return false;
     if (auto image = unpack(packed)) found = {std::move(report), std::move(*image)};
+    return found.has_value();
   });
   return found;
 }
@@ -56,6 +57,7 @@ std::vector<BinaryKey> Store::binary_keys(const std::string& recipe) {
   read([&](Database& database) {
     Query row = database.query("SELECT target, compiler FROM binaries WHERE recipe = ?", recipe);
     while (row.next()) keys.push_back({recipe, row.text(), row.text()});
+    return false;
   });
   return keys;
 }

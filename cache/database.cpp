@@ -59,10 +59,10 @@ std::string Query::text() {
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
 }
 
-Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::string& path, Access access) : connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
-  const int status =
-      sqlite3_open_v2(path.c_str(), &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
+  const int status = sqlite3_open_v2(path.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   if (status != SQLITE_OK) throw DatabaseError(sqlite3_errstr(status));
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);

@@ -54,8 +54,10 @@ class Query {
 /// A SQLite connection, for one thread at a time. Values reach SQL as bound parameters only.
 class Database {
  public:
+  enum class Access { read, write };
+
   /// Opens an existing file, or a private database in memory for ":memory:".
-  explicit Database(const std::string& path);
+  explicit Database(const std::string& path, Access access = Access::write);
 
   template <class... Values>
   Query query(std::string_view sql, const Values&... values) {

@@ -43,7 +43,7 @@ struct TuningKey {
   std::string driver;
   std::string problem;  ///< A JSON object of the sizes.
 
-  bool operator==(const TuningKey&) const = default;
+  auto operator<=>(const TuningKey&) const = default;
 };
 
 /// A line for each field in which `stored` differs from `wanted`.

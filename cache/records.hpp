@@ -48,7 +48,9 @@ struct WinnerRecord {
   double seconds = 0;
   Coverage coverage = Coverage::budget;
   bool under_load = false;   ///< Something else used the GPU while the finalists were timed.
+  bool throttled = false;    ///< Heat or a power fault held the GPU's clocks down meanwhile.
   std::int64_t created = 0;  ///< Unix time.
+  std::string size_class;    ///< Digest of the kernel and the class of its sizes, by which a launch finds it.
 
   /// How little it says about `here`, the problem aside, in doublings of a problem size. Another driver
   /// counts for little, and another architecture for much.
@@ -61,12 +63,18 @@ struct WinnerRecord {
   }
 };
 
-/// A problem that an application met with no exact winner.
-struct RequestRecord {
+/// All that is needed to tune a kernel without its files.
+struct KernelRecord {
   std::string kernel;  ///< As in TuningKey.
   std::string name;
+  std::string bundle;
+};
+
+/// A problem that an application asked for.
+struct RequestRecord {
+  std::string kernel;  ///< As in TuningKey.
   std::string problem;
-  std::int64_t count = 1;  ///< Of the times that a process first met it.
+  std::int64_t count = 1;  ///< Of its launches, and of the calls to tune it.
 };
 
 }  // namespace autotune::cache

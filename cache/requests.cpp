@@ -1,27 +1,86 @@
 // The problems that applications asked of a Store, and the kernels that they belong to.
+#include <algorithm>
 #include <ctime>
 
 #include "cache/store.hpp"
 
 namespace autotune::cache {
+namespace {
 
-void Store::put_request(const RequestRecord& record, const std::string& bundle) {
-  write([record, bundle](Database& database) {
-    database.run("INSERT OR IGNORE INTO kernels VALUES (?, ?, ?)", record.kernel, record.name, Blob{bundle});
-    database.run(
-        "INSERT INTO requests VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count, "
-        "last_asked = excluded.last_asked",
-        record.kernel, record.problem, record.count, std::int64_t{std::time(nullptr)});
+void insert_kernel(Database& database, const KernelRecord& record) {
+  database.run("INSERT OR IGNORE INTO kernels VALUES (?, ?, ?)", record.kernel, record.name,
+               Blob{record.bundle});
+}
+
+void insert_request(Database& database, const RequestRecord& record) {
+  database.run(
+      "INSERT INTO requests VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count, "
+      "last_asked = excluded.last_asked",
+      record.kernel, record.problem, record.count, std::int64_t{std::time(nullptr)});
+}
+
+}  // namespace
+
+std::optional<KernelRecord> Store::kernel(const std::string& digest) {
+  std::optional<KernelRecord> found;
+  read([&](Database& database) {
+    Query row = database.query("SELECT name, bundle FROM kernels WHERE kernel = ?", digest);
+    if (row.next()) found = {digest, row.text(), row.text()};
+    return found.has_value();
   });
+  return found;
+}
+
+std::vector<std::string> Store::kernels_named(const std::string& name) {
+  std::vector<std::string> found;
+  read([&](Database& database) {
+    Query row = database.query("SELECT kernel FROM kernels WHERE name = ?", name);
+    while (row.next()) found.push_back(row.text());
+    return false;
+  });
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+void Store::put_kernel(const KernelRecord& record) {
+  write([record](Database& database) { insert_kernel(database, record); });
+}
+
+void Store::put_request(const RequestRecord& record) {
+  write([record](Database& database) { insert_request(database, record); });
+}
+
+void Store::note_use(const KernelRecord& kernel, const RequestRecord& record) {
+  try {
+    if (!database_) return;
+    database_->transaction([&] {
+      insert_kernel(*database_, kernel);
+      insert_request(*database_, record);
+    });
+  } catch (const DatabaseError&) {
+    return;
+  }
 }
 
 std::vector<RequestRecord> Store::requests() {
-  std::vector<RequestRecord> found;
+  std::map<std::pair<std::string, std::string>, std::int64_t> counts;
   read([&](Database& database) {
     Query row = database.query(
-        "SELECT kernel, name, problem, count FROM requests JOIN kernels USING (kernel) ORDER BY count DESC");
-    while (row.next()) found.push_back({row.text(), row.text(), row.text(), row.integer()});
+        "SELECT kernel, problem, count FROM requests UNION SELECT kernel, problem, 0 FROM tunings JOIN "
+        "winners "
+        "ON tuning = id");
+    while (row.next()) {
+      std::int64_t& count = counts[{row.text(), row.text()}];
+      count = std::max(count, row.integer());
+    }
+    return false;
   });
+  std::vector<RequestRecord> found;
+  found.reserve(counts.size());
+  for (const auto& [key, count] : counts) found.push_back({key.first, key.second, count});
+  std::stable_sort(found.begin(), found.end(),
+                   [](const RequestRecord& a, const RequestRecord& b) { return a.count > b.count; });
   return found;
 }
 

@@ -25,7 +25,9 @@ CREATE TABLE winners (
   tuning INTEGER PRIMARY KEY REFERENCES tunings, name TEXT NOT NULL,
   config TEXT NOT NULL, time_ms REAL NOT NULL, default_config TEXT NOT NULL, default_ms REAL,
   reference TEXT NOT NULL, compiler TEXT NOT NULL, trials INTEGER NOT NULL, seconds REAL NOT NULL,
-  coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, created INTEGER NOT NULL);
+  coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, throttled INTEGER NOT NULL, created INTEGER NOT NULL,
+  size_class TEXT NOT NULL);
+CREATE INDEX winners_by_class ON winners (size_class);
 
 CREATE TABLE trials (
   tuning INTEGER NOT NULL REFERENCES tunings, config TEXT NOT NULL, status TEXT NOT NULL, time_ms REAL,

@@ -38,8 +38,11 @@ void create_private(const fs::path& file) {
 
 }  // namespace
 
-Store::Store(fs::path file, Warn warn)
-    : file_(file.empty() ? std::move(file) : fs::absolute(file)), warn_(std::move(warn)) {}
+Store::Store(const Environment& environment, Warn warn)
+    : file_(environment.cache.empty() ? fs::path() : fs::absolute(environment.cache)),
+      warn_(std::move(warn)) {
+  for (const fs::path& file : environment.shared_caches) layers_.push_back({fs::absolute(file)});
+}
 
 void Store::open(bool create) {
   if (writable_ || (database_ && !create)) return;
@@ -69,12 +72,25 @@ void Store::give_up(const std::string& cause) {
   in_memory_ = writable_ = true;
 }
 
-void Store::read(const Work& work) {
+void Store::read(const std::function<bool(Database&)>& work) {
   try {
     open(false);
-    if (database_) work(*database_);
+    if (database_ && work(*database_)) return;
   } catch (const DatabaseError& error) {
     give_up(error.what());
+  }
+  for (Layer& layer : layers_) {
+    try {
+      if (layer.failed) continue;
+      if (!layer.database) {
+        layer.database = std::make_unique<Database>(layer.file.string(), Database::Access::read);
+        layer.failed = format_of(*layer.database, migrations().size()) == 0;
+      }
+      if (!layer.failed && work(*layer.database)) return;
+    } catch (const DatabaseError& error) {
+      layer.failed = true;
+      warn_(fmt::format("cannot read the cache {}: {}", layer.file.string(), error.what()));
+    }
   }
 }
 
@@ -109,6 +125,7 @@ Summary Store::summary() {
     summary = {database.integer("SELECT count(*) FROM binaries"),
                database.integer("SELECT count(*) FROM winners"),
                database.integer("SELECT count(*) FROM trials")};
+    return true;
   });
   return summary;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/environment.hpp"
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "cache/database.hpp"
@@ -24,7 +25,8 @@ struct Summary {
 /// one warning and is left as it is, and the Store goes on in memory. The first write creates the file.
 class Store {
  public:
-  Store(fs::path file, Warn warn);
+  /// Writes go to the environment's `cache`. Reads go on to its `shared_caches` where that has no answer.
+  Store(const Environment& environment, Warn warn);
 
   std::optional<BinaryRecord> binary(const BinaryKey& key);
   void put_binary(const BinaryKey& key, const BinaryRecord& record);
@@ -34,6 +36,8 @@ class Store {
   std::optional<WinnerRecord> winner(const TuningKey& key);
   /// The winners of one kernel, for every GPU, driver and problem.
   std::vector<WinnerRecord> winners(const std::string& kernel);
+  /// Those with this WinnerRecord::size_class, for every GPU and driver.
+  std::vector<WinnerRecord> winners_in_class(const std::string& size_class);
   void put_winner(const WinnerRecord& record);
 
   /// In the order in which they first ended.
@@ -41,9 +45,17 @@ class Store {
   void put_trial(const TuningKey& key, const TrialRecord& record);
   void clear_trials(const TuningKey& key);
 
-  /// Adds to the count. `bundle` is all that is needed to tune the kernel without its files.
-  void put_request(const RequestRecord& record, const std::string& bundle);
-  /// The most asked for first.
+  std::optional<KernelRecord> kernel(const std::string& digest);
+  /// The digests of all kernels of this name, such as those of a source before and after an edit.
+  std::vector<std::string> kernels_named(const std::string& name);
+  void put_kernel(const KernelRecord& record);
+
+  /// Adds to the count. The kernel must have been put.
+  void put_request(const RequestRecord& record);
+  /// The same for a problem that has its winner, so that little is lost without it: this creates no file,
+  /// does not wait long for a lock, and fails in silence.
+  void note_use(const KernelRecord& kernel, const RequestRecord& record);
+  /// Every problem that was asked for, or has a winner and thus a count of 0 at least. The most asked first.
   std::vector<RequestRecord> requests();
 
   Summary summary();
@@ -56,12 +68,21 @@ class Store {
  private:
   using Work = std::function<void(Database&)>;
 
-  void read(const Work& work);
+  /// Runs `work` on each file in turn, the Store's own first, until it returns true.
+  void read(const std::function<bool(Database&)>& work);
+  std::vector<WinnerRecord> winners_where(std::string_view column, const std::string& value);
   void write(Work work);
   void open(bool create);
   void give_up(const std::string& cause);
 
+  struct Layer {
+    fs::path file;
+    std::unique_ptr<Database> database;
+    bool failed = false;
+  };
+
   fs::path file_;
+  std::vector<Layer> layers_;
   Warn warn_;
   std::unique_ptr<Database> database_;
   bool writable_ = false;

@@ -1,4 +1,6 @@
 // The winners and trials of a Store.
+#include <set>
+
 #include "cache/store.hpp"
 
 namespace autotune::cache {
@@ -21,11 +23,12 @@ std::int64_t make_tuning(Database& database, const TuningKey& key) {
 template <class Value>
 std::vector<WinnerRecord> select_winners(Database& database, std::string_view column, const Value& value) {
   Query row = database.query(
-      fmt::format(
-          "SELECT kernel, gpu, cc, sm_count, driver, problem, name, config, time_ms, default_config, "
-          "default_ms, reference, compiler, trials, seconds, coverage, under_load, created FROM tunings JOIN "
-          "winners ON tuning = id WHERE {} = ?",
-          column),
+      fmt::format("SELECT kernel, gpu, cc, sm_count, driver, problem, name, config, time_ms, default_config, "
+                  "default_ms, reference, compiler, trials, seconds, coverage, under_load, throttled, "
+                  "created, size_class "
+                  "FROM tunings JOIN "
+                  "winners ON tuning = id WHERE {} = ?",
+                  column),
       value);
   std::vector<WinnerRecord> winners;
   while (row.next())
@@ -42,7 +45,9 @@ std::vector<WinnerRecord> select_winners(Database& database, std::string_view co
                        .seconds = row.real().value_or(0),
                        .coverage = static_cast<Coverage>(row.integer()),
                        .under_load = row.integer() != 0,
-                       .created = row.integer()});
+                       .throttled = row.integer() != 0,
+                       .created = row.integer(),
+                       .size_class = row.text()});
   return winners;
 }
 
@@ -53,23 +58,37 @@ std::optional<WinnerRecord> Store::winner(const TuningKey& key) {
   read([&](Database& database) {
     for (WinnerRecord& record : select_winners(database, "id", find_tuning(database, key)))
       found = std::move(record);
+    return found.has_value();
+  });
+  return found;
+}
+
+std::vector<WinnerRecord> Store::winners_where(std::string_view column, const std::string& value) {
+  std::vector<WinnerRecord> found;
+  std::set<TuningKey> seen;
+  read([&](Database& database) {
+    for (WinnerRecord& record : select_winners(database, column, value))
+      if (seen.insert(record.key).second) found.push_back(std::move(record));
+    return false;
   });
   return found;
 }
 
 std::vector<WinnerRecord> Store::winners(const std::string& kernel) {
-  std::vector<WinnerRecord> found;
-  read([&](Database& database) { found = select_winners(database, "kernel", kernel); });
-  return found;
+  return winners_where("kernel", kernel);
+}
+
+std::vector<WinnerRecord> Store::winners_in_class(const std::string& size_class) {
+  return winners_where("size_class", size_class);
 }
 
 void Store::put_winner(const WinnerRecord& record) {
   write([record](Database& database) {
-    database.run("INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    database.run("INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  make_tuning(database, record.key), record.name, record.config, record.time_ms,
                  record.default_config, record.default_ms, record.reference, record.compiler, record.trials,
                  record.seconds, static_cast<int>(record.coverage), static_cast<int>(record.under_load),
-                 record.created);
+                 static_cast<int>(record.throttled), record.created, record.size_class);
   });
 }
 
@@ -92,6 +111,7 @@ std::vector<TrialRecord> Store::trials(const TuningKey& key) {
                         .reason = row.text()},
                        row.text(),
                        row.text()});
+    return !found.empty();
   });
   return found;
 }

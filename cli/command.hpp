@@ -41,7 +41,7 @@ struct Invocation {
 
 struct Command {
   const char* name;
-  const char* operand;  ///< Such as "SPEC"; in brackets if it is optional, and empty if there is none.
+  const char* operand;  ///< Such as "SPEC", "[NAME]" if it is optional or "FILE..." for several; or empty.
   const char* summary;
   void (*add_flags)(po::options_description&);
   int (*run)(const Invocation&);  ///< Returns the exit status.

@@ -51,9 +51,10 @@ std::stop_token watch_for_interrupts() {
 po::variables_map parse_flags(const Command& command, const po::options_description& flags,
                               const std::vector<std::string>& arguments) {
   po::options_description all;
-  all.add(flags).add_options()("operand", po::value<std::string>());
+  const bool several = std::string_view(command.operand).find("...") != std::string_view::npos;
+  all.add(flags).add_options()("operand", several ? static_cast<po::value_semantic*>(words("")) : word(""));
   po::positional_options_description operands;
-  if (*command.operand != '\0') operands.add("operand", 1);
+  if (*command.operand != '\0') operands.add("operand", several ? -1 : 1);
   po::variables_map parsed;
   try {
     // An abbreviation would stop working as soon as a flag is added that shares it.

@@ -14,13 +14,13 @@ std::vector<const char*> with_script(const char* script) {
 
 class Schema : public testing::Test {
  protected:
-  void SetUp() override { Store(file_, nullptr).put_binary({"r", "t", "c"}, {"report", "image"}); }
+  void SetUp() override { Store({.cache = file_}, nullptr).put_binary({"r", "t", "c"}, {"report", "image"}); }
 
   void expect_untouched(const fs::path& file, std::string_view cause) {
     const std::string before = read_file(file, 1 << 20);
     std::vector<std::string> warnings;
     {
-      Store store(file, [&](const std::string& warning) { warnings.push_back(warning); });
+      Store store({.cache = file}, [&](const std::string& warning) { warnings.push_back(warning); });
       EXPECT_FALSE(store.binary({"r", "t", "c"}));
       store.put_binary({"new", "t", "c"}, {"report", "image"});
       EXPECT_TRUE(store.binary({"new", "t", "c"})) << "it should go on in memory";

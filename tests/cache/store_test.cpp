@@ -10,7 +10,7 @@ namespace {
 class Cache : public testing::Test {
  protected:
   Store open() {
-    return {file_, [](const std::string& warning) { ADD_FAILURE() << warning; }};
+    return {{.cache = file_}, [](const std::string& warning) { ADD_FAILURE() << warning; }};
   }
 
   Scratch folder_;
@@ -144,7 +144,7 @@ TEST_F(Cache, TextThatLooksLikeSqlStaysText) {
 TEST_F(Cache, WithNowhereToWriteItWarnsOnceAndWorks) {
   for (const fs::path& file : {fs::path(), folder_.write("plain", "") / "cache.db", folder_.path()}) {
     int warnings = 0;
-    Store store(file, [&](const std::string&) { ++warnings; });
+    Store store({.cache = file}, [&](const std::string&) { ++warnings; });
     store.put_binary(binary_, {});
     store.put_winner({.key = key_});
     EXPECT_TRUE(store.binary(binary_));

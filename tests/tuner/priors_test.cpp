@@ -36,7 +36,7 @@ TEST(Priors, AFileWithNothingInCommonIsAWarning) {
 
 TEST(Priors, TheCacheGivesItsNearestThreeOtherTunings) {
   const Scratch scratch;
-  cache::Store store(scratch / "cache.db", [](const std::string& text) { ADD_FAILURE() << text; });
+  cache::Store store({.cache = scratch / "cache.db"}, [](const std::string& text) { ADD_FAILURE() << text; });
   const Spec spec = toml(edited(edited(kAxpy, "UNROLL = ", "A = [1, 2]\nUNROLL = "), "[256, 64]", "[64]"));
   const Binding binding(spec, jit::absent_device("sm_90"), {1024});
   const auto add = [&](const cache::TuningKey& key, double time_ms) {

@@ -41,7 +41,7 @@ std::string run_test_kernel(Gpu& gpu, Builder& builder) {
 CheckupItem check_cache(const fs::path& file) {
   std::string trouble;
   const cache::Summary summary =
-      cache::Store(file, [&](const std::string& warning) { trouble = warning; }).summary();
+      cache::Store({.cache = file}, [&](const std::string& warning) { trouble = warning; }).summary();
   std::error_code ignored;
   fs::path existing = file.empty() ? file : fs::absolute(file);
   while (existing.has_relative_path() && !fs::exists(existing, ignored)) existing = existing.parent_path();

@@ -67,7 +67,7 @@ std::vector<Survey> survey(const Program& program, const Sizes& sizes,
                            const std::vector<jit::Device>& devices, const Selection& selection,
                            const Environment& environment, const TuneOptions& options, const Warn& warn,
                            const std::stop_token& stop) {
-  cache::Store store(environment.cache, warn);
+  cache::Store store(environment, warn);
   store.hold();  // Until a binary has shown that the arguments match.
   std::vector<Survey> surveys;
   for (const jit::Device& device : devices) {

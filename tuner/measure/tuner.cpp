@@ -30,7 +30,7 @@ Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
     : environment_(choice.environment),
       warn_(std::move(warn)),
       stop_(std::move(stop)),
-      store_(environment_.cache, warn_),
+      store_(environment_, warn_),
       gpu_(choice, stop_) {}
 
 TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,

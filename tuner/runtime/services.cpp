@@ -34,7 +34,7 @@ Services::Services(Options options)
             : environment_.mode.empty() ? Mode::best_known
                                         : mode_named(environment_.mode)),
       budget_(options_.budget.empty() ? tuner::Budget() : tuner::parse_budget(options_.budget)),
-      store_(environment_.cache, [this](const std::string& message) { warn(message); }) {
+      store_(environment_, [this](const std::string& message) { warn(message); }) {
   if (options_.jobs < 0 || options_.jobs > 1024)
     fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
   // Opening the cache takes as long as reading a spec, which the caller does next, so the two overlap.

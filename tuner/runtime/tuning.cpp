@@ -37,8 +37,8 @@ void Dispatcher::on_miss(SizeClass& size_class, const ContextScope& scope, CUstr
   const tuner::Binding binding = bind(size_class, sizes);
   try {
     services_->with_store([&](cache::Store& store) {
-      store.put_request({program_.identity(), program_.spec().name, program_.tuning_key(binding).problem},
-                        tuner::bundle_text(program_.bundle()));
+      store.put_kernel(program_.record());
+      store.put_request({program_.identity(), program_.tuning_key(binding).problem});
     });
     if (mode == Mode::background) tune_in_background(size_class, scope, stream, call);
     if (mode == Mode::tune)

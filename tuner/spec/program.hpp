@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cache/records.hpp"
 #include "jit/binary.hpp"
 #include "jit/recipe.hpp"
 #include "tuner/spec/binding.hpp"
@@ -18,6 +19,7 @@ class Program {
   [[nodiscard]] const Spec& spec() const { return spec_; }
 
   [[nodiscard]] const Bundle& bundle() const { return bundle_; }
+  [[nodiscard]] cache::KernelRecord record() const { return {identity_, spec_.name, bundle_text(bundle_)}; }
 
   /// Digest of all in the source and the spec that a measurement depends on.
   [[nodiscard]] const std::string& identity() const { return identity_; }
