@@ -4,6 +4,14 @@
 #include <xxhash.h>
 
 namespace autotune::cache {
+namespace {
+
+std::vector<Difference> unequal(std::vector<Difference> fields) {
+  std::erase_if(fields, [](const Difference& field) { return field.stored == field.wanted; });
+  return fields;
+}
+
+}  // namespace
 
 std::string digest(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
@@ -15,18 +23,19 @@ KeyBuilder& KeyBuilder::add(std::string_view label, std::string_view value) {
   return *this;
 }
 
-std::vector<std::string> differences(const TuningKey& wanted, const TuningKey& stored) {
-  std::vector<std::string> lines;
-  const auto compare = [&](std::string_view field, const auto& here, const auto& there) {
-    if (here != there) lines.push_back(fmt::format("{} {}, not {}", field, there, here));
-  };
-  compare("source or spec", wanted.kernel, stored.kernel);
-  compare("GPU", wanted.gpu, stored.gpu);
-  compare("compute capability", wanted.cc, stored.cc);
-  compare("multiprocessor count", wanted.sm_count, stored.sm_count);
-  compare("driver", wanted.driver, stored.driver);
-  compare("problem", wanted.problem, stored.problem);
-  return lines;
+std::vector<Difference> differences(const TuningKey& wanted, const TuningKey& stored) {
+  return unequal({{"source or spec", stored.kernel, wanted.kernel},
+                  {"GPU", stored.gpu, wanted.gpu},
+                  {"compute capability", std::to_string(stored.cc), std::to_string(wanted.cc)},
+                  {"multiprocessor count", std::to_string(stored.sm_count), std::to_string(wanted.sm_count)},
+                  {"driver", stored.driver, wanted.driver},
+                  {"problem", stored.problem, wanted.problem}});
+}
+
+std::vector<Difference> differences(const BinaryKey& wanted, const BinaryKey& stored) {
+  return unequal({{"source or options", stored.recipe, wanted.recipe},
+                  {"target", stored.target, wanted.target},
+                  {"compiler", stored.compiler, wanted.compiler}});
 }
 
 }  // namespace autotune::cache

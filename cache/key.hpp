@@ -46,7 +46,14 @@ struct TuningKey {
   auto operator<=>(const TuningKey&) const = default;
 };
 
-/// A line for each field in which `stored` differs from `wanted`.
-std::vector<std::string> differences(const TuningKey& wanted, const TuningKey& stored);
+/// A field in which a stored key differs from the one that was wanted.
+struct Difference {
+  std::string field;
+  std::string stored;
+  std::string wanted;
+};
+
+std::vector<Difference> differences(const TuningKey& wanted, const TuningKey& stored);
+std::vector<Difference> differences(const BinaryKey& wanted, const BinaryKey& stored);
 
 }  // namespace autotune::cache

@@ -37,21 +37,33 @@ std::int64_t Invocation::number(const char* flag, std::int64_t fallback, std::in
   return *value;
 }
 
-tuner::LoadedSpec Invocation::spec() const {
-  tuner::Settings constants;
+tuner::Settings Invocation::constants() const {
+  tuner::Settings all;
   for (const std::string& list : texts("set"))
-    for (auto& setting : parse_settings(list, "--set")) constants.push_back(std::move(setting));
-  return tuner::load_spec(text("operand"), constants);
+    for (auto& setting : parse_settings(list, "--set")) all.push_back(std::move(setting));
+  return all;
 }
+
+std::vector<tuner::Settings> Invocation::named_sizes() const {
+  std::vector<tuner::Settings> all;
+  for (const std::string& list : texts("problem"))
+    for (auto& [name, value] : all.emplace_back(parse_settings(list, "--problem")))  // Such as 2**24.
+      if (value.is_string()) value = tuner::Expression(value.string(), "--problem " + name, {}).evaluate({});
+  return all;
+}
+
+std::vector<jit::Device> Invocation::architectures() const {
+  std::vector<jit::Device> devices;
+  for (const std::string& list : texts("arch"))
+    for (const std::string& arch : split(list, ",; ")) devices.push_back(jit::absent_device(arch));
+  return devices;
+}
+
+tuner::LoadedSpec Invocation::spec() const { return tuner::load_spec(text("operand"), constants()); }
 
 std::vector<tuner::Sizes> Invocation::problems(const tuner::Spec& spec) const {
   std::vector<tuner::Sizes> all;
-  for (const std::string& list : texts("problem")) {
-    tuner::Settings sizes = parse_settings(list, "--problem");
-    for (auto& [name, value] : sizes)  // Such as 2**24 or 16_777_216.
-      if (value.is_string()) value = tuner::Expression(value.string(), "--problem " + name, {}).evaluate({});
-    all.push_back(tuner::choose_sizes(spec, sizes));
-  }
+  for (const tuner::Settings& sizes : named_sizes()) all.push_back(tuner::choose_sizes(spec, sizes));
   if (all.empty()) all.push_back(spec.default_sizes);
   return all;
 }

@@ -27,6 +27,15 @@ struct Invocation {
   [[nodiscard]] std::int64_t number(const char* flag, std::int64_t fallback, std::int64_t least,
                                     std::int64_t most) const;
 
+  /// From all of --set.
+  [[nodiscard]] tuner::Settings constants() const;
+
+  /// One for each --problem.
+  [[nodiscard]] std::vector<tuner::Settings> named_sizes() const;
+
+  /// From all of --arch.
+  [[nodiscard]] std::vector<jit::Device> architectures() const;
+
   /// The operand's spec, with --set applied.
   [[nodiscard]] tuner::LoadedSpec spec() const;
 
@@ -64,6 +73,6 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
   return po::value<std::vector<std::string>>()->value_name(name);
 }
 
-extern const Command kTune, kSpace, kCompile, kReplay, kKernels, kDoctor;
+extern const Command kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kKernels, kDoctor;
 
 }  // namespace autotune::cli

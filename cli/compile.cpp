@@ -16,9 +16,7 @@ void add_compile_command_flags(po::options_description& flags) {
 }
 
 std::vector<jit::Device> devices_to_compile_for(const Invocation& call) {
-  std::vector<jit::Device> devices;
-  for (const std::string& list : call.texts("arch"))
-    for (const std::string& arch : split(list, ",; ")) devices.push_back(jit::absent_device(arch));
+  std::vector<jit::Device> devices = call.architectures();
   try {
     if (devices.empty()) devices.push_back(tuner::Gpu({call.environment}, call.stop).device());
   } catch (const Error& error) {

@@ -8,7 +8,7 @@
 namespace autotune::cli {
 namespace {
 
-constexpr std::array kCommands{&kTune, &kSpace, &kCompile, &kReplay, &kKernels, &kDoctor};
+constexpr std::array kCommands{&kTune, &kWarm, &kExplain, &kSpace, &kCompile, &kReplay, &kKernels, &kDoctor};
 constexpr int kInterrupted = 130;
 
 void print_overview(Terminal& terminal) {

@@ -46,6 +46,7 @@ void Terminal::show(const tuner::Progress& progress) {
         std::min(kWidth, progress.done * kWidth / std::max<std::size_t>(*progress.total, 1));
     text = fmt::format("[{:{}}] {}/{}", std::string(filled, '#'), kWidth, progress.done, *progress.total);
   }
+  if (!progress.subject.empty()) text = shortened(progress.subject, 40) + "  " + text;
   if (progress.best_ms) text += "  best " + time_text(*progress.best_ms);
   if (progress.finals) text += "  timing the finalists";
   fmt::print(stderr, "{}{}{}", interactive_ ? "\r" : "", text, interactive_ ? "\033[K" : "\n");

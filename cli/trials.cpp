@@ -44,4 +44,9 @@ std::vector<Row> failure_rows(const tuner::Spec& spec, const std::vector<tuner::
   return rows;
 }
 
+std::string heading(const tuner::Spec& spec, const tuner::Sizes& sizes, const jit::Device& device) {
+  return fmt::format("{}{} on {}", spec.name, sizes.empty() ? "" : " at " + tuner::sizes_text(spec, sizes),
+                     device.describe());
+}
+
 }  // namespace autotune::cli

@@ -67,9 +67,7 @@ json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& resul
 
 void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::TuneResult& result,
                   const std::vector<Rate>& rates) {
-  terminal.line(fmt::format("{}{} on {}", spec.name,
-                            result.sizes.empty() ? "" : " at " + tuner::sizes_text(spec, result.sizes),
-                            result.device.describe()));
+  terminal.line(heading(spec, result.sizes, result.device));
   if (!result.best) return terminal.line("  The problem is empty, so there is nothing to tune.");
   const auto timed = [&](const char* label, const tuner::Trial& trial) {
     std::string time = trial.time_ms ? time_text(*trial.time_ms) : std::string(tuner::name_of(trial.status));

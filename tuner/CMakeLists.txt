@@ -1,4 +1,5 @@
-add_library(autotune_tuner STATIC spec/parser.cpp spec/toml_spec.cpp search/model.cpp measure/channel.cpp measure/protocol.cpp)
+add_library(autotune_tuner STATIC spec/parser.cpp search/model.cpp measure/channel.cpp measure/protocol.cpp)
+autotune_unit(autotune_tuner toml spec/manifest.cpp spec/toml_spec.cpp)
 autotune_unit(autotune_tuner expressions
   spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/formula.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec
@@ -8,10 +9,12 @@ autotune_unit(autotune_tuner search
   search/features.cpp search/group.cpp search/guided.cpp search/space.cpp search/strategy.cpp search/sweeps.cpp)
 autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
-  measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/rules.cpp
+  measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/recheck.cpp measure/rules.cpp
   measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp)
 autotune_unit(autotune_tuner results
-  results/csv.cpp results/json_formats.cpp results/priors.cpp results/read.cpp results/recording.cpp results/replay.cpp)
+  results/csv.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp results/recording.cpp
+  results/replay.cpp)
+autotune_unit(autotune_tuner fleet fleet/explain.cpp fleet/jobs.cpp fleet/share.cpp fleet/warm.cpp fleet/keep.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_jit PRIVATE ${AUTOTUNE_ZLIB})
 target_link_libraries(autotune_tuner PRIVATE Eigen3::Eigen)
 
@@ -35,7 +38,7 @@ set_property(SOURCE measure/protocol.cpp PROPERTY COMPILE_DEFINITIONS AUTOTUNE_P
 add_library(autotune_runtime OBJECT)
 autotune_unit(autotune_runtime runtime
   runtime/api.cpp runtime/background.cpp runtime/c_api.cpp runtime/context.cpp runtime/dispatcher.cpp
-  runtime/plain_function.cpp runtime/ranking.cpp runtime/services.cpp runtime/signature.cpp runtime/snapshot.cpp
+  runtime/plain_function.cpp runtime/services.cpp runtime/signature.cpp runtime/snapshot.cpp
   runtime/tuning.cpp runtime/variant.cpp)
 target_link_libraries(autotune_runtime PUBLIC autotune_tuner)
 

@@ -65,7 +65,7 @@ class Pipeline {
     if (const auto known = earlier.find(*opener_); known != earlier.end() && !known->second.ok())
       if (const std::vector<Point> ranking = run_.ledger.ranking(); !ranking.empty())
         opener_ = ranking.front();
-    started_ = earlier.size() - earlier.count(*opener_);
+    started_ = run_.options.warming ? 0 : earlier.size() - earlier.count(*opener_);
     strategy_.claim(*opener_);
     const Config config = run_.space.config(*opener_);
     start(*opener_);
@@ -157,7 +157,8 @@ class Pipeline {
     if (trial.ok()) best_ms_ = std::min(*trial.time_ms, best_ms_.value_or(HUGE_VAL));
     run_.ledger.record(point, std::move(trial));
     std::optional<std::size_t> total = run_.space.size();
-    if (const auto& most = run_.options.budget.trials) total = std::min(*most, total.value_or(SIZE_MAX));
+    if (const auto& most = run_.options.budget.trials; most && !run_.options.warming)
+      total = std::min(*most, total.value_or(SIZE_MAX));
     run_.options.progress({run_.ledger.trials().size(), total, best_ms_});
     if (point != opener_) return;
     opener_.reset();

@@ -61,6 +61,11 @@ struct OpenDevice {
   std::string uuid;  ///< If set, it decides in place of the ordinal.
 };
 
+struct ListDevices {
+  using Reply = std::vector<jit::Device>;
+  Environment environment;
+};
+
 struct OpenContext {
   using Reply = Done;
 };
@@ -97,10 +102,10 @@ struct WatchLoad {
   double milliseconds = 0;
 };
 
-using Request = std::variant<LoadCompiler, Compile, OpenDevice, OpenContext, Stage, RunReference, RunVariant,
-                             Inspect, WatchLoad>;
-using Reply =
-    std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::Device, Measurement, jit::Resources, double>;
+using Request = std::variant<LoadCompiler, Compile, OpenDevice, ListDevices, OpenContext, Stage, RunReference,
+                             RunVariant, Inspect, WatchLoad>;
+using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::Device, std::vector<jit::Device>,
+                           Measurement, jit::Resources, double>;
 
 std::string encode_message(const Request& request);
 std::string encode_message(const Reply& reply);

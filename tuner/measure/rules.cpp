@@ -42,6 +42,15 @@ bool finals_over(int rounds, double elapsed, std::size_t left) {
 
 bool is_tie(double time, double best) { return time <= 1.003 * best; }
 
+bool keeps_order(const std::vector<double>& times) {
+  double slowest = 0;
+  for (const double time : times) {
+    if (1.02 * time + kJitterMs / 2 < slowest) return false;
+    slowest = std::max(slowest, time);
+  }
+  return true;
+}
+
 Seconds launch_deadline(double known, double bytes) {
   constexpr double kSlowestBytesASecond = 2e9;
   return Seconds(std::max(1.0, 20 * known / 1e3) + bytes / kSlowestBytesASecond);

@@ -28,6 +28,9 @@ bool finals_over(int rounds, double elapsed, std::size_t left);
 /// Whether two times are too close to tell apart, so that the order of the space decides.
 bool is_tie(double time, double best);
 
+/// Whether `times`, of variants that were once in order of speed, still are, noise aside.
+bool keeps_order(const std::vector<double>& times);
+
 /// When a launch is killed, given the time of one that is known to be right and the bytes to reset and check.
 Seconds launch_deadline(double known, double bytes);
 

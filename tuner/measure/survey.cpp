@@ -12,7 +12,13 @@ std::vector<Config> select(const Binding& binding, const Selection& selection) {
   const Spec& spec = binding.spec();
   const Space space(binding);
   Config config = space.config(space.default_point());
-  if (!selection.all) return {choose_config(binding, std::move(config), selection.settings)};
+  if (!selection.all) {
+    std::vector<Config> configs{choose_config(binding, std::move(config), selection.settings)};
+    for (const Config& other : selection.further)
+      if (space.find(other) && std::find(configs.begin(), configs.end(), other) == configs.end())
+        configs.push_back(other);
+    return configs;
+  }
   constexpr std::uint64_t kMaxVariants = 200'000;
   if (!space.size() || *space.size() > kMaxVariants)
     fail_input("{}: the space has more than {} configurations, too many to compile them all", spec.origin,

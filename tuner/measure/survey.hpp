@@ -9,6 +9,7 @@ namespace autotune::tuner {
 struct Selection {
   bool all = false;
   Settings settings;
+  std::vector<Config> further;  ///< These too, as far as they lie in the space.
 };
 
 /// What compiling says about configurations on one architecture.

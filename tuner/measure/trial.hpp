@@ -43,6 +43,13 @@ std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::Trial
 /// How many trials have each status, indexed by Status.
 std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials);
 
+/// Whether a launch should try no further. A source that keeps failing to compile has a mistake in it, and
+/// the caller should hear so soon.
+inline bool hopeless(const std::vector<Trial>& failures) {
+  return failures.size() == 4 &&
+         count_statuses(failures)[static_cast<std::size_t>(Status::compile_error)] == 4;
+}
+
 /// Throws `error`, with the spec's file in front if it is about input and lacks it. Workers know no file
 /// names.
 [[noreturn]] void throw_naming(const Spec& spec, const Error& error);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "tuner/measure/pipeline.hpp"
+#include "tuner/measure/recheck.hpp"
 #include "tuner/results/priors.hpp"
 #include "tuner/spec/json_values.hpp"
 
@@ -11,6 +11,7 @@ namespace autotune::tuner {
 namespace {
 
 bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) {
+  if (options.warming) return winner.coverage != cache::Coverage::budget && !winner.throttled;
   if (winner.coverage == cache::Coverage::whole) return true;
   if (options.strategy == StrategyKind::automatic &&
       (winner.coverage == cache::Coverage::converged || !options.budget.limited()))
@@ -51,6 +52,15 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
   }
   result.seconds = seconds_since(start);
   return result;
+}
+
+Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options) {
+  const Binding binding(program.spec(), device(), sizes);
+  TuneResult unused;
+  if (work_of(binding) != Work::some || (!options.force && recall(program, binding, options, unused)))
+    return Need::nothing;
+  return earlier_finalists(store_, program, binding, Space(binding), options).empty() ? Need::search
+                                                                                      : Need::recheck;
 }
 
 bool Tuner::recall(const Program& program, const Binding& binding, const TuneOptions& options,
@@ -95,7 +105,9 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   const cache::TuningKey key = program.tuning_key(binding);
   Ledger ledger(spec, store_, key, start);
   const auto earlier = store_.winner(key);
-  ledger.open(space, !options.force && !(earlier && earlier->under_load));
+  const std::vector<Point> finalists = earlier_finalists(store_, program, binding, space, options);
+  store_.put_kernel(program.record());
+  ledger.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
   if (ledger.ranking().empty())
     ledger.open(space, false);  // Nothing to build on, so whatever failed is tried again.
   result.resumed = ledger.trials().size();
@@ -108,20 +120,31 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   result.priors = priors.size();
 
   Builder builder(store_, environment_, device(), options.compile, stop_);
-  Judge judge(gpu_, binding, options.launch_timeout, warn_);
-  const auto strategy = make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
-                                              options.budget.limited(), std::move(priors)});
-  const Run run{program, binding, space, options, start, stop_, store_, ledger, builder, judge};
-  const cache::Coverage coverage = search(run, *strategy, std::move(workload));
-  store_.release();
-  const Verdict verdict = hold_finals(run);
+  std::optional<Judge> judge;
+  const auto new_run = [&] {
+    return Run{
+        program, binding, space,  options, start,
+        stop_,   store_,  ledger, builder, judge.emplace(gpu_, binding, options.launch_timeout, warn_)};
+  };
+  auto coverage = cache::Coverage::converged;
+  Verdict verdict = finalists.empty() ? Verdict() : recheck(new_run(), finalists, workload);
+  result.confirmed = verdict.winner.has_value();
+  if (!result.confirmed) {
+    const Run run = new_run();
+    const auto strategy =
+        make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
+                              options.budget.limited() && !options.warming, std::move(priors)});
+    coverage = search(run, *strategy, std::move(workload));
+    store_.release();
+    verdict = hold_finals(run);
+  }
 
   for (const auto& entry : ledger.trials()) result.trials.push_back(entry.second);
   std::stable_sort(result.trials.begin(), result.trials.end(),
                    [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
   result.baseline = ledger.trials().at(baseline);
   result.compiled = builder.compiled();
-  result.reference = judge.reference_name();
+  result.reference = judge->reference_name();
   result.under_load = verdict.under_load;
   if (!verdict.winner) {
     result.failure = explain_failure(spec, result.trials, device(), builder.pool().toolkit());
@@ -134,7 +157,7 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   const std::size_t agree = counts[static_cast<std::size_t>(Status::ok)],
                     differ = counts[static_cast<std::size_t>(Status::wrong_result)] -
                              (result.baseline->status == Status::wrong_result ? 1 : 0);
-  if (const auto self = judge.self_reference(); self && differ >= agree) {
+  if (const auto self = judge->self_reference(); self && differ >= agree) {
     const std::string doubt = fmt::format(
         "{} of {} configurations disagree with the reference, {}, which may be the wrong one itself; name a "
         "plain kernel in verify.reference",
@@ -162,7 +185,8 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
       .seconds = seconds_since(start),
       .coverage = coverage,
       .under_load = verdict.under_load,
-      .created = std::time(nullptr)}));
+      .created = std::time(nullptr),
+      .size_class = program.class_key(binding.sizes())}));
 }
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {

@@ -21,6 +21,11 @@ class Tuner {
   TuneResult tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
                   std::optional<Workload> workload = {});
 
+  enum class Need { nothing, recheck, search };
+
+  /// What `tune` would begin with. It writes nothing.
+  Need need(const Program& program, const Sizes& sizes, const TuneOptions& options);
+
  private:
   bool recall(const Program& program, const Binding& binding, const TuneOptions& options, TuneResult& result);
   void measure(const Program& program, const Binding& binding, Workload workload, const TuneOptions& options,

@@ -26,14 +26,18 @@ struct Progress {
   std::optional<std::size_t> total;
   std::optional<double> best_ms;
   bool finals = false;
+  std::string subject;  ///< What is being tuned, where that is one of several things.
 };
 
 struct TuneOptions {
   StrategyKind strategy = StrategyKind::automatic;
   std::uint64_t seed = 0;
   Budget budget;
-  bool force = false;             ///< Ignore the winner and the trials that the cache has.
-  bool replace_loaded = false;    ///< Do so for a winner that was timed under load.
+  bool force = false;           ///< Ignore the winner and the trials that the cache has.
+  bool replace_loaded = false;  ///< Do so for a winner that was timed under load.
+  /// The budget only cuts the search short, and a search that was cut short goes on. A winner of an earlier
+  /// driver is timed again beside its rivals, and stands without a search if their order holds.
+  bool warming = false;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;
@@ -44,6 +48,7 @@ struct TuneResult {
   jit::Device device;
   Sizes sizes;
   bool cached = false;
+  bool confirmed = false;         ///< An earlier driver's winner stood, so there was no search.
   std::optional<Trial> best;      ///< Empty for a problem of size 0, and where nothing worked.
   std::optional<Trial> baseline;  ///< The default configuration.
   std::vector<Trial> trials;

@@ -51,7 +51,7 @@ void Function::launch(Stream stream, const LaunchShape& shape, const Arg* args, 
 Session::Session(Options options) : services_(std::make_shared<runtime::Services>(std::move(options))) {}
 
 Session::~Session() {
-  if (services_) services_->background().end();
+  if (services_) services_->close();
 }
 
 Kernel Session::kernel(const std::string& spec, const Values& constants) const {

@@ -20,6 +20,8 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
   SizeClass& size_class = class_of(scope, problem);
   if (size_class.empty) return;
   if (call.has_lengths) check_lengths(size_class, call);
+  size_class.launches.store(size_class.launches.load(std::memory_order_relaxed) + 1,
+                            std::memory_order_relaxed);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
     on_miss(size_class, scope, stream, call);
 
@@ -32,7 +34,7 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
 
 Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan sizes) {
   std::size_t hash = scope.id();
-  for (const std::int64_t size : sizes) hash = hash * 67 + static_cast<std::size_t>(size_class(size));
+  for (const std::int64_t size : sizes) hash = hash * 67 + static_cast<std::size_t>(tuner::size_class(size));
   SizeClass* known = classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
   return known != nullptr ? *known : add_class(scope, sizes, hash);
 }
@@ -40,7 +42,7 @@ Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan 
 bool Dispatcher::holds(const SizeClass& known, ContextId context, SizeSpan sizes) {
   return known.context == context &&
          std::equal(sizes.begin(), sizes.end(), known.classes.begin(),
-                    [](std::int64_t size, int of) { return size_class(size) == of; });
+                    [](std::int64_t size, int of) { return tuner::size_class(size) == of; });
 }
 
 Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash) {
@@ -50,12 +52,14 @@ Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan
     return *known;
   auto added = std::make_unique<SizeClass>();
   added->context = scope.id();
-  for (const std::int64_t size : sizes) added->classes.push_back(static_cast<std::uint8_t>(size_class(size)));
+  for (const std::int64_t size : sizes)
+    added->classes.push_back(static_cast<std::uint8_t>(tuner::size_class(size)));
   added->device = &services_->device(scope.device());
   const tuner::Binding binding = bind(*added, sizes);
   const tuner::Work work = tuner::work_of(binding);
   added->empty = work == tuner::Work::none;
   added->tunable = work == tuner::Work::some;
+  added->problem = program_.tuning_key(binding).problem;
 
   const Specialiser specialise(binding, {});
   const std::vector<tuner::Argument>& arguments = program_.spec().arguments;
@@ -67,11 +71,23 @@ Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan
   return classes_.add(hash, std::move(added));
 }
 
+tuner::History Dispatcher::history() const {
+  const auto reader = [this](auto method) {
+    return [this, method](const auto& key) {
+      return services_->with_store([&](cache::Store& store) { return (store.*method)(key); });
+    };
+  };
+  return {reader(&cache::Store::winners_in_class), reader(&cache::Store::winners),
+          reader(&cache::Store::trials)};
+}
+
 void Dispatcher::add_chain(SizeClass& size_class, const tuner::Binding& binding) {
-  // Another process may have tuned since the last look.
-  if (!winners_ || services_->mode() != Mode::pinned)
-    winners_ = services_->with_store([&](cache::Store& store) { return store.winners(program_.identity()); });
-  size_class.chains.emplace_back(new Chain{Ranking(*services_, program_, binding, *winners_)});
+  tuner::History known = history();
+  if (services_->mode() == Mode::pinned) {
+    if (!pinned_) pinned_ = known.winners(program_.identity());
+    known.winners = known.winners_in_class = [this](const std::string&) { return *pinned_; };
+  }
+  size_class.chains.emplace_back(new Chain{tuner::Ranking(std::move(known), program_, binding)});
   size_class.chain.store(size_class.chains.back().get(), std::memory_order_release);
 }
 
@@ -125,11 +141,7 @@ Variant* Dispatcher::extend(SizeClass& size_class, Chain& chain, std::atomic<Var
   for (const auto& variant : chain.variants)
     if (jit::Geometry unused; variant->settled() && variant->allowed(slots))
       variant->fit(slots, unused, &failures.emplace_back());
-  // A source that keeps failing to compile has a mistake in it, and the caller should hear so soon.
-  const bool hopeless =
-      failures.size() == 4 &&
-      tuner::count_statuses(failures)[static_cast<std::size_t>(tuner::Status::compile_error)] == 4;
-  if (auto proposal = hopeless ? std::nullopt : chain.ranking.next(binding)) {
+  if (auto proposal = tuner::hopeless(failures) ? std::nullopt : chain.ranking.next(binding)) {
     end.store(chain.variants.emplace_back(std::make_unique<Variant>(binding, std::move(*proposal))).get(),
               std::memory_order_release);
     return end.load();

@@ -14,6 +14,12 @@ namespace autotune::runtime {
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
   Dispatcher(std::shared_ptr<Services> services, tuner::Program program);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher() { record_use(); }
+
+  /// Adds the launches since the last call to the cache's counts, by which `warm` orders its work.
+  void record_use() noexcept;
 
   void launch(CUstream stream, const Problem* sizes, std::span<const Arg> args);
   Choice lookup(const Problem& problem);
@@ -23,7 +29,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
  private:
   struct Chain {
-    Ranking ranking;
+    tuner::Ranking ranking;
     std::atomic<Variant*> first = nullptr;
     std::vector<std::unique_ptr<Variant>> variants;
   };
@@ -37,8 +43,11 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     std::vector<std::pair<std::size_t, tuner::Formula>> lengths;  ///< Of the buffers, by argument.
 
     std::atomic<Chain*> chain = nullptr;
-    std::atomic<bool> stale = false;   ///< There are new winners.
-    std::atomic<bool> missed = false;  ///< The policy for a miss is still to be applied.
+    std::atomic<bool> stale = false;         ///< There are new winners.
+    std::atomic<bool> missed = false;        ///< The policy for a miss is still to be applied.
+    std::atomic<std::int64_t> launches = 0;  ///< Threads may lose counts, which spares a locked instruction.
+    std::int64_t recorded = 0;               ///< Those that the cache has counted.
+    std::string problem;                     ///< The first that was met.
     std::vector<std::unique_ptr<Chain>> chains;
   };
 
@@ -53,6 +62,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   static bool holds(const SizeClass& known, ContextId context, SizeSpan sizes);
   [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
   void add_chain(SizeClass& size_class, const tuner::Binding& binding);
+  [[nodiscard]] tuner::History history() const;
   [[nodiscard]] tuner::Binding bind(const SizeClass& size_class, SizeSpan sizes) const;
   [[gnu::noinline]] void check_lengths(const SizeClass& size_class, const Call& call) const;
 
@@ -80,8 +90,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   tuner::Program program_;
   Signature signature_;
 
-  std::mutex mutex_;  ///< For all that writes to the table, and for `winners_`. Held while compiling.
-  std::optional<std::vector<cache::WinnerRecord>> winners_;
+  std::mutex mutex_;  ///< For all that writes to the table, and for `pinned_`. Held while compiling.
+  std::optional<std::vector<cache::WinnerRecord>> pinned_;  ///< The winners at first use, in that mode.
   AppendOnlyTable<SizeClass> classes_;
   std::mutex tuning_mutex_;  ///< Makes threads that meet a cold kernel wait for one tuning run.
 };

@@ -137,6 +137,15 @@ std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
   return shared;
 }
 
+void Services::close() noexcept {
+  background_.end();
+  std::unique_lock lock(mutex_);
+  const auto dispatchers = std::exchange(dispatchers_, {});
+  lock.unlock();
+  for (const auto& entry : dispatchers)
+    if (const auto dispatcher = entry.second.lock()) dispatcher->record_use();
+}
+
 void Services::warn(const std::string& message) noexcept {
   try {
     if (const std::lock_guard lock(warnings_mutex_); !warnings_.insert(message).second) return;

@@ -60,6 +60,9 @@ class Services {
   /// The dispatcher for `program`, shared with any Kernel that has the same one.
   std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, const std::shared_ptr<Services>& self);
 
+  /// Ends background tuning, and records the use of the kernels, which may never be destroyed.
+  void close() noexcept;
+
   /// Once for each message.
   void warn(const std::string& message) noexcept;
 

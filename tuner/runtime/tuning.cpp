@@ -38,7 +38,8 @@ void Dispatcher::on_miss(SizeClass& size_class, const ContextScope& scope, CUstr
   try {
     services_->with_store([&](cache::Store& store) {
       store.put_kernel(program_.record());
-      store.put_request({program_.identity(), program_.tuning_key(binding).problem});
+      store.put_request({program_.identity(), size_class.problem});
+      ++size_class.recorded;
     });
     if (mode == Mode::background) tune_in_background(size_class, scope, stream, call);
     if (mode == Mode::tune)
@@ -50,16 +51,31 @@ void Dispatcher::on_miss(SizeClass& size_class, const ContextScope& scope, CUstr
   size_class.missed = false;
 }
 
+void Dispatcher::record_use() noexcept {
+  if (services_->mode() == Mode::pinned) return;
+  try {
+    const std::lock_guard lock(mutex_);
+    const cache::KernelRecord kernel = program_.record();
+    services_->with_store([&](cache::Store& store) {
+      classes_.for_each([&](SizeClass& size_class) {
+        const std::int64_t more = size_class.launches - size_class.recorded;
+        if (more <= 0 || !size_class.tunable) return;
+        store.note_use(kernel, {kernel.kernel, size_class.problem, more});
+        size_class.recorded += more;
+      });
+    });
+  } catch (...) {
+    return;  // The counts only decide what is tuned first.
+  }
+}
+
 void Dispatcher::warn_untuned(const std::exception& error) {
   services_->warn(fmt::format("{} was not tuned, and runs with the best configuration that is known: {}",
                               program_.spec().name, error.what()));
 }
 
 bool Dispatcher::tuned(const tuner::Binding& binding) {
-  return Ranking(*services_, program_, binding, services_->with_store([&](cache::Store& store) {
-           return store.winners(program_.identity());
-         }))
-      .tuned();
+  return tuner::Ranking(history(), program_, binding).tuned();
 }
 
 void Dispatcher::refresh() {

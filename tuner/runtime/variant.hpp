@@ -1,10 +1,13 @@
 #pragma once
 
-#include "tuner/runtime/ranking.hpp"
+#include "tuner/results/ranking.hpp"
+#include "tuner/runtime/services.hpp"
 #include "tuner/runtime/signature.hpp"
 #include "tuner/spec/formula.hpp"
 
 namespace autotune::runtime {
+
+using tuner::Proposal;
 
 /// Fixes the device and `config` in an expression, which then reads LaunchSlots.
 class Specialiser {

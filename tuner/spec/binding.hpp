@@ -1,9 +1,16 @@
 #pragma once
 
+#include <bit>
+
 #include "jit/limits.hpp"
 #include "tuner/spec/spec.hpp"
 
 namespace autotune::tuner {
+
+/// Sizes that round up to the same powers of two share their winner; 0 is a class of its own.
+inline int size_class(std::int64_t size) {
+  return size == 0 ? 0 : 1 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1)));
+}
 
 /// What is left to do where a size is 0.
 enum class Work {

@@ -10,8 +10,11 @@ std::string bundle_text(const Bundle& bundle) {
   json::object constants, files;
   for (const auto& [name, value] : bundle.constants) constants[name] = to_json(value);
   for (const auto& [path, text] : bundle.files) files[path] = text;
-  return json_text(
-      json::object{{"path", bundle.path}, {"spec", bundle.spec}, {"constants", constants}, {"files", files}});
+  return json_text(json::object{{"path", bundle.path},
+                                {"spec", bundle.spec},
+                                {"constants", constants},
+                                {"files", files},
+                                {"built_in", bundle.built_in}});
 }
 
 Bundle parse_bundle(std::string_view text) {
@@ -23,6 +26,7 @@ Bundle parse_bundle(std::string_view text) {
     bundle.constants.emplace_back(member.key(), from_json(member.value()).value());
   for (const auto& member : root.at("files").as_object())
     bundle.files.emplace(member.key(), member.value().as_string());
+  bundle.built_in = root.at("built_in").as_bool();
   return bundle;
 }
 

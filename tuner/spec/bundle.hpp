@@ -12,7 +12,8 @@ struct Bundle {
   std::string spec;
   Settings constants;
   std::map<std::string, std::string>
-      files;  ///< The source and the user's headers, by the paths they were read at.
+      files;              ///< The source and the user's headers, by the paths they were read at.
+  bool built_in = false;  ///< It is one of autotune's own kernels, which a later release may have rewritten.
 };
 
 /// One line of JSON.

@@ -47,8 +47,11 @@ LoadedSpec load_bundle(Bundle bundle) {
 }
 
 LoadedSpec load_spec(const std::string& name, const Settings& constants) {
-  if (auto bundled = read_bundled(name + ".toml"))
-    return read_spec(name + ".toml", std::move(*bundled), constants, read_bundled);
+  if (auto bundled = read_bundled(name + ".toml")) {
+    LoadedSpec loaded = read_spec(name + ".toml", std::move(*bundled), constants, read_bundled);
+    loaded.bundle.built_in = true;
+    return loaded;
+  }
   const fs::path path = name;
   const std::string extension = lower_case(path.extension().string());
   std::error_code ignored;

@@ -143,6 +143,13 @@ jit::Recipe Program::reference_recipe(const Binding& binding, const Config& conf
   return reference;
 }
 
+std::string Program::class_key(const Sizes& sizes) const {
+  cache::KeyBuilder key("size class 1");
+  key.add("kernel", identity_);
+  for (const std::int64_t size : sizes) key.add("class", size_class(size));
+  return key.finish();
+}
+
 cache::TuningKey Program::tuning_key(const Binding& binding) const {
   const jit::Device& device = binding.device();
   return {identity_,       device.name,   device.cc,

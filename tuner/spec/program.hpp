@@ -32,6 +32,9 @@ class Program {
 
   [[nodiscard]] cache::TuningKey tuning_key(const Binding& binding) const;
 
+  /// WinnerRecord::size_class.
+  [[nodiscard]] std::string class_key(const Sizes& sizes) const;
+
  private:
   void find_used_names();
 

@@ -10,6 +10,21 @@
 
 namespace autotune::tuner {
 
+/// Throws an input Error with the line and column of a mistake.
+inline toml::table parse_toml(const std::string& text, const std::string& file) {
+  // The parser bounds the nesting of values, but recurses once for each part of a dotted key.
+  for (const std::string& line : split(text, "\n"))
+    if (const std::string_view key = std::string_view(line).substr(0, line.find_first_of("=#"));
+        key.find(',') == std::string_view::npos && std::count(key.begin(), key.end(), '.') > 64)
+      fail_input("{}: the key {} nests more than 64 deep", file, shortened(key, 40));
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    fail_input("{}:{}:{}: {}", file, error.source().begin.line, error.source().begin.column,
+               error.description());
+  }
+}
+
 /// A value in a TOML document, or a key that is missing from it, and its place for messages.
 class TomlEntry {
  public:

@@ -264,18 +264,8 @@ class TomlReader {
 
 Spec read_toml_spec(const std::string& text, const fs::path& path, const Settings& constants) {
   const std::string file = path.string();
-  // The parser bounds the nesting of values, but recurses once for each part of a dotted key.
-  for (const std::string& line : split(text, "\n"))
-    if (const std::string_view key = std::string_view(line).substr(0, line.find_first_of("=#"));
-        key.find(',') == std::string_view::npos && std::count(key.begin(), key.end(), '.') > 64)
-      fail_input("{}: the key {} nests more than 64 deep", file, shortened(key, 40));
-  try {
-    const toml::table root = toml::parse(text);
-    return TomlReader(TomlEntry(root, file), path).read(constants);
-  } catch (const toml::parse_error& error) {
-    fail_input("{}:{}:{}: {}", file, error.source().begin.line, error.source().begin.column,
-               error.description());
-  }
+  const toml::table root = parse_toml(text, file);
+  return TomlReader(TomlEntry(root, file), path).read(constants);
 }
 
 }  // namespace autotune::tuner

@@ -38,6 +38,14 @@ class Server {
     return gpu_.emplace(request).device();
   }
 
+  Reply operator()(const ListDevices& request) {
+    const jit::Driver driver(request.environment);
+    std::vector<jit::Device> devices{jit::query_device(driver, 0)};
+    for (int ordinal = 1; ordinal < jit::count_devices(driver); ++ordinal)
+      devices.push_back(jit::query_device(driver, ordinal));
+    return devices;
+  }
+
   template <class Question>
   Reply operator()(const Question& request) {
     return gpu_.value().answer(request);

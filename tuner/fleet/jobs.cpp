@@ -1,0 +1,135 @@
+#include "tuner/fleet/jobs.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "tuner/measure/capture.hpp"
+#include "tuner/measure/tuner.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// Those of `settings` that are `known`. Each name is added to `offered`.
+Settings applicable(Settings settings, const std::vector<std::string>& known,
+                    std::set<std::string>& offered) {
+  offered.insert(known.begin(), known.end());
+  std::erase_if(settings, [&](const auto& setting) {
+    return std::find(known.begin(), known.end(), setting.first) == known.end();
+  });
+  return settings;
+}
+
+void check_offered(const Settings& settings, const std::set<std::string>& offered, std::string_view kind) {
+  for (const auto& setting : settings)
+    if (!offered.contains(setting.first))
+      fail_input("none of the specs that are named has a {} '{}'{}", kind, setting.first,
+                 suggestion(setting.first, {offered.begin(), offered.end()}));
+}
+
+std::string exact_key(const Program& program, const Sizes& sizes) {
+  return program.identity() + sizes_text(program.spec(), sizes);
+}
+
+std::shared_ptr<const Program> rebuild(const cache::KernelRecord& record) {
+  Bundle bundle = parse_bundle(record.bundle);
+  LoadedSpec loaded =
+      bundle.built_in ? load_spec(record.name, bundle.constants) : load_bundle(std::move(bundle));
+  loaded.spec.name = record.name;
+  return std::make_shared<Program>(std::move(loaded));
+}
+
+}  // namespace
+
+std::string Job::label() const {
+  std::string text = program->spec().name;
+  for (const auto& [name, value] : program->bundle().constants) text += " " + name + "=" + value.macro();
+  return sizes.empty() ? text : text + " " + sizes_text(program->spec(), sizes);
+}
+
+void JobList::add(Job job, const std::string& key) {
+  const auto [known, added] = indices_.emplace(key, jobs_.size());
+  if (added)
+    jobs_.push_back(std::move(job));
+  else
+    jobs_[known->second].uses += job.uses;
+}
+
+void JobList::add(const ManifestEntry& entry) {
+  const auto program = std::make_shared<const Program>(load_spec(entry.spec, entry.constants));
+  for (const Settings& problem : entry.problems.empty() ? std::vector<Settings>(1) : entry.problems) {
+    const Sizes sizes = choose_sizes(program->spec(), problem);
+    check_without_device(program->spec(), sizes);
+    add({program, sizes}, exact_key(*program, sizes));
+  }
+}
+
+void JobList::add_named(const std::vector<std::string>& names, const Settings& constants,
+                        const std::vector<Settings>& problems) {
+  std::set<std::string> all_constants, all_sizes;
+  for (const std::string& name : names) {
+    if (std::optional<Capture> capture = read_capture(name)) {
+      const std::string key = exact_key(capture->program, capture->sizes);
+      add({std::make_shared<Program>(std::move(capture->program)), capture->sizes, 0, capture->workload},
+          key);
+    } else if (const auto manifest = read_manifest(name)) {
+      for (const ManifestEntry& entry : *manifest) {
+        try {
+          add(entry);
+        } catch (const Error& error) {
+          throw Error(error.kind(), fmt::format("{}: {}", entry.origin, error.what()));
+        }
+      }
+    } else {
+      const Spec spec = load_spec(name).spec;
+      std::vector<std::string> constant_names;
+      constant_names.reserve(spec.constants.size());
+      for (const auto& constant : spec.constants) constant_names.push_back(constant.first);
+      ManifestEntry entry{name, applicable(constants, constant_names, all_constants)};
+      for (const Settings& sizes : problems)
+        entry.problems.push_back(applicable(sizes, spec.size_names, all_sizes));
+      add(entry);
+    }
+  }
+  check_offered(constants, all_constants, "constant");
+  for (const Settings& sizes : problems) check_offered(sizes, all_sizes, "problem size");
+}
+
+void JobList::add_cache(const fs::path& file, const Warn& warn) {
+  cache::Store store({.shared_caches = {file}},
+                     [](const std::string& trouble) { fail_input("{}", trouble); });
+  std::map<std::string, std::shared_ptr<const Program>> programs;
+  for (const cache::RequestRecord& request : store.requests()) {
+    const auto [known, first] = programs.try_emplace(request.kernel);
+    if (first) {
+      const auto record = store.kernel(request.kernel);
+      try {
+        if (!record || record->bundle.empty()) fail_input("the cache does not hold its sources");
+        known->second = rebuild(*record);
+      } catch (const std::exception& error) {
+        warn(fmt::format("{}: the kernel {} cannot be tuned again: {}", file.string(),
+                         record ? record->name : request.kernel, error.what()));
+        ++lost_;
+      }
+    }
+    const auto& program = known->second;
+    if (const auto sizes = program ? parse_sizes(program->spec(), request.problem) : std::nullopt)
+      add({program, *sizes, request.count}, program->identity() + program->class_key(*sizes));
+  }
+}
+
+std::vector<Job> JobList::take(const Share& share) && {
+  std::vector<std::size_t> mine;
+  std::size_t position = 0;
+  for (const auto& entry : indices_)
+    if (position++ % share.count == share.index) mine.push_back(entry.second);
+  std::sort(mine.begin(), mine.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(-jobs_[a].uses, a) < std::pair(-jobs_[b].uses, b);
+  });
+  std::vector<Job> jobs;
+  jobs.reserve(mine.size());
+  for (const std::size_t index : mine) jobs.push_back(std::move(jobs_[index]));
+  return jobs;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "base/environment.hpp"
+#include "tuner/fleet/share.hpp"
+#include "tuner/measure/workload.hpp"
+#include "tuner/spec/manifest.hpp"
+#include "tuner/spec/program.hpp"
+
+namespace autotune::tuner {
+
+/// One kernel at one problem.
+struct Job {
+  std::shared_ptr<const Program> program;
+  Sizes sizes;
+  std::int64_t uses = 0;             ///< By applications, as far as a cache has counted.
+  std::optional<Workload> workload;  ///< Captured data, in place of the spec's.
+
+  /// "softmax T=float16 rows=8 columns=100", with the constants that were set.
+  [[nodiscard]] std::string label() const;
+};
+
+/// Collects what is to be warmed. Its methods throw an input Error for a bad file.
+class JobList {
+ public:
+  /// Each of `names` is a spec, a manifest or a capture. A constant or a size applies to those of the specs
+  /// that have it, and one of them must.
+  void add_named(const std::vector<std::string>& names, const Settings& constants,
+                 const std::vector<Settings>& problems);
+
+  /// What was asked of `file` or tuned in it, and the busiest problem for each class of sizes. A kernel that
+  /// cannot be rebuilt gives a warning, and counts as `lost`.
+  void add_cache(const fs::path& file, const Warn& warn);
+
+  [[nodiscard]] bool empty() const { return jobs_.empty(); }
+  [[nodiscard]] std::size_t lost() const { return lost_; }
+
+  /// The most used first, and then as they were added. Which jobs a share gets depends on neither order, so
+  /// tasks agree about it even while applications go on counting.
+  [[nodiscard]] std::vector<Job> take(const Share& share) &&;
+
+ private:
+  void add(const ManifestEntry& entry);
+  void add(Job job, const std::string& key);
+
+  std::vector<Job> jobs_;
+  std::map<std::string, std::size_t> indices_;
+  std::size_t lost_ = 0;
+};
+
+}  // namespace autotune::tuner

@@ -1,0 +1,197 @@
+#include "tuner/fleet/warm.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <future>
+
+#include "tuner/fleet/allowance.hpp"
+#include "tuner/fleet/keep.hpp"
+#include "tuner/measure/capacity.hpp"
+#include "tuner/measure/survey.hpp"
+#include "tuner/measure/tuner.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// `options.tune`, with the job's name on its progress.
+TuneOptions options_for(const Job& job, const WarmOptions& options) {
+  TuneOptions own = options.tune;
+  own.warming = own.replace_loaded = true;
+  own.progress = [&options, subject = job.label()](Progress progress) {
+    progress.subject = subject;
+    options.tune.progress(progress);
+  };
+  return own;
+}
+
+/// An Error of `work` makes the job a failed one, unless the whole run is to stop.
+Warmed attempt(const Job& job, const jit::Device& device, const std::function<void(Warmed&)>& work) {
+  Warmed warmed{.job = &job, .result = {.device = device, .sizes = job.sizes}};
+  const auto start = Clock::now();
+  try {
+    work(warmed);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::cancelled) throw;
+    warmed.result.failure = error.what();
+    warmed.failure_kind = error.kind();
+  }
+  if (!warmed.result.failure.empty()) warmed.outcome = Outcome::failed;
+  warmed.result.seconds = seconds_since(start);
+  return warmed;
+}
+
+/// A thread for each GPU. Those of one model draw on one queue.
+class Fleet {
+ public:
+  Fleet(const std::vector<Job>& jobs, const std::vector<jit::Device>& gpus, const WarmOptions& options)
+      : options_(options) {
+    for (const jit::Device& gpu : gpus) {
+      Model& model = models_[{gpu.name, gpu.cc, gpu.sm_count}];
+      if (model.working == 0)
+        for (const Job& job : jobs) model.waiting.push_back(&job);
+      if (model.working >= (options.dry_run ? 1 : jobs.size()) && model.working > 0) continue;
+      ++model.working;
+      members_.emplace_back(&gpu, &model);
+    }
+  }
+
+  void run() {
+    Allowance allowance(options_.tune.budget, members_.size());
+    std::vector<std::future<void>> threads;
+    threads.reserve(members_.size());
+    for (const auto& member : members_)
+      threads.push_back(
+          std::async(std::launch::async, [&] { serve(*member.first, *member.second, allowance); }));
+    for (std::future<void>& thread : threads) thread.get();
+  }
+
+ private:
+  struct Model {
+    std::deque<const Job*> waiting;
+    std::size_t working = 0;  ///< GPUs that will look at the queue again.
+  };
+
+  void serve(const jit::Device& gpu, Model& model, Allowance& allowance) {
+    std::optional<Tuner> tuner;
+    std::unique_lock lock(mutex_);
+    while (!model.waiting.empty()) {
+      const Job& job = *model.waiting.front();
+      model.waiting.pop_front();
+      lock.unlock();
+      const Warmed warmed = attempt(job, gpu, [&](Warmed& result) {
+        if (!tuner)
+          tuner.emplace(OpenDevice{options_.environment, 0, gpu.uuid}, options_.warn, options_.stop);
+        warm_one(*tuner, job, allowance, result);
+      });
+      lock.lock();
+      // A GPU that is full or broken would fail job after job, faster than the sound ones take them.
+      if (warmed.failure_kind == Error::Kind::environment && model.working > 1) {
+        options_.warn(fmt::format("{} {} leaves its work to the others: {}", gpu.name, gpu.uuid,
+                                  warmed.result.failure));
+        model.waiting.push_front(&job);
+        break;
+      }
+      options_.finished(warmed);
+    }
+    --model.working;
+  }
+
+  void warm_one(Tuner& tuner, const Job& job, Allowance& allowance, Warmed& warmed) {
+    TuneOptions own = options_for(job, options_);
+    const std::size_t compilers =
+        own.compile.jobs > 0 ? own.compile.jobs : Capacity::current().compile_jobs();
+    own.compile.jobs = std::max<std::size_t>(1, compilers / members_.size());
+    const Tuner::Need need = tuner.need(*job.program, job.sizes, own);
+    if (need != Tuner::Need::nothing) {
+      if (options_.dry_run) {
+        warmed.outcome = need == Tuner::Need::recheck ? Outcome::would_recheck : Outcome::would_tune;
+        return;
+      }
+      const std::optional<Budget> budget = allowance.take();
+      if (!budget) return;
+      own.budget = *budget;
+    } else {
+      own.budget = {};
+    }
+
+    const TuneResult& result = warmed.result = tuner.tune(*job.program, job.sizes, own, job.workload);
+    allowance.settle(own.budget, result.cached ? 0 : result.trials.size() - result.resumed);
+    const bool partial = result.record && result.record->coverage == cache::Coverage::budget;
+    warmed.outcome = !result.best       ? Outcome::empty
+                     : result.cached    ? Outcome::cached
+                     : result.confirmed ? Outcome::confirmed
+                     : partial          ? Outcome::partial
+                                        : Outcome::tuned;
+    if (!result.best || options_.dry_run ||
+        keep_winner(options_.environment, job, result.device, options_.warn))
+      return;
+    // Its binary was evicted, or never exported.
+    warmed.result.compiled +=
+        survey(*job.program, job.sizes, {result.device}, {.further = {result.best->config}},
+               options_.environment, own, options_.warn, options_.stop)[0]
+            .compiled;
+  }
+
+  const WarmOptions& options_;
+  std::mutex mutex_;
+  std::map<std::tuple<std::string, int, int>, Model> models_;
+  std::vector<std::pair<const jit::Device*, Model*>> members_;
+};
+
+void compile_job(const Job& job, const jit::Device& architecture, const Selection& selection,
+                 const WarmOptions& options, Warmed& warmed) {
+  const Survey found = survey(*job.program, job.sizes, {architecture}, selection, options.environment,
+                              options_for(job, options), options.warn, options.stop)[0];
+  warmed.outcome = found.compiled > 0 ? Outcome::compiled : Outcome::cached;
+  warmed.result.compiled = found.compiled;
+  std::vector<Config> configs;
+  for (const Trial& trial : found.variants)
+    if (trial.ok()) configs.push_back(trial.config);
+  keep_binaries(options.environment, job, architecture, configs, options.warn);
+  if (configs.empty())
+    warmed.result.failure = explain_failure(job.program->spec(), found.variants, architecture, found.toolkit);
+}
+
+}  // namespace
+
+std::string_view name_of(Outcome outcome) {
+  constexpr std::array kNames{"tuned", "confirmed", "cached",     "compiled",      "partial",      "deferred",
+                              "empty", "failed",    "would_tune", "would_recheck", "would_compile"};
+  return kNames[static_cast<std::size_t>(outcome)];
+}
+
+std::vector<jit::Device> list_gpus(const Environment& environment, const std::stop_token& stop) {
+  return Worker(find_worker(environment)).ask(ListDevices{environment}, kWorkerPatience, stop);
+}
+
+void warm_gpus(const std::vector<Job>& jobs, const std::vector<jit::Device>& gpus,
+               const WarmOptions& options) {
+  if (!options.dry_run) keep_requests(options.environment, jobs, options.warn);
+  Fleet(jobs, gpus, options).run();
+}
+
+void warm_binaries(const std::vector<Job>& jobs, const std::vector<jit::Device>& architectures, bool all,
+                   const WarmOptions& options) {
+  if (options.tune.budget.trials) fail_input("--arch runs no trials, so its --budget is a time, such as 10m");
+  if (!options.dry_run) keep_requests(options.environment, jobs, options.warn);
+  Allowance allowance(options.tune.budget, 1);
+  cache::Store store(options.environment, options.warn);
+  for (const Job& job : jobs) {
+    const Spec& spec = job.program->spec();
+    Selection selection{.all = all};
+    for (const cache::WinnerRecord& winner : store.winners(job.program->identity()))
+      if (auto config = parse_config(spec, winner.config)) selection.further.push_back(std::move(*config));
+    for (const jit::Device& architecture : architectures)
+      options.finished(attempt(job, architecture, [&](Warmed& warmed) {
+        if (work_of(Binding(spec, architecture, job.sizes)) == Work::none)
+          warmed.outcome = Outcome::empty;
+        else if (options.dry_run)
+          warmed.outcome = Outcome::would_compile;
+        else if (allowance.take())
+          compile_job(job, architecture, selection, options, warmed);
+      }));
+  }
+}
+
+}  // namespace autotune::tuner
