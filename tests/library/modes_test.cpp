@@ -92,6 +92,17 @@ TEST_P(Modes, AClassOfSizesIsTunedOnce) {
   EXPECT_EQ(written("winners"), 2) << testing::PrintToString(warnings());
 }
 
+TEST_P(Modes, LaunchesAreCountedForHitsAndMisses) {
+  {
+    const Session session(options());
+    const Kernel kernel = axpy(session);
+    kernel.tune();
+    for (const int n : {1000, 5000, 1001, 5000, 1000}) EXPECT_TRUE(adds_one(kernel, n));
+  }
+  EXPECT_EQ(sql("SELECT count FROM requests WHERE problem LIKE '%1000%'"), 3);
+  EXPECT_EQ(sql("SELECT count FROM requests WHERE problem LIKE '%5000%'"), 2);
+}
+
 TEST_P(Modes, PinnedNeverChangesItsChoice) {
   const Kernel pinned = axpy(Session(options(Mode::pinned)));
   EXPECT_EQ(pinned.tune().origin, Origin::spec_default);
