@@ -155,6 +155,7 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const 
 
 void Signature::refuse_count(std::size_t count) const {
   std::vector<std::string> names;
+  names.reserve(slots_.size());
   for (const Slot& slot : slots_) names.push_back(slot.name);
   fail_input("{} takes {} arguments, and got {}: {}", kernel_, slots_.size(), count, fmt::join(names, ", "));
 }

@@ -95,6 +95,7 @@ json::object sizes_json(const Spec& spec, const Sizes& sizes) {
 
 std::optional<Config> parse_config(const Spec& spec, std::string_view text) {
   std::vector<std::string> names;
+  names.reserve(spec.parameters.size());
   for (const Parameter& parameter : spec.parameters) names.push_back(parameter.name);
   return members_named(text, names);
 }

@@ -84,6 +84,7 @@ Sizes choose_sizes(const Spec& spec, const Settings& given) {
 
 std::string config_text(const Spec& spec, const Config& config) {
   std::vector<std::string> words;
+  words.reserve(config.size());
   for (std::size_t i = 0; i < config.size(); ++i)
     words.push_back(spec.parameters[i].name + "=" + config[i].macro());
   return fmt::format("{}", fmt::join(words, " "));
@@ -91,6 +92,7 @@ std::string config_text(const Spec& spec, const Config& config) {
 
 std::string sizes_text(const Spec& spec, const Sizes& sizes) {
   std::vector<std::string> words;
+  words.reserve(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i)
     words.push_back(fmt::format("{}={}", spec.size_names[i], sizes[i]));
   return fmt::format("{}", fmt::join(words, " "));

@@ -49,6 +49,7 @@ void check_signature(const Spec& spec, const std::string& kernel, const jit::Bin
                                              [](const Argument& argument) { return argument.passed; }));
   if (passed != binary.parameters.size()) {
     std::vector<std::string> types;
+    types.reserve(binary.parameters.size());
     for (const jit::KernelParameter& parameter : binary.parameters) types.push_back(describe(parameter));
     fail_input("{}: the spec lists {} arguments, but the kernel takes {}: {}({})",
                spec.arguments.empty() ? spec.origin : spec.arguments.back().origin, passed, types.size(),
