@@ -17,6 +17,9 @@ autotune_unit(autotune_tuner results
 autotune_unit(autotune_tuner fleet fleet/explain.cpp fleet/jobs.cpp fleet/share.cpp fleet/warm.cpp fleet/keep.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_jit PRIVATE ${AUTOTUNE_ZLIB})
 target_link_libraries(autotune_tuner PRIVATE Eigen3::Eigen)
+if(AUTOTUNE_SANITIZE MATCHES "address")  # Unoptimised and instrumented, Eigen makes the search's tests take minutes.
+  set_source_files_properties(search/model.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB bundled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels-src/*)
@@ -47,7 +50,7 @@ add_library(autotune::autotune ALIAS autotune)
 target_link_libraries(autotune PRIVATE autotune_runtime)
 target_include_directories(autotune INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(autotune PRIVATE LINKER:--version-script=${here}/runtime/exports.map LINKER:-z,defs)
+target_link_options(autotune PRIVATE LINKER:--version-script=${here}/runtime/exports.map ${AUTOTUNE_NO_UNDEFINED})
 set_target_properties(autotune PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${here}/runtime/exports.map)
 add_dependencies(autotune autotune_worker)

@@ -5,7 +5,7 @@ autotune_unit(autotune_stand_in stand_in
   stand_in/memory.cpp stand_in/modules.cpp stand_in/script.cpp stand_in/settings.cpp stand_in/streams.cpp)
 set_source_files_properties(stand_in/probes.cpp PROPERTIES COMPILE_OPTIONS "-fno-strict-aliasing;-Wno-unknown-pragmas")
 target_link_libraries(autotune_stand_in PRIVATE autotune_settings)
-target_link_options(autotune_stand_in PRIVATE LINKER:--no-undefined)
+target_link_options(autotune_stand_in PRIVATE ${AUTOTUNE_NO_UNDEFINED})
 
 # What tests need to run the autotune program.
 add_library(autotune_harness STATIC)
