@@ -22,7 +22,7 @@ if(NOT (cudart_include AND crt_include AND cudart))
 endif()
 find_package(Threads REQUIRED)
 
-foreach(source axpy.cpp graph.cpp plain_c.c)
+foreach(source axpy.cpp deployed.cpp graph.cpp plain_c.c)
   cmake_path(GET source STEM name)
   set(example example_${name})
   add_executable(${example} ${source})
@@ -34,10 +34,17 @@ foreach(source axpy.cpp graph.cpp plain_c.c)
     SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT AUTOTUNE_CACHE=${PROJECT_BINARY_DIR}/${name}.db)
 endforeach()
 
+if(TARGET autotune_cli)
+  add_test(NAME Examples.warm_and_ship
+    COMMAND ${PROJECT_SOURCE_DIR}/warm_and_ship.sh $<TARGET_FILE:autotune_cli> $<TARGET_FILE:example_deployed>)
+  set_tests_properties(Examples.warm_and_ship PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endif()
+
 # The programs read the kernel from their own folder.
 add_custom_target(example_files
   COMMAND ${CMAKE_COMMAND} -E make_directory $<TARGET_FILE_DIR:example_axpy>
   COMMAND ${CMAKE_COMMAND} -E copy_if_different axpy.toml axpy.cu $<TARGET_FILE_DIR:example_axpy>
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 add_dependencies(example_axpy example_files)
+add_dependencies(example_deployed example_files)
 add_dependencies(example_graph example_files)
