@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <numeric>
+
+#include "base/fail.hpp"
 
 namespace autotune {
 namespace {
@@ -59,6 +62,20 @@ std::string shortened(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
   while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;  // Keep UTF-8 sequences whole.
   return std::string(text.substr(0, limit)) + "...";
+}
+
+std::int64_t parse_size(std::string_view text, std::string_view origin) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = to_number<double>(text.substr(0, digits));
+  const std::string unit = lower_case(trimmed(text.substr(digits)));
+  int shift = 0;
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    if (number && (unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib")))
+      if (const double bytes = std::ldexp(*number, shift); bytes < 0x1p63)
+        return static_cast<std::int64_t>(bytes);
+    shift += 10;
+  }
+  fail_input("{}: expected a size such as 500M or 2G, found '{}'", origin, shortened(text, 80));
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,10 @@ std::string shortened(std::string_view text, std::size_t limit);
 
 /// The end of a message about an unknown word: "; did you mean 'x'?", or else the list of `known` words.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
+
+/// The bytes of a size such as "4096", "500M" or "1.5GiB"; K, M, G and T are powers of 1024. Throws an input
+/// Error that names `origin`, the flag or variable that gave it.
+std::int64_t parse_size(std::string_view text, std::string_view origin);
 
 /// The number that the whole of `text` spells, if it does.
 template <class T>

@@ -66,6 +66,7 @@ Database::Database(const std::string& path, Access access) : connection_(nullptr
   connection_.reset(connection);
   if (status != SQLITE_OK) throw DatabaseError(sqlite3_errstr(status));
   sqlite3_busy_timeout(connection, kBusyTimeoutMs);
+  run_script("PRAGMA recursive_triggers = ON");  // Or else a row that is replaced fires no trigger.
 }
 
 sqlite3_stmt* Database::prepared(std::string_view sql) {

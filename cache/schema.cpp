@@ -15,6 +15,18 @@ CREATE TABLE binaries (
   last_used INTEGER NOT NULL, checksum TEXT NOT NULL, report TEXT NOT NULL, image BLOB NOT NULL,
   PRIMARY KEY (recipe, target, compiler));
 
+CREATE TABLE favoured_recipes (recipe TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE binaries_size (bytes INTEGER NOT NULL);
+INSERT INTO binaries_size VALUES (0);
+CREATE TRIGGER binary_added AFTER INSERT ON binaries BEGIN
+  UPDATE binaries_size SET bytes = bytes + length(new.report) + length(new.image); END;
+CREATE TRIGGER binary_removed AFTER DELETE ON binaries BEGIN
+  UPDATE binaries_size SET bytes = bytes - length(old.report) - length(old.image); END;
+CREATE TRIGGER binary_changed AFTER UPDATE OF report, image ON binaries BEGIN
+  UPDATE binaries_size
+  SET bytes = bytes + length(new.report) + length(new.image) - length(old.report) - length(old.image); END;
+
 CREATE TABLE tunings (
   id INTEGER PRIMARY KEY,
   kernel TEXT NOT NULL, gpu TEXT NOT NULL, cc INTEGER NOT NULL, sm_count INTEGER NOT NULL,
