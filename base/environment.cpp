@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/once.hpp"
 #include "base/text.hpp"
 
 namespace autotune {
@@ -27,6 +28,9 @@ Environment Environment::read() {
   environment.cache = default_cache();
   for (const std::string& file : split(variable("AUTOTUNE_SHARED_CACHES"), ":"))
     environment.shared_caches.emplace_back(file);
+  if (const std::string limit = variable("AUTOTUNE_CACHE_LIMIT"); !limit.empty())
+    environment.cache_limit = parse_size(limit, "AUTOTUNE_CACHE_LIMIT");
+  environment.warn_once = std::make_shared<WarnOnce>();
   environment.driver = variable("AUTOTUNE_DRIVER");
   environment.nvrtc = variable("AUTOTUNE_NVRTC");
   environment.worker = variable("AUTOTUNE_WORKER");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +9,8 @@
 #include "base/files.hpp"
 
 namespace autotune {
+
+class WarnOnce;
 
 /// Everything that autotune takes from environment variables. An empty path means "search".
 struct Environment {
@@ -18,7 +22,10 @@ struct Environment {
   std::string mode;
   std::vector<fs::path> toolkits;  ///< Roots of CUDA installations that the user named.
   std::optional<std::string> visible_devices;
+  std::int64_t cache_limit = std::int64_t{1} << 30;  ///< In bytes, of the binaries in `cache`.
+  std::shared_ptr<WarnOnce> warn_once;  ///< Shared by copies, so that all their Stores warn of a file once.
 
+  /// Throws an input Error for a value that makes no sense.
   static Environment read();
 };
 

@@ -1,12 +1,17 @@
 // The binaries of a Store: compressed, and checked before use.
 #include <zstd.h>
 
+#include <algorithm>
 #include <ctime>
 
+#include "cache/eviction.hpp"
 #include "cache/store.hpp"
 
 namespace autotune::cache {
 namespace {
+
+/// Uses closer together than this are not worth a write.
+constexpr std::int64_t kUseResolutionSeconds = 3600;
 
 /// Covers the key too, so that a whole row copied over another is caught.
 std::string checksum(const BinaryKey& key, std::string_view report, std::string_view packed) {
@@ -39,9 +44,12 @@ std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
   std::optional<BinaryRecord> found;
   read([&](Database& database) {
     Query row = database.query(
-        "SELECT checksum, report, image FROM binaries WHERE recipe = ? AND target = ? AND compiler = ?",
+        "SELECT last_used, checksum, report, image FROM binaries WHERE recipe = ? AND target = ? AND "
+        "compiler = ?",
         key.recipe, key.target, key.compiler);
     if (!row.next()) return false;
+    if (row.integer() < std::time(nullptr) - kUseResolutionSeconds && &database == database_.get())
+      uses_.binaries.insert(key);
     const std::string stored = row.text();
     std::string report = row.text();
     const std::string packed = row.text();
@@ -59,15 +67,49 @@ std::vector<BinaryKey> Store::binary_keys(const std::string& recipe) {
     while (row.next()) keys.push_back({recipe, row.text(), row.text()});
     return false;
   });
+  std::sort(keys.begin(), keys.end());
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   return keys;
 }
 
-void Store::put_binary(const BinaryKey& key, const BinaryRecord& record) {
-  write([key, report = record.report, packed = pack(record.image)](Database& database) {
-    database.run("INSERT OR REPLACE INTO binaries VALUES (?, ?, ?, ?, ?, ?, ?)", key.recipe, key.target,
-                 key.compiler, std::int64_t{std::time(nullptr)}, checksum(key, report, packed), report,
-                 Blob{packed});
-  });
+void Store::put_binary(const BinaryKey& key, const BinaryRecord& record, Claim claim) {
+  held_binaries_.emplace_back(
+      [key, report = record.report, packed = pack(record.image), limit = limit_](Database& database) {
+        database.run("INSERT OR REPLACE INTO binaries VALUES (?, ?, ?, ?, ?, ?, ?)", key.recipe, key.target,
+                     key.compiler, std::int64_t{std::time(nullptr)}, checksum(key, report, packed), report,
+                     Blob{packed});
+        // Eviction reads the whole table, so it makes room for many writes.
+        if (binary_bytes(database) > limit) evict(database, limit - limit / 10);
+      });
+  held_claims_.push_back(std::move(claim));
+  if (!holding_) release_binaries();
+}
+
+void Store::favour(const std::string& recipe) {
+  try {
+    if (!database_) return;
+    database_->wait_for_locks({});
+    if (database_->integer("SELECT 1 FROM favoured_recipes WHERE recipe = ?", recipe) != 0) return;
+  } catch (const DatabaseError& error) {
+    if (error.cause != DatabaseError::Cause::locked) return;
+  }
+  uses_.favoured.insert(recipe);
+}
+
+void Store::record_uses(Database& database) {
+  for (const BinaryKey& key : uses_.binaries)
+    database.run("UPDATE binaries SET last_used = ? WHERE recipe = ? AND target = ? AND compiler = ?",
+                 std::int64_t{std::time(nullptr)}, key.recipe, key.target, key.compiler);
+  for (const std::string& recipe : uses_.favoured)
+    database.run("INSERT OR IGNORE INTO favoured_recipes VALUES (?)", recipe);
+}
+
+Claim Store::claim(const BinaryKey& key) {
+  return claim(KeyBuilder("binary claim 1")
+                   .add("recipe", key.recipe)
+                   .add("target", key.target)
+                   .add("compiler", key.compiler)
+                   .finish());
 }
 
 }  // namespace autotune::cache

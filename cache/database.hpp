@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/clock.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -16,7 +18,16 @@ namespace autotune::cache {
 
 /// Trouble with the cache's file. Store turns it into a warning, so it never leaves this folder.
 struct DatabaseError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  enum class Cause {
+    contents,  ///< Damaged, newer or another program's. It will not pass.
+    locked,
+    system,  ///< Such as a full disk or a missing permission.
+  };
+
+  explicit DatabaseError(const std::string& message, Cause why = Cause::contents)
+      : std::runtime_error(message), cause(why) {}
+
+  Cause cause;
 };
 
 struct Blob {
@@ -54,7 +65,8 @@ class Query {
 /// A SQLite connection, for one thread at a time. Values reach SQL as bound parameters only.
 class Database {
  public:
-  enum class Access { read, write };
+  /// `read_unlocked` takes no lock, makes no side file, and does not notice a writer.
+  enum class Access { read, read_unlocked, write };
 
   /// Opens an existing file, or a private database in memory for ":memory:".
   explicit Database(const std::string& path, Access access = Access::write);
@@ -85,12 +97,29 @@ class Database {
 
   /// Switches to write-ahead logging, so that readers and a writer do not wait for each other.
   void use_wal();
+  void avoid_wal();
+  /// With a log, a commit need not wait for the disk for the file to stay sound.
+  void relax_sync_if_wal();
+  /// It takes no lock.
+  bool header_says_wal();
+  /// Closing would otherwise move the log into the file.
+  void keep_log_on_close();
+
+  /// How long a statement waits for another connection; 10 seconds at first.
+  void wait_for_locks(Seconds patience);
+
+  /// Reads the whole file, and throws if its structure is damaged.
+  void check_pages();
+
+  /// A copy that is private and writable, and ends with its object.
+  std::unique_ptr<Database> temporary_copy();
 
  private:
   sqlite3_stmt* prepared(std::string_view sql);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
+  int patience_ms_ = 0;
 };
 
 }  // namespace autotune::cache

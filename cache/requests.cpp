@@ -52,15 +52,10 @@ void Store::put_request(const RequestRecord& record) {
 }
 
 void Store::note_use(const KernelRecord& kernel, const RequestRecord& record) {
-  try {
-    if (!database_) return;
-    database_->transaction([&] {
-      insert_kernel(*database_, kernel);
-      insert_request(*database_, record);
-    });
-  } catch (const DatabaseError&) {
-    return;
-  }
+  write_quietly([&](Database& database) {
+    insert_kernel(database, kernel);
+    insert_request(database, record);
+  });
 }
 
 std::vector<RequestRecord> Store::requests() {

@@ -1,131 +1,250 @@
 // Opening the file, and surviving without it. The queries are in binaries.cpp, tunings.cpp and requests.cpp.
 #include "cache/store.hpp"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-
-#include <cerrno>
-#include <cstring>
-
-#include "cache/schema.hpp"
+#include "base/once.hpp"
 
 namespace autotune::cache {
 namespace {
 
-/// WAL needs memory that all users of the file share, which machines on a network do not have.
-bool on_network(const fs::path& file) {
-  constexpr unsigned long kLustre = 0x0BD00BD0, kGpfs = 0x47504653, kBeeGfs = 0x19830326, kCeph = 0x00C36400,
-                          kCifs = 0xFF534D42, kSmb2 = 0xFE534D42, kFuse = 0x65735546;
-  struct statfs info {};
-  if (statfs(file.c_str(), &info) != 0) return false;
-  for (const unsigned long type :
-       {kLustre, kGpfs, kBeeGfs, kCeph, kCifs, kSmb2, kFuse, 0UL + NFS_SUPER_MAGIC, 0UL + V9FS_MAGIC})
-    if (static_cast<unsigned long>(info.f_type) == type) return true;
-  return false;
-}
+using Cause = DatabaseError::Cause;
 
-/// A cache holds code that will run, so it starts private to its user. mknod opens no descriptor: closing
-/// one would drop the locks that other connections of this process hold on the file.
-void create_private(const fs::path& file) {
-  std::error_code ignored;
-  fs::create_directories(file.parent_path(), ignored);
-  if (mknod(file.c_str(), S_IFREG | 0600, 0) == 0 || errno == EEXIST) return;
-  if (Descriptor(::open(file.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600)).get() < 0)
-    throw DatabaseError(std::strerror(errno));
-}
+constexpr Seconds kBriefly{0.1};
+constexpr std::size_t kLongestBacklog = 4096;
+constexpr std::uintmax_t kLargestToCheck = 8 << 20;
 
 }  // namespace
 
-Store::Store(const Environment& environment, Warn warn)
-    : file_(environment.cache.empty() ? fs::path() : fs::absolute(environment.cache)),
-      warn_(std::move(warn)) {
-  for (const fs::path& file : environment.shared_caches) layers_.push_back({fs::absolute(file)});
+Store::Store(const Environment& environment, Warn warn, Seconds patience)
+    : own_{ReadOnlyCache(environment.cache.empty() ? fs::path() : fs::absolute(environment.cache)), patience},
+      warn_(std::move(warn)),
+      warn_once_(environment.warn_once ? environment.warn_once : std::make_shared<WarnOnce>()),
+      limit_(environment.cache_limit),
+      patience_(patience) {
+  for (const fs::path& shared : environment.shared_caches)
+    if (!shared.empty()) layers_.push_back({ReadOnlyCache(fs::absolute(shared)), patience});
 }
 
-void Store::open(bool create) {
-  if (writable_ || (database_ && !create)) return;
-  if (!database_) {
-    std::error_code ignored;
-    if (!fs::exists(file_, ignored)) {
-      if (!create) return;
-      if (file_.empty()) throw DatabaseError("none of AUTOTUNE_CACHE, XDG_CACHE_HOME and HOME is set");
-      create_private(file_);
-    }
-    database_ = std::make_unique<Database>(file_.string());
-    if (format_of(*database_, migrations().size()) == 0 && !create) return database_.reset();
-  }
-  if (create && !on_network(file_)) database_->use_wal();
-  migrate(*database_, migrations());
-  writable_ = create;
-}
-
-void Store::give_up(const std::string& cause) {
-  if (in_memory_) fail_environment("the cache failed in memory too: {}", cause);
-  warn_(
-      fmt::format("cannot use the cache {}: {}. It is left as it is, and new results will not be kept; name "
-                  "another file with --cache or AUTOTUNE_CACHE",
-                  file_.string(), cause));
-  database_ = std::make_unique<Database>(":memory:");
-  migrate(*database_, migrations());
-  in_memory_ = writable_ = true;
-}
-
-void Store::read(const std::function<bool(Database&)>& work) {
+Store::~Store() {
   try {
-    open(false);
-    if (database_ && work(*database_)) return;
+    if (!backlog_.empty()) catch_up(kBriefly);
+    if (!uses_.empty()) write_quietly([](Database&) {});
+  } catch (...) {
+    return;  // The warning has been given, or none is due.
+  }
+}
+
+bool Store::open() {
+  if (database_) return true;
+  check_plain(file());
+  database_ = std::make_unique<Database>(file().string());
+  database_->wait_for_locks(own_.patience);
+  try {
+    if (format_of(*database_, migrations().size()) > 0) {
+      migrate(*database_, migrations());
+      return true;
+    }
+  } catch (const DatabaseError&) {
+    close();
+    throw;
+  }
+  database_.reset();
+  return false;
+}
+
+void Store::close() {
+  if (database_ && log_bytes(file()) > 0) database_->keep_log_on_close();
+  database_.reset();
+  checked_ = writable_ = false;
+}
+
+/// A write shows only the damage in its own way. A large file would take too long to search for more.
+void Store::check_before_writing() {
+  std::error_code ignored;
+  if (!checked_ && fs::file_size(file(), ignored) <= kLargestToCheck) database_->check_pages();
+  checked_ = true;
+}
+
+void Store::commit(const Work& work, Seconds patience) {
+  if (!writable_) {
+    if (file().empty()) throw DatabaseError("none of AUTOTUNE_CACHE, XDG_CACHE_HOME and HOME is set");
+    create_private(file());
+    check_plain(file());
+    if (!may_write(file())) throw DatabaseError("it or its folder is read-only", Cause::system);
+    const bool fresh = !open();
+    auto created = fresh ? std::make_unique<Database>(file().string()) : nullptr;
+    Database& database = fresh ? *created : *database_;
+    database.wait_for_locks(patience);
+    if (!fresh) check_before_writing();
+    on_network(file()) ? database.avoid_wal() : database.use_wal();
+    migrate(database, migrations());
+    if (fresh) database_ = std::move(created);
+    checked_ = writable_ = true;
+  }
+  transact(work, patience);
+}
+
+void Store::transact(const Work& work, Seconds patience) {
+  database_->wait_for_locks(patience);
+  database_->transaction([&] {
+    format_of(*database_, migrations().size());  // A newer release may have migrated it meanwhile.
+    record_uses(*database_);
+    work(*database_);
+  });
+  uses_.clear();
+}
+
+void Store::complain(const DatabaseError& error) {
+  if (error.cause == Cause::locked) own_.patience = {};
+  if (error.cause == Cause::contents) {
+    own_.rejected = abandoned_ = true;
+    own_.cache.close();
+    backlog_.clear();
+    close();
+  }
+  (*warn_once_)(
+      warn_, file().string(),
+      fmt::format("cannot use the cache{}{}: {}. {}; name another file with --cache or AUTOTUNE_CACHE",
+                  file().empty() ? "" : " ", file().string(), error.what(),
+                  file().empty()  ? "New results will not be kept"
+                  : own_.rejected ? "It is left as it is, and new results will not be kept"
+                                  : "New results will not be kept while that lasts"));
+}
+
+bool Store::Layer::read(const Look& look) {
+  Database* database = rejected ? nullptr : cache.open(patience);
+  return database != nullptr && look(*database);
+}
+
+bool Store::read_own(const Look& look) {
+  std::error_code ignored;
+  if (own_.rejected || (!database_ && !fs::exists(file(), ignored))) return false;
+  try {
+    if (database_ || may_write(file())) {
+      if (!open()) return false;
+      database_->wait_for_locks(own_.patience);
+      return look(*database_);
+    }
   } catch (const DatabaseError& error) {
-    give_up(error.what());
+    if (error.cause != Cause::system) throw;  // On a full disk, only the way without side files works.
+  }
+  return own_.read(look);
+}
+
+void Store::read(const Look& look) {
+  if (memory_ && look(*memory_)) return;
+  try {
+    if (read_own(look)) return;
+  } catch (const DatabaseError& error) {
+    complain(error);
   }
   for (Layer& layer : layers_) {
     try {
-      if (layer.failed) continue;
-      if (!layer.database) {
-        layer.database = std::make_unique<Database>(layer.file.string(), Database::Access::read);
-        layer.failed = format_of(*layer.database, migrations().size()) == 0;
-      }
-      if (!layer.failed && work(*layer.database)) return;
+      if (layer.read(look)) return;
     } catch (const DatabaseError& error) {
-      layer.failed = true;
-      warn_(fmt::format("cannot read the cache {}: {}", layer.file.string(), error.what()));
+      layer.rejected = error.cause == Cause::contents;
+      layer.patience = {};
+      layer.cache.close();
+      const std::string name = layer.cache.file().string();
+      (*warn_once_)(warn_, name, fmt::format("cannot read the cache {}: {}", name, error.what()));
     }
   }
 }
 
 void Store::write(Work work) {
   if (holding_) return held_.push_back(std::move(work));
-  for (;;) {
-    try {
-      open(true);
-      return database_->transaction([&] { work(*database_); });
-    } catch (const DatabaseError& error) {
-      give_up(error.what());
-    }
+  write_now(std::move(work));
+}
+
+void Store::write_now(Work work) {
+  if (!backlog_.empty() && Clock::now() >= next_attempt_) catch_up({});
+  std::optional<DatabaseError> trouble;
+  try {
+    if (!memory_ && !abandoned_) return commit(work, own_.patience);
+  } catch (const DatabaseError& error) {
+    trouble = error;
   }
+  if (!memory_) {
+    memory_ = std::make_unique<Database>(":memory:");
+    migrate(*memory_, migrations());
+  }
+  memory_->transaction([&] { work(*memory_); });
+  abandoned_ = abandoned_ || backlog_.size() == kLongestBacklog;
+  abandoned_ ? backlog_.clear() : backlog_.push_back(std::move(work));
+  if (trouble) complain(*trouble);
+}
+
+void Store::catch_up(Seconds patience) {
+  const auto start = Clock::now();
+  try {
+    commit(
+        [&](Database& database) {
+          for (const Work& work : backlog_) work(database);
+        },
+        patience);
+    backlog_.clear();
+    memory_.reset();
+    own_.patience = patience_;
+  } catch (const DatabaseError& error) {
+    next_attempt_ =
+        Clock::now() + 20 * (Clock::now() - start);  // So that attempts take 5% of the time at most.
+    complain(error);
+  }
+}
+
+void Store::write_quietly(const Work& work) {
+  try {
+    if (!database_) return;
+    database_->wait_for_locks(kBriefly);
+    check_before_writing();
+    database_->relax_sync_if_wal();
+    transact(work, kBriefly);
+  } catch (const DatabaseError&) {
+    return;
+  }
+}
+
+void Store::write_all(std::vector<Work> works) {
+  if (works.empty()) return;
+  write_now([works = std::move(works)](Database& database) {
+    for (const Work& work : works) work(database);
+  });
 }
 
 void Store::release() {
   holding_ = false;
-  if (held_.empty()) return;
-  write([held = std::exchange(held_, {})](Database& database) {
-    for (const Work& work : held) work(database);
-  });
+  std::vector<Work> works = std::exchange(held_, {});
+  release_binaries();
+  write_all(std::move(works));
+}
+
+void Store::release_binaries() {
+  const std::vector<Claim> claims = std::exchange(held_claims_, {});
+  write_all(std::exchange(held_binaries_, {}));
 }
 
 void Store::discard() {
   holding_ = false;
   held_.clear();
+  held_binaries_.clear();
+  held_claims_.clear();
+}
+
+Claim Store::claim(std::string subject) {
+  read([](Database&) { return true; });  // A file that is not ours gets no side file.
+  std::error_code ignored;
+  // Waiting for someone whose result cannot be shared would only make everyone take turns.
+  if (file().empty() || memory_ || abandoned_ || (fs::exists(file(), ignored) && !may_write(file())))
+    return {};
+  return claims_.make(file(), std::move(subject), patience_);
 }
 
 Summary Store::summary() {
   Summary summary;
   read([&](Database& database) {
-    summary = {database.integer("SELECT count(*) FROM binaries"),
-               database.integer("SELECT count(*) FROM winners"),
-               database.integer("SELECT count(*) FROM trials")};
-    return true;
+    summary = {summary.binaries + database.integer("SELECT count(*) FROM binaries"),
+               summary.winners + database.integer("SELECT count(*) FROM winners"),
+               summary.trials + database.integer("SELECT count(*) FROM trials")};
+    return false;
   });
   return summary;
 }

@@ -3,12 +3,14 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/environment.hpp"
 #include "base/fail.hpp"
 #include "base/files.hpp"
-#include "cache/database.hpp"
+#include "cache/claim.hpp"
+#include "cache/file.hpp"
 #include "cache/records.hpp"
 
 namespace autotune::cache {
@@ -21,15 +23,25 @@ struct Summary {
 
 /// The cache. A Store serves one thread at a time; any number of Stores and processes may share its file.
 ///
-/// No method throws for trouble with the file. A damaged entry is a miss. A file that cannot be used gives
-/// one warning and is left as it is, and the Store goes on in memory. The first write creates the file.
+/// No method throws for trouble with a file, unless `warn` does. A damaged entry is a miss. A file that
+/// cannot be used gives one warning, and the Store goes on in memory. One that is damaged, newer or another
+/// program's is left as it is. One that only cannot be written is still read, and gets the writes that it
+/// missed once it can. The first write creates the file.
 class Store {
  public:
   /// Writes go to the environment's `cache`. Reads go on to its `shared_caches` where that has no answer.
-  Store(const Environment& environment, Warn warn);
+  /// `patience` is for a locked file, and for a claim's holder that gives no sign of life.
+  Store(const Environment& environment, Warn warn, Seconds patience = Seconds(10));
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
 
+  /// The use is recorded later, with the next write or as the Store ends.
   std::optional<BinaryRecord> binary(const BinaryKey& key);
-  void put_binary(const BinaryKey& key, const BinaryRecord& record);
+  /// `claim` lasts until the binary is written. Past the environment's `cache_limit`, others are evicted.
+  void put_binary(const BinaryKey& key, const BinaryRecord& record, Claim claim = {});
+  /// Has the binaries of a recipe that won or was launched outlast others. It is recorded as a use is.
+  void favour(const std::string& recipe);
   /// The keys of one recipe, for every target and compiler.
   std::vector<BinaryKey> binary_keys(const std::string& recipe);
 
@@ -58,37 +70,87 @@ class Store {
   /// Every problem that was asked for, or has a winner and thus a count of 0 at least. The most asked first.
   std::vector<RequestRecord> requests();
 
+  /// Over all its files.
   Summary summary();
+
+  /// A claim, not yet taken, on compiling or tuning. It may be used on any thread, and outlive the Store.
+  Claim claim(const BinaryKey& key);
+  Claim claim(const TuningKey& key);
 
   /// From `hold` on, writes wait, unseen by reads, until `release` makes them or `discard` drops them.
   void hold() { holding_ = true; }
   void release();
   void discard();
+  /// Writes the held binaries, which can spoil nothing, and so ends their claims. The hold goes on. Whoever
+  /// waits for a claim during a hold must call this, or two runs could wait for each other.
+  void release_binaries();
 
  private:
   using Work = std::function<void(Database&)>;
-
-  /// Runs `work` on each file in turn, the Store's own first, until it returns true.
-  void read(const std::function<bool(Database&)>& work);
-  std::vector<WinnerRecord> winners_where(std::string_view column, const std::string& value);
-  void write(Work work);
-  void open(bool create);
-  void give_up(const std::string& cause);
+  using Look = std::function<bool(Database&)>;
 
   struct Layer {
-    fs::path file;
-    std::unique_ptr<Database> database;
-    bool failed = false;
+    ReadOnlyCache cache;
+    Seconds patience;  ///< None once a wait has been in vain.
+    bool rejected = false;
+
+    bool read(const Look& look);
   };
 
-  fs::path file_;
+  struct Uses {
+    std::set<BinaryKey> binaries;
+    std::set<std::string> favoured;
+
+    [[nodiscard]] bool empty() const { return binaries.empty() && favoured.empty(); }
+    void clear() { *this = {}; }
+  };
+
+  [[nodiscard]] const fs::path& file() const { return own_.cache.file(); }
+
+  /// Runs `look` on each database in turn, the Store's own first, until it returns true.
+  void read(const Look& look);
+  bool read_own(const Look& look);
+  std::vector<WinnerRecord> winners_where(std::string_view column, const std::string& value);
+  Claim claim(std::string subject);
+
+  void write(Work work);
+  void write_all(std::vector<Work> works);
+  void write_now(Work work);
+  /// Only to a file that is open, whose journal mode stays. It waits briefly, and fails in silence.
+  void write_quietly(const Work& work);
+  void catch_up(Seconds patience);
+  void complain(const DatabaseError& error);
+  void close();
+
+  // These throw a DatabaseError.
+  bool open();  ///< False if the file is empty.
+  void check_before_writing();
+  void commit(const Work& work, Seconds patience);
+  void transact(const Work& work, Seconds patience);
+  void record_uses(Database& database);
+
+  Layer own_;  ///< Read through this where `database_` cannot be had.
   std::vector<Layer> layers_;
   Warn warn_;
+  std::shared_ptr<WarnOnce> warn_once_;
+  std::int64_t limit_;
+  Seconds patience_;
+  Claims claims_;
+
   std::unique_ptr<Database> database_;
+  bool checked_ = false;
   bool writable_ = false;
-  bool in_memory_ = false;
+  Uses uses_;
+
+  std::unique_ptr<Database> memory_;  ///< Has the writes that the file missed.
+  std::vector<Work> backlog_;         ///< The same writes, unless the file is abandoned.
+  bool abandoned_ = false;
+  Clock::time_point next_attempt_;
+
   bool holding_ = false;
   std::vector<Work> held_;
+  std::vector<Work> held_binaries_;
+  std::vector<Claim> held_claims_;
 };
 
 }  // namespace autotune::cache

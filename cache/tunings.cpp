@@ -95,6 +95,7 @@ void Store::put_winner(const WinnerRecord& record) {
 std::vector<TrialRecord> Store::trials(const TuningKey& key) {
   std::vector<TrialRecord> found;
   read([&](Database& database) {
+    found.clear();  // Of a file that failed halfway.
     Query row = database.query(
         "SELECT time_ms, launches, registers, shared_bytes, spill_bytes, occupancy, compile_ms, at_seconds, "
         "reason, config, status FROM trials WHERE tuning = ? ORDER BY rowid",
@@ -127,6 +128,17 @@ void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
         record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
         record.at_seconds, record.reason);
   });
+}
+
+Claim Store::claim(const TuningKey& key) {
+  return claim(KeyBuilder("tuning claim 1")
+                   .add("kernel", key.kernel)
+                   .add("gpu", key.gpu)
+                   .add("cc", key.cc)
+                   .add("sm_count", key.sm_count)
+                   .add("driver", key.driver)
+                   .add("problem", key.problem)
+                   .finish());
 }
 
 void Store::clear_trials(const TuningKey& key) {

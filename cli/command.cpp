@@ -102,6 +102,8 @@ void add_set_flag(po::options_description& flags) {
 void add_cache_flag(po::options_description& flags) {
   flags.add_options()("cache", word("FILE"),
                       "the cache (default: AUTOTUNE_CACHE, else ~/.cache/autotune/cache.db)");
+  flags.add_options()("shared-cache", words("FILE"),
+                      "a cache to read as well (default: AUTOTUNE_SHARED_CACHES)");
 }
 
 void add_prior_flag(po::options_description& flags) {

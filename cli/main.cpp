@@ -90,6 +90,8 @@ int run_command(const Command& command, const std::vector<std::string>& argument
   if (!call.has("operand") && *command.operand != '\0' && *command.operand != '[')
     fail_input("{0} needs a {1}; see `autotune {0} --help`", command.name, command.operand);
   if (call.has("cache")) call.environment.cache = call.text("cache");
+  if (const std::vector<std::string> shared = call.texts("shared-cache"); !shared.empty())
+    call.environment.shared_caches.assign(shared.begin(), shared.end());
   return command.run(call);
 }
 

@@ -171,12 +171,14 @@ void bind_session(nb::module_& module) {
       .def(
           "__init__",
           [](SessionHandle* self, const std::string& cache, const std::string& worker,
-             const std::string& mode, const std::string& budget, int jobs) {
+             const std::string& mode, const std::string& budget, int jobs,
+             std::vector<std::string> shared_caches) {
             SessionHandle handle;
             Options options{
                 cache,        worker,
                 std::nullopt, budget,
                 jobs,         [warnings = handle.warnings](const std::string& text) { warnings->add(text); }};
+            options.shared_caches = std::move(shared_caches);
             if (!mode.empty()) options.mode = mode_named(mode);
             handle.session = without_gil([&] { return std::make_shared<Session>(std::move(options)); });
             new (self) SessionHandle(std::move(handle));

@@ -115,8 +115,8 @@ AUTOTUNE_API const char* autotune_version(void);
 /* The message of this thread's latest failure. It is valid until its next one. */
 AUTOTUNE_API const char* autotune_last_error(void);
 
-/* The options are "cache", "worker", "mode", "budget" and "jobs". A null `on_warning` prints to standard
- * error. */
+/* The options are "cache", "shared_caches" (files with colons between them), "worker", "mode", "budget" and
+ * "jobs". A null `on_warning` prints to standard error. */
 AUTOTUNE_API autotune_status autotune_session_create(const autotune_setting* options,
                                                      autotune_warning_handler on_warning, void* user,
                                                      autotune_session** session);

@@ -63,6 +63,8 @@ struct Options {
   int jobs = 0;              ///< Compiles at once while tuning; 0 to follow the machine.
   /// Gets each warning once, on any thread, and must not call autotune. Else they go to standard error.
   std::function<void(const std::string&)> on_warning;
+  /// Read in order where `cache` has no answer, and never written. Else AUTOTUNE_SHARED_CACHES.
+  std::vector<std::string> shared_caches;
 };
 
 /// A tunable kernel. Thread-safe. It works in whichever context is current, and may outlive its Session.

@@ -102,6 +102,7 @@ class Session:
         self,
         *,
         cache: _Path | None = None,
+        shared_caches: _Path | Sequence[_Path] = (),
         worker: _Path | None = None,
         mode: Mode | None = None,
         budget: int | str | None = None,
@@ -110,7 +111,11 @@ class Session:
     ) -> None:
         self._on_warning = _warn if on_warning is None else on_warning
         limit = "" if budget is None else str(budget)
-        self._native = _core.Session(os.fspath(cache or ""), os.fspath(worker or ""), mode or "", limit, jobs)
+        files = [shared_caches] if isinstance(shared_caches, str | os.PathLike) else shared_caches
+        shared = [os.fspath(file) for file in files]
+        self._native = _core.Session(
+            os.fspath(cache or ""), os.fspath(worker or ""), mode or "", limit, jobs, shared
+        )
         _sessions.add(self)
         self._report()
 

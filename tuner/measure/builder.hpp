@@ -15,21 +15,27 @@ class EventLoop {
   void post(std::function<void()> event) { events_.push(std::move(event)); }
 
   /// Runs the next event, or returns at `deadline`. Throws a cancelled Error once `stop` is requested.
-  void run_one(const std::stop_token& stop, Clock::time_point deadline = Clock::time_point::max()) {
-    if (const auto event = events_.pop(stop, deadline)) (*event)();
-    if (stop.stop_requested()) fail_cancelled();
+  void run_one(const std::stop_token& stop, Clock::time_point deadline = Clock::time_point::max());
+
+  /// Runs `event` by `time`, in place of any other alarm. For the loop's own thread.
+  void set_alarm(Clock::time_point time, std::function<void()> event) {
+    alarm_time_ = alarm_ ? std::min(alarm_time_, time) : time;
+    alarm_ = std::move(event);
   }
 
   void clear() {
+    alarm_ = nullptr;
     while (events_.try_pop()) continue;
   }
 
  private:
+  std::function<void()> alarm_;
+  Clock::time_point alarm_time_;
   Mailbox<std::function<void()>> events_;
 };
 
-/// Turns recipes into binaries: from the cache, or else compiled, once however many ask. It lives on the
-/// loop's thread.
+/// Turns recipes into binaries: from the cache, or else compiled, once however many ask, in this process
+/// or others. It lives on the loop's thread.
 class Builder {
  public:
   Builder(cache::Store& store, const Environment& environment, const jit::Device& device,
@@ -54,12 +60,23 @@ class Builder {
   [[nodiscard]] std::size_t cached() const { return cached_; }
 
  private:
+  struct Build {
+    std::vector<std::function<void(SharedBinary)>> done;
+    cache::Claim claim;
+    std::optional<jit::Recipe> unstarted;
+  };
+
+  SharedBinary find(const cache::BinaryKey& key);
+  /// Starts `build` if it has not started. False while someone else has its claim.
+  bool advance(const cache::BinaryKey& key, Build& build);
+  void wait_for_others();
   void finish(const cache::BinaryKey& key, jit::Binary binary);
+  void deliver(const cache::BinaryKey& key, const SharedBinary& binary);
 
   cache::Store& store_;
   std::stop_token stop_;
   EventLoop loop_;
-  std::map<cache::BinaryKey, std::vector<std::function<void(SharedBinary)>>> pending_;
+  std::map<cache::BinaryKey, Build> pending_;
   std::map<cache::BinaryKey, std::weak_ptr<const jit::Binary>> seen_;
   std::size_t compiled_ = 0;
   std::size_t cached_ = 0;

@@ -38,7 +38,8 @@ std::string run_test_kernel(Gpu& gpu, Builder& builder) {
                      gpu.device().name);
 }
 
-CheckupItem check_cache(const fs::path& file) {
+CheckupItem check_cache(const Environment& environment) {
+  const fs::path& file = environment.cache;
   std::string trouble;
   const cache::Summary summary =
       cache::Store({.cache = file}, [&](const std::string& warning) { trouble = warning; }).summary();
@@ -48,6 +49,9 @@ CheckupItem check_cache(const fs::path& file) {
   if (trouble.empty() && access(existing.c_str(), W_OK) != 0)
     trouble = fmt::format(
         "'{}' cannot be written, so results will not be kept; name a file in AUTOTUNE_CACHE", file.string());
+  cache::Store({.shared_caches = environment.shared_caches}, [&](const std::string& warning) {
+    trouble += (trouble.empty() ? "" : "; ") + warning;
+  }).summary();
   if (!trouble.empty()) return {"cache", State::warning, trouble};
   return {"cache", State::ok,
           fmt::format("{}: {} binaries, {} winners, {} trials", file.string(), summary.binaries,
@@ -75,7 +79,7 @@ class Checkup {
     if (devices.empty()) devices.push_back(jit::absent_device("sm_80"));
     if (has_worker)
       for (const jit::Device& device : devices) check_device(device);
-    items_.push_back(check_cache(environment_.cache));
+    items_.push_back(check_cache(environment_));
     return std::move(items_);
   }
 

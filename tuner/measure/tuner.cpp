@@ -36,10 +36,16 @@ Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
 
 TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
                        std::optional<Workload> workload) {
-  const auto start = Clock::now();
+  auto start = Clock::now();
   const Binding binding(program.spec(), device(), sizes);
   TuneResult result{.device = device(), .sizes = sizes};
-  if (work_of(binding) == Work::some && (options.force || !recall(program, binding, options, result))) {
+  const auto needed = [&] { return options.force || !recall(program, binding, options, result); };
+  const bool missed = work_of(binding) == Work::some && needed();
+  cache::Claim claim = missed ? store_.claim(program.tuning_key(binding)) : cache::Claim();
+  const auto before_turn = Clock::now();
+  claim.take(stop_);
+  start += Clock::now() - before_turn;  // Waiting for another process spends no budget.
+  if (missed && needed()) {
     // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
     store_.hold();
     try {
@@ -172,6 +178,7 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
 
   result.best = ledger.trials().at(*verdict.winner);
   const CompilePool& pool = builder.pool();
+  store_.favour(program.recipe(binding, result.best->config).digest());
   store_.put_winner(result.record.emplace(cache::WinnerRecord{
       .key = key,
       .name = spec.name,

@@ -76,6 +76,8 @@ Options options_of(const autotune_setting* settings) {
     const std::string name = settings->name, value = given(settings->value, settings->name);
     if (name == "cache")
       options.cache = value;
+    else if (name == "shared_caches")
+      options.shared_caches = split(value, ":");
     else if (name == "worker")
       options.worker = value;
     else if (name == "mode")
@@ -86,7 +88,7 @@ Options options_of(const autotune_setting* settings) {
       options.jobs = to_number<int>(value).value_or(-1);
     else
       fail_input("unknown option '{}'{}", name,
-                 suggestion(name, {"cache", "worker", "mode", "budget", "jobs"}));
+                 suggestion(name, {"cache", "shared_caches", "worker", "mode", "budget", "jobs"}));
   }
   return options;
 }

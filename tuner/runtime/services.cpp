@@ -11,9 +11,13 @@ Environment environment_with(const Options& options) {
   Environment environment = Environment::read();
   if (!options.cache.empty()) environment.cache = options.cache;
   if (!options.worker.empty()) environment.worker = options.worker;
+  if (!options.shared_caches.empty())
+    environment.shared_caches.assign(options.shared_caches.begin(), options.shared_caches.end());
   // The application may change its working folder before a worker starts.
   for (fs::path* path : {&environment.cache, &environment.worker})
     if (!path->empty()) *path = fs::absolute(*path);
+  for (fs::path& path : environment.shared_caches)
+    if (!path.empty()) path = fs::absolute(path);
   return environment;
 }
 
@@ -63,7 +67,11 @@ const jit::Compiler& Services::compiler_for(const jit::Device& device) {
 jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& device,
                              const std::string& compiler) {
   const auto stored = [&](const cache::BinaryKey& key) {
-    return jit::from_record(with_store([&](cache::Store& store) { return store.binary(key); }));
+    return jit::from_record(with_store([&](cache::Store& store) {
+      auto record = store.binary(key);
+      if (record) store.favour(key.recipe);
+      return record;
+    }));
   };
   std::vector<cache::BinaryKey> keys =
       with_store([&](cache::Store& store) { return store.binary_keys(recipe.digest()); });
@@ -81,9 +89,15 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   const jit::Compiler& nvrtc = compiler_for(device);
   const cache::BinaryKey key = recipe.key(nvrtc.toolkit(), jit::choose_target(nvrtc.toolkit(), device));
   if (auto binary = stored(key)) return std::move(*binary);
+  cache::Claim claim = with_store([&](cache::Store& store) { return store.claim(key); });
+  claim.take();
+  if (auto binary = stored(key)) return std::move(*binary);
   jit::Binary binary = nvrtc.compile(recipe, key.target);
   if (binary.repeatable())
-    with_store([&](cache::Store& store) { store.put_binary(key, jit::to_record(binary)); });
+    with_store([&](cache::Store& store) {
+      store.put_binary(key, jit::to_record(binary), std::move(claim));
+      store.favour(key.recipe);
+    });
   return binary;
 }
 
