@@ -57,10 +57,11 @@ TEST_F(Cache, ADamagedBinaryIsAMissUntilItIsRebuilt) {
 
 TEST_F(Cache, AWinnerKeepsEveryField) {
   const WinnerRecord put{key_, "name", "config",        0.25, "default", 0.5, "reference", "compiler",
-                         7,    1.5,    Coverage::whole, true, 99};
+                         7,    1.5,    Coverage::whole, true, true,      99,  "class"};
   const auto fields = [](const WinnerRecord& w) {
     return std::tie(w.key, w.name, w.config, w.time_ms, w.default_config, w.default_ms, w.reference,
-                    w.compiler, w.trials, w.seconds, w.coverage, w.under_load, w.created);
+                    w.compiler, w.trials, w.seconds, w.coverage, w.under_load, w.throttled, w.created,
+                    w.size_class);
   };
   open().put_winner({.key = key_, .name = "replaced"});
   EXPECT_FALSE(open().winner(key_).value().default_ms);

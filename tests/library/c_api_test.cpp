@@ -44,6 +44,12 @@ class CApi : public Application {
   std::string warned_;
 };
 
+TEST_P(CApi, TakesSharedCachesWithColonsBetweenThem) {
+  ASSERT_EQ(create("shared_caches", "first.db:second.db"), AUTOTUNE_OK);
+  autotune_session_destroy(std::exchange(session_, nullptr));
+  EXPECT_TRUE(mentions(warned_, {"/first.db: ", "/second.db: "}));
+}
+
 TEST_P(CApi, LaunchesTunesAndLooksUp) {
   ASSERT_EQ(create("jobs", "1"), AUTOTUNE_OK);
   ASSERT_EQ(load(), AUTOTUNE_OK);

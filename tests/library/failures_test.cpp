@@ -1,4 +1,6 @@
 // What goes wrong beside a launch must not fail it.
+#include <thread>
+
 #include "tests/library/fixture.hpp"
 
 namespace autotune::test {
@@ -32,6 +34,29 @@ TEST_P(Failures, AWinnerIsUsedEvenIfItCannotBeKept) {
   const Kernel kernel = axpy(Session(options()));
   EXPECT_EQ(kernel.tune().origin, Origin::exact);
   EXPECT_EQ(launched_block(kernel), 256);
+}
+
+TEST_P(Failures, ASharedCacheAnswersBehindOneThatIsMissing) {
+  axpy(Session(options())).tune();
+  Options stacked = options();
+  stacked.cache = project_.path("own.db");
+  stacked.shared_caches = {project_.path("absent.db"), project_.path("cache.db")};
+  EXPECT_EQ(launched_block(axpy(Session(stacked))), 256);
+  ASSERT_EQ(warnings().size(), 1U);
+  EXPECT_TRUE(mentions(warnings()[0], {"absent.db"}));
+}
+
+TEST_P(Failures, ThirtyTwoColdSessionsCompileOnce) {
+  count_writes();
+  std::vector<std::jthread> sessions(32);
+  for (std::jthread& thread : sessions)
+    thread = std::jthread([&] {
+      check(driver_->context_set(primary_));
+      static_cast<void>(Session(options()).compile("__global__ void cold() {}", "cold"));
+    });
+  sessions.clear();
+  EXPECT_EQ(written("binaries"), 1);
+  EXPECT_EQ(warnings().size(), 0U);
 }
 
 TEST_P(Failures, AMissingWorkerWarnsOnce) {

@@ -46,6 +46,15 @@ def run(*command, **variables):
     )
 
 
+def test_a_shared_cache_answers(tmp_path):
+    site = tmp_path / "site.db"
+    with autotune.Session(cache=site) as session:
+        axpy.load(session).tune(n=1000)
+    for shared in (site, [str(site)]):
+        with autotune.Session(shared_caches=shared) as session:
+            assert axpy.load(session).lookup(n=1000).origin == Origin.EXACT
+
+
 @pytest.mark.parametrize("array", [Tensor, DlpackTensor, CupyArray, Exporter])
 def test_launch_writes_the_callers_memory(kernel, array):
     y = array(1)
