@@ -1,7 +1,6 @@
 #include "tuner/fleet/warm.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "cli/command.hpp"
 #include "cli/trials.hpp"
@@ -154,14 +153,6 @@ class WarmReport {
   int status_ = 0;
 };
 
-/// Each job opens the caches anew, and would repeat their warnings.
-Warn once_each(Warn warn) {
-  return [warn = std::move(warn), mutex = std::make_shared<std::mutex>(),
-          given = std::make_shared<std::set<std::string>>()](const std::string& message) {
-    if (const std::lock_guard lock(*mutex); given->insert(message).second) warn(message);
-  };
-}
-
 int run_warm(const Invocation& call) {
   if (call.has("all") && !call.has("arch"))
     fail_input("--all goes with --arch; for all bundled kernels, give --bundled");
@@ -172,7 +163,7 @@ int run_warm(const Invocation& call) {
   tuner::WarmOptions options{.environment = with_caches(call, share),
                              .tune = call.tune_options(),
                              .dry_run = call.has("dry-run"),
-                             .warn = once_each(call.warn()),
+                             .warn = call.warn(),
                              .stop = call.stop};
   tuner::JobList list = list_jobs(call, options.warn);
   const int least_status = list.lost() > 0 ? 1 : 0;

@@ -46,6 +46,7 @@ bool keep_winner(const Environment& environment, const Job& job, const jit::Devi
     for (const cache::TrialRecord& trial : all.trials(winner->key)) own.put_trial(winner->key, trial);
   }
   if (stored && !own.binary(stored->key)) own.put_binary(stored->key, jit::to_record(stored->binary));
+  if (stored) own.favour(stored->key.recipe);
   own.release();
   return stored.has_value();
 }

@@ -1,6 +1,6 @@
 #include "tuner/runtime/services.hpp"
 
-#include "base/text.hpp"
+#include "jit/stored.hpp"
 #include "tuner/measure/capacity.hpp"
 #include "tuner/runtime/dispatcher.hpp"
 
@@ -19,14 +19,6 @@ Environment environment_with(const Options& options) {
   for (fs::path& path : environment.shared_caches)
     if (!path.empty()) path = fs::absolute(path);
   return environment;
-}
-
-/// Whether a cached binary is sure to load on `device`. PTX is left to the path that knows the NVRTC at hand.
-bool runs_on(const cache::BinaryKey& key, const jit::Device& device) {
-  const int version = jit::compiler_version(key);
-  if (key.target == fmt::format("sm_{}", device.cc)) return version / 1000 <= device.driver_cuda / 1000;
-  return key.target.starts_with("compute_") && version <= device.driver_cuda &&
-         to_number<int>(key.target.substr(8)) < device.cc;
 }
 
 }  // namespace
@@ -73,18 +65,12 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
       return record;
     }));
   };
-  std::vector<cache::BinaryKey> keys =
-      with_store([&](cache::Store& store) { return store.binary_keys(recipe.digest()); });
-  // PTX in a shared cache was made for some other GPU, unless the winner was timed with it.
-  std::erase_if(keys, [&](const cache::BinaryKey& key) {
-    return !runs_on(key, device) || (key.target[0] == 'c' && key.compiler != compiler);
+  auto found = with_store([&](cache::Store& store) {
+    auto known = jit::find_binary(store, recipe, device, compiler);
+    if (known) store.favour(known->key.recipe);
+    return known;
   });
-  std::sort(keys.begin(), keys.end(), [&](const cache::BinaryKey& a, const cache::BinaryKey& b) {
-    return std::tuple(a.compiler == compiler, a.target[0], a.compiler) >
-           std::tuple(b.compiler == compiler, b.target[0], b.compiler);
-  });
-  for (const cache::BinaryKey& key : keys)
-    if (auto binary = stored(key); binary && binary->ok()) return std::move(*binary);
+  if (found) return std::move(found->binary);
 
   const jit::Compiler& nvrtc = compiler_for(device);
   const cache::BinaryKey key = recipe.key(nvrtc.toolkit(), jit::choose_target(nvrtc.toolkit(), device));
