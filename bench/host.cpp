@@ -2,6 +2,10 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
+#include <random>
+
+#include "cache/archive.hpp"
+#include "cache/reader.hpp"
 #include "cache/store.hpp"
 #include "tuner/search/space.hpp"
 #include "tuner/spec/program.hpp"
@@ -41,6 +45,95 @@ void store_trial(benchmark::State& state) {
   fs::remove(file);
 }
 BENCHMARK(store_trial)->Unit(benchmark::kMicrosecond);
+
+void fail_on_warning(const std::string& warning) { fail_environment("{}", warning); }
+
+/// A cache of invented winners, each in a class of its own.
+class Winners {
+ public:
+  Winners(std::int64_t count, std::int64_t per_kernel, int trials = 0)
+      : count_(count), per_kernel_(per_kernel) {
+    cache::Store store({.cache = file}, fail_on_warning);
+    store.hold();
+    for (std::int64_t i = 0; i < count; ++i) {
+      const cache::WinnerRecord winner = record(i);
+      store.put_winner(winner);
+      for (int trial = 0; trial < trials; ++trial)
+        store.put_trial(winner.key, {{}, std::to_string(trial), "over_limit"});
+      if (i % 1000 != 999) continue;
+      store.release();
+      store.hold();
+    }
+    store.release();
+  }
+
+  cache::WinnerRecord any() { return record(static_cast<std::int64_t>(random_() >> 1) % count_); }
+
+  cache::TemporaryFolder folder{fs::temp_directory_path()};
+  fs::path file = folder / "winners.db";
+
+ private:
+  [[nodiscard]] cache::WinnerRecord record(std::int64_t i) const {
+    const std::string problem = fmt::format(R"({{"n":{}}})", i);
+    return {.key = {cache::digest(std::to_string(i / per_kernel_)), "NVIDIA H200", 90, 132, "580.178.04",
+                    problem},
+            .name = "pointwise",
+            .config = R"({"BLOCK":256,"VECTOR":4,"UNROLL":2})",
+            .default_config = R"({"BLOCK":128,"VECTOR":1,"UNROLL":1})",
+            .reference = "the default configuration",
+            .compiler = "NVRTC 13.0",
+            .size_class = cache::digest(problem)};
+  }
+
+  std::int64_t count_;
+  std::int64_t per_kernel_;
+  std::mt19937_64 random_;
+};
+
+using LookUp = bool (*)(cache::Store&, const cache::WinnerRecord&);
+bool by_class(cache::Store& store, const cache::WinnerRecord& wanted) {
+  return store.winners_in_class(wanted.size_class).size() == 1;
+}
+bool by_key(cache::Store& store, const cache::WinnerRecord& wanted) {
+  return store.winner(wanted.key).has_value();
+}
+bool by_kernel(cache::Store& store, const cache::WinnerRecord& wanted) {
+  return store.winners(wanted.key.kernel).size() == 100;
+}
+
+/// With `reopen`, each look-up opens and closes the Store, as a new process does.
+void look_up(benchmark::State& state, LookUp find, std::int64_t per_kernel, bool reopen) {
+  Winners winners(state.range(0), per_kernel);
+  std::vector<cache::WinnerRecord> wanted(20'000);
+  for (cache::WinnerRecord& record : wanted) record = winners.any();
+  std::optional<cache::Store> store;
+  for (std::size_t i = 0; state.KeepRunning(); ++i) {
+    if (reopen || !store) store.emplace(Environment{.cache = winners.file}, fail_on_warning);
+    if (!find(*store, wanted[i % wanted.size()])) state.SkipWithError("a stored winner was not found");
+  }
+}
+
+void cache_sizes(benchmark::internal::Benchmark* runs) {
+  runs->Arg(1'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
+}
+BENCHMARK_CAPTURE(look_up, first_launch, by_class, INT64_MAX, true)->Apply(cache_sizes)->Iterations(2'000);
+BENCHMARK_CAPTURE(look_up, launch, by_class, INT64_MAX, false)->Apply(cache_sizes)->Iterations(20'000);
+BENCHMARK_CAPTURE(look_up, tune, by_key, INT64_MAX, false)->Apply(cache_sizes)->Iterations(20'000);
+BENCHMARK_CAPTURE(look_up, miss, by_kernel, 100, false)->Apply(cache_sizes)->Iterations(1'000);
+
+/// Into a new cache, with the check of the source. Each winner has four trials.
+void import_winners(benchmark::State& state) {
+  const Winners winners(state.range(0), 100, 4);
+  for (int i = 0; state.KeepRunning(); ++i)
+    if (cache::import_caches(winners.folder / std::to_string(i), {winners.file})[0].winners != state.range(0))
+      state.SkipWithError("not every winner was imported");
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+}
+BENCHMARK(import_winners)
+    ->RangeMultiplier(10)
+    ->Range(1'000, 100'000)
+    ->Iterations(1)
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace autotune::tuner

@@ -1,4 +1,6 @@
 // The binaries of a Store: compressed, and checked before use.
+#include "cache/binaries.hpp"
+
 #include <zstd.h>
 
 #include <algorithm>
@@ -8,12 +10,14 @@
 #include "cache/store.hpp"
 
 namespace autotune::cache {
+
 namespace {
 
 /// Uses closer together than this are not worth a write.
 constexpr std::int64_t kUseResolutionSeconds = 3600;
 
-/// Covers the key too, so that a whole row copied over another is caught.
+}  // namespace
+
 std::string checksum(const BinaryKey& key, std::string_view report, std::string_view packed) {
   return KeyBuilder("checksum 1")
       .add("recipe", key.recipe)
@@ -37,8 +41,6 @@ std::optional<std::string> unpack(std::string_view packed) {
   if (ZSTD_decompress(image.data(), image.size(), packed.data(), packed.size()) != size) return std::nullopt;
   return image;
 }
-
-}  // namespace
 
 std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
   std::optional<BinaryRecord> found;

@@ -1,6 +1,7 @@
 // The winners and trials of a Store.
 #include <set>
 
+#include "cache/rows.hpp"
 #include "cache/store.hpp"
 
 namespace autotune::cache {
@@ -31,23 +32,7 @@ std::vector<WinnerRecord> select_winners(Database& database, std::string_view co
                   column),
       value);
   std::vector<WinnerRecord> winners;
-  while (row.next())
-    winners.push_back({.key = {row.text(), row.text(), static_cast<int>(row.integer()),
-                               static_cast<int>(row.integer()), row.text(), row.text()},
-                       .name = row.text(),
-                       .config = row.text(),
-                       .time_ms = row.real().value_or(0),
-                       .default_config = row.text(),
-                       .default_ms = row.real(),
-                       .reference = row.text(),
-                       .compiler = row.text(),
-                       .trials = row.integer(),
-                       .seconds = row.real().value_or(0),
-                       .coverage = static_cast<Coverage>(row.integer()),
-                       .under_load = row.integer() != 0,
-                       .throttled = row.integer() != 0,
-                       .created = row.integer(),
-                       .size_class = row.text()});
+  while (row.next()) winners.push_back(read_winner(row));
   return winners;
 }
 

@@ -99,9 +99,13 @@ void add_set_flag(po::options_description& flags) {
   flags.add_options()("set", words("NAME=VALUE"), "a value for one of the spec's constants");
 }
 
-void add_cache_flag(po::options_description& flags) {
+void add_own_cache_flag(po::options_description& flags) {
   flags.add_options()("cache", word("FILE"),
                       "the cache (default: AUTOTUNE_CACHE, else ~/.cache/autotune/cache.db)");
+}
+
+void add_cache_flag(po::options_description& flags) {
+  add_own_cache_flag(flags);
   flags.add_options()("shared-cache", words("FILE"),
                       "a cache to read as well (default: AUTOTUNE_SHARED_CACHES)");
 }

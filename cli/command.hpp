@@ -64,6 +64,7 @@ void add_spec_flags(po::options_description& flags);
 void add_set_flag(po::options_description& flags);
 void add_compile_flags(po::options_description& flags);
 void add_cache_flag(po::options_description& flags);
+void add_own_cache_flag(po::options_description& flags);  ///< Without --shared-cache.
 void add_prior_flag(po::options_description& flags);
 
 inline po::typed_value<std::string>* word(const char* name) {

@@ -1,24 +1,31 @@
 #include <csignal>
+#include <span>
 #include <sstream>
 #include <thread>
 
 #include "base/text.hpp"
+#include "cli/cache.hpp"
 #include "cli/command.hpp"
 
 namespace autotune::cli {
 namespace {
 
 constexpr std::array kCommands{&kTune, &kWarm, &kExplain, &kSpace, &kCompile, &kReplay, &kKernels, &kDoctor};
+constexpr std::array kCacheCommands{&kCacheList, &kCacheExport, &kCacheImport, &kCachePrune, &kCacheVerify};
 constexpr int kInterrupted = 130;
+
+void add_rows(std::vector<Row>& rows, std::span<const Command* const> commands) {
+  for (const Command* command : commands)
+    rows.push_back({fmt::format("{} {}", command->name, command->operand), command->summary});
+}
 
 void print_overview(Terminal& terminal) {
   terminal.line(
       "autotune compiles CUDA kernels for the GPU that is present, and finds their fastest configuration.\n\n"
       "usage: autotune COMMAND [FLAGS]\n");
   std::vector<Row> rows;
-  rows.reserve(kCommands.size());
-  for (const Command* command : kCommands)
-    rows.push_back({fmt::format("{} {}", command->name, command->operand), command->summary});
+  add_rows(rows, kCommands);
+  add_rows(rows, kCacheCommands);
   terminal.table(rows);
   terminal.line(
       "\nSPEC is a .toml spec, a T1 .json file or a bundled kernel's name. Try: autotune tune pointwise\n"
@@ -95,6 +102,30 @@ int run_command(const Command& command, const std::vector<std::string>& argument
   return command.run(call);
 }
 
+/// `arguments` are those after "cache". Flags may stand before the subcommand too.
+int dispatch_cache(std::vector<std::string> arguments, Terminal& terminal) {
+  auto word = arguments.begin();
+  while (word != arguments.end() && word->starts_with('-'))
+    word += *word == "--cache" && word + 1 != arguments.end() ? 2 : 1;
+  if (word == arguments.end()) {
+    terminal.line("usage: autotune cache COMMAND [FLAGS]\n");
+    std::vector<Row> rows;
+    add_rows(rows, kCacheCommands);
+    terminal.table(rows);
+    terminal.line("\n`autotune cache COMMAND --help` lists a command's flags.");
+    const auto is_help = [](const std::string& flag) { return flag == "--help" || flag == "-h"; };
+    return std::any_of(arguments.begin(), arguments.end(), is_help) ? 0
+                                                                    : static_cast<int>(Error::Kind::input);
+  }
+  const std::string name = *word;
+  arguments.erase(word);
+  std::vector<std::string> names;
+  for (const Command* command : kCacheCommands)
+    if (names.emplace_back(split(command->name, " ").back()) == name)
+      return run_command(*command, arguments, terminal);
+  fail_input("cache has no command '{}'{}", name, suggestion(name, names));
+}
+
 int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
   const auto given = [&](std::string_view flag) {
     return std::find(arguments.begin(), arguments.end(), flag) != arguments.end();
@@ -111,7 +142,8 @@ int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
     print_overview(terminal);
     return arguments.empty() ? static_cast<int>(Error::Kind::input) : 0;
   }
-  std::vector<std::string> names;
+  if (arguments[0] == "cache") return dispatch_cache({arguments.begin() + 1, arguments.end()}, terminal);
+  std::vector<std::string> names{"cache"};
   for (const Command* command : kCommands) {
     if (arguments[0] == command->name)
       return run_command(*command, {arguments.begin() + 1, arguments.end()}, terminal);

@@ -1,0 +1,172 @@
+#include "cache/merge.hpp"
+
+#include <tuple>
+
+#include "base/fail.hpp"
+
+namespace autotune::cache {
+namespace {
+
+/// Of two winners, the one in which these are greater stays. Of two searches that a budget ended, the one
+/// with more trials is the wider.
+constexpr Columns kMerit{"winners",
+                         "-under_load, -throttled, coverage, iif(coverage = 0, trials, 0), created", "iiiii"};
+
+/// What is stored under one TuningKey. It moves as a whole, so that a winner keeps the trials that it beat,
+/// and times from different runs never mix.
+struct Findings {
+  Row merit;  ///< Empty without a winner, and thus the least.
+  Row winner;
+  std::vector<Row> trials;
+
+  [[nodiscard]] bool beats(const Findings& other) const {
+    const std::size_t count = trials.size(), other_count = other.trials.size();
+    return std::tie(merit, winner, count, trials) >
+           std::tie(other.merit, other.winner, other_count, other.trials);
+  }
+};
+
+std::string insert_under_tuning(const Columns& columns) {
+  return fmt::format("INSERT INTO {} (tuning, {}) VALUES (?, {})", columns.table, columns.names,
+                     fmt::join(std::string(columns.kinds.size(), '?'), ", "));
+}
+
+class Merger {
+ public:
+  Merger(Database& from, Database& into, const Selection& selection, const std::stop_token& stop)
+      : from_(from), into_(into), selection_(selection), stop_(stop) {}
+
+  Copied run() {
+    // In the order of the keys' index, so that the target's is walked once too.
+    for (Query row =
+             from_.query(fmt::format("SELECT id, {0} FROM tunings ORDER BY {0}", kTuningColumns.names));
+         next(row);)
+      merge_tuning(row);
+    for (Query row = from_.query("SELECT kernel, name, bundle FROM kernels"); next(row);) merge_kernel(row);
+    for (Query row = from_.query(BinaryRow::kSelect); next(row);) merge_binary(BinaryRow(row));
+    for (Query row = from_.query("SELECT recipe FROM favoured_recipes"); next(row);)
+      into_.run("INSERT OR IGNORE INTO favoured_recipes (recipe) VALUES (?)", row.text());
+    return copied_;
+  }
+
+ private:
+  bool next(Query& row) const {
+    if (stop_.stop_requested()) fail_cancelled();
+    return row.next();
+  }
+
+  Findings findings(Database& database, std::int64_t id) const {
+    Findings found;
+    if (Query row = database.query(select_winner_, id); row.next())
+      found = {kMerit.read(row), kWinnerColumns.read(row)};
+    for (Query row = database.query(select_trials_, id); row.next();)
+      found.trials.push_back(kTrialColumns.read(row));
+    return found;
+  }
+
+  /// The first column of the first row that `query` gives with `values`, or 0.
+  static std::int64_t run_with(Query query, const Row& values) {
+    bind_row(query, values);
+    return query.next() ? query.integer() : 0;
+  }
+
+  void merge_tuning(Query& row) {
+    const std::int64_t their_id = row.integer();
+    const Row key = kTuningColumns.read(row);
+    if (selection_.tuning && !selection_.tuning(std::get<std::string>(key[0]), std::get<std::string>(key[1])))
+      return;
+    Findings theirs = findings(from_, their_id);
+    if (selection_.trial)
+      for (Row& trial : theirs.trials) selection_.trial(trial);
+    std::int64_t id = run_with(into_.query(find_tuning_), key);
+    if (!theirs.beats(id == 0 ? Findings() : findings(into_, id))) return;
+    if (id == 0) {
+      run_with(into_.query(insert_tuning_), key);
+      id = into_.integer("SELECT last_insert_rowid()");
+    } else {
+      into_.run("DELETE FROM winners WHERE tuning = ?", id);
+      into_.run("DELETE FROM trials WHERE tuning = ?", id);
+    }
+    if (!theirs.winner.empty()) {
+      run_with(into_.query(insert_winner_, id), theirs.winner);
+      ++copied_.winners;
+    }
+    for (const Row& trial : theirs.trials) run_with(into_.query(insert_trial_, id), trial);
+    copied_.trials += std::ssize(theirs.trials);
+  }
+
+  void merge_kernel(Query& row) {
+    const KernelRecord theirs{row.text(), row.text(), row.text()};
+    if (selection_.kernel && !selection_.kernel(theirs.kernel)) return;
+    copied_.sources += into_.integer(
+        "INSERT INTO kernels (kernel, name, bundle) VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
+        "SET name = excluded.name, bundle = excluded.bundle "
+        "WHERE (excluded.name, excluded.bundle) > (name, bundle) RETURNING 1",
+        theirs.kernel, theirs.name, Blob{theirs.bundle});
+    // A sum of the counts would grow with every import of the same file.
+    Query request =
+        from_.query("SELECT problem, count, last_asked FROM requests WHERE kernel = ?", theirs.kernel);
+    while (next(request))
+      copied_.requests += run_with(
+          into_.query(
+              "INSERT INTO requests (kernel, problem, count, last_asked) VALUES (?, ?, ?, ?) "
+              "ON CONFLICT DO UPDATE "
+              "SET count = max(count, excluded.count), last_asked = max(last_asked, excluded.last_asked) "
+              "WHERE excluded.count > count OR excluded.last_asked > last_asked RETURNING 1",
+              theirs.kernel),
+          {request.text(), request.integer(), request.integer()});
+  }
+
+  void merge_binary(BinaryRow theirs) {
+    if (!theirs.intact()) return copied_.damaged.push_back(theirs.key);
+    if (selection_.binary && !selection_.binary(theirs)) return;
+    const BinaryKey& key = theirs.key;
+    std::optional<BinaryRow> ours;
+    if (Query row = into_.query(find_binary_, key.recipe, key.target, key.compiler); row.next())
+      ours.emplace(row);
+    if (ours && ours->intact()) {
+      if (theirs.checksum <= ours->checksum)
+        return into_.run(
+            "UPDATE binaries SET last_used = ?1 WHERE (recipe, target, compiler) = (?2, ?3, ?4) AND "
+            "last_used < ?1",
+            theirs.last_used, key.recipe, key.target, key.compiler);
+      theirs.last_used = std::max(theirs.last_used, ours->last_used);
+    }
+    if (ours)
+      into_.run("DELETE FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)", key.recipe, key.target,
+                key.compiler);
+    into_.run(
+        "INSERT INTO binaries (recipe, target, compiler, last_used, checksum, report, image) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        key.recipe, key.target, key.compiler, theirs.last_used, theirs.checksum, theirs.report,
+        Blob{theirs.packed});
+    ++copied_.binaries;
+  }
+
+  Database& from_;
+  Database& into_;
+  const Selection& selection_;
+  const std::stop_token& stop_;
+  Copied copied_;
+
+  std::string find_tuning_ =
+      fmt::format("SELECT id FROM tunings WHERE ({}) = (?, ?, ?, ?, ?, ?)", kTuningColumns.names);
+  std::string insert_tuning_ =
+      fmt::format("INSERT INTO tunings ({}) VALUES (?, ?, ?, ?, ?, ?)", kTuningColumns.names);
+  std::string select_winner_ =
+      fmt::format("SELECT {}, {} FROM winners WHERE tuning = ?", kMerit.names, kWinnerColumns.names);
+  std::string insert_winner_ = insert_under_tuning(kWinnerColumns);
+  std::string select_trials_ =
+      fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY rowid", kTrialColumns.names);
+  std::string insert_trial_ = insert_under_tuning(kTrialColumns);
+  std::string find_binary_ =
+      fmt::format("{} WHERE (recipe, target, compiler) = (?, ?, ?)", BinaryRow::kSelect);
+};
+
+}  // namespace
+
+Copied merge(Database& from, Database& into, const Selection& selection, const std::stop_token& stop) {
+  return Merger(from, into, selection, stop).run();
+}
+
+}  // namespace autotune::cache

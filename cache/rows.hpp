@@ -1,0 +1,59 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "cache/database.hpp"
+#include "cache/records.hpp"
+
+namespace autotune::cache {
+
+/// Values as they are stored. Rows of one table have a total order, by which a merge breaks ties.
+using Cell = std::variant<std::int64_t, std::optional<double>, std::string>;
+using Row = std::vector<Cell>;
+
+/// Columns of a table, for copying rows without knowing what they mean.
+struct Columns {
+  std::string_view table;
+  std::string_view names;
+  std::string_view kinds;  ///< A letter for each: integer, real or text.
+
+  /// Reads as many columns as there are `kinds`.
+  [[nodiscard]] Row read(Query& query) const;
+};
+
+inline constexpr Columns kTuningColumns{"tunings", "kernel, gpu, cc, sm_count, driver, problem", "ttiitt"};
+inline constexpr Columns kWinnerColumns{
+    "winners",
+    "name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage, "
+    "under_load, throttled, created, size_class",
+    "ttrtrttiriiiit"};
+inline constexpr Columns kTrialColumns{"trials",
+                                       "config, status, time_ms, launches, registers, shared_bytes, "
+                                       "spill_bytes, occupancy, compile_ms, at_seconds, reason",
+                                       "ttriiiirrrt"};
+
+/// Binds the next parameters of `query`.
+void bind_row(Query& query, const Row& row);
+
+/// From a row that has kTuningColumns and then kWinnerColumns.
+WinnerRecord read_winner(Query& row);
+
+/// A binary as it is stored.
+struct BinaryRow {
+  static constexpr std::string_view kSelect =
+      "SELECT recipe, target, compiler, last_used, checksum, report, image FROM binaries";
+
+  /// From a row of `kSelect`.
+  explicit BinaryRow(Query& row);
+
+  [[nodiscard]] bool intact() const;
+
+  BinaryKey key;
+  std::int64_t last_used;
+  std::string checksum;
+  std::string report;
+  std::string packed;
+};
+
+}  // namespace autotune::cache
