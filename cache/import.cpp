@@ -10,7 +10,7 @@ namespace {
 Database open_target(const fs::path& file) {
   try {
     create_private(file);
-    Reader{file};
+    Reader(file).database();  // It never writes, even on closing.
     Database database(file.string());
     if (format_of(database, migrations().size()) == 0 && !on_network(file)) database.use_wal();
     migrate(database, migrations());

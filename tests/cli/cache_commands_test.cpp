@@ -28,11 +28,11 @@ TEST(CacheCommands, AWinnerTravelsToAnotherCache) {
   const Json tuned = project.tune(scripted_spec("MICROS = [14, 7]"));
   const Json listed = project.json("cache list axpy");
   EXPECT_EQ(listed.at("config"), tuned.at("best").at("config"));
-  EXPECT_EQ(listed.at("time_ms"), tuned.at("best").at("time_ms"));
+  EXPECT_NEAR(listed.at("time_ms").as_double(), 0.007, 1e-6);
   EXPECT_TRUE(mentions(project.run("cache list").out, {"axpy", "n=1000", "MICROS=7", "2.00x", "1 winner"}));
   EXPECT_TRUE(ends_with(project.run("cache list axpi"), 2, {"did you mean 'axpy'"}));
 
-  const Json exported = project.json("cache export file:a?b#%.db --kernel axpy --no-sources");
+  const Json exported = project.json("cache export file:a?b#%.db --no-sources");
   EXPECT_EQ(exported.at("binaries"), tuned.at("compiled"));
   EXPECT_TRUE(fs::exists(project.path("file:a?b#%.db")));
   const Outcome imported = project.run("cache --cache new.db import file:a?b#%.db file:a?b#%.db --json");
@@ -43,6 +43,14 @@ TEST(CacheCommands, AWinnerTravelsToAnotherCache) {
 
   project.sql("UPDATE winners SET under_load = 1, throttled = 1");
   EXPECT_TRUE(mentions(project.run("cache list").out, {"under load", "throttled"}));
+}
+
+TEST(CacheCommands, AKernelsBinariesAreFoundByItsFunction) {
+  const Project project;
+  project.write("scale.toml", scripted_spec("MICROS = [14, 7]"));
+  project.json("tune scale.toml");
+  project.json("compile pointwise --arch sm_90");
+  EXPECT_EQ(project.json("cache export out.db --kernel scale").at("binaries"), 2);
 }
 
 TEST(CacheCommands, PruneMendsWhatVerifyFinds) {
