@@ -58,6 +58,7 @@ json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& resul
           {"default", optional_trial(result.baseline)},
           {"reference", result.reference},
           {"under_load", result.under_load},
+          {"throttled", result.throttled},
           {"compiled", result.compiled},
           {"resumed", result.resumed},
           {"priors", result.priors},

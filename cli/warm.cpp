@@ -85,6 +85,7 @@ json::object warmed_json(const tuner::Warmed& warmed, const fs::path& cache) {
           {"best", trial(result.best)},
           {"default", trial(result.baseline)},
           {"under_load", result.under_load},
+          {"throttled", result.throttled},
           {"new_trials", result.cached ? 0 : result.trials.size() - result.resumed},
           {"compiled", result.compiled},
           {"priors", result.priors},

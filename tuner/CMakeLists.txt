@@ -10,7 +10,8 @@ autotune_unit(autotune_tuner search
 autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/recheck.cpp measure/rules.cpp
-  measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp)
+  measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp
+  measure/turns.cpp)
 autotune_unit(autotune_tuner results
   results/csv.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp results/recording.cpp
   results/replay.cpp)
@@ -56,6 +57,7 @@ set_target_properties(autotune PROPERTIES
 add_dependencies(autotune autotune_worker)
 
 add_executable(autotune_worker)
-autotune_unit(autotune_worker worker worker/buffers.cpp worker/gpu_service.cpp worker/main.cpp worker/prober.cpp)
+autotune_unit(autotune_worker worker worker/buffers.cpp worker/gpu_service.cpp worker/main.cpp worker/prober.cpp
+  worker/throttle.cpp)
 set_target_properties(autotune_worker PROPERTIES OUTPUT_NAME autotune-worker)
 target_link_libraries(autotune_worker PRIVATE autotune_tuner)

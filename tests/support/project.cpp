@@ -1,6 +1,7 @@
 #include "tests/support/project.hpp"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <sstream>
@@ -27,6 +28,7 @@ Project::~Project() {
 
 void Project::use_stand_in(const std::string& settings) {
   variables["AUTOTUNE_DRIVER"] = stand_in_library();
+  variables["AUTOTUNE_STAND_IN_MACHINE"] = std::to_string(getpid());
   variables["AUTOTUNE_STAND_IN"] = "log=" + path("launches").string() + "," + settings;
 }
 

@@ -90,6 +90,22 @@ void race(const Run& run, std::vector<Finalist>& finalists) {
   }
 }
 
+/// The race, in one turn on the GPU, between two looks at what else could explain its times.
+Verdict watched_race(const Run& run, std::vector<Finalist>& finalists) {
+  Gpu& gpu = run.judge.gpu();
+  const Turns::Turn turn = gpu.take_turn();
+  Verdict verdict;
+  const auto look = [&] {
+    run.judge.watch_load();
+    for (std::string& reason : gpu.throttling()) verdict.throttling.insert(std::move(reason));
+  };
+  look();
+  race(run, finalists);
+  look();
+  verdict.under_load = run.judge.under_load();
+  return verdict;
+}
+
 }  // namespace
 
 Verdict hold_finals(const Run& run) {
@@ -106,12 +122,7 @@ Verdict hold_finals(const Run& run) {
       finalists.back().racing = false;
     }
 
-    Verdict verdict;
-    run.judge.watch_load();
-    race(run, finalists);
-    run.judge.watch_load();
-    verdict.under_load = run.judge.under_load();
-
+    Verdict verdict = watched_race(run, finalists);
     const std::optional<double> best = best_time(finalists);
     for (const Finalist& finalist : finalists) {
       run.ledger.record(finalist.point, finalist.trial);

@@ -25,6 +25,7 @@ Gpu::Gpu(OpenDevice choice, std::stop_token stop) : choice_(std::move(choice)), 
   worker_.emplace(find_worker(choice_.environment));
   device_ = worker_->ask(choice_, kWorkerPatience, stop_);
   choice_.uuid = device_.uuid;
+  turns_.emplace(device_.uuid);
 }
 
 void Gpu::start() {
@@ -36,6 +37,7 @@ void Gpu::start() {
 
 void Gpu::open_context() {
   start();
+  const Turns::Turn turn = take_turn();
   worker_->ask(OpenContext{}, kWorkerPatience, stop_);
 }
 
@@ -72,6 +74,7 @@ Measurement Gpu::measure(Question question, Seconds limit) {
 
 Measurement Gpu::set_reference(Launch launch, Seconds limit) {
   reference_.reset();
+  const Turns::Turn turn = take_turn();
   stage();
   Measurement measurement = measure(RunReference{launch}, limit);
   if (measurement.status == Status::ok) reference_ = std::move(launch);
@@ -79,18 +82,26 @@ Measurement Gpu::set_reference(Launch launch, Seconds limit) {
 }
 
 Measurement Gpu::run(const Launch& launch, int launches, Seconds limit) {
+  const Turns::Turn turn = take_turn();
   stage();
   return measure(RunVariant{launch, launches}, limit);
 }
 
 jit::Resources Gpu::inspect(const Launch& launch) {
+  const Turns::Turn turn = take_turn();
   stage();
   return worker_->ask(Inspect{launch}, kWorkerPatience, stop_);
 }
 
 double Gpu::watch_load(double milliseconds) {
+  const Turns::Turn turn = take_turn();
   stage();
   return worker_->ask(WatchLoad{milliseconds}, kWorkerPatience, stop_);
+}
+
+std::vector<std::string> Gpu::throttling() {
+  start();
+  return worker_->ask(AskThrottling{}, kWorkerPatience, stop_);
 }
 
 }  // namespace autotune::tuner

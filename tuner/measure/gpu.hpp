@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tuner/measure/turns.hpp"
 #include "tuner/measure/worker.hpp"
 
 namespace autotune::tuner {
@@ -7,8 +8,8 @@ namespace autotune::tuner {
 /// The recipe of the kernels that the GPU worker needs for `Stage`.
 jit::Recipe probes_recipe();
 
-/// One GPU, reached through a worker that is replaced whenever a kernel takes it down. For one thread at a
-/// time.
+/// One GPU, reached through a worker that is replaced whenever a kernel takes it down. Each use waits its
+/// turn among the tuners of that GPU. For one thread at a time.
 class Gpu {
  public:
   /// Throws an environment Error, with the remedy, if the device cannot be used.
@@ -33,6 +34,12 @@ class Gpu {
   /// The share of the next `milliseconds` for which other work had the GPU.
   double watch_load(double milliseconds);
 
+  /// What is holding the GPU's clocks down now, such as "thermal slowdown".
+  std::vector<std::string> throttling();
+
+  /// Keeps other tuners off the GPU between uses too.
+  [[nodiscard]] Turns::Turn take_turn() { return {*turns_, stop_}; }
+
  private:
   void start();
   void stage();
@@ -44,6 +51,7 @@ class Gpu {
   std::stop_token stop_;
   std::optional<Worker> worker_;
   jit::Device device_;
+  std::optional<Turns> turns_;
   Stage stage_;
   std::optional<Launch> reference_;
   bool staged_ = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "tuner/measure/judge.hpp"
 #include "tuner/measure/tuning.hpp"
 
@@ -52,6 +54,7 @@ cache::Coverage search(const Run& run, Strategy& strategy, Workload workload);
 struct Verdict {
   std::optional<Point> winner;
   bool under_load = false;
+  std::set<std::string> throttling;  ///< What held the GPU's clocks down.
 };
 Verdict hold_finals(const Run& run);
 

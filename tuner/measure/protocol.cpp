@@ -90,6 +90,9 @@ void serialize(Archive& /*archive*/, Done& /*nothing*/) {}
 template <class Archive>
 void serialize(Archive& /*archive*/, OpenContext& /*nothing*/) {}
 
+template <class Archive>
+void serialize(Archive& /*archive*/, AskThrottling& /*nothing*/) {}
+
 namespace {
 
 template <class Message>

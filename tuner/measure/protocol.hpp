@@ -102,10 +102,15 @@ struct WatchLoad {
   double milliseconds = 0;
 };
 
+/// Replies with the names of what is holding the GPU's clocks down.
+struct AskThrottling {
+  using Reply = std::vector<std::string>;
+};
+
 using Request = std::variant<LoadCompiler, Compile, OpenDevice, ListDevices, OpenContext, Stage, RunReference,
-                             RunVariant, Inspect, WatchLoad>;
+                             RunVariant, Inspect, WatchLoad, AskThrottling>;
 using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::Device, std::vector<jit::Device>,
-                           Measurement, jit::Resources, double>;
+                           Measurement, jit::Resources, double, std::vector<std::string>>;
 
 std::string encode_message(const Request& request);
 std::string encode_message(const Reply& reply);

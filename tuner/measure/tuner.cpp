@@ -25,6 +25,13 @@ bool reads_device(const Spec& spec, const Expression& expression) {
   return !slots.empty() && slots.back() >= spec.slot(Spec::sm_count);
 }
 
+std::string throttled_warning(const Spec& spec, const std::string& reasons) {
+  return fmt::format(
+      "{}: the GPU was throttled{} while the finalists were timed; check its cooling and power, and tune "
+      "again with --force",
+      spec.name, reasons);
+}
+
 }  // namespace
 
 Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
@@ -94,6 +101,8 @@ bool Tuner::recall(const Program& program, const Binding& binding, const TuneOpt
   result.cached = true;
   result.reference = winner->reference;
   result.under_load = winner->under_load;
+  result.throttled = winner->throttled;
+  if (result.throttled) warn_(throttled_warning(spec, ""));
   return true;
 }
 
@@ -152,6 +161,9 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   result.compiled = builder.compiled();
   result.reference = judge->reference_name();
   result.under_load = verdict.under_load;
+  result.throttled = !verdict.throttling.empty();
+  if (result.throttled)
+    warn_(throttled_warning(spec, fmt::format(" ({})", fmt::join(verdict.throttling, ", "))));
   if (!verdict.winner) {
     result.failure = explain_failure(spec, result.trials, device(), builder.pool().toolkit());
     return;
@@ -192,6 +204,7 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
       .seconds = seconds_since(start),
       .coverage = coverage,
       .under_load = verdict.under_load,
+      .throttled = result.throttled,
       .created = std::time(nullptr),
       .size_class = program.class_key(binding.sizes())}));
 }

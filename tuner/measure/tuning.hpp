@@ -56,6 +56,7 @@ struct TuneResult {
   std::string reference;
   std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
   bool under_load = false;
+  bool throttled = false;
   std::size_t compiled = 0;
   std::size_t resumed = 0;  ///< Trials taken over from an earlier run.
   std::size_t priors = 0;   ///< Files and other tunings that the search was given.

@@ -29,7 +29,13 @@ Done GpuService::answer(const OpenContext& /*request*/) {
   *gate_flag_ = 0;
   flush_ = jit::DeviceMemory(driver_,
                              2 * std::max<std::size_t>(static_cast<std::size_t>(device_.l2_bytes), 1 << 16));
+  // Only now, so that NVML's start does not compete with the context's, and a cache hit never pays for it.
+  throttle_.emplace(driver_.path, device_.uuid);
   return {};
+}
+
+std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
+  return throttle_ ? throttle_->reasons() : std::vector<std::string>();
 }
 
 Done GpuService::answer(const Stage& request) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "tuner/worker/buffers.hpp"
+#include "tuner/worker/throttle.hpp"
 
 namespace autotune::tuner {
 
@@ -19,6 +20,7 @@ class GpuService {
   Measurement answer(const RunVariant& request);
   jit::Resources answer(const Inspect& request);
   double answer(const WatchLoad& request) { return prober_->watch(request.milliseconds); }
+  std::vector<std::string> answer(const AskThrottling& request);
 
  private:
   const jit::Module& load(const Launch& launch);
@@ -33,6 +35,7 @@ class GpuService {
   CUdeviceptr gate_address_ = 0;
   std::vector<CUevent> events_;
   jit::DeviceMemory flush_;
+  std::optional<ThrottleWatch> throttle_;
   std::optional<Prober> prober_;
   std::optional<Buffers> buffers_;
   std::map<std::string, jit::Module> modules_;  ///< The most recent, by the digest of their images.

@@ -1,5 +1,7 @@
 // Initialisation, errors and devices.
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 #include "tests/support/stand_in/state.hpp"
 
@@ -58,6 +60,14 @@ const char* name_of(CUresult error) {
 
 }  // namespace
 
+CUuuid autotune::stand_in::uuid_of(CUdevice device) {
+  const char* text = std::getenv("AUTOTUNE_STAND_IN_MACHINE");
+  const int machine = text != nullptr ? std::atoi(text) : 0;
+  CUuuid uuid{{static_cast<char>(device + 1)}};
+  std::memcpy(&uuid.bytes[8], &machine, sizeof machine);
+  return uuid;
+}
+
 STAND_IN_API cuInit(unsigned /*flags*/) { return static_cast<CUresult>(state().settings.init); }
 
 STAND_IN_API cuDriverGetVersion(int* version) {
@@ -96,7 +106,7 @@ STAND_IN_API cuDeviceGetName(char* name, int length, CUdevice device) {
 
 STAND_IN_API cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return on_device(device, [&](const Gpu&) {
-    *uuid = {{static_cast<char>(device + 1)}};
+    *uuid = uuid_of(device);
     return CUDA_SUCCESS;
   });
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <thread>
 
 #include "tests/support/stand_in/state.hpp"
 
@@ -21,6 +22,13 @@ std::optional<test::Script> script_of(const CUfunc_st& function) {
     return std::nullopt;
   std::memcpy(&script, found->second.data(), sizeof script);
   return script;
+}
+
+void log_span(int microseconds) {
+  const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
+  const auto start = now();
+  std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
+  std::ofstream(state().settings.spans, std::ios::app) << start << ' ' << now() << '\n';
 }
 
 }  // namespace
@@ -65,6 +73,7 @@ bool run_script(CUctx_st& context, const CUfunc_st& function, void** arguments) 
   if (fault == kWritesBeforeStart) store(y, -1, 7);
   if (fault == kWritesInput) store(x, 0, 7);
   if (fault == kOverstays) context.busy_until = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+  if (!state().settings.spans.empty()) log_span(script->microseconds);
   context.clock_ms += fault == kOverstays ? 3000 : script->microseconds / 1e3;
   return true;
 }

@@ -27,14 +27,21 @@ Settings read_settings() {
   Settings settings;
   for (std::string description; std::getline(gpus, description, ';');) {
     Gpu& gpu = settings.gpus.emplace_back();
-    const std::map<std::string, int*> numbers{
-        {"cc", &gpu.cc},     {"sms", &gpu.sms},        {"registers", &gpu.registers},
-        {"load", &gpu.load}, {"cuda", &settings.cuda}, {"init", &settings.init}};
+    const std::map<std::string, int*> numbers{{"cc", &gpu.cc},
+                                              {"sms", &gpu.sms},
+                                              {"registers", &gpu.registers},
+                                              {"load", &gpu.load},
+                                              {"cuda", &settings.cuda},
+                                              {"init", &settings.init},
+                                              {"nvml", &settings.nvml},
+                                              {"clock_events", &gpu.clock_events}};
+    const std::map<std::string, std::string*> texts{
+        {"name", &gpu.name}, {"log", &settings.log}, {"spans", &settings.spans}};
     std::istringstream pairs(description);
     for (std::string pair; std::getline(pairs, pair, ',');) {
       const std::string key = pair.substr(0, pair.find('=')), value = pair.substr(pair.find('=') + 1);
-      if (key == "name" || key == "log") {
-        (key == "name" ? gpu.name : settings.log) = value;
+      if (texts.contains(key)) {
+        *texts.at(key) = value;
       } else if (numbers.contains(key)) {
         *numbers.at(key) = std::stoi(value);
       } else if (!key.empty()) {

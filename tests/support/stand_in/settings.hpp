@@ -11,6 +11,7 @@ struct Gpu {
   int sms = 4;
   int registers = 65536;  ///< Of one block.
   int load = 0;           ///< The percentage of its time that other processes take.
+  int clock_events = 0;   ///< NVML's bits for why the clocks are down.
 
   [[nodiscard]] int shared_per_block() const;
   [[nodiscard]] int shared_reserved() const { return cc >= 80 ? 1024 : 0; }
@@ -23,7 +24,9 @@ struct Settings {
   std::vector<Gpu> gpus;
   int cuda = 13000;  ///< The driver's CUDA version.
   int init = 0;      ///< What cuInit returns.
+  int nvml = 0;      ///< What nvmlInit returns.
   std::string log;  ///< A file that gets "PID THREADS FAULT MICROSECONDS" for each scripted launch asked for.
+  std::string spans;  ///< If set, scripted launches really last their time, and this file gets "START END".
 };
 
 /// Reads AUTOTUNE_STAND_IN, such as "cuda=12080,name=A,cc=86;name=B,sms=8". The keys are the members above,

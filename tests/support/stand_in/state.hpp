@@ -92,6 +92,9 @@ inline State& state() {
   return instance;
 }
 
+/// It takes in the number in AUTOTUNE_STAND_IN_MACHINE, so that tests that differ in that share no GPU.
+CUuuid uuid_of(CUdevice device);
+
 inline thread_local CUcontext current_context = nullptr;
 
 inline bool is_created(CUstream stream) {

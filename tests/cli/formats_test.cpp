@@ -1,0 +1,40 @@
+// Caches as each format's release wrote them. They never change, and every later release must use them whole.
+#include "tests/support/project.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Format1 : public testing::Test {
+ protected:
+  void SetUp() override {
+    fs::copy(fs::path(AUTOTUNE_FIXTURES) / "format-1", project_.path(""),
+             fs::copy_options::overwrite_existing);
+  }
+
+  void expect_whole(const std::string& file) {
+    EXPECT_EQ(project_.json("cache verify " + file).at("ok"), true);
+    const Outcome listed = project_.run("cache list --json --cache " + file);
+    EXPECT_TRUE(mentions(
+        listed.out, {"Old GPU", R"("problem":{"n":5000},"count":3)", R"("winners":2)", R"("binaries":6)"}));
+    // It can still be tuned from, and it answers a launch with no compiler.
+    EXPECT_EQ(project_.json("warm --dry-run --cache new.db --from " + file).at("uses"), 3);
+    project_.variables["AUTOTUNE_NVRTC"] = project_.path("absent.so");
+    const Json explained = project_.json("explain axpy.toml --cache " + file);
+    EXPECT_EQ(explained.at("origin"), "exact");
+    EXPECT_EQ(explained.at("config").at("MICROS"), 100);
+    EXPECT_EQ(explained.at("binary_cached"), true);
+    EXPECT_EQ(project_.json("tune axpy.toml --cache " + file).at("trials").as_array().size(), 2U);
+  }
+
+  Project project_;
+};
+
+TEST_F(Format1, OpensWhole) { expect_whole("format-1.db"); }
+
+TEST_F(Format1, ImportsWhole) {
+  project_.json("cache import format-1.db");
+  expect_whole("cache.db");
+}
+
+}  // namespace
+}  // namespace autotune::test

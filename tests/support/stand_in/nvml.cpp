@@ -1,0 +1,32 @@
+// The few functions of NVML that the worker calls.
+#include "tests/support/stand_in/state.hpp"
+
+using namespace autotune::stand_in;
+
+// NOLINTBEGIN(readability-identifier-naming): these are NVML's names.
+#define STAND_IN_NVML extern "C" __attribute__((visibility("default"))) int
+
+STAND_IN_NVML nvmlInit_v2() { return state().settings.nvml; }
+
+STAND_IN_NVML nvmlDeviceGetHandleByUUID(const char* uuid, const Gpu** device) {
+  constexpr int kNotFound = 6;
+  const Settings& settings = state().settings;
+  for (std::size_t ordinal = 0; ordinal < settings.gpus.size(); ++ordinal) {
+    std::string name = "GPU";
+    const CUuuid own = uuid_of(static_cast<CUdevice>(ordinal));
+    for (std::size_t i = 0; i < sizeof own.bytes; ++i) {
+      if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) name += '-';
+      for (const int shift : {4, 0}) name += "0123456789abcdef"[(own.bytes[i] >> shift) & 15];
+    }
+    if (name != uuid) continue;
+    *device = &settings.gpus[ordinal];
+    return 0;
+  }
+  return kNotFound;
+}
+
+STAND_IN_NVML nvmlDeviceGetCurrentClocksEventReasons(const Gpu* device, unsigned long long* reasons) {
+  *reasons = device->clock_events;
+  return 0;
+}
+// NOLINTEND(readability-identifier-naming)
