@@ -55,6 +55,7 @@ if(AUTOTUNE_TESTS)
   add_subdirectory(bench)
   if(NOT AUTOTUNE_SANITIZE)
     add_subdirectory(examples)
+    add_subdirectory(tests/cluster)
   endif()
 endif()
 
