@@ -84,7 +84,8 @@ TEST_F(Cache, AnotherGpusWinnerIsKeptAndIsNoHit) {
   }
   EXPECT_FALSE(open().winner(key_));
   EXPECT_EQ(open().winners("kernel").size(), 5U);
-  EXPECT_EQ(differences(key_, others[3]).at(0), "multiprocessor count 114, not 132");
+  const Difference count = differences(key_, others[3]).at(0);
+  EXPECT_EQ(count.field + " " + count.stored + " " + count.wanted, "multiprocessor count 114 132");
 }
 
 TEST_F(Cache, TrialsKeepTheirFirstOrderAndTheirLastResult) {
