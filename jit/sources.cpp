@@ -3,59 +3,10 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cache/key.hpp"
+#include "jit/scanner.hpp"
 
 namespace autotune::jit {
 namespace {
-
-/// Splits C++ into words, literals and single marks, and drops comments. It expands nothing.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : text_(text) {}
-
-  /// Empty at the end. With `header_name`, <...> is one token.
-  std::string_view next(bool header_name = false) {
-    skip_blanks();
-    if (at_ >= text_.size()) return {};
-    const std::size_t start = at_;
-    const char first = text_[at_++];
-    if (is_identifier_char(first)) {
-      const bool number = first <= '9';
-      while (at_ < text_.size() && (is_identifier_char(text_[at_]) || (number && text_[at_] == '\''))) ++at_;
-    } else if (first == '"' || first == '\'' || (first == '<' && header_name)) {
-      const char closing = first == '<' ? '>' : first;
-      while (at_ < text_.size() && text_[at_] != closing && text_[at_] != '\n')
-        at_ += text_[at_] == '\\' ? 2 : 1;
-      at_ = std::min(at_ + 1, text_.size());
-    } else if (first == '#' && ahead("#")) {
-      ++at_;
-    }
-    return text_.substr(start, at_ - start);
-  }
-
- private:
-  [[nodiscard]] bool ahead(std::string_view mark) const { return text_.substr(at_).starts_with(mark); }
-
-  void skip_past(std::string_view mark, std::size_t from) {
-    const std::size_t found = text_.find(mark, from);
-    at_ = found == std::string_view::npos ? text_.size() : found + mark.size();
-  }
-
-  void skip_blanks() {
-    while (at_ < text_.size()) {
-      if (ahead("//"))
-        skip_past("\n", at_);
-      else if (ahead("/*"))
-        skip_past("*/", at_ + 2);
-      else if (static_cast<unsigned char>(text_[at_]) <= ' ' || ahead("\\\n"))
-        ++at_;
-      else
-        break;
-    }
-  }
-
-  std::string_view text_;
-  std::size_t at_ = 0;
-};
 
 bool is_header_name(std::string_view token) {
   return token.size() > 2 && (token.front() == '"' || token.front() == '<');
