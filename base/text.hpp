@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -14,6 +15,10 @@ std::string_view trimmed(std::string_view text);
 
 /// The trimmed, non-empty pieces of `text` between any of `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
+
+inline bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
 
 bool is_identifier_char(char c);
 bool is_identifier(std::string_view text);

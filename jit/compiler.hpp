@@ -4,10 +4,12 @@
 #include <string>
 
 #include "jit/binary.hpp"
-#include "jit/recipe.hpp"
-#include "jit/toolkit.hpp"
+#include "jit/translation.hpp"
 
 namespace autotune::jit {
+
+struct Nvrtc;
+class PrecompiledOpening;
 
 /// NVRTC, loaded into this process. Thread-safe, though threads compile little faster than one does.
 class Compiler {
@@ -17,15 +19,19 @@ class Compiler {
 
   [[nodiscard]] const Toolkit& toolkit() const { return toolkit_; }
 
+  /// Precompiles heavy toolkit headers from now on, in `folder`. That pays for a process that compiles many
+  /// variants, which must then do so on one thread.
+  void precompile_in(const fs::path& folder);
+
   /// A source that does not compile is an outcome. Options that NVRTC refuses throw an input Error.
   [[nodiscard]] Binary compile(const Recipe& recipe, const std::string& target) const;
 
  private:
-  struct Api;
+  [[nodiscard]] std::vector<std::string> options_for(const Recipe& recipe, const Translation& translation,
+                                                     const std::string& target) const;
 
-  [[nodiscard]] std::vector<std::string> options_for(const Recipe& recipe, const std::string& target) const;
-
-  std::shared_ptr<const Api> api_;
+  std::shared_ptr<const Nvrtc> api_;
+  std::shared_ptr<PrecompiledOpening> precompiled_;
   Toolkit toolkit_;
 };
 

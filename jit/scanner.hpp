@@ -18,7 +18,10 @@ class Scanner {
     if (at_ >= text_.size()) return {};
     const std::size_t start = at_;
     const char first = text_[at_++];
-    if (is_identifier_char(first)) {
+    if (first == 'R' && ahead("\"")) {
+      const std::string_view tag = text_.substr(at_ + 1, 17);
+      skip_past(")" + std::string(tag.substr(0, tag.find('('))) + "\"", at_);
+    } else if (is_identifier_char(first)) {
       const bool number = first <= '9';
       while (at_ < text_.size() && (is_identifier_char(text_[at_]) || (number && text_[at_] == '\''))) ++at_;
     } else if (first == '"' || first == '\'' || (first == '<' && header_name)) {
@@ -56,5 +59,9 @@ class Scanner {
   std::string_view text_;
   std::size_t at_ = 0;
 };
+
+inline bool is_header_name(std::string_view token) {
+  return token.size() > 2 && (token.front() == '"' || token.front() == '<');
+}
 
 }  // namespace autotune::jit

@@ -8,10 +8,6 @@
 namespace autotune::jit {
 namespace {
 
-bool is_header_name(std::string_view token) {
-  return token.size() > 2 && (token.front() == '"' || token.front() == '<');
-}
-
 class Collector {
  public:
   explicit Collector(const SourceRequest& request) : request_(request) {

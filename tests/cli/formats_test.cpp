@@ -8,7 +8,7 @@ class Format1 : public testing::Test {
  protected:
   void SetUp() override {
     fs::copy(fs::path(AUTOTUNE_FIXTURES) / "format-1", project_.path(""),
-             fs::copy_options::overwrite_existing);
+             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
 
   void expect_whole(const std::string& file) {

@@ -1,39 +1,12 @@
-
-#include "jit/compiler.hpp"
-#include "tests/base/checks.hpp"
+#include "tests/jit/compilers.hpp"
 
 namespace autotune::jit {
 namespace {
 
-/// Runs with the NVRTC that the product finds, and with the one that AUTOTUNE_TEST_NVRTC12 names.
-class Nvrtc : public testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override {
-    Environment environment = Environment::read();
-    if (GetParam() == "Twelve") {
-      const char* library = std::getenv("AUTOTUNE_TEST_NVRTC12");
-      if (library == nullptr || *library == '\0')
-        GTEST_SKIP() << "AUTOTUNE_TEST_NVRTC12 names no libnvrtc.so.12";
-      environment.nvrtc = library;
-    }
-    compiler_.emplace(environment, absent_device("sm_80"));
-  }
-
-  Binary compile(const std::string& text, const std::string& target = "sm_80") {
-    recipe_.sources = std::make_shared<Sources>(collect_sources({folder_ / "mine.cu", text}));
-    recipe_.minimal = !recipe_.sources->uses_toolkit;
-    return compiler_->compile(recipe_, target);
-  }
-
-  Scratch folder_;
-  Recipe recipe_{.kernel = "k"};
-  std::optional<Compiler> compiler_;
-};
-
-INSTANTIATE_TEST_SUITE_P(Each, Nvrtc, testing::Values("Found", "Twelve"),
+INSTANTIATE_TEST_SUITE_P(Each, Compilers, testing::Values("Found", "Twelve"),
                          [](const auto& each) { return each.param; });
 
-TEST_P(Nvrtc, ReportsTheResourcesOfTheWantedKernel) {
+TEST_P(Compilers, ReportsTheResourcesOfTheWantedKernel) {
   recipe_ = {.prelude = "#define N 100\n", .kernel = "ns::k<float, N>", .symbols = {"ns::table"}};
   const Binary binary = compile(R"(
     __global__ void other(int* x) { __shared__ int s[999]; s[*x] = 1; __syncthreads(); *x = s[0]; }
@@ -56,7 +29,7 @@ TEST_P(Nvrtc, ReportsTheResourcesOfTheWantedKernel) {
   EXPECT_TRUE(restored.image == binary.image);
 }
 
-TEST_P(Nvrtc, ReportsTheSignatureEvenOfAnExternCKernel) {
+TEST_P(Compilers, ReportsTheSignatureEvenOfAnExternCKernel) {
   const Binary binary = compile(R"(template <class A, class B> struct P { A a; B b; };
     extern "C" __global__ void k(const float* __restrict__ x, long long n, P<int, double> p, bool b) {})");
   std::string signature;
@@ -65,9 +38,9 @@ TEST_P(Nvrtc, ReportsTheSignatureEvenOfAnExternCKernel) {
   EXPECT_EQ(signature, "float const*:8;long long:8;P<int, double>:16;bool:1;") << binary.log;
 }
 
-TEST_P(Nvrtc, TheLogHasTheUsersFileNamesAndLines) {
+TEST_P(Compilers, TheLogHasTheUsersFileNamesAndLines) {
   recipe_.prelude = "#define A 1\n#define B 2\n";
-  folder_.write("sub/a.h", "\nint a = oops;");
+  folder_.write("sub/a.h", "\n__device__ int a = oops;");
   const Binary binary = compile("#include \"sub/a.h\"\n\n__global__ void k() { slip(); }");
   EXPECT_EQ(binary.outcome, Binary::Outcome::error);
   EXPECT_HAS(binary.log, "sub/a.h(2): error");
@@ -75,7 +48,7 @@ TEST_P(Nvrtc, TheLogHasTheUsersFileNamesAndLines) {
   EXPECT_FALSE(has(binary.log, "/dev/null"));
 }
 
-TEST_P(Nvrtc, HonoursPragmaOnceAndComputedIncludes) {
+TEST_P(Compilers, HonoursPragmaOnceAndComputedIncludes) {
   folder_.write("a.h", "#pragma once\nstruct A {};");
   folder_.write("b.h", "struct B {};");
   const Binary binary = compile(
@@ -83,21 +56,21 @@ TEST_P(Nvrtc, HonoursPragmaOnceAndComputedIncludes) {
   EXPECT_TRUE(binary.ok()) << binary.log;
 }
 
-TEST_P(Nvrtc, TooMuchStaticSharedMemoryIsALimitAndNoMistake) {
+TEST_P(Compilers, TooMuchStaticSharedMemoryIsALimitAndNoMistake) {
   const Binary binary = compile(
       "__global__ void k(int* x) { __shared__ int s[12289]; s[*x] = 1; __syncthreads(); *x = s[0]; }");
   EXPECT_EQ(binary.outcome, Binary::Outcome::over_limit);
   EXPECT_EQ(binary.log, "49156 bytes of static shared memory are over the limit of 49152 a block");
 }
 
-TEST_P(Nvrtc, MakesPtxForAVirtualTarget) {
+TEST_P(Compilers, MakesPtxForAVirtualTarget) {
   const Binary binary = compile("__global__ void k() {}", "compute_80");
   EXPECT_HAS(binary.image, ".target sm_80");
   EXPECT_EQ(binary.resources.registers, 0);
   EXPECT_TRUE(binary.parameters.empty());
 }
 
-TEST_P(Nvrtc, FindsTheToolkitsHeaders) {
+TEST_P(Compilers, FindsTheToolkitsHeaders) {
   if (compiler_->toolkit().include_folders.empty()) GTEST_SKIP() << "no CUDA headers match this NVRTC";
   const Binary binary =
       compile("#include <cuda_fp16.h>\n__global__ void k(half* x) { *x = __float2half(1); }");
@@ -105,12 +78,12 @@ TEST_P(Nvrtc, FindsTheToolkitsHeaders) {
   EXPECT_EQ(binary.parameters.at(0).type, "__half*");
 }
 
-TEST_P(Nvrtc, AnUnknownOptionIsBadInput) {
+TEST_P(Compilers, AnUnknownOptionIsBadInput) {
   recipe_.options = {"--no-such-option"};
   EXPECT_REFUSED(compile("__global__ void k() {}"), "--no-such-option");
 }
 
-TEST_P(Nvrtc, CompilesForAJetsonNanoOrSaysWhichVersionDoes) {
+TEST_P(Compilers, CompilesForAJetsonNanoOrSaysWhichVersionDoes) {
   const auto target = [&] { return choose_target(compiler_->toolkit(), absent_device("sm_53")); };
   if (compiler_->toolkit().version < 13000)
     EXPECT_GT(compile("__global__ void k(int* x) { ++*x; }", target()).resources.registers, 0);

@@ -1,21 +1,39 @@
 #include "tuner/measure/compile_pool.hpp"
 
 #include <csignal>
+#include <random>
 
 #include "tuner/measure/capacity.hpp"
 
 namespace autotune::tuner {
+namespace {
+
+/// A name that nobody else can guess, and so take first.
+fs::path private_folder() {
+  std::random_device random;
+  std::error_code ignored;
+  const fs::path parent = fs::temp_directory_path(ignored);
+  return (parent.empty() ? "/tmp" : parent) / fmt::format("autotune-{:08x}{:08x}", random(), random());
+}
+
+}  // namespace
 
 CompilePool::CompilePool(const Environment& environment, const jit::Device& device,
                          const CompileOptions& options, const std::stop_token& stop)
     : program_(find_worker(environment)),
-      load_{environment, device},
+      load_{environment, device, private_folder()},
       timeout_(options.timeout),
       jobs_(options.jobs != 0 ? options.jobs : Capacity::current().compile_jobs()),
       first_worker_(std::make_unique<Worker>(program_)) {
   toolkit_ = first_worker_->ask(load_, kWorkerPatience, stop);
   target_ = jit::choose_target(toolkit_, device);
   load_.environment.nvrtc = toolkit_.path;
+}
+
+CompilePool::~CompilePool() {
+  abandon();
+  std::error_code ignored;
+  fs::remove_all(load_.folder, ignored);
 }
 
 void CompilePool::submit(jit::Recipe recipe, Callback done) {

@@ -24,7 +24,7 @@ class CompilePool {
   /// Starts one worker, to learn which NVRTC there is. Throws an environment Error if none suits `device`.
   CompilePool(const Environment& environment, const jit::Device& device, const CompileOptions& options,
               const std::stop_token& stop);
-  ~CompilePool() { abandon(); }
+  ~CompilePool();
 
   [[nodiscard]] const jit::Toolkit& toolkit() const { return toolkit_; }
   [[nodiscard]] const std::string& target() const { return target_; }

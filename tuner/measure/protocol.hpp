@@ -45,6 +45,7 @@ struct LoadCompiler {
   using Reply = jit::Toolkit;
   Environment environment;
   jit::Device device;
+  fs::path folder;  ///< For precompiled headers. The worker may create it, and its parent removes it.
 };
 
 struct Compile {

@@ -24,7 +24,8 @@ class Server {
     // Compilers yield the CPU to the GPU worker and the host, and are the first to go when memory runs out.
     setpriority(PRIO_PROCESS, 0, std::max(10, getpriority(PRIO_PROCESS, 0)));
     std::ofstream("/proc/self/oom_score_adj") << 1000;
-    return compiler_.emplace(request.environment, request.device).toolkit();
+    compiler_.emplace(request.environment, request.device).precompile_in(request.folder);
+    return compiler_->toolkit();
   }
 
   Reply operator()(const Compile& request) {

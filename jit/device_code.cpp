@@ -1,0 +1,181 @@
+#include "jit/device_code.hpp"
+
+#include <map>
+
+#include "jit/scanner.hpp"
+
+namespace autotune::jit {
+namespace {
+
+bool holds(const Tokens& tokens, std::initializer_list<std::string_view> words) {
+  return std::any_of(tokens.begin(), tokens.end(),
+                     [&](std::string_view token) { return is_any_of(token, words); });
+}
+
+/// The toolkit's own macros for it have DEVICE in their names.
+bool is_device_mark(std::string_view word) {
+  return is_any_of(word, {"__device__", "__global__", "__constant__", "__shared__", "__managed__"}) ||
+         ((word.starts_with("_CCCL_") || word.starts_with("_LIBCUDACXX_") || word.starts_with("THRUST_")) &&
+          word.find("DEVICE") != std::string_view::npos);
+}
+
+/// Whether a variable itself is constant, and not just what it points to.
+bool is_constant(const Declaration& declared) {
+  const auto last = std::find_if(declared.head.rbegin(), declared.head.rend(),
+                                 [](std::string_view token) { return token == "*" || token == "const"; });
+  return holds(declared.head, {"constexpr"}) || (last != declared.head.rend() && *last == "const");
+}
+
+class Sorter {
+ public:
+  Sorter(const std::vector<Outline>& files, std::string_view outside) : files_(files) {
+    Scanner scanner(outside);
+    for (std::string_view token; !(token = scanner.next()).empty();) outside_.push_back(token);
+    for (const Outline& file : files) {
+      namespaces_.insert(file.namespaces.begin(), file.namespaces.end());
+      for (const Directive& directive : file.directives)
+        if (directive.kind() == "define") macros_.emplace(directive.subject(), &directive.tokens);
+    }
+    find_device_macros();
+  }
+
+  DeviceCode sort(bool keep_all) && {
+    if (!keep_all)
+      for (const Outline& file : files_)
+        for (const Declaration& declared : file.declarations) find_host_code(declared, false);
+    const bool has_host_code = !code_.left_out.empty();
+    for (const Outline& file : files_)
+      for (const Declaration& declared : file.declarations) {
+        if (code_.left_out.contains(&declared)) continue;
+        if (!has_host_code || !is_optional(declared))
+          keep(declared);
+        else if (code_.left_out.insert(&declared); declared.kind != Declaration::Kind::other)
+          for (const std::string_view name : declared.names) optional_.emplace(name, &declared);
+      }
+    mention(outside_);
+    for (const Outline& file : files_)
+      for (const Directive& directive : file.directives)
+        if (!is_any_of(directive.kind(), {"define", "include", "error", "warning"}))
+          mention(directive.tokens);
+    follow_mentions();
+    return std::move(code_);
+  }
+
+ private:
+  void find_device_macros() {
+    std::multimap<std::string_view, std::string_view> users;
+    for (const auto& [name, tokens] : macros_)
+      for (const std::string_view token : *tokens) users.emplace(is_device_mark(token) ? "" : token, name);
+    // A parameter or an option may be such a macro too, and which one is not known here.
+    if (std::any_of(outside_.begin(), outside_.end(), is_device_mark))
+      for (const std::string_view token : outside_)
+        if (is_identifier(token)) users.emplace("", token.starts_with('D') ? token.substr(1) : token);
+    for (Tokens fresh{""}; !fresh.empty();) {
+      const auto [first, last] = users.equal_range(fresh.back());
+      fresh.pop_back();
+      for (auto user = first; user != last; ++user)
+        if (device_macros_.insert(user->second).second) fresh.push_back(user->second);
+    }
+  }
+
+  [[nodiscard]] bool for_device(const Tokens& tokens) const {
+    return std::any_of(tokens.begin(), tokens.end(), [&](std::string_view token) {
+      return is_device_mark(token) || device_macros_.contains(token);
+    });
+  }
+
+  /// It looks like a function, but is the use of a macro, which may stand for anything.
+  [[nodiscard]] bool is_macro_use(const Declaration& declared) const {
+    return !declared.head.empty() && macros_.contains(declared.head.back()) &&
+           (declared.kind == Declaration::Kind::function || declared.head.size() == 1);
+  }
+
+  void find_host_code(const Declaration& declared, bool is_member) {
+    for (const Declaration& member : declared.members) find_host_code(member, true);
+    if (declared.kind == Declaration::Kind::type || declared.kind == Declaration::Kind::other ||
+        declared.head.empty() || is_macro_use(declared) || for_device(declared.tokens))
+      return;
+    bool host = !is_member && !is_constant(declared);
+    if (declared.kind == Declaration::Kind::function) {
+      // Without a body it may be a constant, or serve only in decltype. A virtual one shapes its class.
+      const bool inert = !declared.has_body && !holds(declared.head, {"__host__"}) &&
+                         (is_member || !declared.template_parameters.empty() || is_constant(declared));
+      host = !inert && !holds(declared.head, {"constexpr", "consteval", "virtual"});
+    }
+    if (!host) return;
+    code_.left_out.insert(&declared);
+    code_.host_names.insert(declared.names.begin(), declared.names.end());
+  }
+
+  /// Whether it can go unless device code names it.
+  [[nodiscard]] bool is_optional(const Declaration& declared) const {
+    if (for_device(declared.tokens) || holds(declared.head, {"operator"})) return false;
+    if (is_macro_use(declared)) {
+      const Tokens& body = *macros_.find(declared.head.back())->second;
+      return std::any_of(body.begin(), body.end(),
+                         [&](std::string_view token) { return code_.host_names.contains(token); });
+    }
+    if (declared.kind != Declaration::Kind::other) return true;
+    // The namespaces of host libraries do not exist here.
+    if (declared.head.size() < 3 || declared.head[0] != "using" || namespaces_.contains(declared.head.back()))
+      return false;
+    return declared.head[2] == "std"
+               ? declared.head.size() > 3
+               : !is_any_of(declared.head[2], {"cub", "cuda", "nvcuda", "wmma", "cg", "cooperative_groups"});
+  }
+
+  void keep(const Declaration& declared) {
+    code_.left_out.erase(&declared);
+    code_.uses_namespace_std |= declared.head == Tokens{"using", "namespace", "std"};
+    code_.has_plain_functions |= declared.kind == Declaration::Kind::function && !for_device(declared.tokens);
+    if (declared.members.empty()) return mention(declared.tokens);
+    Tokens own;
+    auto token = declared.tokens.begin();
+    for (const Declaration& member : declared.members) {
+      for (; token->data() != member.tokens.front().data(); ++token) own.push_back(*token);
+      token += static_cast<std::ptrdiff_t>(member.tokens.size());
+      if (!code_.left_out.contains(&member)) keep(member);
+    }
+    own.insert(own.end(), token, declared.tokens.end());
+    mention(own);
+  }
+
+  void mention(const Tokens& tokens) {
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      if (i >= 3 && tokens[i - 3] == "std" && tokens[i - 1] == ":" && (i < 6 || tokens[i - 6] != "cuda"))
+        code_.of_std.insert(tokens[i]);
+      if ((is_identifier(tokens[i]) || tokens[i] == "##") && code_.mentioned.insert(tokens[i]).second)
+        unfollowed_.push_back(tokens[i]);
+    }
+  }
+
+  void follow_mentions() {
+    while (!unfollowed_.empty()) {
+      const std::string_view name = unfollowed_.back();
+      unfollowed_.pop_back();
+      for (auto [macro, end] = macros_.equal_range(name); macro != end; ++macro) mention(*macro->second);
+      // Pasting can form any name.
+      for (auto [one, end] = name == "##" ? std::pair(optional_.begin(), optional_.end())
+                                          : optional_.equal_range(name);
+           one != end; ++one)
+        if (code_.left_out.contains(one->second)) keep(*one->second);
+    }
+  }
+
+  const std::vector<Outline>& files_;
+  Tokens outside_;
+  Words namespaces_;
+  std::multimap<std::string_view, const Tokens*> macros_;
+  Words device_macros_;
+  std::multimap<std::string_view, const Declaration*> optional_;
+  Tokens unfollowed_;
+  DeviceCode code_;
+};
+
+}  // namespace
+
+DeviceCode find_device_code(const std::vector<Outline>& files, std::string_view outside, bool keep_all) {
+  return Sorter(files, outside).sort(keep_all);
+}
+
+}  // namespace autotune::jit
