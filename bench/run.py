@@ -12,13 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from peer import PeerRun, cold_environment, run_peer
 from side_by_side import Config, time_side_by_side
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS = ("stencil", "blur", "matmul")
-
-# Seconds that Kernel Tuner 1.4.0 takes with 16 cores. They say nothing about any other card.
-PEER_SECONDS = {"NVIDIA H200": {"stencil": 65.9, "blur": 129.9, "matmul": 113.0}}
 
 
 @dataclass
@@ -30,9 +28,10 @@ class Run:
 
 def tune(programs: Path, spec: Path, cache: Path, *flags: str) -> Run:
     command = [str(programs / "autotune"), "tune", str(spec), "--json", "--cache", str(cache), *flags]
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryDirectory() as folder:
+        environment = cold_environment(Path(folder))
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status != 0:
@@ -41,12 +40,11 @@ def tune(programs: Path, spec: Path, cache: Path, *flags: str) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, json.load(output))
 
 
-def describe_time(name: str, runs: list[Run]) -> str:
+def describe_time(runs: list[Run], peer: PeerRun | None) -> str:
     seconds = [run.seconds for run in runs]
     median = statistics.median(seconds)
-    peer = PEER_SECONDS.get(runs[0].result["device"], {}).get(name)
     ratio = (
-        f", {peer / median:.1f}x sooner than Kernel Tuner (slowest run {peer / max(seconds):.1f}x)"
+        f", {peer.seconds / median:.1f}x sooner than Kernel Tuner (slowest run {peer.seconds / max(seconds):.1f}x)"
         if peer
         else ""
     )
@@ -57,8 +55,11 @@ def winners(runs: list[Run]) -> list[Config]:
     return [run.result["best"]["config"] for run in runs]
 
 
-def measure_workload(programs: Path, name: str, count: int, guided_count: int) -> None:
+def measure_workload(programs: Path, name: str, count: int, guided_count: int, with_peer: bool) -> None:
     spec = HERE / "workloads" / f"{name}.json"
+    peer = run_peer(spec) if with_peer else None
+    if peer:
+        print(f"{name} by {peer.describe()}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         caches = [Path(folder) / f"{i}.db" for i in range(count)]
         runs = [tune(programs, spec, cache, "--strategy", "exhaustive") for cache in caches]
@@ -66,20 +67,23 @@ def measure_workload(programs: Path, name: str, count: int, guided_count: int) -
         guided = [
             tune(programs, spec, Path(folder) / f"g{i}.db", "--seed", str(i)) for i in range(guided_count)
         ]
-    all_times = time_side_by_side(spec, winners(runs) + winners(guided))
-    times, guided_times = all_times[:count], all_times[count:]
+    all_times = time_side_by_side(spec, winners(runs) + winners(guided) + ([peer.winner] if peer else []))
+    times, guided_times = all_times[:count], all_times[count : count + guided_count]
     print(f"{name} on {runs[0].result['device']}, {len(runs[0].result['trials'])} configurations")
-    print(f"  exhaustive, cold: {describe_time(name, runs)}")
+    print(f"  exhaustive, cold: {describe_time(runs, peer)}")
     print(
         f"  its winners, side by side: {min(times):.4f} ms, within {100 * (max(times) / min(times) - 1):.2f}%"
     )
+    if peer:
+        gap = 100 * (all_times[-1] / statistics.median(times) - 1)
+        print(f"  Kernel Tuner's winner beside them: {all_times[-1]:.4f} ms, {gap:+.1f}%")
     print(
         f"  second run: {again.seconds:.2f} s, cached {again.result['cached']}, compiled {again.result['compiled']}"
     )
     if guided:
         gaps = [100 * (time_ms / statistics.median(times) - 1) for time_ms in guided_times]
         trials = statistics.median(len(run.result["trials"]) for run in guided)
-        print(f"  auto, cold: {describe_time(name, guided)}, {trials:.0f} trials")
+        print(f"  auto, cold: {describe_time(guided, peer)}, {trials:.0f} trials")
         print(
             f"  its winners: {sum(gap <= 2 for gap in gaps)} of {len(gaps)} within 2%, the worst {max(gaps):.1f}% slower"
         )
@@ -100,10 +104,13 @@ def main() -> None:
     parser.add_argument(
         "--guided-runs", type=int, default=10, help="cold runs of the default strategy, by seed"
     )
+    parser.add_argument(
+        "--peer", action="store_true", help="also tune each workload once with Kernel Tuner, and give ratios"
+    )
     options = parser.parse_args()
     for part in options.parts or [*WORKLOADS, "launch", "host", "tests"]:
         if part in WORKLOADS:
-            measure_workload(options.bin, part, options.runs, options.guided_runs)
+            measure_workload(options.bin, part, options.runs, options.guided_runs, options.peer)
         elif part == "launch":
             subprocess.run([options.bin / "autotune_launch_bench"], check=True)
         elif part == "host":
