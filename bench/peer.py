@@ -26,7 +26,7 @@ class PeerRun:
     device: str
     tried: int
     failed: int
-    seconds: float  # Of the tuning call alone: importing Kernel Tuner also imports PyTorch, if that is there.
+    seconds: float  # Of the tuning call alone, without the start of Python and its imports.
     compile_seconds: float
     winner: Config
     winner_ms: float  # By its own timer, which leaves the L2 warm.
@@ -74,6 +74,8 @@ def repair_launch_check() -> None:
 
 
 def tune(spec: Path) -> PeerRun:
+    # Kernel Tuner imports PyTorch wherever it is installed, which is slow, and needs it only for tensor arguments.
+    sys.modules["torch"] = None  # type: ignore[assignment]
     import kernel_tuner
 
     repair_launch_check()
