@@ -94,10 +94,22 @@ def measure_workload(programs: Path, name: str, count: int, guided_count: int, w
     print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
 
 
+def measure_headers(programs: Path) -> None:
+    """What each variant of a kernel that includes CUB takes in one compiler. It needs no GPU."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--arch", "sm_90", "--all", "--jobs", "1", "--json", "--cache", f"{folder}/cache.db"]
+        output = subprocess.check_output([programs / "autotune", "compile", HERE / "cub_sums.toml", *flags])
+    first, *rest = (variant["compile_ms"] / 1e3 for variant in json.loads(output)["variants"])
+    print(
+        f"CUB: {first:.2f} s for the first variant, then a median of {statistics.median(rest):.3f} s",
+        f"({min(rest):.3f} to {max(rest):.3f}) for {len(rest)} more",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help=f"any of {', '.join(WORKLOADS)}, launch, host and tests (default: all)"
+        "parts", nargs="*", help=f"any of {', '.join(WORKLOADS)}, cub, launch, host and tests (default: all)"
     )
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build/bin", help="where the programs are")
     parser.add_argument("--runs", type=int, default=5, help="cold exhaustive runs of each workload")
@@ -108,9 +120,11 @@ def main() -> None:
         "--peer", action="store_true", help="also tune each workload once with Kernel Tuner, and give ratios"
     )
     options = parser.parse_args()
-    for part in options.parts or [*WORKLOADS, "launch", "host", "tests"]:
+    for part in options.parts or [*WORKLOADS, "cub", "launch", "host", "tests"]:
         if part in WORKLOADS:
             measure_workload(options.bin, part, options.runs, options.guided_runs, options.peer)
+        elif part == "cub":
+            measure_headers(options.bin)
         elif part == "launch":
             subprocess.run([options.bin / "autotune_launch_bench"], check=True)
         elif part == "host":

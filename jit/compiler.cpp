@@ -82,8 +82,9 @@ Binary Compiler::compile(const Recipe& recipe, const std::string& target) const 
   const Translation translation = translate(recipe);
   std::vector<std::string> options = options_for(recipe, translation, target);
   std::string text = translation.opening;
-  if (auto option = precompiled_ ? precompiled_->option(*api_, translation, options) : std::nullopt) {
-    options.push_back(std::move(*option));
+  if (precompiled_) {
+    for (std::string& option : precompiled_->options_to_use(*api_, translation, options))
+      options.push_back(std::move(option));
     text += kEndOfOpening;
   }
   text += translation.rest;

@@ -44,6 +44,7 @@ class Sorter {
       for (const Outline& file : files_)
         for (const Declaration& declared : file.declarations) find_host_code(declared, false);
     const bool has_host_code = !code_.left_out.empty();
+    code_.has_plain_functions = has_host_code;  // Its headers may declare more.
     for (const Outline& file : files_)
       for (const Declaration& declared : file.declarations) {
         if (code_.left_out.contains(&declared)) continue;
@@ -154,12 +155,24 @@ class Sorter {
       const std::string_view name = unfollowed_.back();
       unfollowed_.pop_back();
       for (auto [macro, end] = macros_.equal_range(name); macro != end; ++macro) mention(*macro->second);
-      // Pasting can form any name.
-      for (auto [one, end] = name == "##" ? std::pair(optional_.begin(), optional_.end())
-                                          : optional_.equal_range(name);
-           one != end; ++one)
+      for (auto [one, end] = optional_.equal_range(name); one != end; ++one)
         if (code_.left_out.contains(one->second)) keep(*one->second);
+      if (!unfollowed_.empty() || !code_.mentioned.contains("##")) continue;
+      for (const auto& [other, declared] : optional_)
+        if (code_.left_out.contains(declared) && may_be_pasted(other)) keep(*declared);
     }
+  }
+
+  /// Whether `name` is a mentioned word, and then another or a number.
+  [[nodiscard]] bool may_be_pasted(std::string_view name) const {
+    for (std::size_t cut = 1; cut < name.size(); ++cut) {
+      std::string_view end = name.substr(cut);
+      if (end.starts_with('_') && !code_.mentioned.contains(end)) end.remove_prefix(1);
+      if (code_.mentioned.contains(name.substr(0, cut)) &&
+          (code_.mentioned.contains(end) || to_number<int>(end)))
+        return true;
+    }
+    return false;
   }
 
   const std::vector<Outline>& files_;

@@ -150,8 +150,10 @@ class Reader {
     const Tokens& head = declared.head;
     for (std::size_t i = 0; i < head.size(); ++i) {
       const std::string_view next = i + 1 < head.size() ? head[i + 1] : ";";
-      if (is_any_of(next, {";", ",", "final"}) || (is_class && next == ":"))
-        declared.names.push_back(head[i]);
+      const bool bases_follow =
+          is_class && next == ":" && i + 2 < head.size() && head[i + 2] != ":" && head[i] != ":";
+      if (is_any_of(next, {";", ",", "final"}) || bases_follow) declared.names.push_back(head[i]);
+      if (bases_follow || next == "final") break;
     }
     while (at_ < tokens_.size() && ahead() != "}") {
       if (!opens(ahead())) {

@@ -22,9 +22,9 @@ bool is_heavy(std::string_view opening) {
 
 }  // namespace
 
-std::optional<std::string> PrecompiledOpening::option(const Nvrtc& api, const Translation& translation,
-                                                      std::vector<std::string> options) {
-  if (!is_heavy(translation.opening)) return std::nullopt;
+std::vector<std::string> PrecompiledOpening::options_to_use(const Nvrtc& api, const Translation& translation,
+                                                            std::vector<std::string> options) {
+  if (!is_heavy(translation.opening)) return {};
   if (std::string key = fmt::format("{}{}", translation.opening, fmt::join(options, "\n")); key != key_) {
     key_ = std::move(key);
     file_ = Descriptor();
@@ -37,8 +37,8 @@ std::optional<std::string> PrecompiledOpening::option(const Nvrtc& api, const Tr
       file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     unlink(path.c_str());
   }
-  if (file_.get() < 0) return std::nullopt;
-  return fmt::format("--use-pch=/proc/self/fd/{}", file_.get());
+  if (file_.get() < 0) return {};
+  return {fmt::format("--use-pch=/proc/self/fd/{}", file_.get()), "--pch-messages=false"};
 }
 
 }  // namespace autotune::jit

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "jit/nvrtc.hpp"
 #include "jit/translation.hpp"
 
@@ -17,9 +15,9 @@ class PrecompiledOpening {
   /// The file is made in `folder`, which is created private if it is missing, and is the caller's to remove.
   explicit PrecompiledOpening(fs::path folder) : folder_(std::move(folder)) {}
 
-  /// The option that uses it, made now if need be. Empty if the opening is light, or cannot be precompiled.
-  std::optional<std::string> option(const Nvrtc& api, const Translation& translation,
-                                    std::vector<std::string> options);
+  /// It is made now if need be. There are none if the opening is light, or cannot be precompiled.
+  std::vector<std::string> options_to_use(const Nvrtc& api, const Translation& translation,
+                                          std::vector<std::string> options);
 
  private:
   fs::path folder_;

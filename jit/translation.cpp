@@ -28,11 +28,11 @@ bool always_holds(const std::vector<Directive>& directives, std::size_t index) {
 }
 
 /// Makes the log show the user's own file name and line numbers.
-std::string placing(const SourceFile& file, std::ptrdiff_t line) {
+std::string placing(const SourceFile& file) {
   std::string name = file.name;
   std::replace_if(
       name.begin(), name.end(), [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
-  return fmt::format("#line {} \"{}\"\n", line, name);
+  return fmt::format("#line 1 \"{}\"\n", name);
 }
 
 /// Macros by name, each with its #define.
@@ -116,7 +116,7 @@ class Translator {
     for (std::size_t file = 0; file < files_.size(); ++file) {
       for (const Directive& directive : outlines_[file].directives) edit(directive, edits_[file]);
       for (const Declaration& declared : outlines_[file].declarations) edit(declared, edits_[file]);
-      result_.headers[virtual_path(file)] = placing(files_[file], 1) + edits_[file].apply() + "\n";
+      result_.headers[virtual_path(file)] = placing(files_[file]) + edits_[file].apply() + "\n";
     }
     for (const auto& [name, index] : recipe_.sources->aliases)
       result_.headers[name] = fmt::format("#include \"{}\"\n", virtual_path(index));
@@ -147,7 +147,7 @@ class Translator {
         quoted);
   }
 
-  /// Moves to the opening those of the toolkit's headers that every configuration includes.
+  /// Adds to the opening those of the toolkit's headers that every configuration includes.
   void hoist_includes(std::size_t file, int depth) {
     if (depth > 64 || !visited_.insert(file).second) return;
     const std::vector<Directive>& directives = outlines_[file].directives;
@@ -162,8 +162,9 @@ class Translator {
       if (const auto own = indices_.find(subject); own != indices_.end()) {
         hoist_includes(own->second, depth + 1);
       } else if (hoisting_ && is_needed(subject) && hoisted_.insert(subject).second) {
-        const auto line = 1 + std::count(files_[file].text.data(), subject.data(), '\n');
-        result_.opening += placing(files_[file], line) + inclusion(subject);
+        // The include stays where it is too, so that a missing header is reported there. NVRTC precompiles
+        // nothing after a #line.
+        result_.opening += fmt::format("#if __has_include({0})\n#include {0}\n#endif\n", subject);
       }
     }
   }
@@ -176,7 +177,7 @@ class Translator {
       edits.replace(line.substr(line.size()), "\n");
     if (directive.kind() != "include" || indices_.contains(subject)) return;
     const bool named = is_header_name(subject);
-    if (named && (hoisted_.contains(subject) || !is_needed(subject))) return edits.replace(line);
+    if (named && !is_needed(subject)) return edits.replace(line);
     result_.needs_toolkit = true;
     // An include through a macro may need the parameters to form its name, and may be the user's own.
     if (named) edits.replace(line, hiding(parameters_) + inclusion(subject) + restoring(parameters_));

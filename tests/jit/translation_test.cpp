@@ -35,6 +35,7 @@ TEST_P(Compilers, AWholeProgramCompilesWithoutItsHostCode) {
     #define CHECK(call) do { if (call) { std::cerr << "{" << std::endl; exit(1); } } while (0)
     struct Timer { std::chrono::steady_clock::time_point start; Timer() : start{}, laps{1} {} int laps; };
     typedef std::vector<float> Floats;
+    class Failure final : public std::runtime_error { std::string cause; };
     struct alignas(8) Point {
       float x, y;
       void (*hook)(int);
@@ -225,10 +226,12 @@ TEST_P(WithHeaders, PrecompiledHeadersHoldNothingOfTheUsers) {
   EXPECT_EQ(shared_bytes(64, 1), 65);
   EXPECT_EQ(shared_bytes(64, 2), 66);
   EXPECT_TRUE(fs::is_empty(folder_ / "precompiled"));
-  const fs::directory_iterator descriptors("/proc/self/fd");
-  EXPECT_EQ(std::count_if(begin(descriptors), end(descriptors),
-                          [](const fs::path& link) { return has(fs::read_symlink(link).string(), ".pch"); }),
-            1);
+  // The one that is open holds all of CUB, and not just what stands before some directive.
+  std::vector<std::uintmax_t> sizes;
+  for (const fs::path& link : fs::directory_iterator("/proc/self/fd"))
+    if (has(fs::read_symlink(link).string(), ".pch")) sizes.push_back(fs::file_size(link));
+  ASSERT_EQ(sizes.size(), 1U);
+  EXPECT_GT(sizes[0], 50U << 20);
 }
 
 }  // namespace
