@@ -17,4 +17,7 @@ std::span<const EmbeddedFile> bundled_files();
 /// The source of the kernels with which the GPU worker fills and checks buffers; the main file is last.
 std::span<const EmbeddedFile> probe_files();
 
+/// The files of cli/shells/.
+std::span<const EmbeddedFile> completion_scripts();
+
 }  // namespace autotune

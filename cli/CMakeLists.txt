@@ -3,6 +3,9 @@ autotune_unit(autotune_cli cli
   command.cpp compile.cpp doctor.cpp explain.cpp kernels.cpp main.cpp replay.cpp space.cpp terminal.cpp trials.cpp tune.cpp
   warm.cpp)
 autotune_unit(autotune_cli cli cache.cpp cache_list.cpp cache_transfer.cpp)
+autotune_unit(autotune_cli cli completion.cpp init.cpp)
+autotune_embed(autotune_cli completion_scripts
+  ${CMAKE_CURRENT_SOURCE_DIR}/shells/autotune.bash ${CMAKE_CURRENT_SOURCE_DIR}/shells/autotune.zsh)
 set_target_properties(autotune_cli PROPERTIES OUTPUT_NAME autotune)
 target_link_libraries(autotune_cli PRIVATE autotune_tuner Boost::program_options)
 add_dependencies(autotune_cli autotune_worker)

@@ -90,6 +90,14 @@ Warn Invocation::warn() const {
   return [&out = terminal](const std::string& message) { out.note("warning: " + message); };
 }
 
+po::options_description flags_of(const Command& command) {
+  po::options_description flags(110, 60);
+  command.add_flags(flags);
+  flags.add_options()("json", "print JSON, one object a line")("help,h", "show this help")(
+      "version", "show the version");
+  return flags;
+}
+
 void add_spec_flags(po::options_description& flags) {
   flags.add_options()("problem", words("n=1024,m=8"), "problem sizes, in place of the spec's");
   add_set_flag(flags);

@@ -67,6 +67,9 @@ void add_cache_flag(po::options_description& flags);
 void add_own_cache_flag(po::options_description& flags);  ///< Without --shared-cache.
 void add_prior_flag(po::options_description& flags);
 
+/// Its own, and those that every command takes.
+po::options_description flags_of(const Command& command);
+
 inline po::typed_value<std::string>* word(const char* name) {
   return po::value<std::string>()->value_name(name);
 }
@@ -74,6 +77,7 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
   return po::value<std::vector<std::string>>()->value_name(name);
 }
 
+extern const Command kInit;
 extern const Command kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kKernels, kDoctor;
 
 }  // namespace autotune::cli

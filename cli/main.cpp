@@ -6,11 +6,13 @@
 #include "base/text.hpp"
 #include "cli/cache.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 
 namespace autotune::cli {
 namespace {
 
-constexpr std::array kCommands{&kTune, &kWarm, &kExplain, &kSpace, &kCompile, &kReplay, &kKernels, &kDoctor};
+constexpr std::array kCommands{&kInit,    &kTune,   &kWarm,    &kExplain, &kSpace,
+                               &kCompile, &kReplay, &kKernels, &kDoctor,  &kCompletion};
 constexpr std::array kCacheCommands{&kCacheList, &kCacheExport, &kCacheImport, &kCachePrune, &kCacheVerify};
 constexpr int kInterrupted = 130;
 
@@ -80,10 +82,7 @@ po::variables_map parse_flags(const Command& command, const po::options_descript
 }
 
 int run_command(const Command& command, const std::vector<std::string>& arguments, Terminal& terminal) {
-  po::options_description flags(110, 60);
-  command.add_flags(flags);
-  flags.add_options()("json", "print JSON, one object a line")("help,h", "show this help")(
-      "version", "show the version");
+  const po::options_description flags = flags_of(command);
   Invocation call{parse_flags(command, flags, arguments), Environment::read(), terminal,
                   watch_for_interrupts()};
   if (call.has("help")) {
@@ -127,6 +126,12 @@ int dispatch_cache(std::vector<std::string> arguments, Terminal& terminal) {
 }
 
 int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
+  if (!arguments.empty() && arguments[0] == "__complete") {
+    std::vector<const Command*> commands(kCommands.begin(), kCommands.end());
+    commands.insert(commands.end(), kCacheCommands.begin(), kCacheCommands.end());
+    complete(commands, {arguments.begin() + 1, arguments.end()}, terminal);
+    return 0;
+  }
   const auto given = [&](std::string_view flag) {
     return std::find(arguments.begin(), arguments.end(), flag) != arguments.end();
   };

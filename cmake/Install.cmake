@@ -7,6 +7,10 @@ install(TARGETS autotune EXPORT autotune)
 install(TARGETS autotune_cli autotune_worker)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/autotune TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
+install(FILES ${PROJECT_SOURCE_DIR}/cli/shells/autotune.bash
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME autotune)
+install(FILES ${PROJECT_SOURCE_DIR}/cli/shells/autotune.zsh
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _autotune)
 
 # The notices of what is linked in, where the system keeps them as Debian does.
 foreach(library libcereal libeigen3 libfmt libtomlplusplus libxxhash libzstd zlib1g)

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "jit/architectures.hpp"
 #include "jit/driver.hpp"
 
 namespace autotune::jit {
@@ -79,16 +80,21 @@ Device query_device(const Driver& driver, int ordinal) {
           .memory_bytes = memory};
 }
 
+std::vector<std::string> architecture_names() {
+  std::vector<std::string> names;
+  names.reserve(std::size(kArchitectures));
+  for (const Architecture& entry : kArchitectures) names.push_back(fmt::format("sm_{}", entry.cc));
+  return names;
+}
+
 Device absent_device(std::string_view arch) {
   std::string digits = lower_case(arch);
   std::erase_if(digits, [](char c) { return c == '_' || c == '.'; });
   if (digits.starts_with("sm")) digits.erase(0, 2);
-  std::vector<std::string> known;
   for (const Architecture& entry : kArchitectures) {
-    known.push_back(fmt::format("sm_{}", entry.cc));
     if (to_number<int>(digits) != entry.cc) continue;
     Device device;
-    device.name = known.back();
+    device.name = fmt::format("sm_{}", entry.cc);
     device.cc = entry.cc;
     device.sm_count = kNominalSmCount;
     device.registers_per_block = entry.cc == 53 || entry.cc == 62 ? 32768 : 65536;
@@ -100,7 +106,7 @@ Device absent_device(std::string_view arch) {
     device.shared_reserved = entry.cc >= 80 ? 1024 : 0;
     return device;
   }
-  fail_input("unknown architecture '{}'; known: {}", arch, fmt::join(known, ", "));
+  fail_input("unknown architecture '{}'; known: {}", arch, fmt::join(architecture_names(), ", "));
 }
 
 }  // namespace autotune::jit

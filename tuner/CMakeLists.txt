@@ -15,6 +15,9 @@ autotune_unit(autotune_tuner measure
 autotune_unit(autotune_tuner results
   results/csv.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp results/recording.cpp
   results/replay.cpp)
+autotune_unit(autotune_tuner draft
+  draft/arguments.cpp draft/draft.cpp draft/knobs.cpp draft/launch.cpp draft/outline.cpp draft/plan.cpp draft/preprocess.cpp
+  draft/sizes.cpp draft/tokens.cpp)
 autotune_unit(autotune_tuner fleet fleet/explain.cpp fleet/jobs.cpp fleet/share.cpp fleet/warm.cpp fleet/keep.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_jit PRIVATE ${AUTOTUNE_ZLIB})
 target_link_libraries(autotune_tuner PRIVATE Eigen3::Eigen)

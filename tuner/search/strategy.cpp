@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "tuner/search/guided.hpp"
+#include "tuner/search/strategy_names.hpp"
 
 namespace autotune::tuner {
 
@@ -11,7 +12,7 @@ StrategyKind strategy_named(std::string_view name) {
   if (lower == "auto") return StrategyKind::automatic;
   if (lower == "exhaustive") return StrategyKind::exhaustive;
   if (lower == "random") return StrategyKind::random;
-  fail_input("unknown strategy '{}'{}", name, suggestion(name, {"auto", "exhaustive", "random"}));
+  fail_input("unknown strategy '{}'{}", name, suggestion(name, strategy_names()));
 }
 
 std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOptions& options) {

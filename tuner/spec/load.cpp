@@ -58,7 +58,10 @@ LoadedSpec load_spec(const std::string& name, const Settings& constants) {
   if (is_identifier(name) && !fs::exists(path, ignored))
     fail_input("'{}' is neither a file nor a bundled kernel{}", name, suggestion(name, bundled_names()));
   if (extension == ".cu" || extension == ".cuh")
-    fail_input("{}: this is a kernel's source; name the .toml or .json spec that describes it", name);
+    fail_input(
+        "{0}: this is a kernel's source; name the .toml or .json spec that describes it, or draft one with "
+        "`autotune init {0}`",
+        name);
   return read_spec(name, read_text(path, kMaxSpecBytes), constants, jit::read_source_file);
 }
 

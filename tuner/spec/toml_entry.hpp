@@ -78,6 +78,7 @@ class TomlEntry {
     if (const auto* integer = node_->as_integer()) return std::int64_t{integer->get()};
     if (const auto* real = node_->as_floating_point()) return real->get();
     if (const auto* truth = node_->as_boolean()) return truth->get();
+    if (is_string() && node_->as_string()->get() == "TODO") refuse("this is still TODO; fill it in");
     if (const auto* text = node_->as_string()) return text->get();
     if (!is_array()) refuse("expected a number, a string, a boolean or a list");
     Value::List list;

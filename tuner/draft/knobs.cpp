@@ -1,0 +1,146 @@
+// Which macros and template parameters the spec sets, and the values to try.
+#include <fmt/format.h>
+
+#include "tuner/draft/plan.hpp"
+
+namespace autotune::tuner::draft {
+namespace {
+
+bool is_switch(std::string_view name) { return sounds_like(name, "use enable prefetch"); }
+
+/// Only a name that says so is tuned: to change any other may change the result.
+bool is_tunable(std::string_view name) {
+  if (sounds_like(name, "radius bins filter mask stencil halo order seed max") ||
+      among(lower_case(name), "warp_size warpsize threads_per_warp"))
+    return false;
+  return is_switch(name) || among(name, "BM BN BK TM TN BX BY BS TS") ||
+         sounds_like(
+             name,
+             "block blocks blocksize blockdim blk thread threads nthreads tpb tile tilesize unroll items "
+             "vec vector warps chunk coarsen coarsening stages pad padding ilp wpt ept");
+}
+
+std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
+                                     std::optional<std::int64_t> own) {
+  if (is_switch(name) || sounds_like(name, "pad padding")) return {0, 1};
+  const bool flat = !has(plan.reached, "threadIdx.y");
+  const bool per_thread = sounds_like(name, "per") && !sounds_like(name, "threads");
+  if (!per_thread && sounds_like(name, "block blocksize blockdim blk threads nthreads tpb") &&
+      own.value_or(32) >= (flat ? 32 : 4))
+    return flat ? std::vector<std::int64_t>{256, 64, 128, 512, 1024} : std::vector<std::int64_t>{16, 8, 32};
+  if (own.value_or(1) <= 8) return {1, 2, 4, 8};
+  if (*own % 4 != 0 || *own > 1 << 20) return {};
+  return {*own / 4, *own / 2, *own * 2};
+}
+
+void add_number(Plan& plan, const std::string& written, const std::string& name,
+                std::optional<std::int64_t> own) {
+  const bool tuned = is_tunable(written);
+  plan.knobs[written] = {name, tuned};
+  if (tuned)
+    plan.params.push_back(
+        {name, value_list(own, values_for(plan, written, own)), own ? "" : "the source gives it no value"});
+  else
+    plan.constants.push_back(
+        {name, own ? std::to_string(*own) : kTodo,
+         own ? "if it does not change the result, move it to [params] with a list of values"
+             : "the source gives it no value; to tune it, move it to [params] with a list"});
+}
+
+void add_type(Plan& plan, const std::string& written, const std::string& name, const std::string& own) {
+  plan.knobs[written] = {name, false, own.empty() ? "float" : own};
+  plan.constants.push_back({name, toml_string(plan.knobs[written].type),
+                            own.empty() ? "the type that stands for " + written : ""});
+}
+
+/// The spec's names reach the source as macros, so a template parameter's own name cannot serve.
+void add_template_parameters(Plan& plan) {
+  const std::vector<Tokens> launched = plan.host_launch().first;
+  Tokens arguments;
+  for (const Declaration& parameter : plan.kernel.template_parameters) {
+    const std::size_t index = arguments.size();
+    const Tokens& given = index < launched.size() ? launched[index] : parameter.value;
+    const std::string written = parameter.name.empty() ? fmt::format("ARG{}", index + 1) : parameter.name;
+    const bool is_type = among(at(parameter.type, 0), "typename class");
+    if (parameter.name.empty() && !parameter.value.empty()) break;  // As for enable_if.
+    const std::string& name =
+        arguments.emplace_back(plan.fresh_name(written + (is_type ? "_TYPE" : "_VALUE")));
+    if (!is_type) {
+      add_number(plan, written, name,
+                 among(at(given, 0), "true false") ? std::optional<std::int64_t>(given[0] == "true" ? 1 : 0)
+                                                   : plan.number(given));
+      continue;
+    }
+    const Tokens type = plan.resolved(parse_declaration(given)).type;
+    const bool known = !plan.type_name(type).empty() || plan.outline.structs.contains(at(type, 0));
+    add_type(plan, written, name,
+             known ? plan.knobs.contains(type[0]) ? plan.knobs[type[0]].type : joined(type, " ")
+             : sounds_like(written, "index idx offset int size") ? "int"
+                                                                 : "");
+  }
+  plan.instance = plan.kernel.scope + plan.kernel.name;
+  if (!arguments.empty()) plan.instance += "<" + joined(arguments, ", ") + ">";
+}
+
+/// Whether `name` looks like a macro that a compiler's command line is meant to define.
+bool is_undefined(const Plan& plan, const std::string& name) {
+  const Outline& outline = plan.outline;
+  if (!is_identifier(name) || name[0] == '_' || outline.macros.contains(name) ||
+      outline.variables.contains(name) || outline.aliases.contains(name) || outline.structs.contains(name))
+    return false;
+  const bool upper = std::none_of(name.begin(), name.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+  const bool kernel_tuner = name.starts_with("block_size_") || name.starts_with("tile_size");
+  if (!(upper || kernel_tuner || has(plan.tested, name)) || among(name, "NULL NAN INFINITY true false") ||
+      among(name.substr(0, name.find('_')),
+            "FLT DBL INT UINT LONG ULONG LLONG ULLONG SHRT USHRT CHAR UCHAR SIZE INT32 UINT32 INT64 UINT64 "
+            "HUGE CUDA CUDART CUB") ||
+      (name.starts_with("M_") && sounds_like(name.substr(2), "pi e ln log sqrt sqrtpi")))
+    return false;
+  const Tokens& code = plan.reached;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i] != name) continue;
+    const std::string_view before = at(code, i - 1), after = at(code, i + 1);
+    const bool named = is_identifier(before) && !among(before, "return else case const __shared__ extern");
+    const bool pointer = among(before, "* &") && !plan.type_name(slice(code, i - 2, i - 1)).empty();
+    if (named || pointer || among(before, ". -> ::") || among(after, "= ( :: [")) return false;
+  }
+  return std::none_of(plan.kernel.parameters.begin(), plan.kernel.parameters.end(),
+                      [&](const Declaration& parameter) { return parameter.name == name; });
+}
+
+}  // namespace
+
+std::string value_list(std::optional<std::int64_t> first, const std::vector<std::int64_t>& values) {
+  Tokens list;
+  if (first) list.push_back(std::to_string(*first));
+  for (const std::int64_t value : values)
+    if (value != first) list.push_back(std::to_string(value));
+  return "[" + joined(list, ", ") + "]";
+}
+
+void plan_knobs(Plan& plan) {
+  add_template_parameters(plan);
+  std::set<std::string> seen;
+  for (const std::string& name : plan.reached) {
+    if (!seen.insert(name).second || plan.knobs.contains(name)) continue;
+    if (const auto macro = plan.outline.macros.find(name); macro != plan.outline.macros.end()) {
+      const Tokens& value = macro->second;
+      // A macro that is made of others follows them.
+      if (value.empty() || std::any_of(value.begin(), value.end(), is_identifier)) continue;
+      if (const auto own = plan.number(value); own && is_tunable(name))
+        add_number(plan, name, name, own);
+      else
+        plan.fixed.push_back(name);
+    } else if (is_undefined(plan, name)) {
+      const auto has_it = [&](const Declaration& parameter) {
+        return has(plan.resolved(parameter).type, name);
+      };
+      if (std::any_of(plan.kernel.parameters.begin(), plan.kernel.parameters.end(), has_it))
+        add_type(plan, name, name, "");
+      else
+        add_number(plan, name, name, std::nullopt);
+    }
+  }
+}
+
+}  // namespace autotune::tuner::draft
