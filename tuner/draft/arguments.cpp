@@ -91,9 +91,18 @@ class Arguments {
     return has(factors, "") ? "" : joined(factors, " * ");
   }
 
+  /// Whether the body does more with a pointer than hand it to an atomic function.
+  [[nodiscard]] bool has_offset(const std::string& name) const {
+    const Tokens& body = plan_.body;
+    for (std::size_t i = 0; i < body.size(); ++i)
+      if (body[i] == name && !(at(body, i - 2).starts_with("atomic") && at(body, i + 1) == ",")) return true;
+    return false;
+  }
+
   /// Empty if nothing hints at it.
   [[nodiscard]] std::string size_of(const Declaration& buffer) const {
     if (std::string size = declared_size(buffer); !size.empty()) return size;
+    if (use_of(plan_, buffer).accumulated && !has_offset(buffer.name)) return "1";
     const auto gathers = [&](const Declaration& other) {
       return other.name != offsets_ && other.pointers > 0 && indexes(other.name, buffer.name);
     };
@@ -107,7 +116,7 @@ class Arguments {
       for (const std::string& size : plan_.sizes)
         if (gathered && sounds_like(size, "cols columns ncols") && factors.size() == 1) factors = {size};
     }
-    if (factors.empty()) factors = slice(plan_.sizes, 0, has(plan_.reached, "blockIdx.y") ? 2 : 1);
+    if (factors.empty() && plan_.sizes.size() <= 2) factors = plan_.sizes;
     return joined(factors, " * ") + (buffer.name == offsets_ && !factors.empty() ? " + 1" : "");
   }
 

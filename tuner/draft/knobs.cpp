@@ -2,14 +2,22 @@
 #include <fmt/format.h>
 
 #include "tuner/draft/plan.hpp"
+#include "tuner/spec/types.hpp"
 
 namespace autotune::tuner::draft {
 namespace {
 
 bool is_switch(std::string_view name) { return sounds_like(name, "use enable prefetch"); }
 
+bool shapes_shared_memory(const Tokens& code, std::string_view name) {
+  for (std::size_t i = 0; i < code.size(); ++i)
+    if (code[i] == "__shared__" && has(slice(code, i, find_outside(code, i, ";")), name)) return true;
+  return false;
+}
+
 /// Only a name that says so is tuned: to change any other may change the result.
-bool is_tunable(std::string_view name) {
+bool is_tunable(const Plan& plan, std::string_view name) {
+  if (sounds_like(name, "pad padding")) return shapes_shared_memory(plan.reached, name);
   if (sounds_like(name, "radius bins filter mask stencil halo order seed max") ||
       among(lower_case(name), "warp_size warpsize threads_per_warp"))
     return false;
@@ -17,7 +25,7 @@ bool is_tunable(std::string_view name) {
          sounds_like(
              name,
              "block blocks blocksize blockdim blk thread threads nthreads tpb tile tilesize unroll items "
-             "vec vector warps chunk coarsen coarsening stages pad padding ilp wpt ept");
+             "vec vector warps chunk coarsen coarsening stages ilp wpt ept");
 }
 
 std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
@@ -35,11 +43,11 @@ std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
 
 void add_number(Plan& plan, const std::string& written, const std::string& name,
                 std::optional<std::int64_t> own) {
-  const bool tuned = is_tunable(written);
+  const bool tuned = is_tunable(plan, written);
   plan.knobs[written] = {name, tuned};
   if (tuned)
-    plan.params.push_back(
-        {name, value_list(own, values_for(plan, written, own)), own ? "" : "the source gives it no value"});
+    plan.params.push_back({name, value_list(own, values_for(plan, written, own)),
+                           own ? "" : "the source gives it no value; none of these may change the result"});
   else
     plan.constants.push_back(
         {name, own ? std::to_string(*own) : kTodo,
@@ -89,7 +97,8 @@ bool is_undefined(const Plan& plan, const std::string& name) {
       outline.variables.contains(name) || outline.aliases.contains(name) || outline.structs.contains(name))
     return false;
   const bool upper = std::none_of(name.begin(), name.end(), [](char c) { return c >= 'a' && c <= 'z'; });
-  const bool kernel_tuner = name.starts_with("block_size_") || name.starts_with("tile_size");
+  const bool kernel_tuner = name.starts_with("block_size_") || name.starts_with("tile_") ||
+                            name.starts_with("unroll_") || name.ends_with("_per_thread");
   if (!(upper || kernel_tuner || has(plan.tested, name)) || among(name, "NULL NAN INFINITY true false") ||
       among(name.substr(0, name.find('_')),
             "FLT DBL INT UINT LONG ULONG LLONG ULLONG SHRT USHRT CHAR UCHAR SIZE INT32 UINT32 INT64 UINT64 "
@@ -101,8 +110,10 @@ bool is_undefined(const Plan& plan, const std::string& name) {
     if (code[i] != name) continue;
     const std::string_view before = at(code, i - 1), after = at(code, i + 1);
     const bool named = is_identifier(before) && !among(before, "return else case const __shared__ extern");
-    const bool pointer = among(before, "* &") && !plan.type_name(slice(code, i - 2, i - 1)).empty();
-    if (named || pointer || among(before, ". -> ::") || among(after, "= ( :: [")) return false;
+    const bool pointer = among(before, "* &") && find_type(at(code, i - 2)) && among(after, ", ; )");
+    if (named || pointer || (!upper && is_identifier(after)) || among(before, ". -> ::") ||
+        among(after, "= ( :: ["))
+      return false;
   }
   return std::none_of(plan.kernel.parameters.begin(), plan.kernel.parameters.end(),
                       [&](const Declaration& parameter) { return parameter.name == name; });
@@ -127,7 +138,7 @@ void plan_knobs(Plan& plan) {
       const Tokens& value = macro->second;
       // A macro that is made of others follows them.
       if (value.empty() || std::any_of(value.begin(), value.end(), is_identifier)) continue;
-      if (const auto own = plan.number(value); own && is_tunable(name))
+      if (const auto own = plan.number(value); own && is_tunable(plan, name))
         add_number(plan, name, name, own);
       else
         plan.fixed.push_back(name);

@@ -14,7 +14,8 @@ std::size_t axes_of(const Plan& plan, std::string_view name) {
   return has(plan.reached, built_in(name, 2)) ? 3 : has(plan.reached, built_in(name, 1)) ? 2 : 1;
 }
 
-/// What the token at `index` is multiplied by, within its own product and those that enclose it.
+/// What the token at `index` is multiplied by, within its own product and those that enclose it. A factor
+/// that a spec cannot express is empty.
 Tokens multipliers(const Plan& plan, const Tokens& code, std::size_t index) {
   Tokens factors;
   for (std::size_t first = index, last = index;;) {
@@ -33,8 +34,7 @@ Tokens multipliers(const Plan& plan, const Tokens& code, std::size_t index) {
     if (at(code, last) != ")" || partner(code, last) >= first) break;
     first = partner(code, last);
   }
-  std::erase_if(factors,
-                [&](const std::string& factor) { return factor.empty() || has(plan.sizes, factor); });
+  std::erase_if(factors, [&](const std::string& factor) { return has(plan.sizes, factor); });
   return factors;
 }
 
@@ -114,8 +114,9 @@ std::string blocks_along(const Plan& plan, std::size_t axis, std::size_t axes) {
                                                        "depth nz batch"};
   for (const std::string& size : plan.sizes)
     if (extent.empty() && axes > 1 && sounds_like(size, kAxisWords.at(axis))) extent = {size};
-  if (extent.empty() && !plan.sizes.empty()) extent = {plan.sizes[std::min(axis, plan.sizes.size() - 1)]};
-  if (extent.empty()) return {};
+  if (extent.empty() && !plan.sizes.empty() && plan.sizes.size() <= axes + 1)
+    extent = {plan.sizes[std::min(axis, plan.sizes.size() - 1)]};
+  if (extent.empty() || has(step, "")) return {};
   const std::string all = joined(extent, " * ");
   return step.empty() ? all : fmt::format("ceil_div({}, {})", all, joined(step, " * "));
 }

@@ -19,8 +19,8 @@ struct Aside {
 /// A source and its quoted includes, with conditions decided by the source's own macros. Nothing is expanded.
 struct Preprocessed {
   Tokens tokens;
-  Definitions macros;  ///< Object-like ones.
-  Definitions function_macros;
+  Definitions macros;           ///< Object-like ones.
+  Definitions function_macros;  ///< Their bodies, without their parameters.
   std::vector<Aside> asides;
 };
 

@@ -42,6 +42,24 @@ void collect_reached(Plan& plan) {
   }
 }
 
+Tokens without_integer_casts(const Tokens& code) {
+  const auto is_type = [](const Tokens& words) {
+    return !words.empty() && std::all_of(words.begin(), words.end(), [](const std::string& word) {
+      return among(word, "int long unsigned std :: size_t int64_t uint64_t uint32_t");
+    });
+  };
+  Tokens plain;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i] == "static_cast" && is_type(inside(code, i + 1)))
+      i = partner(code, i + 1);
+    else if (code[i] == "(" && at(code, i - 1) != "sizeof" && is_type(inside(code, i)))
+      i = partner(code, i);
+    else if (at(code, i + 1) != "(" || !is_type({code[i]}))
+      plain.push_back(code[i]);
+  }
+  return plain;
+}
+
 Definitions first_values(const Tokens& body) {
   Definitions values;
   for (std::size_t i = 0; i < body.size(); ++i)
@@ -53,7 +71,10 @@ Definitions first_values(const Tokens& body) {
 }  // namespace
 
 Plan::Plan(const Outline& source, const Function& function)
-    : outline(source), kernel(function), body(function.body), locals(first_values(body)) {
+    : outline(source),
+      kernel(function),
+      body(without_integer_casts(function.body)),
+      locals(first_values(body)) {
   collect_reached(*this);
   Definitions copies = locals;
   std::erase_if(copies, [&](const auto& local) {
@@ -61,7 +82,7 @@ Plan::Plan(const Outline& source, const Function& function)
     if (value.size() != 1 || !among(value[0].substr(0, value[0].find('.')), "blockIdx blockDim threadIdx"))
       return true;
     for (std::size_t i = 0; i < body.size(); ++i)
-      if (body[i] == name && among(at(body, i + 1), "< >= +=")) return true;
+      if (body[i] == name && at(body, i - 1) != "+" && among(at(body, i + 1), "< >= +=")) return true;
     return false;
   });
   for (std::string& token : body)
@@ -119,7 +140,7 @@ std::optional<std::int64_t> Plan::number(const Tokens& tokens) const {
 Tokens Plan::bound(std::string_view variable) const {
   Tokens constant;
   for (std::size_t i = 0; i < body.size(); ++i) {
-    if (body[i] != variable || among(at(body, i - 1), "* .")) continue;
+    if (body[i] != variable || among(at(body, i - 1), "* + .")) continue;
     std::size_t next = i + (at(body, i + 1) == "+" ? 3 : 1);
     if (!among(at(body, next), "< >= <=")) continue;
     Tokens factors;
@@ -130,7 +151,7 @@ Tokens Plan::bound(std::string_view variable) const {
     } while (at(body, next) == "*");
     if (has(factors, "") || has(factors, "0") || has(factors, "1")) continue;
     if (!integer_literal(factors[0])) return factors;
-    if (constant.empty() && (sizes.empty() || !depends({body[i]}, "threadIdx.x"))) constant = factors;
+    if (constant.empty() && (sizes.empty() || is_identifier(body[next - 1]))) constant = factors;
   }
   return constant;
 }

@@ -127,7 +127,10 @@ class Preprocessor {
     const std::string& first = rest[0];
     std::error_code ignored;
     if (name == "define" && first.ends_with('(')) {
-      result.function_macros[first.substr(0, first.size() - 1)] = slice(rest, 1, rest.size());
+      const std::size_t close = find_outside(rest, 1, ")");
+      Tokens body = slice(rest, close + 1, rest.size());
+      for (const std::string& parameter : slice(rest, 1, close)) std::erase(body, parameter);
+      result.function_macros[first.substr(0, first.size() - 1)] = std::move(body);
     } else if (name == "define") {
       result.macros.emplace(first, slice(rest, 1, rest.size()));
     } else if (name == "pragma" && first == "unroll") {

@@ -13,13 +13,25 @@ bool is_size(const Plan& plan, const std::string& name) {
       sounds_like(
           name,
           "n num size count len length width height depth rows cols columns nrows ncols dim dimx dimy "
-          "dimz batch channels elements total pitch"))
+          "dimz batch channels elements total pitch planes"))
     return true;
   for (std::size_t i = 0; i < plan.body.size(); ++i)
     if (plan.body[i] == name && among(at(plan.body, i - 1), "< >=") && is_identifier(at(plan.body, i - 2)) &&
         plan.depends({plan.body[i - 2]}, "threadIdx.x"))
       return true;
   return false;
+}
+
+/// Whether `size` multiplies something in an index.
+bool strides(const Plan& plan, const Tokens& index, const std::string& size) {
+  const auto multiplies = [&](const Tokens& code) {
+    for (std::size_t i = 0; i < code.size(); ++i)
+      if (code[i] == size && (at(code, i - 1) == "*" || at(code, i + 1) == "*")) return true;
+    return false;
+  };
+  return multiplies(index) || std::any_of(plan.locals.begin(), plan.locals.end(), [&](const auto& local) {
+           return multiplies(local.second) && plan.depends(index, local.first);
+         });
 }
 
 /// An index is taken to be a sum of bounded variables, each times its stride.
@@ -52,14 +64,18 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
     add_factors(plan, index, factors, seen);
     // Beside a size, a fixed bound is that of a tile or a filter.
     const auto is_fixed = [&](const std::string& factor) { return !has(plan.sizes, factor); };
-    if (!std::all_of(factors.begin(), factors.end(), is_fixed)) std::erase_if(factors, is_fixed);
-    // A stride that bounds nothing is a dimension too. If it is alone, the matrix is taken to be square.
+    if (!std::all_of(factors.begin(), factors.end(), is_fixed) ||
+        (!plan.sizes.empty() && plan.depends(index, "blockIdx.x")))
+      std::erase_if(factors, is_fixed);
+    // A stride that bounds nothing is a dimension too. With no other size, the matrix is square.
     for (const std::string& size : plan.sizes) {
       if (!seen.contains(size) || (has(factors, size) && factors.size() > 1)) continue;
       if (factors.empty()) factors.push_back(size);
-      if (factors.size() == 1 && plan.depends(index, "*"))
+      if (factors == Tokens{size} && plan.sizes.size() == 2 && strides(plan, index, size))
+        factors = plan.sizes;
+      else if (factors.size() == 1 && strides(plan, index, size))
         factors.push_back(size);
-      else if (sounds_like(size, "channels batch"))
+      else if (!has(factors, size) && sounds_like(size, "channels batch"))
         factors.push_back(size);
     }
     if (factors.size() > widest.size()) widest = factors;
@@ -78,8 +94,10 @@ void plan_sizes(Plan& plan) {
       plan.sizes.push_back(parameter.name);
   }
   std::size_t rank = has(plan.reached, "blockIdx.z") ? 3 : has(plan.reached, "blockIdx.y") ? 2 : 1;
+  std::size_t seen = 0;
   for (const Declaration& parameter : plan.kernel.parameters)
-    rank = std::max(rank, extent_of(plan, parameter.name).size());
+    seen = std::max(seen, extent_of(plan, parameter.name).size());
+  rank = std::max(rank, seen > 0 ? seen : plan.sizes.size());
   for (const std::string& size : plan.sizes)
     plan.problem.push_back({size,
                             sounds_like(size, "channels batch") && rank > 2 ? "4"

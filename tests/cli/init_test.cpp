@@ -1,0 +1,162 @@
+// `init`, on kernels in the styles that people write.
+#include "base/text.hpp"
+#include "tests/support/project.hpp"
+
+namespace autotune::test {
+namespace {
+
+std::string init_fixture(const std::string& name) {
+  return read_file(AUTOTUNE_FIXTURES "/init/" + name, 1 << 16);
+}
+
+/// Drafts a spec that leaves nothing to fill in, compiles it or else only reads it, and returns its text.
+std::string drafted(const std::string& name, const std::string& flags = "", bool compile = true) {
+  const Project project;
+  project.write("affine.cuh", init_fixture("affine.cuh"));
+  project.write("k.cu", init_fixture(name));
+  EXPECT_TRUE(project.json("init k.cu" + flags).at("todo").as_array().empty()) << project.read("k.toml");
+  EXPECT_TRUE(ends_with(project.run(compile ? "compile k.toml --arch sm_90" : "space k.toml"), 0, {}))
+      << name;
+  return project.read("k.toml");
+}
+
+TEST(Init, StartsFromTheBlockOfTheSourcesOwnLaunch) {
+  EXPECT_TRUE(mentions(drafted("vector_add.cu", "", false),
+                       {R"("A", type = "float", size = "numElements" })", R"("numElements", access = "out")",
+                        "BLOCK = [128, 256,", R"x(grid = "ceil_div(numElements, BLOCK)")x"}));
+}
+
+TEST(Init, SizesMatricesByTheBoundsOfTheirIndices) {
+  EXPECT_TRUE(mentions(drafted("matmul.cu"),
+                       {R"("A", type = "float", size = "M * K")", R"("B", type = "float", size = "K * N")",
+                        R"(size = "M * N", access = "out")", "TILE = [16,", R"(block = ["TILE", "TILE"])",
+                        R"x(grid = ["ceil_div(N, TILE)", "ceil_div(M, TILE)"])x"}));
+  EXPECT_TRUE(mentions(drafted("several.cu", " --kernel row_sums", false),
+                       {R"(size = "rows * cols" })", R"(size = "rows", access = "out")"}));
+  EXPECT_TRUE(mentions(drafted("transpose.cu"), {R"(block = ["TILE_DIM", "BLOCK_ROWS"])",
+                                                 R"("idata", type = "float", size = "width * height" })"}));
+}
+
+TEST(Init, TurnsTemplateParametersIntoConstantsAndParameters) {
+  EXPECT_TRUE(
+      mentions(drafted("templated.cu"),
+               {"blas::detail::axpy<T_TYPE, BLOCK_SIZE_VALUE, ITEMS_PER_THREAD_VALUE>", R"(T_TYPE = "float")",
+                "ITEMS_PER_THREAD_VALUE = [2, 1,", R"(access = "inout")",
+                "ceil_div(len, BLOCK_SIZE_VALUE * ITEMS_PER_THREAD_VALUE)", R"("arg5", type = "int")"}));
+  EXPECT_TRUE(mentions(drafted("cub_sum.cu", "", false),
+                       {R"(block = "BLOCK_THREADS_VALUE")", R"("unsigned long long")",
+                        R"(size = "1", access = "inout", value = 0)"}));
+}
+
+TEST(Init, LeavesProblemConstantsAlone) {
+  EXPECT_TRUE(mentions(drafted("blur.cu"), {"change the result: RADIUS, PI", R"(name = "weights")",
+                                            R"(type = "unsigned char", size = "height * width")",
+                                            R"(block = ["BLOCK_X", "BLOCK_Y"])"}));
+  EXPECT_TRUE(mentions(drafted("histogram.cu"),
+                       {"change the result: NUM_BINS", R"(size = "256", access = "inout", value = 0)"}));
+}
+
+TEST(Init, TunesPaddingOnlyOfSharedMemory) {
+  const Project project;
+  project.write("k.cu", R"(#define PAD 1
+#define PADDING 2
+#define AT(ROW, I) ((ROW) * 32 + (I))
+__global__ void k(float* y, int rows, int cols) {
+  __shared__ float tile[32 + PAD];
+  const size_t row = (size_t)blockIdx.x;
+  for (int c = threadIdx.x; c < cols; c += blockDim.x) y[row * cols + c] = tile[AT(0, PADDING)];
+})");
+  EXPECT_TRUE(project.json("init k.cu").at("todo").as_array().empty());
+  EXPECT_TRUE(mentions(project.read("k.toml"), {"PAD = [1, 0]", "change the result: PADDING",
+                                                R"(size = "rows * cols")", R"(grid = "rows")"}));
+}
+
+TEST(Init, KeepsIndexArraysInRange) {
+  EXPECT_TRUE(mentions(drafted("spmv.cu"), {R"x(size = "num_rows + 1", generate = "i * nnz // (num_rows)")x",
+                                            R"("col", type = "int", size = "nnz", random = [0, "num_rows"])",
+                                            R"("values", type = "double", size = "nnz")"}));
+}
+
+TEST(Init, DefinesWhatKernelTunerWould) {
+  EXPECT_TRUE(
+      mentions(drafted("kernel_tuner.cu"), {"block_size_x = [256,", "use_ldg = [0, 1]", "UNROLL = [1,",
+                                            "ceil_div(n, block_size_x * tile_size_x)"}));
+}
+
+TEST(Init, SizesDynamicSharedMemoryAndWarnsOfResultsForEachBlock) {
+  EXPECT_TRUE(mentions(drafted("reduce.cu"), {R"x(shared = "BLOCK * sizeof('float')")x",
+                                              "ceil_div(n, (BLOCK * 2))", "a block's result"}));
+}
+
+TEST(Init, FindsAKernelInAHeaderAndPassesItsStruct) {
+  EXPECT_TRUE(
+      mentions(drafted("several.cu", " --kernel affine"),
+               {R"(name = "shift", type = "float")", R"(type = "__half")", "BLOCK = [256, 64, 128]"}));
+}
+
+TEST(Init, AsksWhichOfSeveralKernels) {
+  const Project project;
+  for (const char* name : {"several.cu", "affine.cuh"}) project.write(name, init_fixture(name));
+  EXPECT_TRUE(ends_with(project.run("init several.cu"), 2, {"2 kernels", "--kernel: affine, row_sums"}));
+  EXPECT_TRUE(ends_with(project.run("init several.cu --kernel rowsums"), 2, {"did you mean 'row_sums'"}));
+  EXPECT_FALSE(fs::exists(project.path("several.toml")));
+  project.write("host.cu", "int main() {}");
+  EXPECT_TRUE(ends_with(project.run("init host.cu"), 2, {"no __global__ function"}));
+  EXPECT_TRUE(ends_with(project.run("tune host.cu"), 2, {"autotune init host.cu"}));
+}
+
+TEST(Init, MarksWhatItCannotGuessAndTuneNamesTheLine) {
+  const Project project;
+  project.write("k.cu", init_fixture("unknowns.cu"));
+  const Json result = project.json("init k.cu");
+  ASSERT_EQ(result.at("todo").as_array().size(), 2);
+  for (const int index : {1, 0}) {  // Constants are read before arguments.
+    const std::string line = serialize(result.at("todo").at(index).at("line"));
+    EXPECT_TRUE(ends_with(project.run("tune k.toml"), 2, {"k.toml:" + line + ":", "fill it in"}));
+    project.write("k.toml", replaced(project.read("k.toml"), index == 1 ? R"(DEGREE = "TODO")" : R"("TODO")",
+                                     index == 1 ? "DEGREE = 3" : "3"));
+  }
+  EXPECT_TRUE(ends_with(project.run("compile k.toml --arch sm_90"), 0, {}));
+}
+
+TEST(Init, ReplacesASpecOnlyWhenForcedAndNeverTheSource) {
+  const Project project;
+  project.write("k.cu", init_fixture("spmv.cu"));
+  project.write("k.toml", "mine");
+  EXPECT_TRUE(ends_with(project.run("init k.cu"), 2, {"k.toml exists", "--force"}));
+  EXPECT_EQ(project.read("k.toml"), "mine");
+  EXPECT_TRUE(ends_with(project.run("init k.cu --force --output k.cu"), 2, {"other than the source"}));
+  EXPECT_EQ(project.read("k.cu"), init_fixture("spmv.cu"));
+  EXPECT_TRUE(ends_with(project.run("init k.cu --output missing/k.toml"), 2, {"cannot write"}));
+  EXPECT_TRUE(mentions(project.run("init k.cu --force").out, {"Then run: autotune tune k.toml"}));
+  EXPECT_TRUE(mentions(project.read("k.toml"), {"spmv"}));
+}
+
+TEST(Init, TakesFilesAsPeopleSaveThem) {
+  Project project;
+  const std::string source = "größe 1/it's \"a\\b\".cu";
+  std::string text = "\xEF\xBB\xBF";
+  for (const char c : init_fixture("matmul.cu")) text += c == '\n' ? "\r\n" : std::string(1, c);
+  project.write(source, text);
+  project.variables["AUTOTUNE_NVRTC"] = project.path("missing.so");
+  const Outcome outcome = Process({own_folder() / "autotune", "init", source, "--output", "my k.toml"},
+                                  project.path(""), project.variables)
+                              .wait();
+  EXPECT_TRUE(mentions(outcome.out, {"autotune tune 'my k.toml'"})) << outcome.err;
+  EXPECT_TRUE(mentions(project.read("my k.toml"), {R"(source = "größe 1/it's \"a\\b\".cu")", "TILE = [16,"}));
+}
+
+TEST(Init, SurvivesASourceThatIsCutShort) {
+  const Project project;
+  for (const char* name : {"templated.cu", "affine.cuh"}) {
+    const std::string text = init_fixture(name);
+    for (std::size_t length = 0; length < text.size(); length += 37) {
+      project.write("k.cu", text.substr(0, length));
+      const Outcome outcome = project.run("init k.cu --force");
+      EXPECT_TRUE(outcome.status == 0 || outcome.status == 2) << name << " " << length << ": " << outcome.err;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace autotune::test
