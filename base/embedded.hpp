@@ -18,6 +18,6 @@ std::span<const EmbeddedFile> bundled_files();
 std::span<const EmbeddedFile> probe_files();
 
 /// The files of cli/shells/.
-std::span<const EmbeddedFile> completion_scripts();
+std::span<const EmbeddedFile> completion_files();
 
 }  // namespace autotune

@@ -4,7 +4,7 @@ autotune_unit(autotune_cli cli
   warm.cpp)
 autotune_unit(autotune_cli cli cache.cpp cache_list.cpp cache_transfer.cpp)
 autotune_unit(autotune_cli cli completion.cpp init.cpp)
-autotune_embed(autotune_cli completion_scripts
+autotune_embed(autotune_cli completion_files
   ${CMAKE_CURRENT_SOURCE_DIR}/shells/autotune.bash ${CMAKE_CURRENT_SOURCE_DIR}/shells/autotune.zsh)
 set_target_properties(autotune_cli PROPERTIES OUTPUT_NAME autotune)
 target_link_libraries(autotune_cli PRIVATE autotune_tuner Boost::program_options)

@@ -17,7 +17,7 @@ struct Offer {
 
 std::vector<std::string> shell_names() {
   std::vector<std::string> names;
-  for (const EmbeddedFile& script : completion_scripts())
+  for (const EmbeddedFile& script : completion_files())
     names.push_back(fs::path(script.name).extension().string().substr(1));
   return names;
 }
@@ -72,7 +72,7 @@ Offer offer_after(std::span<const Command* const> commands, const std::vector<st
 
 int run_completion(const Invocation& call) {
   const std::string shell = call.text("operand");
-  for (const EmbeddedFile& script : completion_scripts()) {
+  for (const EmbeddedFile& script : completion_files()) {
     if (script.name != "autotune." + shell) continue;
     call.has("json") ? call.terminal.object({{"shell", shell}, {"script", std::string(script.text)}})
                      : call.terminal.line(trimmed(script.text));

@@ -9,19 +9,18 @@ std::string init_fixture(const std::string& name) {
   return read_file(AUTOTUNE_FIXTURES "/init/" + name, 1 << 16);
 }
 
-/// Drafts a spec that leaves nothing to fill in, compiles it or else only reads it, and returns its text.
-std::string drafted(const std::string& name, const std::string& flags = "", bool compile = true) {
+/// Drafts a spec that leaves nothing to fill in, compiles it, and returns its text.
+std::string drafted(const std::string& name, const std::string& flags = "") {
   const Project project;
   project.write("affine.cuh", init_fixture("affine.cuh"));
   project.write("k.cu", init_fixture(name));
   EXPECT_TRUE(project.json("init k.cu" + flags).at("todo").as_array().empty()) << project.read("k.toml");
-  EXPECT_TRUE(ends_with(project.run(compile ? "compile k.toml --arch sm_90" : "space k.toml"), 0, {}))
-      << name;
+  EXPECT_TRUE(ends_with(project.run("compile k.toml --arch sm_90"), 0, {})) << name;
   return project.read("k.toml");
 }
 
 TEST(Init, StartsFromTheBlockOfTheSourcesOwnLaunch) {
-  EXPECT_TRUE(mentions(drafted("vector_add.cu", "", false),
+  EXPECT_TRUE(mentions(drafted("vector_add.cu"),
                        {R"("A", type = "float", size = "numElements" })", R"("numElements", access = "out")",
                         "BLOCK = [128, 256,", R"x(grid = "ceil_div(numElements, BLOCK)")x"}));
 }
@@ -31,7 +30,7 @@ TEST(Init, SizesMatricesByTheBoundsOfTheirIndices) {
                        {R"("A", type = "float", size = "M * K")", R"("B", type = "float", size = "K * N")",
                         R"(size = "M * N", access = "out")", "TILE = [16,", R"(block = ["TILE", "TILE"])",
                         R"x(grid = ["ceil_div(N, TILE)", "ceil_div(M, TILE)"])x"}));
-  EXPECT_TRUE(mentions(drafted("several.cu", " --kernel row_sums", false),
+  EXPECT_TRUE(mentions(drafted("several.cu", " --kernel row_sums"),
                        {R"(size = "rows * cols" })", R"(size = "rows", access = "out")"}));
   EXPECT_TRUE(mentions(drafted("transpose.cu"), {R"(block = ["TILE_DIM", "BLOCK_ROWS"])",
                                                  R"("idata", type = "float", size = "width * height" })"}));
@@ -43,9 +42,8 @@ TEST(Init, TurnsTemplateParametersIntoConstantsAndParameters) {
                {"blas::detail::axpy<T_TYPE, BLOCK_SIZE_VALUE, ITEMS_PER_THREAD_VALUE>", R"(T_TYPE = "float")",
                 "ITEMS_PER_THREAD_VALUE = [2, 1,", R"(access = "inout")",
                 "ceil_div(len, BLOCK_SIZE_VALUE * ITEMS_PER_THREAD_VALUE)", R"("arg5", type = "int")"}));
-  EXPECT_TRUE(mentions(drafted("cub_sum.cu", "", false),
-                       {R"(block = "BLOCK_THREADS_VALUE")", R"("unsigned long long")",
-                        R"(size = "1", access = "inout", value = 0)"}));
+  EXPECT_TRUE(mentions(drafted("cub_sum.cu"), {R"(block = "BLOCK_THREADS_VALUE")", R"("unsigned long long")",
+                                               R"(size = "1", access = "inout", value = 0)"}));
 }
 
 TEST(Init, LeavesProblemConstantsAlone) {

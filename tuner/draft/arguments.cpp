@@ -101,7 +101,7 @@ class Arguments {
 
   /// Empty if nothing hints at it.
   [[nodiscard]] std::string size_of(const Declaration& buffer) const {
-    if (std::string size = declared_size(buffer); !size.empty()) return size;
+    if (std::string size = declared_size(buffer); !size.empty() || buffer.extents.size() > 1) return size;
     if (use_of(plan_, buffer).accumulated && !has_offset(buffer.name)) return "1";
     const auto gathers = [&](const Declaration& other) {
       return other.name != offsets_ && other.pointers > 0 && indexes(other.name, buffer.name);

@@ -100,7 +100,11 @@ Declaration parse_declaration(const Tokens& tokens) {
     declared.name = declared.type.back();
     declared.type.pop_back();
   }
-  if (declared.pointers == 0 && !declared.extents.empty()) declared.pointers = 1;
+  if (declared.extents.empty()) return declared;
+  if (has(slice(tokens, 0, equals), "(") && declared.pointers == 1)  // As in `float (*rows)[4]`.
+    declared.extents.emplace(declared.extents.begin());
+  else
+    ++declared.pointers;
   return declared;
 }
 

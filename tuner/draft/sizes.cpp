@@ -7,12 +7,14 @@ namespace {
 
 bool is_size(const Plan& plan, const std::string& name) {
   if (among(name, "i cc in if or and not for else") ||
-      sounds_like(name, "radius seed offset iterations iters steps bins filter kernel mask pad"))
+      sounds_like(name,
+                  "radius seed offset iterations iters steps bins filter kernel mask pad padding stride "
+                  "window dilation"))
     return false;
-  if (among(lower_case(name), "n m k w h nx ny nz nnz lda ldb ldc numel") ||
+  if (among(lower_case(name), "m k nx ny nz nnz lda ldb ldc numel") ||
       sounds_like(
           name,
-          "n num size count len length width height depth rows cols columns nrows ncols dim dimx dimy "
+          "n w h num size count len length width height depth rows cols columns nrows ncols dim dimx dimy "
           "dimz batch channels elements total pitch planes"))
     return true;
   for (std::size_t i = 0; i < plan.body.size(); ++i)
@@ -65,7 +67,7 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
     // Beside a size, a fixed bound is that of a tile or a filter.
     const auto is_fixed = [&](const std::string& factor) { return !has(plan.sizes, factor); };
     if (!std::all_of(factors.begin(), factors.end(), is_fixed) ||
-        (!plan.sizes.empty() && plan.depends(index, "blockIdx.x")))
+        (plan.depends(index, "blockIdx.x") && index.size() > 1 && !plan.sizes.empty()))
       std::erase_if(factors, is_fixed);
     // A stride that bounds nothing is a dimension too. With no other size, the matrix is square.
     for (const std::string& size : plan.sizes) {
