@@ -70,7 +70,7 @@ std::string named_extent(const Plan& plan, std::size_t axis, std::size_t axes) {
 /// From the kernel's code; empty if that does not tie it down.
 std::string fixed_extent(const Plan& plan, std::size_t axis, std::size_t axes) {
   const std::vector<Tokens> launched = launched_block(plan), bounds = split_list(plan.kernel.launch_bounds);
-  const std::string own = axis < launched.size() ? plan.translate(launched[axis], false) : "";
+  std::string own = axis < launched.size() ? plan.translate(launched[axis], false) : "";
   if (!own.empty() && !plan.number(launched[axis])) return own;
   if (std::string named = named_extent(plan, axis, axes); !named.empty()) return named;
   const bool adapts = has(plan.reached, built_in("blockDim", axis));

@@ -75,9 +75,8 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
       if (factors.empty()) factors.push_back(size);
       if (factors == Tokens{size} && plan.sizes.size() == 2 && strides(plan, index, size))
         factors = plan.sizes;
-      else if (factors.size() == 1 && strides(plan, index, size))
-        factors.push_back(size);
-      else if (!has(factors, size) && sounds_like(size, "channels batch"))
+      else if ((factors.size() == 1 && strides(plan, index, size)) ||
+               (!has(factors, size) && sounds_like(size, "channels batch")))
         factors.push_back(size);
     }
     if (factors.size() > widest.size()) widest = factors;
