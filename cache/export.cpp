@@ -82,6 +82,7 @@ class Filter {
   /// Machine code serves its own compute capability, and PTX the later ones too.
   [[nodiscard]] bool has_target(std::string_view target) const {
     if (options_.gpu.empty()) return true;
+    if (target.ends_with('a') || target.ends_with('f')) target.remove_suffix(1);
     const auto number = to_number<std::int64_t>(target.substr(target.find('_') + 1)).value_or(0);
     return target.starts_with("compute_") ? number <= *capabilities_.rbegin()
                                           : capabilities_.contains(number);

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/trials.hpp"
+#include "jit/target.hpp"
 #include "tuner/measure/gpu.hpp"
 #include "tuner/measure/survey.hpp"
 
@@ -27,6 +28,7 @@ std::vector<jit::Device> devices_to_compile_for(const Invocation& call) {
 }
 
 void print_survey(Terminal& terminal, const tuner::Spec& spec, const tuner::Survey& survey) {
+  const std::string arch = jit::machine_target(survey.device, spec.target);
   const tuner::Trial& only = survey.variants.front();
   if (survey.variants.size() == 1 && only.ok()) {
     // For PTX, only the driver of that GPU can tell.
@@ -34,10 +36,9 @@ void print_survey(Terminal& terminal, const tuner::Spec& spec, const tuner::Surv
         only.registers == 0 ? "as PTX"
                             : fmt::format("{} registers, {} bytes of static shared memory, {:.0f}% occupancy",
                                           only.registers, only.shared_bytes, 100 * only.occupancy);
-    return terminal.line(
-        fmt::format("sm_{}: {} fits: {}", survey.device.cc, tuner::config_text(spec, only.config), needs));
+    return terminal.line(fmt::format("{}: {} fits: {}", arch, tuner::config_text(spec, only.config), needs));
   }
-  terminal.line(fmt::format("sm_{}: {} of {} configurations fit", survey.device.cc,
+  terminal.line(fmt::format("{}: {} of {} configurations fit", arch,
                             tuner::count_statuses(survey.variants)[0], survey.variants.size()));
   terminal.table(failure_rows(spec, survey.variants));
 }
@@ -64,7 +65,7 @@ int run_compile(const Invocation& call) {
     for (const tuner::Trial& trial : survey.variants) {
       json::object variant = trial_json(spec, trial);
       for (const char* unmeasured : {"time_ms", "launches", "at_seconds"}) variant.erase(unmeasured);
-      variant["arch"] = fmt::format("sm_{}", survey.device.cc);
+      variant["arch"] = jit::machine_target(survey.device, spec.target);
       if (call.has("json")) variants.push_back(std::move(variant));
     }
     if (tuner::count_statuses(survey.variants)[0] > 0) continue;

@@ -83,6 +83,9 @@ void read_entry(std::string_view ptx, Binary& binary) {
   for (const std::string& extent : split(between(head, ".maxntid", "\n"), ","))
     binary.resources.max_threads =
         std::max(binary.resources.max_threads, 1) * to_number<int>(extent).value_or(1);
+  const std::vector<std::string> cluster = split(between(head, ".reqnctapercluster", "\n"), ", ");
+  for (std::size_t axis = 0; axis < 3 && !cluster.empty(); ++axis)
+    binary.resources.cluster[axis] = axis < cluster.size() ? to_number<int>(cluster[axis]).value_or(1) : 1;
 }
 
 std::vector<std::string> read_parameter_types(const char* mangled) {

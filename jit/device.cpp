@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "jit/architectures.hpp"
 #include "jit/driver.hpp"
+#include "jit/target.hpp"
 
 namespace autotune::jit {
 namespace {
@@ -88,13 +89,17 @@ std::vector<std::string> architecture_names() {
 }
 
 Device absent_device(std::string_view arch) {
-  std::string digits = lower_case(arch);
+  const std::optional<std::string> request = parse_target_request(arch);
+  std::string digits = request.value_or(lower_case(arch));
+  const std::string suffix = request ? digits.substr(digits.size() - 1) : "";
+  digits.resize(digits.size() - suffix.size());
   std::erase_if(digits, [](char c) { return c == '_' || c == '.'; });
   if (digits.starts_with("sm")) digits.erase(0, 2);
   for (const Architecture& entry : kArchitectures) {
     if (to_number<int>(digits) != entry.cc) continue;
     Device device;
-    device.name = fmt::format("sm_{}", entry.cc);
+    device.name = fmt::format("sm_{}{}", entry.cc, suffix);
+    device.suffix = suffix;
     device.cc = entry.cc;
     device.sm_count = kNominalSmCount;
     device.registers_per_block = entry.cc == 53 || entry.cc == 62 ? 32768 : 65536;
@@ -106,7 +111,8 @@ Device absent_device(std::string_view arch) {
     device.shared_reserved = entry.cc >= 80 ? 1024 : 0;
     return device;
   }
-  fail_input("unknown architecture '{}'; known: {}", arch, fmt::join(architecture_names(), ", "));
+  fail_input("unknown architecture '{}'; known: {}; from sm_90 on also with 'a', and from sm_100 on with 'f'",
+             arch, fmt::join(architecture_names(), ", "));
 }
 
 }  // namespace autotune::jit

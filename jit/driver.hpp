@@ -45,6 +45,11 @@
   X(download, cuMemcpyDtoHAsync, "_v2")                           \
   X(copy, cuMemcpyDtoDAsync, "_v2")                               \
   X(set_bytes, cuMemsetD8Async, "")                               \
+  X(copy_3d, cuMemcpy3DAsync, "_v2")                              \
+  X(array_create, cuArray3DCreate, "_v2")                         \
+  X(array_destroy, cuArrayDestroy, "")                            \
+  X(texture_create, cuTexObjectCreate, "")                        \
+  X(texture_destroy, cuTexObjectDestroy, "")                      \
   X(stream_synchronize, cuStreamSynchronize, "")                  \
   X(stream_create, cuStreamCreate, "")                            \
   X(stream_destroy, cuStreamDestroy, "_v2")                       \

@@ -10,7 +10,6 @@ namespace {
 constexpr std::int64_t kWarp = 32;
 constexpr std::int64_t kMaxThreads = 1024;
 constexpr Extent kMaxBlock{1024, 1024, 64};
-constexpr std::int64_t kMaxClusterBlocks = 8;
 
 std::int64_t round_up(std::int64_t value, std::int64_t step) { return (value + step - 1) / step * step; }
 
@@ -31,15 +30,25 @@ std::optional<std::string> extent_violation(std::string_view what, const Extent&
   return std::nullopt;
 }
 
-std::optional<std::string> cluster_violation(const Device& device, const Geometry& geometry) {
-  if (!geometry.clustered()) return std::nullopt;
+/// A kernel with __cluster_dims__ runs in such clusters without being asked to.
+Extent cluster_of(const Geometry& geometry, const Resources& resources) {
+  const auto& [x, y, z] = resources.cluster;
+  return x != 0 ? Extent{x, y, z} : geometry.cluster;
+}
+
+std::optional<std::string> cluster_violation(const Device& device, const Geometry& geometry,
+                                             const Resources& resources) {
+  const Extent cluster = cluster_of(geometry, resources);
+  if (geometry.clustered() && cluster != geometry.cluster)
+    return fmt::format("a cluster of {} differs from the kernel's __cluster_dims__ of {}",
+                       fmt::join(geometry.cluster, " x "), fmt::join(cluster, " x "));
+  if (cluster == Extent{1, 1, 1}) return std::nullopt;
   if (device.cc < 90) return fmt::format("clusters need sm_90 or later, and this is sm_{}", device.cc);
-  const Extent& cluster = geometry.cluster;
-  if (auto why =
-          extent_violation("cluster", cluster, {kMaxClusterBlocks, kMaxClusterBlocks, kMaxClusterBlocks}))
-    return why;
-  if (const auto blocks = cluster[0] * cluster[1] * cluster[2]; blocks > kMaxClusterBlocks)
-    return fmt::format("a cluster of {} blocks is over the limit of {}", blocks, kMaxClusterBlocks);
+  const std::int64_t most =
+      device.cc == 90 || device.cc == 100 || device.cc == 103 ? 16 : kPortableClusterBlocks;
+  if (auto why = extent_violation("cluster", cluster, {most, most, most})) return why;
+  if (const auto blocks = cluster[0] * cluster[1] * cluster[2]; blocks > most)
+    return fmt::format("a cluster of {} blocks is over the limit of {}", blocks, most);
   return std::nullopt;
 }
 
@@ -69,16 +78,26 @@ std::optional<std::string> block_violation(const Device& device, const Geometry&
   if (geometry.shared_bytes > device.shared_per_block - resources.shared_bytes)
     return fmt::format("{} static + {} dynamic bytes of shared memory are over the limit of {} a block",
                        resources.shared_bytes, geometry.shared_bytes, device.shared_per_block);
-  return cluster_violation(device, geometry);
+  return cluster_violation(device, geometry, resources);
 }
 
-std::optional<std::string> grid_violation(const Geometry& geometry) {
-  if (auto why = extent_violation("grid", geometry.grid, kMaxGrid)) return why;
+std::optional<std::string> grid_violation(const Device& device, const Geometry& geometry,
+                                          const Resources& resources) {
+  const Extent& grid = geometry.grid;
+  if (auto why = extent_violation("grid", grid, kMaxGrid)) return why;
+  const Extent cluster = cluster_of(geometry, resources);
   for (std::size_t axis = 0; axis < 3; ++axis)
-    if (geometry.cluster[axis] > 1 && geometry.grid[axis] % geometry.cluster[axis] != 0)
-      return fmt::format("the grid is {} in {}, which is no multiple of the cluster's {}",
-                         geometry.grid[axis], "xyz"[axis], geometry.cluster[axis]);
-  return std::nullopt;
+    if (cluster[axis] > 1 && grid[axis] % cluster[axis] != 0)
+      return fmt::format("the grid is {} in {}, which is no multiple of the cluster's {}", grid[axis],
+                         "xyz"[axis], cluster[axis]);
+  if (!geometry.cooperative) return std::nullopt;
+  // An absent device's count of multiprocessors is made up.
+  const std::int64_t blocks = grid[0] * grid[1] * grid[2], each = blocks_per_sm(device, geometry, resources);
+  if (device.uuid.empty() || blocks <= device.sm_count * each) return std::nullopt;
+  return fmt::format(
+      "a cooperative grid of {} blocks is over the limit of sm_count x blocks_per_sm = {} x {} = {} that are "
+      "resident at once",
+      blocks, device.sm_count, each, device.sm_count * each);
 }
 
 int blocks_per_sm(const Device& device, const Geometry& geometry, const Resources& resources) {

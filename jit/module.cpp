@@ -12,7 +12,17 @@ Resources Function::resources() const {
   return {.registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
           .shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
           .spill_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
-          .max_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)};
+          .max_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .cluster = required_cluster()};
+}
+
+std::array<int, 3> Function::required_cluster() const {
+  // A GPU without clusters may refuse the question, which leaves the zeros.
+  std::array<int, 3> cluster{};
+  driver_->function_attribute(cluster.data(), CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, handle_);
+  if (cluster[0] == 0) return cluster;
+  return {cluster[0], attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+          attribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
 }
 
 void Function::allow_shared(std::int64_t dynamic_bytes) const {
@@ -23,14 +33,28 @@ void Function::allow_shared(std::int64_t dynamic_bytes) const {
                  "opting in to more shared memory");
 }
 
-void Function::launch_clusters(const Geometry& geometry, CUstream stream, void** arguments) const {
-  const auto& [grid, block, cluster, shared] = geometry;
-  CUlaunchAttribute dimensions{};
-  dimensions.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  dimensions.value.clusterDim = {narrow(cluster[0]), narrow(cluster[1]), narrow(cluster[2])};
+void Function::allow_large_clusters() const {
+  driver_->check(
+      driver_->function_set_attribute(handle_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+      "opting in to larger clusters");
+}
+
+void Function::launch_with_attributes(const Geometry& geometry, CUstream stream, void** arguments) const {
+  const auto& [grid, block, cluster, shared, cooperative] = geometry;
+  std::array<CUlaunchAttribute, 2> attributes{};
+  unsigned count = 0;
+  if (geometry.clustered()) {
+    if (cluster[0] * cluster[1] * cluster[2] > kPortableClusterBlocks) allow_large_clusters();
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[count++].value.clusterDim = {narrow(cluster[0]), narrow(cluster[1]), narrow(cluster[2])};
+  }
+  if (cooperative) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attributes[count++].value.cooperative = 1;
+  }
   const CUlaunchConfig config{
-      narrow(grid[0]),  narrow(grid[1]), narrow(grid[2]), narrow(block[0]), narrow(block[1]),
-      narrow(block[2]), narrow(shared),  stream,          &dimensions,      1};
+      narrow(grid[0]),  narrow(grid[1]), narrow(grid[2]), narrow(block[0]),  narrow(block[1]),
+      narrow(block[2]), narrow(shared),  stream,          attributes.data(), count};
   driver_->check(driver_->launch_ex(&config, handle_, arguments, nullptr), "launching");
 }
 
@@ -45,7 +69,10 @@ Module::~Module() {
 Function Module::function(const std::string& entry) const {
   CUfunction function = nullptr;
   driver_->check(driver_->module_function(&function, handle_, entry.c_str()), "finding the kernel " + entry);
-  return {*driver_, function};
+  const Function found(*driver_, function);
+  if (const auto [x, y, z] = found.required_cluster(); std::int64_t{x} * y * z > kPortableClusterBlocks)
+    found.allow_large_clusters();
+  return found;
 }
 
 DeviceSpan Module::variable(const std::string& lowered_name) const {

@@ -23,9 +23,9 @@ class Function {
 
   /// `geometry` must have passed the checks of limits.hpp.
   void launch(const Geometry& geometry, CUstream stream, void** arguments) const {
-    if (geometry.clustered()) [[unlikely]]
-      return launch_clusters(geometry, stream, arguments);
-    const auto& [grid, block, cluster, shared] = geometry;
+    if (!geometry.ordinary()) [[unlikely]]
+      return launch_with_attributes(geometry, stream, arguments);
+    const auto& [grid, block, cluster, shared, cooperative] = geometry;
     driver_->check(
         driver_->launch(handle_, narrow(grid[0]), narrow(grid[1]), narrow(grid[2]), narrow(block[0]),
                         narrow(block[1]), narrow(block[2]), narrow(shared), stream, arguments, nullptr),
@@ -33,8 +33,12 @@ class Function {
   }
 
  private:
+  friend class Module;
+
   static unsigned narrow(std::int64_t value) { return static_cast<unsigned>(value); }
-  void launch_clusters(const Geometry& geometry, CUstream stream, void** arguments) const;
+  void launch_with_attributes(const Geometry& geometry, CUstream stream, void** arguments) const;
+  void allow_large_clusters() const;
+  [[nodiscard]] std::array<int, 3> required_cluster() const;
   [[nodiscard]] int attribute(CUfunction_attribute which) const;
 
   const Driver* driver_;

@@ -9,6 +9,7 @@ std::string Recipe::digest() const {
   key.add("sources", sources->digest).add("prelude", prelude).add("kernel", kernel);
   for (const std::string& symbol : symbols) key.add("symbol", symbol);
   for (const std::string& option : options) key.add("option", option);
+  if (!target_request.empty()) key.add("target", target_request);
   return key.finish();
 }
 

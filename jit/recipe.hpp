@@ -18,6 +18,7 @@ struct Recipe {
   std::vector<std::string> symbols;  ///< Device variables whose lowered names are wanted.
   std::vector<std::string> options;
   bool minimal = false;  ///< The source needs no runtime or texture declarations, which are slow to parse.
+  std::string target_request;  ///< See target.hpp.
 
   [[nodiscard]] std::string digest() const;
   [[nodiscard]] cache::BinaryKey key(const Toolkit& toolkit, const std::string& target) const;

@@ -6,7 +6,7 @@ add_subdirectory(support)
 # Runs from any folder that has autotune and autotune-worker beside it, and the stand-in in ../lib.
 add_executable(autotune_gpu_tests)
 autotune_unit(autotune_gpu_tests gpu_tests
-  gpu/arguments_test.cpp gpu/driver_test.cpp gpu/limits_test.cpp gpu/verification_test.cpp)
+  gpu/arguments_test.cpp gpu/driver_test.cpp gpu/features_test.cpp gpu/limits_test.cpp gpu/verification_test.cpp)
 
 add_executable(autotune_cli_tests)
 autotune_unit(autotune_cli_tests cli_tests
@@ -21,7 +21,8 @@ target_compile_definitions(autotune_cli_tests PRIVATE AUTOTUNE_WORKLOADS="${PROJ
 add_executable(autotune_library_tests)
 autotune_unit(autotune_library_tests library_tests
   library/allocations.cpp library/c_api_test.cpp library/contexts_test.cpp library/dispatch_test.cpp
-  library/failures_test.cpp library/fixture.cpp library/launch_test.cpp library/modes_test.cpp library/snapshot_test.cpp)
+  library/failures_test.cpp library/features_test.cpp
+  library/fixture.cpp library/launch_test.cpp library/modes_test.cpp library/snapshot_test.cpp)
 target_link_libraries(autotune_library_tests PRIVATE autotune::autotune)
 set_target_properties(autotune_library_tests PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 

@@ -1,5 +1,5 @@
 add_library(autotune_tuner STATIC spec/parser.cpp search/model.cpp measure/channel.cpp measure/protocol.cpp)
-autotune_unit(autotune_tuner toml spec/manifest.cpp spec/toml_spec.cpp)
+autotune_unit(autotune_tuner toml spec/manifest.cpp spec/toml_spec.cpp spec/toml_texture.cpp)
 autotune_unit(autotune_tuner expressions
   spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/formula.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec

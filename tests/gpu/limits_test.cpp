@@ -32,10 +32,11 @@ class Limits : public Contract {
     const CUresult result = kernel.binary.entry == "axpy" ? launch_axpy(kernel.function, geometry)
                                                           : launch(kernel.function, geometry, {&null});
     auto verdict = jit::block_violation(device_, geometry, kernel.binary.resources);
-    if (!verdict) verdict = jit::grid_violation(geometry);
+    if (!verdict) verdict = jit::grid_violation(device_, geometry, kernel.binary.resources);
     // The worker takes these, and no others, for a refusal.
     const bool refused = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
-                         result == CUDA_ERROR_INVALID_CLUSTER_SIZE;
+                         result == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+                         result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     EXPECT_TRUE(verdict ? refused : result == CUDA_SUCCESS)
         << fmt::format("grid {}, block {}, shared {}: {}, but {}", fmt::join(geometry.grid, "x"),
                        fmt::join(geometry.block, "x"), geometry.shared_bytes, driver_->describe(result),
@@ -97,8 +98,45 @@ TEST_P(Limits, ClustersMustBeSmallAndDivideTheGrid) {
   if (device_.cc < 90) GTEST_SKIP() << "this GPU has no clusters";
   const Loaded kernel = tile(16);
   EXPECT_EQ(attempt(kernel, {.grid = {16, 1, 1}, .cluster = {8, 1, 1}}), CUDA_SUCCESS);
-  EXPECT_NE(attempt(kernel, {.grid = {16, 1, 1}, .cluster = {16, 1, 1}}), CUDA_SUCCESS);
+  for (const jit::Extent& cluster : {jit::Extent{16, 1, 1}, {4, 4, 1}, {1, 1, 16}, {3, 1, 1}, {9, 1, 1}})
+    attempt(kernel, {.grid = cluster, .block = {256, 1, 1}, .cluster = cluster});
+  EXPECT_NE(attempt(kernel, {.grid = {17, 1, 1}, .cluster = {17, 1, 1}}), CUDA_SUCCESS);
   EXPECT_NE(attempt(kernel, {.grid = {3, 1, 1}, .cluster = {2, 1, 1}}), CUDA_SUCCESS);
+}
+
+TEST_P(Limits, AKernelsOwnClusterBindsItsLaunch) {
+  if (device_.cc < 90) GTEST_SKIP() << "this GPU has no clusters";
+  const Loaded kernel = tile(16, "__cluster_dims__(2, 2, 1)");
+  EXPECT_EQ(kernel.binary.resources.cluster, (std::array{2, 2, 1}));
+  EXPECT_EQ(kernel.function.resources().cluster, kernel.binary.resources.cluster);
+  EXPECT_EQ(jit::from_record(jit::to_record(kernel.binary))->resources.cluster, (std::array{2, 2, 1}));
+  EXPECT_EQ(attempt(kernel, {.grid = {4, 2, 1}}), CUDA_SUCCESS);
+  EXPECT_EQ(attempt(kernel, {.grid = {4, 2, 1}, .cluster = {2, 2, 1}}), CUDA_SUCCESS);
+  EXPECT_NE(attempt(kernel, {.grid = {4, 3, 1}}), CUDA_SUCCESS);
+  EXPECT_NE(attempt(kernel, {.grid = {4, 2, 1}, .cluster = {4, 1, 1}}), CUDA_SUCCESS);
+  attempt(tile(16, "__cluster_dims__(16)"), {.grid = {32, 1, 1}});
+}
+
+TEST_P(Limits, ACooperativeGridMustBeResident) {
+  for (const auto& [threads, shared] : {std::pair{32, 0}, {416, 0}, {128, 20000}}) {
+    const Loaded kernel = tile(16);
+    jit::Geometry geometry{.block = {threads, 1, 1}, .shared_bytes = shared, .cooperative = true};
+    geometry.grid = {device_.sm_count, jit::blocks_per_sm(device_, geometry, kernel.binary.resources), 1};
+    EXPECT_EQ(attempt(kernel, geometry), CUDA_SUCCESS);
+    geometry.grid = {geometry.grid[0] * geometry.grid[1] + 1, 1, 1};
+    EXPECT_EQ(attempt(kernel, geometry), CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+  }
+}
+
+TEST_P(Limits, ASpecificTargetHasStaticSharedMemoryPast48Kib) {
+  if (device_.cc != 90) GTEST_SKIP() << "this GPU is no sm_90";
+  const jit::Recipe recipe{.prelude = "#define FLOATS 16384\n#define BOUNDS\n", .kernel = "tile"};
+  EXPECT_THROW(static_cast<void>(compile(kTileSource, recipe)), std::runtime_error);
+  const Loaded kernel = load(kTileSource, recipe, "sm_90a");
+  const std::int64_t most = device_.shared_per_block - 65536;
+  for (const std::int64_t dynamic : {std::int64_t{0}, std::int64_t{1}, most})
+    EXPECT_EQ(attempt(kernel, {.shared_bytes = dynamic}), CUDA_SUCCESS);
+  EXPECT_NE(attempt(kernel, {.shared_bytes = most + 1}), CUDA_SUCCESS);
 }
 
 TEST_P(Limits, TheCompilerReportsWhatTheDriverSees) {

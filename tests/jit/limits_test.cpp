@@ -44,10 +44,12 @@ TEST(Limits, ImpossibleShapesAreNamed) {
   EXPECT_HAS(violation("90", {.block = {0, 1, 1}}), "0 in x");
   EXPECT_HAS(violation("90", {.block = {129, 1, 1}}, {.max_threads = 128}), "__launch_bounds__ of 128");
   EXPECT_HAS(violation("89", {.cluster = {2, 1, 1}}), "need sm_90");
-  EXPECT_HAS(violation("90", {.cluster = {4, 4, 1}}), "cluster of 16");
-  EXPECT_FALSE(grid_violation({.grid = kMaxGrid}));
-  EXPECT_HAS(grid_violation({.grid = {1, 65536, 1}}).value(), "65536 in y");
-  EXPECT_HAS(grid_violation({.grid = {3, 1, 1}, .cluster = {2, 1, 1}}).value(), "no multiple");
+  EXPECT_HAS(violation("120", {.cluster = {4, 4, 1}}), "cluster of 16");
+  EXPECT_HAS(violation("90", {.cluster = {4, 4, 2}}), "cluster of 32");
+  const Device device = absent_device("90");
+  EXPECT_FALSE(grid_violation(device, {.grid = kMaxGrid}));
+  EXPECT_HAS(grid_violation(device, {.grid = {1, 65536, 1}}).value(), "65536 in y");
+  EXPECT_HAS(grid_violation(device, {.grid = {3, 1, 1}, .cluster = {2, 1, 1}}).value(), "no multiple");
   EXPECT_REFUSED(absent_device("sm_17"), "17");
 }
 

@@ -20,7 +20,7 @@ enum Fault : int {
 inline constexpr int kWhereMisaligned = -1;
 
 /// The contents of `__device__ int NAME_script[4]`, which scripts the kernel
-/// `extern "C" NAME(long long n, float a, const float* x, float* y)`.
+/// `extern "C" NAME(long long n, float a, const float* x, float* y)`. `x` may be a texture of floats instead.
 struct Script {
   int adds;  ///< y += a * x, or else y = a * x.
   Fault fault;

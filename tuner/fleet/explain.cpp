@@ -138,7 +138,7 @@ class Explainer {
 
   void find_near_binaries(const Config& config) {
     const jit::Recipe recipe = program_.recipe(binding_, config);
-    const cache::BinaryKey wanted = recipe.key(builder_->pool().toolkit(), builder_->pool().target());
+    const cache::BinaryKey wanted = builder_->pool().key(recipe);
     for (const cache::BinaryKey& key : store_.binary_keys(wanted.recipe))
       if (auto differences = cache::differences(wanted, key); !differences.empty())
         result_.near_misses.push_back(

@@ -1,6 +1,7 @@
 #include "tuner/fleet/keep.hpp"
 
 #include "jit/stored.hpp"
+#include "jit/target.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -56,9 +57,10 @@ void keep_binaries(const Environment& environment, const Job& job, const jit::De
   if (environment.shared_caches.empty()) return;
   cache::Store all(environment, warn), own = own_store(environment, warn);
   const Binding binding(job.program->spec(), device, job.sizes);
+  const std::string machine = jit::machine_target(device, job.program->spec().target);
   for (const Config& config : configs)
     for (const cache::BinaryKey& key : all.binary_keys(job.program->recipe(binding, config).digest()))
-      if (key.target.ends_with(fmt::format("_{}", device.cc)) && !own.binary(key))
+      if ((key.target == machine || key.target == fmt::format("compute_{}", device.cc)) && !own.binary(key))
         if (const auto record = all.binary(key)) own.put_binary(key, *record);
 }
 

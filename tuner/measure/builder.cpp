@@ -9,7 +9,7 @@ void EventLoop::run_one(const std::stop_token& stop, Clock::time_point deadline)
 }
 
 void Builder::build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done) {
-  const cache::BinaryKey key = recipe.key(pool_.toolkit(), pool_.target());
+  const cache::BinaryKey key = pool_.key(recipe);
   if (const auto running = pending_.find(key); running != pending_.end())
     return running->second.done.push_back(std::move(done));
   if (const SharedBinary binary = find(key))

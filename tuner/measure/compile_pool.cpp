@@ -3,6 +3,7 @@
 #include <csignal>
 #include <random>
 
+#include "jit/target.hpp"
 #include "tuner/measure/capacity.hpp"
 
 namespace autotune::tuner {
@@ -34,6 +35,10 @@ CompilePool::~CompilePool() {
   abandon();
   std::error_code ignored;
   fs::remove_all(load_.folder, ignored);
+}
+
+cache::BinaryKey CompilePool::key(const jit::Recipe& recipe) const {
+  return recipe.key(toolkit_, jit::choose_target(toolkit_, load_.device, recipe.target_request));
 }
 
 void CompilePool::submit(jit::Recipe recipe, Callback done) {
@@ -79,7 +84,7 @@ jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Work
         worker = std::make_unique<Worker>(program_);
         worker->ask(load_, kWorkerPatience, stop);
       }
-      return worker->ask(Compile{recipe, target_}, timeout_, stop);
+      return worker->ask(Compile{recipe, key(recipe).target}, timeout_, stop);
     } catch (const WorkerLost& lost) {
       // SIGKILL is how the system takes memory back, and this compile may fit once it has all of it.
       if (lost.signal == SIGKILL && !alone) continue;

@@ -27,7 +27,8 @@ class CompilePool {
   ~CompilePool();
 
   [[nodiscard]] const jit::Toolkit& toolkit() const { return toolkit_; }
-  [[nodiscard]] const std::string& target() const { return target_; }
+  [[nodiscard]] const std::string& target() const { return target_; }  ///< Without any suffix.
+  [[nodiscard]] cache::BinaryKey key(const jit::Recipe& recipe) const;
   [[nodiscard]] std::size_t jobs() const { return jobs_; }
 
   void submit(jit::Recipe recipe, Callback done);

@@ -47,13 +47,15 @@ void serialize(Archive& archive, Environment& environment) {
 namespace jit {
 AUTOTUNE_MEMBERS(Device, name, uuid, driver, driver_cuda, cc, sm_count, registers_per_block, registers_per_sm,
                  threads_per_sm, blocks_per_sm, shared_per_block, shared_per_sm, shared_reserved, l2_bytes,
-                 memory_bytes)
-AUTOTUNE_MEMBERS(Geometry, grid, block, cluster, shared_bytes)
-AUTOTUNE_MEMBERS(Resources, registers, shared_bytes, spill_bytes, max_threads)
+                 memory_bytes, suffix)
+AUTOTUNE_MEMBERS(Geometry, grid, block, cluster, shared_bytes, cooperative)
+AUTOTUNE_MEMBERS(Resources, registers, shared_bytes, spill_bytes, max_threads, cluster)
+AUTOTUNE_MEMBERS(Sampling, array, interpolated, address, normalized, as_float)
+AUTOTUNE_MEMBERS(TextureLayout, extents, channel, channel_bytes, channels, sampling)
 AUTOTUNE_MEMBERS(Toolkit, path, version, architectures, include_folders, headers_version)
 AUTOTUNE_MEMBERS(SourceFile, name, text)
 AUTOTUNE_MEMBERS(Sources, files, aliases, uses_toolkit, digest)
-AUTOTUNE_MEMBERS(Recipe, sources, prelude, kernel, symbols, options, minimal)
+AUTOTUNE_MEMBERS(Recipe, sources, prelude, kernel, symbols, options, minimal, target_request)
 AUTOTUNE_MEMBERS(KernelParameter, bytes, type)
 AUTOTUNE_MEMBERS(Binary, outcome, image, entry, symbols, parameters, resources, log, compile_ms)
 }  // namespace jit
@@ -66,6 +68,7 @@ AUTOTUNE_MEMBERS(Region, bytes, misalignment, contents)
 AUTOTUNE_MEMBERS(View, name, region, offset, count, type, written, scratch, poisoned, symbol, expected,
                  tolerance)
 AUTOTUNE_MEMBERS(Passed, bytes, view)
+AUTOTUNE_MEMBERS(Sampled, name, parameter, layout, contents)
 AUTOTUNE_MEMBERS(Failure, kind, message)
 AUTOTUNE_MEMBERS(Launch, image, entry, symbols, geometry)
 AUTOTUNE_MEMBERS(Measurement, status, reason, times_ms, damaged, notes)
@@ -81,7 +84,7 @@ AUTOTUNE_MEMBERS(WatchLoad, milliseconds)
 
 template <class Archive>
 void serialize(Archive& archive, Workload& workload) {
-  archive(workload.regions, workload.views, workload.parameters);
+  archive(workload.regions, workload.views, workload.parameters, workload.textures);
 }
 
 template <class Archive>

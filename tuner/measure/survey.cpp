@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jit/target.hpp"
 #include "tuner/measure/builder.hpp"
 
 namespace autotune::tuner {
@@ -78,6 +79,10 @@ std::vector<Survey> survey(const Program& program, const Sizes& sizes,
   std::vector<Survey> surveys;
   for (const jit::Device& device : devices) {
     const Binding binding(program.spec(), device, sizes);
+    if (!device.suffix.empty() && device.suffix != jit::target_suffix(program.spec().target, device.cc))
+      warn(fmt::format(
+          R"({0}: tuning and launches will not use binaries for {1} until the spec has target = "{1}")",
+          program.spec().origin, device.name));
     const std::vector<Config> configs = select(binding, selection);
     Builder builder(store, environment, device, options.compile, stop);
     try {

@@ -56,6 +56,7 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
     // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
     store_.hold();
     try {
+      if (workload) add_textures(binding, *workload);
       measure(program, binding, workload ? std::move(*workload) : make_workload(binding), options, start,
               result);
     } catch (const Error& error) {
@@ -191,22 +192,22 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   result.best = ledger.trials().at(*verdict.winner);
   const CompilePool& pool = builder.pool();
   store_.favour(program.recipe(binding, result.best->config).digest());
-  store_.put_winner(result.record.emplace(cache::WinnerRecord{
-      .key = key,
-      .name = spec.name,
-      .config = json_text(config_json(spec, result.best->config)),
-      .time_ms = *result.best->time_ms,
-      .default_config = json_text(config_json(spec, result.baseline->config)),
-      .default_ms = result.baseline->time_ms,
-      .reference = result.reference,
-      .compiler = program.recipe(binding, result.best->config).key(pool.toolkit(), pool.target()).compiler,
-      .trials = static_cast<std::int64_t>(result.trials.size()),
-      .seconds = seconds_since(start),
-      .coverage = coverage,
-      .under_load = verdict.under_load,
-      .throttled = result.throttled,
-      .created = std::time(nullptr),
-      .size_class = program.class_key(binding.sizes())}));
+  store_.put_winner(result.record.emplace(
+      cache::WinnerRecord{.key = key,
+                          .name = spec.name,
+                          .config = json_text(config_json(spec, result.best->config)),
+                          .time_ms = *result.best->time_ms,
+                          .default_config = json_text(config_json(spec, result.baseline->config)),
+                          .default_ms = result.baseline->time_ms,
+                          .reference = result.reference,
+                          .compiler = pool.key(program.recipe(binding, result.best->config)).compiler,
+                          .trials = static_cast<std::int64_t>(result.trials.size()),
+                          .seconds = seconds_since(start),
+                          .coverage = coverage,
+                          .under_load = verdict.under_load,
+                          .throttled = result.throttled,
+                          .created = std::time(nullptr),
+                          .size_class = program.class_key(binding.sizes())}));
 }
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {

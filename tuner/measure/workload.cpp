@@ -84,7 +84,39 @@ std::string encode_argument(const Argument& argument, std::span<const Value> slo
   return bytes;
 }
 
+jit::TextureLayout layout_of(const Binding& binding, const Argument& argument) {
+  using Channel = jit::TextureLayout::Channel;
+  const Scalar scalar = argument.type.scalar;
+  jit::TextureLayout layout{.extents = binding.texture_extents(argument),
+                            .channel = scalar.family == Scalar::floating         ? Channel::floating
+                                       : scalar.family == Scalar::signed_integer ? Channel::signed_integer
+                                                                                 : Channel::unsigned_integer,
+                            .channel_bytes = scalar.bytes,
+                            .channels = argument.type.lanes,
+                            .sampling = argument.texture->sampling};
+  std::replace(layout.extents.begin(), layout.extents.end(), 0U, 1U);  // CUDA has no empty texture.
+  return layout;
+}
+
+void add_textures(const Binding& binding, Filler& filler, Workload& workload) {
+  const std::vector<Argument>& arguments = binding.spec().arguments;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    if (!argument.texture) continue;
+    const jit::TextureLayout layout = layout_of(binding, argument);
+    const View view = view_of(argument, layout.bytes() / static_cast<std::uint64_t>(layout.channel_bytes));
+    Contents contents = filler.contents(argument, argument.fill, view);
+    if (contents.kind == Contents::Kind::none) contents = filler.ordinary(view.type);
+    workload.textures.push_back({argument.name, i, layout, std::move(contents)});
+  }
+}
+
 }  // namespace
+
+void add_textures(const Binding& binding, Workload& workload) {
+  Filler filler(binding, workload);
+  add_textures(binding, filler, workload);
+}
 
 View view_of(const Argument& argument, std::uint64_t count) {
   // A kernel may rely on an output's fill. Among floats poison shows that, as NaNs; among integers it would
@@ -130,6 +162,7 @@ Workload make_workload(const Binding& binding, Alignment alignment) {
         {view.bytes(), alignment == Alignment::least ? offset % 512 : 0, std::move(contents)});
     workload.views.push_back(std::move(view));
   }
+  add_textures(binding, filler, workload);
   return workload;
 }
 

@@ -51,11 +51,20 @@ struct Passed {
   std::size_t view = 0;
 };
 
+/// A texture object that the worker makes. Its handle takes the place of the parameter's bytes.
+struct Sampled {
+  std::string name;
+  std::size_t parameter = 0;
+  jit::TextureLayout layout;
+  Contents contents;
+};
+
 /// The arguments of a kernel at one problem size, in a form that another process can rebuild.
 struct Workload {
   std::vector<Region> regions;
   std::vector<View> views;
   std::vector<Passed> parameters;
+  std::vector<Sampled> textures;
   std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
 };
 
@@ -66,6 +75,9 @@ enum class Alignment {
 
 /// The arguments as the spec describes them. Throws an input Error for a bad value or data file.
 Workload make_workload(const Binding& binding, Alignment alignment = Alignment::generous);
+
+/// Gives a copy of a caller's arguments the spec's textures, since a handle means nothing to another process.
+void add_textures(const Binding& binding, Workload& workload);
 
 /// A buffer argument of `count` scalars, not yet placed in a region.
 View view_of(const Argument& argument, std::uint64_t count);

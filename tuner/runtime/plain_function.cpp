@@ -49,7 +49,7 @@ void PlainFunction::launch(CUstream stream, const LaunchShape& shape, std::span<
                                .block = {shape.block.x, shape.block.y, shape.block.z},
                                .shared_bytes = shape.shared_bytes};
   auto violation = jit::block_violation(here.device, geometry, here.loaded.resources);
-  if (!violation) violation = jit::grid_violation(geometry);
+  if (!violation) violation = jit::grid_violation(here.device, geometry, here.loaded.resources);
   if (violation) fail_input("{} cannot launch on {}: {}", recipe_.kernel, here.device.describe(), *violation);
   here.loaded.function.launch(geometry, stream, call.pointers.data());
 }

@@ -1,6 +1,7 @@
 #include "tuner/runtime/services.hpp"
 
 #include "jit/stored.hpp"
+#include "jit/target.hpp"
 #include "tuner/measure/capacity.hpp"
 #include "tuner/runtime/dispatcher.hpp"
 
@@ -73,7 +74,8 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   if (found) return std::move(found->binary);
 
   const jit::Compiler& nvrtc = compiler_for(device);
-  const cache::BinaryKey key = recipe.key(nvrtc.toolkit(), jit::choose_target(nvrtc.toolkit(), device));
+  const cache::BinaryKey key =
+      recipe.key(nvrtc.toolkit(), jit::choose_target(nvrtc.toolkit(), device, recipe.target_request));
   if (auto binary = stored(key)) return std::move(*binary);
   cache::Claim claim = with_store([&](cache::Store& store) { return store.claim(key); });
   claim.take();
@@ -92,7 +94,7 @@ Loaded Services::load(const jit::Binary& binary, const jit::Recipe& recipe, Cont
   if (const std::lock_guard lock(mutex_); loaded_.contains(key)) return loaded_.at(key);
   const BesideCapture beside(driver());
   jit::Module module(driver(), binary.image);
-  Loaded loaded{module.function(binary.entry), binary.resources, {}};
+  Loaded loaded{module.function(binary.entry), {}, binary.resources};
   if (loaded.resources.registers == 0) loaded.resources = loaded.function.resources();
   for (const std::string& symbol : binary.symbols) loaded.symbols.push_back(module.variable(symbol));
   module.keep_loaded();

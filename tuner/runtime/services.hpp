@@ -16,8 +16,8 @@ namespace autotune::runtime {
 /// A kernel that is loaded into one context.
 struct Loaded {
   jit::Function function;
-  jit::Resources resources;
   std::vector<jit::DeviceSpan> symbols;
+  jit::Resources resources;  ///< Last, since a warm launch reads only the others.
 };
 
 /// What the kernels of one Session share. Thread-safe, and each part starts when it is first needed.

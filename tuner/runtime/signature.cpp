@@ -44,7 +44,10 @@ Signature::Signature(const tuner::Spec& spec)
     : size_count_(spec.size_names.size()), kernel_(spec.name), size_names_(spec.size_names) {
   std::vector<bool> carried(size_count_);
   for (const tuner::Argument& argument : spec.arguments) {
-    Slot slot{.name = "'" + argument.name + "'", .bytes = argument.bytes, .written = argument.written()};
+    Slot slot{.name = "'" + argument.name + "'",
+              .bytes = argument.bytes,
+              .written = argument.written(),
+              .texture = argument.texture.has_value()};
     if (argument.is_buffer()) {
       slot.kind = Slot::Kind::buffer;
       slot.type = argument.type;
@@ -116,6 +119,8 @@ Bits Signature::pack_number(const Slot& slot, const Arg& arg) const {
   const bool is_unsigned = arg.kind == AUTOTUNE_ARG_UINT || arg.kind == AUTOTUNE_ARG_ADDRESS;
   if (arg.kind == AUTOTUNE_ARG_FLOAT && type.family == Scalar::floating)
     return tuner::encode_float(type, arg.value.real);
+  if (arg.kind != AUTOTUNE_ARG_INT && !is_unsigned && slot.texture)
+    refuse(slot, fmt::format("must be a cudaTextureObject_t, which is an integer, and is {}", describe(arg)));
   if (arg.kind != AUTOTUNE_ARG_INT && !is_unsigned)
     refuse(slot, fmt::format("must be a scalar {}, and is {}", slot.type->name(), describe(arg)));
   if (is_unsigned && arg.value.integer < 0) {  // 2^63 or more.

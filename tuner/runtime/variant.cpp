@@ -39,6 +39,7 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
   }
 
   const tuner::LaunchRules& rules = spec.launch;
+  fixed_.cooperative = rules.cooperative;
   const std::array all{&rules.block[0],   &rules.block[1],   &rules.block[2], &rules.cluster[0],
                        &rules.cluster[1], &rules.cluster[2], &rules.shared,   &rules.grid[0],
                        &rules.grid[1],    &rules.grid[2]};
@@ -74,7 +75,8 @@ void Variant::load(Services& services, const tuner::Program& program, const jit:
                                            : device_->shared_per_block - loaded.resources.shared_bytes);
         if (fixed) resident_blocks_ = jit::blocks_per_sm(*device_, fixed_, loaded.resources);
         loaded_ = std::move(loaded);
-        plain_ = fixed && !fixed_.clustered() && !jit::grid_violation(fixed_);
+        plain_ = fixed && fixed_.ordinary() && loaded_->resources.cluster[0] == 0 &&
+                 !jit::grid_violation(device, fixed_);
       }
     }
   }
@@ -100,7 +102,8 @@ Variant::Fit Variant::fit_fully(LaunchSlots slots, jit::Geometry& geometry, tune
     const auto sizes_end = slots.begin() + static_cast<std::ptrdiff_t>(occupancy_slot_ - Spec::blocks_per_sm);
     if (std::find(slots.begin(), sizes_end, 0) != sizes_end) return Fit::nothing_to_do;
   }
-  if (const auto violation = jit::grid_violation(geometry)) return refuse(violation);
+  if (const auto violation = jit::grid_violation(*device_, geometry, loaded_->resources))
+    return refuse(violation);
   return Fit::launch;
 }
 

@@ -44,6 +44,7 @@ Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
   geometry.block = extent_of(rules.block, values);
   geometry.cluster = extent_of(rules.cluster, values);
   geometry.shared_bytes = rules.shared.integer(values);
+  geometry.cooperative = rules.cooperative;
   fit.violation = jit::block_violation(device_, geometry, resources);
   if (fit.violation) return fit;
 
@@ -57,7 +58,7 @@ Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
         const auto used = extent.slots();
         return std::binary_search(used.begin(), used.end(), spec_->slot(Spec::blocks_per_sm));
       });
-  if (!provisional) fit.violation = jit::grid_violation(geometry);
+  if (!provisional) fit.violation = jit::grid_violation(device_, geometry, resources);
   return fit;
 }
 
@@ -70,6 +71,20 @@ std::int64_t Binding::elements(const Argument& buffer) const {
   return count;
 }
 
+std::vector<std::uint64_t> Binding::texture_extents(const Argument& texture) const {
+  std::vector<std::uint64_t> extents;
+  std::int64_t room = kMaxBufferBytes / texture.type.bytes();
+  for (const Expression& expression : texture.texture->extents) {
+    const std::int64_t extent = expression.integer(slots());
+    if (extent < 0) expression.refuse(fmt::format("the size of '{}' comes to {}", texture.name, extent));
+    if (extent > room)
+      expression.refuse(fmt::format("'{}' is over the limit of 1 TiB a texture", texture.name));
+    room /= std::max<std::int64_t>(extent, 1);
+    extents.push_back(static_cast<std::uint64_t>(extent));
+  }
+  return extents;
+}
+
 Work Binding::work(const Config& config) const {
   if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return Work::some;
   const jit::Extent grid = extent_of(spec_->launch.grid, slots(config));
@@ -77,6 +92,12 @@ Work Binding::work(const Config& config) const {
   const auto all_empty = [&](bool outputs) {
     std::size_t seen = 0;
     for (const Argument& argument : spec_->arguments) {
+      if (argument.texture && !outputs) {
+        if (const auto extents = texture_extents(argument);
+            std::count(extents.begin(), extents.end(), 0U) == 0)
+          return false;
+        ++seen;
+      }
       if (!argument.is_buffer() || argument.access == Access::scratch || argument.written() != outputs)
         continue;
       if (elements(argument) > 0) return false;

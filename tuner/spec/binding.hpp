@@ -46,6 +46,9 @@ class Binding {
 
   [[nodiscard]] std::int64_t elements(const Argument& buffer) const;
 
+  /// The width, and the height and depth if it has them.
+  [[nodiscard]] std::vector<std::uint64_t> texture_extents(const Argument& texture) const;
+
   [[nodiscard]] Work work(const Config& config) const;
 
  private:

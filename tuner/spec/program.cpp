@@ -13,6 +13,7 @@ void add_launch(cache::KeyBuilder& key, const LaunchRules& rules) {
   for (const Shape* shape : {&rules.block, &rules.grid, &rules.cluster})
     for (const Expression& extent : *shape) key.add("extent", extent.canonical());
   key.add("shared", rules.shared.canonical());
+  if (rules.cooperative) key.add("cooperative", 1);
 }
 
 void add_argument(cache::KeyBuilder& key, const Argument& argument) {
@@ -29,6 +30,11 @@ void add_argument(cache::KeyBuilder& key, const Argument& argument) {
         .add("from", fill->value.canonical())
         .add("to", fill->high.canonical())
         .add("file", fill->file.filename().string());
+  if (!argument.texture) return;
+  for (const Expression& extent : argument.texture->extents) key.add("texels", extent.canonical());
+  const auto& [array, interpolated, address, normalized, as_float] = argument.texture->sampling;
+  key.add("sampling", fmt::format("{} {} {} {} {}", array, interpolated, static_cast<int>(address),
+                                  normalized, as_float));
 }
 
 /// The default sizes are left out, since the problem is a field of the key in its own right.
@@ -80,6 +86,7 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   common_.sources = std::make_shared<jit::Sources>(jit::collect_sources(request));
   common_.kernel = spec_.kernel;
   common_.options = spec_.options;
+  common_.target_request = spec_.target;
   for (const Argument& argument : spec_.arguments)
     if (argument.symbol) common_.symbols.push_back(argument.name);
   find_used_names();

@@ -21,6 +21,9 @@ std::string mismatch(const Argument& argument, const jit::KernelParameter& param
     return fmt::format("{} bytes against {}", argument.bytes, parameter.bytes);
   if (parameter.type.empty()) return {};
   const bool pointer = parameter.is_pointer();
+  if (argument.texture && pointer) return "a texture needs a cudaTextureObject_t";
+  if (!pointer && argument.is_buffer() && parameter.type == "unsigned long long")
+    return "a buffer needs a pointer; for a cudaTextureObject_t, add texture = true";
   if (pointer != argument.is_buffer())
     return pointer ? "a pointer needs a buffer, which has a size" : "a buffer needs a pointer";
   if (parameter.points_to_const() && (argument.access == Access::out || argument.access == Access::scratch))
@@ -33,6 +36,7 @@ std::string mismatch(const Argument& argument, const jit::KernelParameter& param
 }
 
 std::string describe(const Argument& argument) {
+  if (argument.texture) return "a texture of " + argument.type.name();
   if (argument.is_buffer()) return "a buffer of " + argument.type.name();
   return argument.is_struct ? "a struct" : "a scalar " + argument.fields[0].type.name();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "jit/texture_layout.hpp"
 #include "tuner/spec/expression.hpp"
 #include "tuner/spec/types.hpp"
 
@@ -62,6 +63,11 @@ struct Field {
   std::optional<std::size_t> carries;  ///< The problem size that it is named after.
 };
 
+struct TextureRules {
+  std::vector<Expression> extents;  ///< One to three, in texels, the width first.
+  jit::Sampling sampling;
+};
+
 struct Argument {
   std::string name;
   std::string origin;  ///< Where it stands in the spec, for messages.
@@ -81,6 +87,10 @@ struct Argument {
   bool passed = true;   ///< The kernel takes it as a parameter.
   bool symbol = false;  ///< It is copied to the __constant__ or __device__ variable of its name.
 
+  /// A texture is no buffer: its handle is passed by value, as its one field. `type` and `fill` are its
+  /// texels'.
+  std::optional<TextureRules> texture;
+
   [[nodiscard]] bool is_buffer() const { return size.has_value(); }
   [[nodiscard]] bool written() const { return is_buffer() && access != Access::in; }
   [[nodiscard]] bool is_output() const { return written() && access != Access::scratch; }
@@ -95,6 +105,7 @@ struct LaunchRules {
   Shape grid = unit_shape();
   Shape cluster = unit_shape();
   Expression shared;
+  bool cooperative = false;
 };
 
 /// A tuning problem, whichever format it was written in.
@@ -111,6 +122,7 @@ struct Spec {
   std::string kernel;
   std::vector<std::string> options;
   std::vector<fs::path> include_folders;
+  std::string target;  ///< A request of jit/target.hpp.
 
   Settings constants;
   std::vector<std::pair<std::string, Expression>> extra_macros;  ///< Defined only if the source names them.

@@ -40,7 +40,10 @@ void add_options(Spec& spec, const std::vector<std::string>& written, const fs::
     const std::string_view option = trimmed(written[i]);
     if (option.starts_with("-arch") || option.starts_with("--gpu-architecture") ||
         option.starts_with("-gencode"))
-      fail_input("{}: remove '{}': autotune chooses the architecture for each GPU", origin, option);
+      fail_input(
+          "{}: remove '{}': autotune chooses the architecture for each GPU. For the instructions of a target "
+          "such as sm_90a, write target = \"sm_90a\" in a TOML spec",
+          origin, option);
     if (option.starts_with("-include=") || option.starts_with("-include ") ||
         option.starts_with("--pre-include"))
       fail_input("{}: replace '{}' with an #include in the source, so that edits to that file are noticed",
@@ -94,6 +97,8 @@ void check_dependencies(const Spec& spec) {
     before_compiling(rules->shared);
   }
   for (const Argument& argument : spec.arguments) {
+    if (argument.texture)
+      for (const Expression& extent : argument.texture->extents) for_all_configs(extent);
     if (argument.size) for_all_configs(*argument.size);
     for (const Field& field : argument.fields) for_all_configs(field.value);
     for (const Fill* fill : {&argument.fill, &argument.expected}) {

@@ -33,6 +33,7 @@ class TomlEntry {
   explicit operator bool() const { return node_ != nullptr; }
   [[nodiscard]] bool is_array() const { return node_ != nullptr && node_->is_array(); }
   [[nodiscard]] bool is_string() const { return node_ != nullptr && node_->is_string(); }
+  [[nodiscard]] bool is_table() const { return node_ != nullptr && node_->is_table(); }
   [[nodiscard]] const std::string& key() const { return key_; }
 
   [[nodiscard]] std::string origin() const {
@@ -90,6 +91,13 @@ class TomlEntry {
     const Value found = value();
     if (!found.is_string()) refuse(fmt::format("expected a string, found {}", found.kind_name()));
     return found.string();
+  }
+
+  [[nodiscard]] bool flag(bool if_missing) const {
+    if (node_ == nullptr) return if_missing;
+    const Value found = value();
+    if (!found.is_integer()) refuse(fmt::format("expected true or false, found {}", found.kind_name()));
+    return found.truth();
   }
 
   /// A string is parsed; any other value is a constant.

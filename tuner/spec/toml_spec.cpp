@@ -1,6 +1,8 @@
+#include "jit/target.hpp"
 #include "tuner/spec/readers.hpp"
 #include "tuner/spec/spec_rules.hpp"
 #include "tuner/spec/toml_entry.hpp"
+#include "tuner/spec/toml_texture.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -14,7 +16,8 @@ class TomlReader {
 
   Spec read(const Settings& constants) && {
     root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
-                      "constants", "problem", "params", "derived", "launch", "verify", "bytes", "flops"});
+                      "constants", "problem", "params", "derived", "launch", "verify", "bytes", "flops",
+                      "target"});
     spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
     spec_.kernel = root_["kernel"].string();
@@ -22,6 +25,7 @@ class TomlReader {
     std::vector<std::string> options;
     for (const TomlEntry& option : root_["options"].items()) options.push_back(option.string());
     add_options(spec_, options, folder_, root_["options"].origin());
+    if (root_["target"]) spec_.target = target_of(root_["target"]);
 
     read_names(constants);
     for (const TomlEntry& constraint : root_["constraints"].items())
@@ -30,7 +34,7 @@ class TomlReader {
     for (const TomlEntry& entry : limited(root_["symbols"], root_["symbols"].items()))
       read_argument(entry, false);
 
-    root_["launch"].allow_only({"block", "grid", "cluster", "shared"});
+    root_["launch"].allow_only({"block", "grid", "cluster", "shared", "cooperative"});
     for (const char* key : {"block", "grid"})
       if (!root_["launch"][key]) root_["launch"][key].refuse("this key is missing");
     read_launch(root_["launch"], spec_.launch);
@@ -46,6 +50,14 @@ class TomlReader {
     if (entries.size() > kMaxNames)
       parent.refuse(fmt::format("has {} entries, over the limit of {}", entries.size(), kMaxNames));
     return entries;
+  }
+
+  static std::string target_of(const TomlEntry& entry) {
+    if (auto request = jit::parse_target_request(entry.string())) return std::move(*request);
+    entry.refuse(fmt::format(
+        R"(expected "specific", "family", or a target with a suffix, from "sm_90a" or "sm_100f" on; found "{}". )"
+        "Without this key, each GPU gets its own plain target",
+        shortened(entry.string(), 64)));
   }
 
   std::vector<TomlEntry> members(const char* key) const {
@@ -177,7 +189,7 @@ class TomlReader {
 
   void read_buffer(const TomlEntry& entry, Argument& argument) const {
     entry.allow_only({"name", "type", "size", "access", "value", "random", "generate", "file", "expected",
-                      "rtol", "atol", "symbol"});
+                      "rtol", "atol", "symbol", "texture"});
     argument.type = type_of(entry["type"]);
     argument.size = entry["size"].expression(names_);
     argument.fill = read_fill(entry);
@@ -194,12 +206,25 @@ class TomlReader {
             "a scratch buffer is never compared; remove this key, or make the buffer an output");
   }
 
+  void read_texture_argument(const TomlEntry& entry, Argument& argument) const {
+    if (!argument.passed) entry["texture"].refuse("a symbol cannot be a texture; list it in args");
+    if (entry["access"] && access_of(entry["access"]) != Access::in)
+      entry["access"].refuse("a texture can only be an input");
+    entry.allow_only({"name", "type", "size", "texture", "access", "value", "random", "generate", "file"});
+    argument.type = type_of(entry["type"]);
+    argument.texture = read_texture(entry, argument.type, names_);
+    argument.fill = read_fill(entry);
+    set_fields(argument, {{.name = argument.name, .type = find_type("uint64").value()}});
+  }
+
   void read_argument(const TomlEntry& entry, bool passed) {
     Argument argument{.name = entry["name"].string(), .origin = entry.origin(), .passed = passed};
     for (const Argument& earlier : spec_.arguments)
       if (earlier.name == argument.name)
         entry.refuse(fmt::format("there are two arguments named '{}'", argument.name));
-    if (entry["size"] || entry["access"] || !passed) {
+    if (entry["texture"]) {
+      read_texture_argument(entry, argument);
+    } else if (entry["size"] || entry["access"] || !passed) {
       read_buffer(entry, argument);
     } else if (entry["fields"]) {
       entry.allow_only({"name", "type", "fields"});
@@ -231,10 +256,12 @@ class TomlReader {
     read_shape(table["grid"], rules.grid);
     read_shape(table["cluster"], rules.cluster);
     if (table["shared"]) rules.shared = table["shared"].expression(names_);
+    rules.cooperative = table["cooperative"].flag(rules.cooperative);
   }
 
   void read_verify(const TomlEntry& verify) {
-    verify.allow_only({"reference", "block", "grid", "shared", "rtol", "atol", "problems", "misaligned"});
+    verify.allow_only({"reference", "block", "grid", "cluster", "shared", "cooperative", "rtol", "atol",
+                       "problems", "misaligned"});
     if (verify["reference"]) spec_.reference = verify["reference"].string();
     spec_.reference_launch = spec_.launch;
     spec_.reference_launch.cluster = unit_shape();
@@ -246,10 +273,7 @@ class TomlReader {
         if (const TomlEntry size = problem[spec_.size_names[i]]) sizes[i] = size_of(size);
     }
     const TomlEntry misaligned = verify["misaligned"];
-    if (!misaligned) return;
-    if (!misaligned.value().is_integer())
-      misaligned.refuse(fmt::format("expected true or false, found {}", misaligned.value().kind_name()));
-    spec_.verify_misaligned = misaligned.value().truth();
+    spec_.verify_misaligned = misaligned.flag(false);
     if (spec_.verify_misaligned && spec_.verify_sizes.empty())
       misaligned.refuse("this repeats the checks at verify.problems, and there are none; list some");
   }

@@ -46,6 +46,7 @@ Buffers::Buffers(Prober& prober, Workload workload) : prober_(prober), workload_
     if (!view.poisoned) keep_initial(output);
     seals_.push_back({output.expected.span(), "far outside its buffers"});
   }
+  for (const Sampled& texture : workload_.textures) make_texture(texture);
   for (Passed& parameter : workload_.parameters) {
     if (parameter.bytes.empty()) {
       const CUdeviceptr address = span_of(workload_.views[parameter.view]).address;
@@ -63,6 +64,21 @@ jit::DeviceSpan Buffers::span_of_region(std::size_t region) const {
 
 jit::DeviceSpan Buffers::span_of(const View& view) const {
   return {span_of_region(view.region).address + view.offset, view.bytes()};
+}
+
+void Buffers::make_texture(const Sampled& texture) {
+  jit::DeviceMemory texels(prober_.driver(), texture.layout.bytes());
+  prober_.fill(texture.contents, texels.span());
+  try {
+    const CUtexObject handle =
+        textures_.emplace_back(prober_.driver(), texture.layout, std::move(texels)).handle();
+    workload_.parameters[texture.parameter].bytes.assign(reinterpret_cast<const char*>(&handle),
+                                                         sizeof handle);
+  } catch (const jit::DriverError& error) {
+    if (error.code() != CUDA_ERROR_INVALID_VALUE) throw;
+    fail_input("the GPU refuses the texture '{}' of {} texels, so make it smaller: {}", texture.name,
+               fmt::join(texture.layout.extents, " x "), error.what());
+  }
 }
 
 void Buffers::keep_initial(Written& buffer) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <list>
+
+#include "jit/texture.hpp"
 #include "tuner/measure/protocol.hpp"
 #include "tuner/worker/prober.hpp"
 
@@ -64,6 +67,7 @@ class Buffers {
   [[nodiscard]] Elements elements_of(const View& view) const {
     return {span_of(view).address, view.count, view.type};
   }
+  void make_texture(const Sampled& texture);
   void keep_initial(Written& buffer);
   void restore(const Written& buffer);
   void seal_region(std::size_t region);
@@ -74,6 +78,7 @@ class Buffers {
   Prober& prober_;
   Workload workload_;
   std::vector<jit::DeviceMemory> allocations_;
+  std::list<jit::Texture> textures_;
   std::vector<Output> outputs_;
   std::vector<Written> scratch_;
   std::vector<Seal> seals_;

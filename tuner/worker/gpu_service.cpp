@@ -96,7 +96,8 @@ Measurement GpuService::measure(const Launch& launch, int launches, bool is_refe
   } catch (const jit::DriverError& error) {
     const bool refused =
         error.code() == CUDA_ERROR_INVALID_VALUE || error.code() == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
-        error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_INVALID_CLUSTER_SIZE;
+        error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+        error.code() == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     measurement = {refused ? Status::over_limit : Status::crashed, error.what()};
     if (refused) prober_->collect(Prober::kFindings);
   }

@@ -42,7 +42,12 @@ class Cubin {
   }
 
  private:
-  enum Attribute : unsigned char { kMaxThreads = 0x05, kParameter = 0x17, kRegisters = 0x2F };
+  enum Attribute : unsigned char {
+    kMaxThreads = 0x05,
+    kParameter = 0x17,
+    kRegisters = 0x2F,
+    kCluster = 0x3D
+  };
 
   /// All zeros if there is none.
   [[nodiscard]] Elf64_Shdr section(const std::string& name) const {
@@ -69,6 +74,8 @@ class Cubin {
       if (read_at<Elf64_Word>(at) == symbol) result.registers = read_at<int>(at + 4);
     for (const char* at : payloads(".nv.info." + name, kMaxThreads))
       result.max_threads = read_at<int>(at) * read_at<int>(at + 4) * read_at<int>(at + 8);
+    for (const char* at : payloads(".nv.info." + name, kCluster))
+      result.cluster = read_at<std::array<int, 3>>(at);
     const std::vector<const char*> parameters = payloads(".nv.info." + name, kParameter);
     result.parameters.resize(parameters.size());
     for (const char* at : parameters)

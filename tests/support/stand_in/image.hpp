@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,6 +17,7 @@ struct Kernel {
   int registers = 32;  ///< PTX does not say.
   int shared_bytes = 0;
   int max_threads = 1024;
+  std::array<int, 3> cluster{};  ///< Zeros unless it is compiled in.
   std::vector<Parameter> parameters;
 };
 

@@ -25,9 +25,16 @@ bool within(const Triple& extent, const Triple& most) {
 
 unsigned long long volume(const Triple& extent) { return extent[0] * extent[1] * extent[2]; }
 
-CUresult check_cluster(const Gpu& gpu, const Triple& grid, const Triple& cluster) {
+CUresult check_cluster(const Gpu& gpu, const CUfunc_st& function, const Triple& grid, Triple cluster) {
+  if (const std::array<int, 3>& own = function.kernel.cluster; own[0] != 0) {
+    if (volume(cluster) != 1 && !std::equal(own.begin(), own.end(), cluster.begin()))
+      return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    std::copy(own.begin(), own.end(), cluster.begin());
+  }
   if (volume(cluster) == 1) return CUDA_SUCCESS;
-  if (gpu.cc < 90 || volume(cluster) == 0 || volume(cluster) > 8) return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+  if (gpu.cc < 90 || volume(cluster) == 0 ||
+      volume(cluster) > (function.large_clusters && gpu.cc < 110 ? 16U : 8U))
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   for (std::size_t axis = 0; axis < 3; ++axis)
     if (grid[axis] % cluster[axis] != 0) return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   return CUDA_SUCCESS;
@@ -59,7 +66,7 @@ std::function<CUresult(CUctx_st&)> node_of(CUfunction function, void** arguments
 }
 
 CUresult launch(CUfunction function, const Triple& grid, const Triple& block, const Triple& cluster,
-                long long shared, CUstream stream, void** arguments) {
+                long long shared, CUstream stream, void** arguments, bool cooperative = false) {
   return in_context([&](CUctx_st& context) {
     if (function->module->context != &context) return CUDA_ERROR_INVALID_HANDLE;
     const Kernel& kernel = function->kernel;
@@ -71,8 +78,11 @@ CUresult launch(CUfunction function, const Triple& grid, const Triple& block, co
         (arguments == nullptr && !kernel.parameters.empty()))
       return CUDA_ERROR_INVALID_VALUE;
     if (threads > max_threads(context.gpu, kernel)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    if (const CUresult result = check_cluster(context.gpu, grid, cluster); result != CUDA_SUCCESS)
+    if (const CUresult result = check_cluster(context.gpu, *function, grid, cluster); result != CUDA_SUCCESS)
       return result;
+    if (cooperative &&
+        volume(grid) > 1ULL * context.gpu.sms * occupancy(context.gpu, *function, threads, shared))
+      return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     if (!is_created(stream)) return execute(context, function, arguments);
     if (stream->context != &context) return CUDA_ERROR_INVALID_HANDLE;
     return stream->capture ? submit(context, stream, node_of(function, arguments))
@@ -92,12 +102,17 @@ STAND_IN_API cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_
 STAND_IN_API cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
                               void** /*extra*/) {
   Triple cluster{1, 1, 1};
+  bool cooperative = false;
   for (unsigned i = 0; i < config->numAttrs; ++i) {
+    if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+      cooperative = config->attrs[i].value.cooperative != 0;
+      continue;
+    }
     if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) return CUDA_ERROR_INVALID_VALUE;
     const auto& asked = config->attrs[i].value.clusterDim;
     cluster = {asked.x, asked.y, asked.z};
   }
   return launch(function, {config->gridDimX, config->gridDimY, config->gridDimZ},
                 {config->blockDimX, config->blockDimY, config->blockDimZ}, cluster, config->sharedMemBytes,
-                config->hStream, arguments);
+                config->hStream, arguments, cooperative);
 }

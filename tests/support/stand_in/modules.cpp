@@ -26,7 +26,8 @@ STAND_IN_API cuModuleLoadData(CUmodule* handle, const void* data) {
     if (const CUresult result = check_target(*image, context.gpu); result != CUDA_SUCCESS) return result;
     CUmod_st& loaded = context.modules.emplace_back(CUmod_st{&context, std::move(*image)});
     for (const auto& [name, kernel] : loaded.image.kernels)
-      loaded.functions[name] = {name, kernel, &loaded, kSharedWithoutOptIn - kernel.shared_bytes};
+      loaded.functions[name] = {name, kernel, &loaded,
+                                std::max(0, kSharedWithoutOptIn - kernel.shared_bytes)};
     for (const auto& [name, contents] : loaded.image.variables)
       context.mapped[reinterpret_cast<CUdeviceptr>(contents.data())] = contents.size();
     *handle = &loaded;
@@ -76,6 +77,9 @@ STAND_IN_API cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfuncti
         *value = max_threads(context.gpu, function->kernel);
         break;
       case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: *value = function->max_dynamic_shared; break;
+      case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: *value = function->kernel.cluster[0]; break;
+      case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: *value = function->kernel.cluster[1]; break;
+      case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: *value = function->kernel.cluster[2]; break;
       default: return CUDA_ERROR_INVALID_VALUE;
     }
     return CUDA_SUCCESS;
@@ -84,6 +88,10 @@ STAND_IN_API cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfuncti
 
 STAND_IN_API cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
   return in_context([&](const CUctx_st& context) {
+    if (which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+      function->large_clusters = value != 0;
+      return CUDA_SUCCESS;
+    }
     if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value < 0 ||
         value > context.gpu.shared_per_block() - function->kernel.shared_bytes)
       return CUDA_ERROR_INVALID_VALUE;
@@ -103,35 +111,38 @@ STAND_IN_API cuFuncGetParamInfo(CUfunction function, std::size_t index, std::siz
 }
 
 /// By the toolkit's calculator, which shares no arithmetic with the product.
+int autotune::stand_in::occupancy(const Gpu& gpu, const CUfunc_st& function, int threads,
+                                  std::size_t shared) {
+  cudaOccDeviceProp device;
+  device.computeMajor = gpu.cc / 10;
+  device.computeMinor = gpu.cc % 10;
+  device.maxThreadsPerBlock = 1024;
+  device.maxThreadsPerMultiprocessor = gpu.threads_per_sm();
+  device.regsPerBlock = gpu.registers;
+  device.regsPerMultiprocessor = 65536;
+  device.warpSize = 32;
+  device.sharedMemPerBlock = kSharedWithoutOptIn;
+  device.sharedMemPerMultiprocessor = gpu.shared_per_sm();
+  device.numSms = gpu.sms;
+  device.sharedMemPerBlockOptin = gpu.shared_per_block();
+  device.reservedSharedMemPerBlock = gpu.shared_reserved();
+  cudaOccFuncAttributes kernel;
+  kernel.maxThreadsPerBlock = function.kernel.max_threads;
+  kernel.numRegs = function.kernel.registers;
+  kernel.sharedSizeBytes = function.kernel.shared_bytes;
+  kernel.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+  kernel.maxDynamicSharedSizeBytes = function.max_dynamic_shared;
+  const cudaOccDeviceState preferences;
+  cudaOccResult result{};
+  const cudaOccError error =
+      cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &preferences, threads, shared);
+  return error == CUDA_OCC_SUCCESS ? result.activeBlocksPerMultiprocessor : 0;
+}
+
 STAND_IN_API cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
                                                          std::size_t shared) {
   return in_context([&](const CUctx_st& context) {
-    const Gpu& gpu = context.gpu;
-    cudaOccDeviceProp device;
-    device.computeMajor = gpu.cc / 10;
-    device.computeMinor = gpu.cc % 10;
-    device.maxThreadsPerBlock = 1024;
-    device.maxThreadsPerMultiprocessor = gpu.threads_per_sm();
-    device.regsPerBlock = gpu.registers;
-    device.regsPerMultiprocessor = 65536;
-    device.warpSize = 32;
-    device.sharedMemPerBlock = kSharedWithoutOptIn;
-    device.sharedMemPerMultiprocessor = gpu.shared_per_sm();
-    device.numSms = gpu.sms;
-    device.sharedMemPerBlockOptin = gpu.shared_per_block();
-    device.reservedSharedMemPerBlock = gpu.shared_reserved();
-    cudaOccFuncAttributes kernel;
-    kernel.maxThreadsPerBlock = function->kernel.max_threads;
-    kernel.numRegs = function->kernel.registers;
-    kernel.sharedSizeBytes = function->kernel.shared_bytes;
-    kernel.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
-    kernel.maxDynamicSharedSizeBytes = function->max_dynamic_shared;
-    const cudaOccDeviceState preferences;
-    cudaOccResult result{};
-    if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &preferences, threads, shared) !=
-        CUDA_OCC_SUCCESS)
-      return CUDA_ERROR_INVALID_VALUE;
-    *blocks = result.activeBlocksPerMultiprocessor;
+    *blocks = occupancy(context.gpu, *function, threads, shared);
     return CUDA_SUCCESS;
   });
 }

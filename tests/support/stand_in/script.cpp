@@ -24,6 +24,17 @@ std::optional<test::Script> script_of(const CUfunc_st& function) {
   return script;
 }
 
+/// A texture's texels as packed floats, or empty if `handle` is no texture.
+std::vector<float> texels_of(const CUctx_st& context, CUtexObject handle) {
+  const auto found = context.textures.find(handle);
+  if (found == context.textures.end()) return {};
+  const auto& [first, row_bytes, pitch, rows] = found->second;
+  std::vector<float> texels(rows * row_bytes / sizeof(float));
+  for (std::size_t row = 0; row < rows; ++row)
+    std::memcpy(&texels[row * row_bytes / sizeof(float)], first + row * pitch, row_bytes);
+  return texels;
+}
+
 void log_span(int microseconds) {
   const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
   const auto start = now();
@@ -57,16 +68,17 @@ bool run_script(CUctx_st& context, const CUfunc_st& function, void** arguments) 
     else
       context.pending = CUDA_ERROR_ILLEGAL_ADDRESS;
   };
-  if (n > 0 && !(context.maps(x, n * sizeof(float)) && context.maps(y, n * sizeof(float)))) {
+  const std::vector<float> texels = texels_of(context, x);
+  const float* in = texels.empty() ? host_pointer<float>(x) : texels.data();
+  if (n > 0 && !((std::ssize(texels) >= n || context.maps(x, n * sizeof(float))) &&
+                 context.maps(y, n * sizeof(float)))) {
     context.pending = CUDA_ERROR_ILLEGAL_ADDRESS;
     return true;
   }
   for (long long i = 0; i < (fault == kWritesHalf ? n / 2 : n); ++i) {
     if (fault == kSkipsOne && i == n / 2) continue;
     float& out = host_pointer<float>(y)[i];
-    out = fault == kWritesNan && i == n / 2
-              ? NAN
-              : std::fma(a, host_pointer<float>(x)[i], script->adds != 0 ? out : 0);
+    out = fault == kWritesNan && i == n / 2 ? NAN : std::fma(a, in[i], script->adds != 0 ? out : 0);
   }
   if (fault == kIllegalAddress) store(0, 0, 7);
   if (fault == kWritesPastEnd) store(y, n, 7);

@@ -24,6 +24,7 @@ struct CUfunc_st {
   autotune::stand_in::Kernel kernel;
   CUmodule module;
   int max_dynamic_shared;
+  bool large_clusters = false;
 };
 
 struct CUmod_st {
@@ -49,6 +50,19 @@ struct CUstream_st {
   std::unique_ptr<CUgraph_st> capture;
 };
 
+struct CUarray_st {
+  std::size_t row_bytes;
+  std::vector<char> texels;
+};
+
+/// What a texture object reads.
+struct Texels {
+  const char* first;
+  std::size_t row_bytes;
+  std::size_t pitch;
+  std::size_t rows;
+};
+
 struct CUctx_st {
   unsigned long long id;
   CUdevice device;
@@ -59,6 +73,8 @@ struct CUctx_st {
   std::list<CUmod_st> modules;
   std::list<CUevent_st> events;
   std::list<CUstream_st> streams;
+  std::list<CUarray_st> arrays;
+  std::map<CUtexObject, Texels> textures;
   double clock_ms = 0;
   std::chrono::steady_clock::time_point busy_until;
   CUresult pending = CUDA_SUCCESS;  ///< A kernel's fault, which shows at the next wait.
@@ -140,6 +156,9 @@ T* host_pointer(CUdeviceptr address) {
 
 /// The largest block that the kernel's registers and bounds allow.
 int max_threads(const Gpu& gpu, const Kernel& kernel);
+
+/// Resident blocks on one multiprocessor; 0 if none fits.
+int occupancy(const Gpu& gpu, const CUfunc_st& function, int threads, std::size_t shared);
 
 /// Plays the kernel's script; false if it has none.
 bool run_script(CUctx_st& context, const CUfunc_st& function, void** arguments);
