@@ -36,7 +36,7 @@ TEST_P(Features, ASpecificTargetIsTunedExplainedAndExported) {
   EXPECT_EQ(project_.json("compile axpy.toml").at("variants").at(0).at("arch"), "sm_90a");
   EXPECT_EQ(project_.json("compile axpy.toml --arch sm_90a").at("compiled"), 0);
   EXPECT_EQ(project_.json("compile axpy.toml --arch sm_90").at("compiled"), 0);
-  EXPECT_TRUE(mentions(project_.json("explain axpy.toml"), {"exact", "sm_90a"}));
+  EXPECT_EQ(project_.json("explain axpy.toml").at("binary_cached"), true);
   project_.json(fmt::format("cache export part.db --gpu {}", real() ? "NVIDIA" : "Stand-in"));
   EXPECT_EQ(project_.json("compile axpy.toml --cache part.db").at("compiled"), 0);
 
