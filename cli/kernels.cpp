@@ -11,6 +11,7 @@ namespace {
 
 /// A buffer's size is left out if its expression is longer than `longest_size`.
 std::string argument_text(const tuner::Argument& argument, std::size_t longest_size = SIZE_MAX) {
+  if (argument.texture) return fmt::format("texture<{}> {}", argument.type.name(), argument.name);
   if (!argument.is_buffer())
     return fmt::format("{} {}", argument.is_struct ? "struct" : argument.fields[0].type.name(),
                        argument.name);

@@ -46,6 +46,17 @@ TEST_P(Features, ASpecificTargetIsTunedExplainedAndExported) {
   EXPECT_TRUE(ends_with(project_.run("compile axpy.toml"), 1, {"wgmma"}));
 }
 
+TEST_P(Features, WarmKeepsASpecificTargetsBinaries) {
+  if (cc() != 90) GTEST_SKIP() << "this GPU is no sm_90";
+  write(specific_kernel());
+  EXPECT_TRUE(mentions(project_.run("warm axpy.toml --arch sm_90a --cache shared.db --json").out,
+                       {R"("outcome":"compiled")"}));
+  project_.variables["AUTOTUNE_SHARED_CACHES"] = project_.path("shared.db").string();
+  EXPECT_TRUE(mentions(project_.run("warm axpy.toml --arch sm_90 --json").out, {R"("outcome":"cached")"}));
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM binaries WHERE target = 'sm_90a'"), 1);
+  EXPECT_TRUE(mentions(project_.run("warm axpy.toml --json").out, {R"("outcome":"tuned")"}));
+}
+
 TEST_P(Features, AGpuWithoutTheTargetGetsItsPlainOne) {
   const auto targets = [&](const std::string& request) {
     write({fmt::format("target = '{}'\n{}", request, scripted_spec("")),

@@ -1,5 +1,7 @@
 // The caller's contexts and graphs.
+#include "jit/device.hpp"
 #include "tests/library/fixture.hpp"
+#include "tests/support/feature_kernels.hpp"
 
 namespace autotune::test {
 namespace {
@@ -31,6 +33,21 @@ class Contexts : public Application {
     check(call("cuGraphDestroy", graph));
   }
 };
+
+TEST_P(Contexts, CooperativeAndClusterLaunchesAreCaptured) {
+  if (jit::query_device(*driver_, 0).cc < 90) GTEST_SKIP() << "this GPU has no clusters";
+  FeatureKernel large = cluster_kernel();
+  large.spec = replaced(large.spec, "[2, 8, 16, 32]", "[16, 8]");
+  for (const FeatureKernel& feature : {cooperative_kernel(), large}) {
+    const Kernel kernel = Session(options()).kernel_from_text(feature.spec, feature.source);
+    const float* x = upload(Floats(1000, 1));
+    float* y = upload(Floats(1000, 0));
+    begin_capture();
+    kernel(stream_, 1000, 1.0F, x, y);
+    replay_and_destroy(end_capture(), 3);
+    EXPECT_EQ(download(y, 1000), Floats(1000, 3));
+  }
+}
 
 TEST_P(Contexts, OneKernelWorksInTwo) {
   const Kernel kernel = axpy(Session(options()));

@@ -82,7 +82,7 @@ TEST_P(LaunchFeatures, ALaunchReadsTheCallersTextureInEveryMode) {
     EXPECT_EQ(kernel.lookup({{"n", 1000}}).origin == Origin::exact,
               mode == Mode::tune || mode == Mode::background)
         << testing::PrintToString(warnings());
-    expect_ramp(kernel, line.handle());
+    expect_ramp(kernel, autotune_int(static_cast<std::int64_t>(line.handle())));  // As C and Python do.
     EXPECT_TRUE(refused([&] { adds_one(kernel); }, "'x' must be a cudaTextureObject_t"));
   }
 }
