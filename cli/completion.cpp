@@ -4,8 +4,6 @@
 
 #include "base/embedded.hpp"
 #include "base/text.hpp"
-#include "jit/architectures.hpp"
-#include "tuner/search/strategy_names.hpp"
 
 namespace autotune::cli {
 namespace {

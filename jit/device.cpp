@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "jit/architectures.hpp"
 #include "jit/driver.hpp"
 #include "jit/target.hpp"
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace autotune::jit {
 
@@ -38,5 +39,8 @@ Device query_device(const Driver& driver, int ordinal);
 
 /// The limits of `arch`, such as "sm_87", "87", "8.7" or "sm_90a". Throws an input Error for an unknown one.
 Device absent_device(std::string_view arch);
+
+/// Those that `absent_device` knows, such as "sm_90".
+std::vector<std::string> architecture_names();
 
 }  // namespace autotune::jit

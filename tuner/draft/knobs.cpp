@@ -61,7 +61,7 @@ void add_type(Plan& plan, const std::string& written, const std::string& name, c
                             own.empty() ? "the type that stands for " + written : ""});
 }
 
-/// The spec's names reach the source as macros, so a template parameter's own name cannot serve.
+/// The spec's names reach the source as macros, and a template parameter's own may be in use outside it.
 void add_template_parameters(Plan& plan) {
   const std::vector<Tokens> launched = plan.host_launch().first;
   Tokens arguments;

@@ -3,7 +3,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "tuner/search/guided.hpp"
-#include "tuner/search/strategy_names.hpp"
 
 namespace autotune::tuner {
 

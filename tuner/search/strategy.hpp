@@ -37,6 +37,8 @@ class Strategy {
 
 enum class StrategyKind { automatic, exhaustive, random };
 
+inline std::vector<std::string> strategy_names() { return {"auto", "exhaustive", "random"}; }
+
 /// Throws an input Error for an unknown name.
 StrategyKind strategy_named(std::string_view name);
 
