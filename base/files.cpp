@@ -1,29 +1,41 @@
 #include "base/files.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 
 #include "base/fail.hpp"
 
 namespace autotune {
 
+Descriptor open_to_read(const fs::path& path) {
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file.get() < 0) fail_input("{}: cannot read: {}", path.string(), std::strerror(errno));
+  pollfd wanted{file.get(), POLLIN, 0};
+  poll(&wanted, 1, 500);
+  fcntl(file.get(), F_SETFL, 0);
+  return file;
+}
+
 std::string read_file(const fs::path& path, std::size_t limit) {
-  std::ifstream file(path, std::ios::binary);
+  const Descriptor file = open_to_read(path);
   std::string bytes;
   std::array<char, 16384> chunk{};
-  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
-    bytes.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
+  while (const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), chunk.data(), chunk.size()))) {
+    if (count < 0) fail_input("{}: cannot read: {}", path.string(), std::strerror(errno));
+    bytes.append(chunk.data(), static_cast<std::size_t>(count));
     if (bytes.size() > limit)
       fail_input("{}: larger than the limit of {} MiB for such a file", path.string(), limit >> 20);
   }
-  if (!file.eof()) fail_input("{}: cannot read: {}", path.string(), std::strerror(errno));
+  if (std::error_code ignored; bytes.empty() && fs::is_fifo(path, ignored))
+    fail_input("{}: cannot read: it is a pipe, and nothing was written to it", path.string());
   return bytes;
 }
 

@@ -41,6 +41,10 @@ class Descriptor {
   int fd_;
 };
 
+/// Throws an input Error if `path` cannot be opened. A named pipe that has no writer after half a second
+/// reads as empty, where a plain open would wait for ever.
+Descriptor open_to_read(const fs::path& path);
+
 /// A file in memory that child processes can open by path. It cannot outlive this process.
 class MemoryFile {
  public:

@@ -12,15 +12,18 @@
 namespace autotune {
 namespace {
 
+/// Two neighbours in the wrong order count as one mistake.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1), last(b.size() + 1), before_last(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+      row[j] = std::min({last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), last[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
     }
   }
   return row.back();
@@ -59,6 +62,7 @@ bool is_identifier(std::string_view text) {
 }
 
 std::string shortened(std::string_view text, std::size_t limit) {
+  limit = std::min(limit, text.find('\0'));  // It would end the message that quotes this.
   if (text.size() <= limit) return std::string(text);
   while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;  // Keep UTF-8 sequences whole.
   return std::string(text.substr(0, limit)) + "...";
@@ -81,8 +85,11 @@ std::int64_t parse_size(std::string_view text, std::string_view origin) {
 std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
   const std::string wanted = lower_case(word.substr(0, 64));
   const std::string* nearest = nullptr;
-  std::size_t least = std::min<std::size_t>(3, (wanted.size() + 1) / 2);
+  std::size_t least = wanted.size() < 2 ? 1 : wanted.size() < 5 ? 2 : 3;
   for (const std::string& candidate : known) {
+    if (std::min<std::size_t>(candidate.size(), 64) >= wanted.size() + least ||
+        wanted.size() >= candidate.size() + least)
+      continue;
     const std::size_t distance = edit_distance(wanted, lower_case(candidate.substr(0, 64)));
     if (distance < least) {
       least = distance;

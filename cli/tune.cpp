@@ -121,10 +121,10 @@ int run_tune(const Invocation& call) {
   tuner::Tuner tuner({call.environment, device}, call.warn(), call.stop);
   int status = 0;
   for (const tuner::Sizes& sizes : problems) {
+    const std::vector<Rate> rates = rates_of(spec, tuner.device(), sizes);
     tuner::TuneResult result =
         tuner.tune(program, sizes, options, capture ? std::optional(capture->workload) : std::nullopt);
     result.seconds = seconds_since(std::exchange(start, Clock::now()));  // With the start of the driver.
-    const std::vector<Rate> rates = rates_of(spec, result.device, sizes);
     if (call.has("json"))
       call.terminal.object(result_json(spec, result, rates));
     else if (result.failure.empty())

@@ -110,6 +110,10 @@ Device absent_device(std::string_view arch) {
     device.shared_reserved = entry.cc >= 80 ? 1024 : 0;
     return device;
   }
+  // The neighbours of an unknown number are other GPUs, so only a slip of spelling gets a guess.
+  if (const std::string hint = suggestion(arch, architecture_names());
+      !arch.starts_with("sm_") && hint.ends_with('?'))
+    fail_input("unknown architecture '{}'{}", arch, hint);
   fail_input("unknown architecture '{}'; known: {}; from sm_90 on also with 'a', and from sm_100 on with 'f'",
              arch, fmt::join(architecture_names(), ", "));
 }

@@ -37,3 +37,6 @@ foreach(program autotune_gpu_tests autotune_cli_tests autotune_library_tests)
 endforeach()
 
 include(unit.cmake OPTIONAL)
+if(AUTOTUNE_SANITIZE MATCHES "fuzzer")
+  add_subdirectory(fuzz)
+endif()

@@ -10,7 +10,7 @@ autotune_unit(autotune_unit_tests unit_tuner
   tuner/guided_test.cpp tuner/capacity_test.cpp tuner/expression_property_test.cpp tuner/expression_test.cpp tuner/program_test.cpp
   tuner/rules_test.cpp tuner/space_test.cpp tuner/strategy_test.cpp tuner/t1_spec_test.cpp tuner/toml_spec_test.cpp
   tuner/turns_test.cpp tuner/types_test.cpp tuner/workload_test.cpp)
-autotune_unit(autotune_unit_tests unit_results tuner/priors_test.cpp tuner/recording_test.cpp)
+autotune_unit(autotune_unit_tests unit_results tuner/priors_test.cpp tuner/recording_test.cpp fuzz/findings_test.cpp)
 autotune_unit(autotune_unit_tests unit_archive cache/archive_test.cpp cache/merge_test.cpp)
 target_compile_options(autotune_unit_tests PRIVATE -O0)
 target_link_libraries(autotune_unit_tests PRIVATE autotune_tuner ${AUTOTUNE_ZLIB} GTest::gtest_main)

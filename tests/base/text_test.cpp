@@ -16,6 +16,8 @@ TEST(Text, ShorteningKeepsCharactersWhole) {
 
 TEST(Text, SuggestsANearWordOrListsThemAll) {
   EXPECT_EQ(suggestion("blok", {"grid", "BLOCK"}), "; did you mean 'BLOCK'?");
+  EXPECT_EQ(suggestion("gird", {"block", "grid"}), "; did you mean 'grid'?");
+  EXPECT_EQ(suggestion("nn", {"m", "n"}), "; did you mean 'n'?");
   EXPECT_EQ(suggestion("x", {"y", "z"}), "; known: y, z");
   EXPECT_EQ(suggestion("x", {}), "; there are none");
 }

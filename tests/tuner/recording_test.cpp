@@ -45,6 +45,10 @@ TEST(Recording, TheLimitIsOfTheUnzippedText) {
   EXPECT_EQ(read_recordings(file, 2 << 20).at(0).measurements.size(), 3U);
 }
 
+TEST(Recording, AZipBombIsRefusedEarly) {
+  EXPECT_REFUSED(rows_of(gzipped(kTable + std::string(3 << 20, '\n'))), "unzips to more than 200 times");
+}
+
 TEST(Recording, ATableFromASpreadsheetReadsTheSame) {
   EXPECT_EQ(rows_of("\xEF\xBB\xBFRuns, May;;;;\r\n\r\nBlock;Scale;Time "
                     "(ms);STATUS;Compile_ms\r\n128;0,5;2,5;OK;700\r\n;;;;\r\n"

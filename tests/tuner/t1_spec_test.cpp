@@ -38,6 +38,20 @@ TEST(T1Spec, ADefaultInQuotesIsTheSameDefault) {
   EXPECT_EQ(Space(on_sm90(spec)).default_point(), (Point{1, 0}));
 }
 
+TEST(T1Spec, ADefaultOutsideItsValuesIsRefusedWhereThereIsAChoice) {
+  const Spec stray = t1_with("\"Default\": 32", "\"Default\": 48"), only = t1_with("[16, 32, 64]", "[16]");
+  EXPECT_REFUSED(Space(on_sm90(stray)), "the Default of bx, 48, is not among these values");
+  EXPECT_EQ(Space(on_sm90(only)).default_point(), (Point{0, 0}));
+}
+
+TEST(T1Spec, AMisspeltWordIsNotTakenForAnother) {
+  const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");
+  EXPECT_HAS(read_t1_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpneCL)"), "k.json").defect,
+             "did you mean 'OpenCL'?");
+  EXPECT_HAS(t1_with(R"("X": "bx")", R"("XX": "bx")").defect, "did you mean 'X'?");
+  EXPECT_HAS(t1_with("WriteOnly", "WriteOnyl").defect, "did you mean 'WriteOnly'?");
+}
+
 TEST(T1Spec, ReadsEachDialectOfLaunchSize) {
   EXPECT_EQ(grid_of(read_t1_spec(kT1, "k.json")), (jit::Extent{16, 7, 1}));
   const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");

@@ -8,6 +8,12 @@ namespace {
 
 Scalar scalar(const char* name) { return find_type(name).value().scalar; }
 
+TEST(Types, APrintedNameCanBeReadBack) {
+  for (const char* name : {"float4", "half2", "uchar3", "int64"})
+    EXPECT_EQ(find_type(find_type(name).value().name()).value().bytes(), find_type(name).value().bytes())
+        << name;
+}
+
 TEST(Types, HaveCudasSizesAndAlignments) {
   const auto layout = [](const char* name) {
     const Type type = find_type(name).value();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "tuner/measure/amounts.hpp"
 #include "tuner/measure/recheck.hpp"
 #include "tuner/results/priors.hpp"
 #include "tuner/spec/json_values.hpp"
@@ -18,11 +19,6 @@ bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) 
     return true;
   if (options.budget.trials) return static_cast<std::size_t>(winner.trials) >= *options.budget.trials;
   return options.budget.time && winner.seconds >= options.budget.time->count();
-}
-
-bool reads_device(const Spec& spec, const Expression& expression) {
-  const std::vector<std::size_t> slots = expression.slots();
-  return !slots.empty() && slots.back() >= spec.slot(Spec::sm_count);
 }
 
 std::string throttled_warning(const Spec& spec, const std::string& reasons) {
@@ -57,6 +53,7 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
     store_.hold();
     try {
       if (workload) add_textures(binding, *workload);
+      if (!workload) check_amounts(binding, true);
       measure(program, binding, workload ? std::move(*workload) : make_workload(binding), options, start,
               result);
     } catch (const Error& error) {
@@ -211,12 +208,14 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
 }
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {
+  const Binding binding(spec, jit::absent_device("sm_90"), sizes);
+  const bool none_empty = std::find(sizes.begin(), sizes.end(), 0) == sizes.end();
+  if (none_empty) check_amounts(binding, false);
   const auto on_device = [&](const Expression& expression) { return reads_device(spec, expression); };
   if (std::any_of(spec.constraints.begin(), spec.constraints.end(), on_device) ||
       std::any_of(spec.parameters.begin(), spec.parameters.end(),
                   [&](const Parameter& parameter) { return on_device(parameter.values); }))
     return;
-  const Binding binding(spec, jit::absent_device("sm_90"), sizes);
   if (work_of(binding) == Work::some) static_cast<void>(Space(binding).default_point());
 }
 

@@ -34,9 +34,9 @@ class CsvReader {
     Recorder recorder(file_, assign_columns());
     while (next_row(true)) {
       Fields fields = split_row(separator_);
+      while (fields.size() > header_.size() && fields.back().empty()) fields.pop_back();
       if (std::all_of(fields.begin(), fields.end(), std::mem_fn(&std::string::empty)) || fields == header_)
         continue;
-      while (fields.size() > header_.size() && fields.back().empty()) fields.pop_back();
       if (fields.size() > header_.size() || fields.size() < least_fields_)
         refuse(fmt::format("has {} fields, but the header has {}", fields.size(), header_.size()));
       fields.resize(header_.size());
@@ -107,6 +107,10 @@ class CsvReader {
 
   /// Returns the parameters' names.
   Fields assign_columns() {
+    constexpr std::size_t kMostColumns = 1024;
+    while (header_.back().empty()) header_.pop_back();
+    if (header_.size() > kMostColumns)
+      refuse(fmt::format("has {} columns, over the limit of {}", header_.size(), kMostColumns));
     Fields names;
     for (std::size_t column = 0; column < header_.size(); ++column) {
       const std::string& title = header_[column];

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <cmath>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -83,12 +84,15 @@ const json::value* t4_time(const json::value& result) {
   const json::array* measurements = member_of(result, {"measurements"}).if_array();
   if (measurements == nullptr) return nullptr;
   const json::array* objectives = member_of(result, {"objectives"}).if_array();
+  std::set<std::string> wanted;
+  for (std::size_t i = 0; objectives != nullptr && i < objectives->size(); ++i)
+    wanted.insert(lower_text((*objectives)[i]));
   const json::value* found = nullptr;
   for (const json::value& measurement : *measurements) {
     const json::value& name = member_of(measurement, {"name"});
     if (lower_text(name) == "time") return &measurement;
     if (found == nullptr && milliseconds_in(lower_text(member_of(measurement, {"unit"}))) &&
-        (objectives == nullptr || std::count(objectives->begin(), objectives->end(), name) > 0))
+        (objectives == nullptr || wanted.contains(lower_text(name))))
       found = &measurement;
   }
   return found;

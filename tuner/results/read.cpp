@@ -12,10 +12,13 @@
 namespace autotune::tuner {
 namespace {
 
+constexpr std::size_t kMaxZipRatio = 200, kAnyRatioBytes = std::size_t{2} << 20;
+
 /// zlib passes a file that is not gzipped through as it is.
 std::string read_unzipped(const std::string& file, std::size_t limit) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(file.c_str(), "rbe"), gzclose_r);
-  if (!stream) fail_input("{}: cannot read: {}", file, std::strerror(errno));
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzdopen(open_to_read(file).release(), "rb"),
+                                                          gzclose_r);
+  if (!stream) throw std::bad_alloc();
   std::string text;
   std::array<char, 65536> chunk{};
   for (int count = 0; (count = gzread(stream.get(), chunk.data(), chunk.size())) > 0;) {
@@ -23,6 +26,13 @@ std::string read_unzipped(const std::string& file, std::size_t limit) {
       fail_input("{}: larger than the limit of {} MiB of unzipped text for recorded measurements", file,
                  limit >> 20);
     text.append(chunk.data(), static_cast<std::size_t>(count));
+    if (std::memchr(chunk.data(), 0, static_cast<std::size_t>(count)) != nullptr)
+      return text;  // It is no text.
+    if (const auto zipped = static_cast<std::size_t>(gzoffset(stream.get()));
+        text.size() > kAnyRatioBytes && text.size() / kMaxZipRatio > zipped)
+      fail_input(
+          "{}: unzips to more than {} times its size, which measurements do not; if it is sound, gunzip it",
+          file, kMaxZipRatio);
   }
   int status = Z_OK;
   gzerror(stream.get(), &status);

@@ -8,10 +8,12 @@
 namespace autotune::tuner {
 namespace {
 
-constexpr double kMaxListingWork = 2e8;  // Expression nodes evaluated; about half a second.
 constexpr double kMaxMemoBytes = 48e6;
-constexpr std::size_t kMaxListed = 8'000'000;
 constexpr double kMaxSamplingWork = 2e7;
+constexpr Group::Allowance kLeastAllowance{2e5, 1e4};  // So that a small group is listed after any other.
+
+// The work of what is not a step of an integer Formula.
+constexpr double kTermWork = 3, kItemWork = 12, kFailureWork = 3000;
 
 }  // namespace
 
@@ -42,8 +44,9 @@ class Walker {
         // A constraint on some of the bound dimensions meets the same values again and again.
         if (cells < above && cells <= memo_bytes) {
           check.memo.resize(static_cast<std::size_t>(cells));
-          check.cost = 1 + check.cost * cells / above;
+          check.fresh_share = cells / above;
           memo_bytes -= cells;
+          work_ += cells / 16;
         }
         checks.push_back(std::move(check));
       }
@@ -51,44 +54,46 @@ class Walker {
   }
 
   /// Knuth's estimate of the work and the count that listing would come to, from random descents.
-  bool worth_listing() {
+  bool worth_listing(const Group::Allowance& allowance) {
     constexpr int kProbes = 200;
     Random random(1);  // NOLINT(cert-msc51-cpp): the decision must repeat.
     double work = 0, count = 0;
     int probes = 0;
-    for (; probes < kProbes && work_ < kMaxListingWork / 50; ++probes) {
+    for (; probes < kProbes && (probes == 0 || work_ < allowance.work / 25); ++probes) {
       double width = 1;
       for (std::size_t level = 0; level < levels_.size() && width > 0; ++level) {
-        const double before = work_;
+        const double before = usual_work_;
         std::vector<std::uint32_t> open;
-        for (std::uint32_t i = 0; i < levels_[level].values.size(); ++i)
+        for (std::uint32_t i = 0; i < levels_[level].values.size(); ++i) {
+          if (work_ > allowance.work / 2) return false;
           if (bind(level, i) != Verdict::broken) open.push_back(i);
-        work += width * (work_ - before);
+        }
+        work += width * (usual_work_ - before);
         width *= static_cast<double>(open.size());
         if (!open.empty()) bind(level, open[draw(random, open.size())]);
       }
       count += width;
     }
-    work_ = 0;
-    return work / probes < kMaxListingWork && count / probes < kMaxListed;
+    return work / probes < allowance.work && count / probes < allowance.combinations;
   }
 
   /// False if it gave up, because the estimate was far too low.
-  bool list(std::vector<std::uint64_t>& ranks, std::size_t level = 0, std::uint64_t rank = 0,
-            bool failed = false) {
+  bool list(std::vector<std::uint64_t>& ranks, const Group::Allowance& allowance, std::size_t level = 0,
+            std::uint64_t rank = 0, bool failed = false) {
     if (level == levels_.size()) {
       if (failed) raise_failure();
       ranks.push_back(rank);
-      return ranks.size() <= kMaxListed;
+      return static_cast<double>(ranks.size()) <= allowance.combinations;
     }
     const std::size_t count = levels_[level].values.size();
     for (std::uint32_t i = 0; i < count; ++i) {
+      if (work_ > 1.25 * allowance.work) return false;
       const Verdict verdict = bind(level, i);
       if (verdict != Verdict::broken &&
-          !list(ranks, level + 1, rank * count + i, failed || verdict == Verdict::failed))
+          !list(ranks, allowance, level + 1, rank * count + i, failed || verdict == Verdict::failed))
         return false;
     }
-    return work_ < 1.5 * kMaxListingWork;
+    return true;
   }
 
   /// Descends to one valid combination, trying each level's values onward from `start(level)`.
@@ -128,22 +133,34 @@ class Walker {
 
   struct Check {
     const Formula* constraint;
-    double cost;
+    double terms;
     std::vector<std::pair<std::size_t, std::size_t>> digits;  ///< Dimension and count.
     std::vector<Verdict> memo;
+    double fresh_share = 1;  ///< Of its verdicts in a whole walk, those that the memo will not hold yet.
   };
 
-  [[nodiscard]] bool holds(const Formula& constraint) const {
-    return integral_ ? constraint.truth(integers_) : constraint.expression().evaluate(slots_).truth();
+  /// Evaluates the tree, and charges for that.
+  bool holds(const Check& check, Effort& effort) {
+    work_ += kTermWork * check.terms + static_cast<double>(check.digits.size());
+    if (integral_)
+      for (const auto& digit : check.digits) slots_[digit.first] = integers_[digit.first];
+    return check.constraint->expression().evaluate(slots_, effort).truth();
   }
 
-  Verdict judge(const Check& check) {
+  Verdict judge(const Check& check, Effort& effort) {
+    const double work = work_;
+    const std::int64_t items = effort.items;
+    Verdict verdict = Verdict::failed;
+    work_ += check.terms;
     try {
-      return holds(*check.constraint) ? Verdict::holds : Verdict::broken;
+      const auto quick = integral_ ? check.constraint->quick_truth(integers_) : std::nullopt;
+      verdict = (quick ? *quick : holds(check, effort)) ? Verdict::holds : Verdict::broken;
     } catch (const Error&) {
-      work_ += 1000;
-      return Verdict::failed;
+      work_ += kFailureWork;
     }
+    work_ += kItemWork * static_cast<double>(effort.items - items);
+    usual_work_ += (work_ - work) * check.fresh_share;
+    return verdict;
   }
 
   Verdict bind(std::size_t level, std::uint32_t index) {
@@ -153,27 +170,34 @@ class Walker {
       integers_[dimension] = levels_[level].values[index].integer();
     else
       slots_[dimension] = levels_[level].values[index];
-    work_ += 2;
+    charge(2);
+    Effort effort;
     Verdict overall = Verdict::holds;
     for (Check& check : checks_[level]) {
-      work_ += check.cost;
       Verdict fresh = Verdict::unknown;
       Verdict* verdict = &fresh;
       if (!check.memo.empty()) {
+        charge(1 + static_cast<double>(check.digits.size()) / 2);
         std::size_t cell = 0;
         for (const auto& [digit, count] : check.digits) cell = cell * count + point_[digit];
         verdict = &check.memo[cell];
       }
-      if (*verdict == Verdict::unknown) *verdict = judge(check);
+      if (*verdict == Verdict::unknown) *verdict = judge(check, effort);
       if (*verdict == Verdict::broken) return Verdict::broken;
       if (*verdict == Verdict::failed) overall = Verdict::failed;
     }
     return overall;
   }
 
-  void raise_failure() const {
-    for (const Group::Level& level : levels_)
-      for (const Formula& constraint : level.constraints) static_cast<void>(holds(constraint));
+  void charge(double work) {
+    work_ += work;
+    usual_work_ += work;
+  }
+
+  void raise_failure() {
+    Effort effort;
+    for (const std::vector<Check>& checks : checks_)
+      for (const Check& check : checks) holds(check, effort);
   }
 
   const std::vector<Group::Level>& levels_;
@@ -183,17 +207,23 @@ class Walker {
   std::vector<std::int64_t> integers_;  ///< In place of the slots, if all values are integers.
   Point point_;
   double work_ = 0;
+  double usual_work_ = 0;  ///< What the same steps cost on average in a whole walk.
 };
 
 Group::Group(const std::vector<Dimension>& all, std::vector<std::size_t> members,
-             std::vector<Expression> constraints)
+             std::vector<Expression> constraints, Allowance& allowance)
     : slot_count_(all.size()) {
   order_levels(all, std::move(members), std::move(constraints));
   double total = 1;
   for (const Level& level : levels_) total *= static_cast<double>(level.values.size());
-  Walker walker(*this, kMaxMemoBytes);
-  listed_ = total < 0x1p63 && (total < 1e5 || walker.worth_listing()) && walker.list(ranks_);
-  if (!listed_) ranks_ = {};
+  if (!(total < 0x1p63)) return;
+  const Allowance own{std::max(allowance.work, kLeastAllowance.work),
+                      std::max(allowance.combinations, kLeastAllowance.combinations)};
+  Walker walker(*this, std::min(kMaxMemoBytes, own.work / 4));
+  listed_ = (total < 1e5 || walker.worth_listing(own)) && walker.list(ranks_, own);
+  if (!listed_) ranks_ = std::vector<std::uint64_t>();
+  allowance.work -= walker.work();
+  allowance.combinations -= static_cast<double>(ranks_.size());
 }
 
 Group::Group(const std::vector<Dimension>& all, const std::vector<Point>& points)
@@ -249,7 +279,7 @@ void Group::set(std::uint64_t index, Point& point) const {
   }
 }
 
-bool Group::sample(Random& random, Point& point) const {
+bool Group::sample(Random& random, Point& point, double share) const {
   if (listed_) {
     if (!ranks_.empty()) set(draw(random, ranks_.size()), point);
     return !ranks_.empty();
@@ -263,7 +293,7 @@ bool Group::sample(Random& random, Point& point) const {
   };
   // A descent can be stuck under a hopeless first choice, so start again, with more patience each time.
   Walker walker(*this, 0);
-  for (double patience = 1e4; walker.work() < kMaxSamplingWork; patience *= 1.1) {
+  for (double patience = 1e4; walker.work() < share * kMaxSamplingWork; patience *= 1.1) {
     if (!walker.descend(start, walker.work() + patience)) continue;
     walker.copy_to(point);
     return true;
@@ -276,7 +306,7 @@ bool Group::contains(const Point& point) const {
                  : Walker(*this, 0).accepts(point);
 }
 
-bool Group::repair(Point& point) const {
+bool Group::repair(Point& point, double share) const {
   if (contains(point)) return true;
   const Point wanted = point;
   if (!listed_) {
@@ -285,7 +315,7 @@ bool Group::repair(Point& point) const {
       return std::pair<std::size_t, std::size_t>{wanted[level.dimension], 1};
     };
     Random random(1);  // NOLINT(cert-msc51-cpp): the default configuration must repeat.
-    if (!walker.descend(start, kMaxSamplingWork)) return sample(random, point);
+    if (!walker.descend(start, share * kMaxSamplingWork)) return sample(random, point, share);
     walker.copy_to(point);
     return true;
   }

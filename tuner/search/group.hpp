@@ -27,9 +27,15 @@ struct Dimension {
 /// Its methods set and read only its own dimensions of a Point.
 class Group {
  public:
+  /// What the groups of one space may still spend on listing.
+  struct Allowance {
+    double work = 2e8;  ///< In terms of an integer constraint; about half a second.
+    double combinations = 8e6;
+  };
+
   /// The constraints read slot N for dimension N. Lists the combinations, unless there are too many.
   Group(const std::vector<Dimension>& all, std::vector<std::size_t> members,
-        std::vector<Expression> constraints);
+        std::vector<Expression> constraints, Allowance& allowance);
 
   /// All dimensions, with just these combinations.
   Group(const std::vector<Dimension>& all, const std::vector<Point>& points);
@@ -40,13 +46,13 @@ class Group {
   /// Needs a listed group.
   void set(std::uint64_t index, Point& point) const;
 
-  /// False if no combination was found.
-  bool sample(Random& random, Point& point) const;
+  /// False if no combination was found with that `share` of the usual work.
+  bool sample(Random& random, Point& point, double share = 1) const;
 
   [[nodiscard]] bool contains(const Point& point) const;
 
   /// Moves to the valid combination that is fewest steps away; false if none was found.
-  bool repair(Point& point) const;
+  bool repair(Point& point, double share) const;
 
  private:
   friend class Walker;

@@ -22,13 +22,29 @@ std::optional<std::uint32_t> index_of(const Dimension& dimension, const Value& v
   return static_cast<std::uint32_t>(found - dimension.values.begin());
 }
 
+std::uint32_t default_index(const Parameter& parameter, const Dimension& dimension) {
+  // Published T1 files often have a stray default where there is no choice.
+  if (!parameter.preferred || dimension.values.size() == 1) return 0;
+  Value preferred = *parameter.preferred;
+  if (preferred.is_list() && preferred.list().size() == 1) preferred = Value(preferred.list()[0]);
+  auto index = index_of(dimension, preferred);
+  if (!index) index = index_of(dimension, value_of_word(preferred.macro()));  // A number in quotes.
+  if (!index) index = index_of(dimension, preferred.macro());
+  if (!index)
+    parameter.values.refuse(
+        fmt::format("the Default of {}, {}, is not among these values; choose one, or leave it out",
+                    parameter.name, shortened(preferred.repr(), 64)));
+  return *index;
+}
+
 }  // namespace
 
 std::vector<Dimension> dimensions_of(const Binding& binding) {
   std::vector<Dimension> dimensions;
   std::size_t listed = 0;
+  Effort effort;
   for (const Parameter& parameter : binding.spec().parameters) {
-    Value values = parameter.values.evaluate(binding.slots());
+    Value values = parameter.values.evaluate(binding.slots(), effort);
     if (!values.is_list()) values = Value::List{values};
     if (values.list().empty())
       parameter.values.refuse(fmt::format("{} has no values, so the space is empty", parameter.name));
@@ -38,6 +54,8 @@ std::vector<Dimension> dimensions_of(const Binding& binding) {
     Dimension dimension{parameter.name, {}};
     std::unordered_set<std::string> seen;
     for (const Value& value : values.list()) {
+      if (value.kind() == Value::Kind::real && !std::isfinite(value.real()))
+        parameter.values.refuse(fmt::format("a parameter cannot be {}", value.repr()));
       if (!value.is_number()) check_macro_value(value, binding.spec().origin + ": " + parameter.name);
       if (seen.insert(value.macro()).second) dimension.values.push_back(value);
     }
@@ -50,8 +68,9 @@ Work work_of(const Binding& binding) {
   if (std::find(binding.sizes().begin(), binding.sizes().end(), 0) == binding.sizes().end())
     return Work::some;
   Config first;
+  Effort effort;
   for (const Parameter& parameter : binding.spec().parameters) {
-    const Value values = parameter.values.evaluate(binding.slots());
+    const Value values = parameter.values.evaluate(binding.slots(), effort);
     if (values.is_list() && values.list().empty()) return Work::none;
     first.push_back(values.is_list() ? values.list()[0] : values);
   }
@@ -87,27 +106,26 @@ Space::Space(const Binding& binding) : dimensions_(dimensions_of(binding)) {
   for (std::size_t i = 0; i < dimensions_.size(); ++i) {
     const std::vector<Value>& values = dimensions_[i].values;
     known[i] = values.size() == 1 ? std::optional(values[0]) : std::nullopt;
-    const Value preferred = spec.parameters[i].preferred.value_or(values[0]);
-    auto index = index_of(dimensions_[i], preferred);
-    if (!index) index = index_of(dimensions_[i], value_of_word(preferred.macro()));  // A number in quotes.
-    preferred_.push_back(index.value_or(0));
+    preferred_.push_back(default_index(spec.parameters[i], dimensions_[i]));
   }
   std::vector<Expression> constraints;
   std::vector<std::string> texts;
+  Effort folding, effort;
   for (const Expression& constraint : spec.constraints) {
     texts.push_back(constraint.text());
-    Expression bound = constraint.bound(known);
+    Expression bound = constraint.bound(known, 0, folding);
     if (!bound.slots().empty())
       constraints.push_back(std::move(bound));
     else if (!impossible_)
-      impossible_ = !bound.evaluate({}).truth();
+      impossible_ = !bound.evaluate({}, effort).truth();
   }
-  when_empty_ =
-      fmt::format("{}: constraints: the space is empty: no configuration{} meets all of \"{}\"", spec.origin,
-                  binding.sizes().empty() ? "" : " at " + sizes_text(spec, binding.sizes()),
-                  shortened(fmt::format("{}", fmt::join(texts, "\", \"")), 600));
   if (!impossible_) make_groups(constraints);
   count();
+  when_empty_ = fmt::format(
+      "{}: constraints: {} configuration{} meets all of \"{}\"", spec.origin,
+      size_ ? "the space is empty: no" : "the space is too costly to list, and seems empty: no sampled",
+      binding.sizes().empty() ? "" : " at " + sizes_text(spec, binding.sizes()),
+      shortened(fmt::format("{}", fmt::join(texts, "\", \"")), 600));
 }
 
 Space::Space(std::vector<Dimension> dimensions, const std::vector<Point>& points)
@@ -127,6 +145,7 @@ void Space::make_groups(const std::vector<Expression>& constraints) {
       if (from != to) std::replace(label.begin(), label.end(), from, to);
     }
   }
+  Group::Allowance allowance;
   for (std::size_t group = 0; group < label.size(); ++group) {
     std::vector<std::size_t> members;
     std::vector<Expression> own;
@@ -134,7 +153,7 @@ void Space::make_groups(const std::vector<Expression>& constraints) {
       if (label[i] == group) members.push_back(i);
     for (std::size_t i = 0; i < constraints.size(); ++i)
       if (label[anchors[i]] == group) own.push_back(constraints[i]);
-    if (!members.empty()) groups_.emplace_back(dimensions_, std::move(members), std::move(own));
+    if (!members.empty()) groups_.emplace_back(dimensions_, std::move(members), std::move(own), allowance);
   }
 }
 
@@ -193,8 +212,11 @@ std::optional<Point> Space::find(const Config& config) const {
 
 Point Space::default_point() const {
   Point point = preferred_;
-  if (impossible_ ||
-      !std::all_of(groups_.begin(), groups_.end(), [&](const Group& group) { return group.repair(point); }))
+  const auto sampled =
+      std::count_if(groups_.begin(), groups_.end(), [](const Group& group) { return !group.size(); });
+  const double share = 1 / std::max(1.0, static_cast<double>(sampled));
+  if (impossible_ || !std::all_of(groups_.begin(), groups_.end(),
+                                  [&](const Group& group) { return group.repair(point, share); }))
     fail_input("{}", when_empty_);
   return point;
 }

@@ -31,8 +31,9 @@ std::vector<Value> Binding::slots(const Config& config) const {
 
 const Expression* Binding::broken_constraint(const Config& config) const {
   const std::vector<Value> values = slots(config);
+  Effort effort;
   for (const Expression& constraint : spec_->constraints)
-    if (!constraint.evaluate(values).truth()) return &constraint;
+    if (!constraint.evaluate(values, effort).truth()) return &constraint;
   return nullptr;
 }
 
@@ -63,7 +64,12 @@ Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
 }
 
 std::int64_t Binding::elements(const Argument& buffer) const {
-  const std::int64_t count = buffer.size->integer(slots());
+  Effort effort;
+  return elements(buffer, effort);
+}
+
+std::int64_t Binding::elements(const Argument& buffer, Effort& effort) const {
+  const std::int64_t count = buffer.size->to_integer(buffer.size->evaluate(slots(), effort));
   if (count < 0) buffer.size->refuse(fmt::format("the size of '{}' comes to {}", buffer.name, count));
   if (count > kMaxBufferBytes / buffer.type.bytes())
     buffer.size->refuse(
@@ -89,6 +95,7 @@ Work Binding::work(const Config& config) const {
   if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return Work::some;
   const jit::Extent grid = extent_of(spec_->launch.grid, slots(config));
   if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return Work::none;
+  Effort effort;
   const auto all_empty = [&](bool outputs) {
     std::size_t seen = 0;
     for (const Argument& argument : spec_->arguments) {
@@ -100,7 +107,7 @@ Work Binding::work(const Config& config) const {
       }
       if (!argument.is_buffer() || argument.access == Access::scratch || argument.written() != outputs)
         continue;
-      if (elements(argument) > 0) return false;
+      if (elements(argument, effort) > 0) return false;
       ++seen;
     }
     return seen > 0;

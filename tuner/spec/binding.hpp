@@ -45,6 +45,7 @@ class Binding {
                         const jit::Resources& resources = {}) const;
 
   [[nodiscard]] std::int64_t elements(const Argument& buffer) const;
+  [[nodiscard]] std::int64_t elements(const Argument& buffer, Effort& effort) const;
 
   /// The width, and the height and depth if it has them.
   [[nodiscard]] std::vector<std::uint64_t> texture_extents(const Argument& texture) const;

@@ -34,7 +34,8 @@ std::int64_t bytes_of_type(const Value& name) {
 
 class Evaluator {
  public:
-  explicit Evaluator(std::span<const Value> slots) : slots_(slots) {}
+  Evaluator(std::span<const Value> slots, Effort& effort)
+      : slots_(slots), effort_(effort), before_(effort.items) {}
 
   Value operator()(const Node& node) {
     if (node.op > Op::not_in) return other(node);
@@ -52,9 +53,12 @@ class Evaluator {
   }
 
   void charge(std::uint64_t items) {
-    if (items > static_cast<std::uint64_t>(kMaxWork) ||
-        (work_ += static_cast<std::int64_t>(items)) > 2 * kMaxWork)
-      throw ExpressionError(fmt::format("it makes or visits more than {} list items", kMaxWork));
+    const bool at_once = items > static_cast<std::uint64_t>(kMaxWork);
+    if (!at_once && (effort_.items += static_cast<std::int64_t>(items)) <= 2 * kMaxWork) [[likely]]
+      return;
+    throw ExpressionError(fmt::format("{}it makes or visits more than {} list items",
+                                      at_once || before_ == 0 ? "" : "with the expressions before it, ",
+                                      at_once ? kMaxWork : 2 * kMaxWork));
   }
 
   /// Charges for all that is inside `value`, so that lists which share parts cannot grow without bound.
@@ -77,8 +81,10 @@ class Evaluator {
     charge_contents(b);
     if (op == Op::equal || op == Op::not_equal) return (a == b) == (op == Op::equal);
     if (op == Op::in || op == Op::not_in) {
-      if (a.is_string() && b.is_string())
+      if (a.is_string() && b.is_string()) {
+        charge(a.string().size() * b.string().size() / 256);
         return (b.string().find(a.string()) != std::string::npos) == (op == Op::in);
+      }
       const Value::List& items = as_list(b);
       return (std::find(items.begin(), items.end(), a) != items.end()) == (op == Op::in);
     }
@@ -187,6 +193,7 @@ class Evaluator {
 
   void append(const Node& item, Value::List& items) {
     items.push_back((*this)(item));
+    if (!items.back().is_number()) charge(4);  // What its own allocation weighs.
     charge_contents(items.back());
   }
 
@@ -199,7 +206,7 @@ class Evaluator {
       return;
     }
     for (const Value& item : as_list(value)) {
-      charge(1 + comprehension.index / 64);  // A long body costs more; `index` is its count of nodes.
+      charge(1 + comprehension.index / 4);  // A long body costs more; `index` is its count of nodes.
       locals_.push_back(item);
       run_clause(comprehension, position + 1, items);
       locals_.pop_back();
@@ -228,11 +235,14 @@ class Evaluator {
 
   std::span<const Value> slots_;
   std::vector<Value> locals_;
-  std::int64_t work_ = 0;
+  Effort& effort_;
+  std::int64_t before_;
 };
 
 }  // namespace
 
-Value evaluate_node(const Node& node, std::span<const Value> slots) { return Evaluator(slots)(node); }
+Value evaluate_node(const Node& node, std::span<const Value> slots, Effort& effort) {
+  return Evaluator(slots, effort)(node);
+}
 
 }  // namespace autotune::tuner

@@ -39,16 +39,23 @@ void walk(Tree& node, const Visit& visit) {
   for (Tree& child : node.children) walk(child, visit);
 }
 
-std::size_t count_nodes(const Node& root) {
-  std::size_t count = 0;
-  walk(root, [&](const Node&) { ++count; });
+std::size_t count_contents(const Value& value) {
+  std::size_t count = value.is_string() ? value.string().size() / 16 : 0;
+  if (value.is_list())
+    for (const Value& item : value.list()) count += 1 + count_contents(item);
   return count;
 }
 
-void fold(Node& node, std::span<const std::optional<Value>> known) {
+std::size_t count_nodes(const Node& root) {
+  std::size_t count = 0;
+  walk(root, [&](const Node& node) { count += 1 + count_contents(node.value); });
+  return count;
+}
+
+void fold(Node& node, std::span<const std::optional<Value>> known, Effort& effort) {
   if (node.op == Op::slot && node.index < known.size() && known[node.index])
     node = {.value = *known[node.index]};
-  for (Node& child : node.children) fold(child, known);
+  for (Node& child : node.children) fold(child, known, effort);
   const auto is_literal = [](const Node& child) { return child.op == Op::literal; };
   // A chain's one-child comparisons and a comprehension's clauses are parts, not expressions.
   const bool part = node.op == Op::for_clause || node.op == Op::if_clause ||
@@ -58,7 +65,7 @@ void fold(Node& node, std::span<const std::optional<Value>> known) {
     return;
   try {
     // Only small results: a long list would stay in memory for as long as the expression does.
-    if (Value value = evaluate_node(node, {}); value.is_number() || node.op == Op::list)
+    if (Value value = evaluate_node(node, {}, effort); value.is_number() || node.op == Op::list)
       node = {.value = std::move(value)};
   } catch (const ExpressionError&) {
     return;  // It may lie on a branch that is never taken.
@@ -78,18 +85,21 @@ class Resolver {
     if (node.op == Op::call) resolve_call(node);
     for (Node& child : node.children) resolve(child);
     // At once, so that an unknown type is found when the spec is read.
-    if (node.op == Op::size_of && node.children[0].op == Op::literal)
-      node = {.value = evaluate_node(node, {})};
+    if (Effort effort; node.op == Op::size_of && node.children[0].op == Op::literal)
+      node = {.value = evaluate_node(node, {}, effort)};
     settle(node);
   }
 
  private:
+  [[noreturn]] static void refuse_depth() {
+    throw ExpressionError(fmt::format("it chains more than {} operators", kMaxTreeDepth));
+  }
+
   static void settle(Node& node) {
     // Each clause of a comprehension is one more level of recursion for its item.
     const int step = node.op == Op::comprehension ? static_cast<int>(node.children.size()) : 1;
     for (const Node& child : node.children) node.depth = std::max(node.depth, child.depth + step);
-    if (node.depth > kMaxTreeDepth)
-      throw ExpressionError(fmt::format("it chains more than {} operators", kMaxTreeDepth));
+    if (node.depth > kMaxTreeDepth) refuse_depth();
   }
 
   void resolve_name(Node& node) {
@@ -133,6 +143,7 @@ class Resolver {
 
   void resolve_comprehension(Node& node) {
     const std::size_t outer = locals_.size();
+    if (outer + node.children.size() > kMaxTreeDepth) refuse_depth();
     for (std::size_t i = 1; i < node.children.size(); ++i) {
       Node& clause = node.children[i];
       resolve(clause);
@@ -160,6 +171,8 @@ Expression::Expression(std::string text, std::string origin, const Names& names)
     Resolver(names).resolve(root);
     root_ = std::make_shared<Node>(std::move(root));
   } catch (const ExpressionError& error) {
+    if (error.column > 0 && text_.compare(error.column - 1, 2, "\u00A0") == 0)
+      refuse("this is a non-breaking space; type a plain one", error.column);
     refuse(error.what(), error.column);
   }
 }
@@ -175,9 +188,20 @@ void Expression::refuse(std::string_view cause, std::size_t column) const {
              column != 0 ? fmt::format(" at column {}", column) : "", cause);
 }
 
+void Expression::count_towards(Effort& effort) const {
+  if ((effort.terms += size()) > kMaxFileTerms)
+    refuse(fmt::format("with their names written out, the expressions of this file have more than {} terms",
+                       kMaxFileTerms));
+}
+
 Value Expression::evaluate(std::span<const Value> slots) const {
+  Effort effort;
+  return evaluate(slots, effort);
+}
+
+Value Expression::evaluate(std::span<const Value> slots, Effort& effort) const {
   try {
-    return evaluate_node(*root_, slots);
+    return evaluate_node(*root_, slots, effort);
   } catch (const ExpressionError& error) {
     refuse(error.what());
   }
@@ -185,7 +209,10 @@ Value Expression::evaluate(std::span<const Value> slots) const {
 
 std::int64_t Expression::integer(std::span<const Value> slots) const {
   if (root_->op == Op::literal && root_->value.is_integer()) return root_->value.integer();
-  const Value value = evaluate(slots);
+  return to_integer(evaluate(slots));
+}
+
+std::int64_t Expression::to_integer(const Value& value) const {
   if (value.is_integer()) return value.integer();
   if (!value.is_number()) refuse(fmt::format("expected an integer, found {}", value.kind_name()));
   if (value.real() != std::floor(value.real()) || std::abs(value.real()) > 0x1p62)
@@ -212,8 +239,14 @@ std::optional<Value> Expression::constant() const {
 }
 
 Expression Expression::bound(std::span<const std::optional<Value>> known, std::size_t shift) const {
+  Effort effort;
+  return bound(known, shift, effort);
+}
+
+Expression Expression::bound(std::span<const std::optional<Value>> known, std::size_t shift,
+                             Effort& effort) const {
   Node root = *root_;
-  fold(root, known);
+  fold(root, known, effort);
   walk(root, [&](Node& node) { node.index -= node.op == Op::slot ? shift : 0; });
   Expression result = *this;
   result.root_ = std::make_shared<Node>(std::move(root));

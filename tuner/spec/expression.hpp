@@ -31,10 +31,17 @@ class Expression {
   static Expression slot(std::size_t index);
 
   [[nodiscard]] Value evaluate(std::span<const Value> slots) const;
+  [[nodiscard]] Value evaluate(std::span<const Value> slots, Effort& effort) const;
+
+  /// Adds its terms to those of its file, and refuses if that makes too many.
+  void count_towards(Effort& effort) const;
 
   /// Takes a float with no fraction too, since true division makes them.
   [[nodiscard]] std::int64_t integer(std::span<const Value> slots) const;
   [[nodiscard]] double real(std::span<const Value> slots) const;
+
+  /// `value`, which it gave, as `integer` takes it.
+  [[nodiscard]] std::int64_t to_integer(const Value& value) const;
 
   /// The slots that it reads, in rising order.
   [[nodiscard]] std::vector<std::size_t> slots() const;
@@ -42,11 +49,13 @@ class Expression {
   /// With the slots that are set in `known` filled in, and all that follows from them worked out.
   /// The other slots are renumbered, `shift` lower.
   [[nodiscard]] Expression bound(std::span<const std::optional<Value>> known, std::size_t shift = 0) const;
+  [[nodiscard]] Expression bound(std::span<const std::optional<Value>> known, std::size_t shift,
+                                 Effort& effort) const;
 
   /// Its value, if it is a plain constant.
   [[nodiscard]] std::optional<Value> constant() const;
 
-  /// Its count of nodes, a measure of the time to evaluate it.
+  /// Its count of terms, with those inside a constant: a measure of the time to evaluate it.
   [[nodiscard]] std::size_t size() const;
 
   /// Equal for expressions that differ only in spacing, redundant brackets or the names of their constants.

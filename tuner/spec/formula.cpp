@@ -30,6 +30,7 @@ std::uint8_t Formula::add(Step step) {
 }
 
 std::uint8_t Formula::translate(const Node& node) {
+  if (!translated_) return 0;
   const auto child = [&](std::size_t index) { return translate(node.children[index]); };
   if (node.op == Op::slot) return add({.op = Op::slot, .number = static_cast<std::int64_t>(node.index)});
   if (node.op == Op::literal && node.value.is_integer()) return add({.number = node.value.integer()});

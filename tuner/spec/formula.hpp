@@ -28,6 +28,12 @@ class Formula {
     return run(slots, result) ? result != 0 : slow_truth(slots);
   }
 
+  /// Empty if only the Expression can tell.
+  [[nodiscard]] std::optional<bool> quick_truth(std::span<const std::int64_t> slots) const {
+    std::int64_t result = 0;
+    return run(slots, result) ? std::optional(result != 0) : std::nullopt;
+  }
+
  private:
   static constexpr std::size_t kMaxSteps = 128;
 

@@ -34,8 +34,10 @@ json::value parse_json(std::string_view text, std::string_view file) {
   const std::size_t read = parser.write(text, error);
   if (!error) return parser.release();
   const std::string_view before = text.substr(0, read);
+  const bool not_finite = text.substr(read).starts_with("NaN") || text.substr(read).starts_with("Infinity");
   fail_input("{}:{}:{}: not valid JSON: {}", file, std::count(before.begin(), before.end(), '\n') + 1,
-             read - (before.rfind('\n') + 1) + 1, error.message());
+             read - (before.rfind('\n') + 1) + 1,
+             not_finite ? "it has no NaN or Infinity; write null" : error.message());
 }
 
 std::string json_text(const json::value& value) {

@@ -22,8 +22,10 @@ ManifestEntry read_entry(const TomlEntry& table, const fs::path& folder) {
     entry.constants.emplace_back(constant.key(), constant.value());
   for (const TomlEntry& problem : table["problems"].items()) {
     Settings& sizes = entry.problems.emplace_back();
-    for (const TomlEntry& size : problem.members())
-      sizes.emplace_back(size.key(), size.expression({}).integer({}));
+    for (const TomlEntry& size : problem.members()) {
+      const Expression expression = size.expression({});
+      sizes.emplace_back(size.key(), expression.to_integer(size.evaluate(expression)));
+    }
   }
   return entry;
 }
@@ -34,8 +36,12 @@ std::optional<std::vector<ManifestEntry>> read_manifest(const fs::path& path) {
   std::error_code ignored;
   if (lower_case(path.extension().string()) != ".toml" || !fs::is_regular_file(path, ignored))
     return std::nullopt;
+  return parse_manifest(read_text(path, kMaxSpecBytes), path);
+}
+
+std::optional<std::vector<ManifestEntry>> parse_manifest(const std::string& text, const fs::path& path) {
   const std::string file = path.string();
-  const toml::table table = parse_toml(read_text(path, kMaxSpecBytes), file);
+  const toml::table table = parse_toml(text, file);
   // A spec's `kernel` is a string. Tables under that name, or under another case, are meant as a manifest.
   if (std::none_of(table.begin(), table.end(), [](const auto& member) {
         return lower_case(member.first.str()).starts_with("kernel") && !member.second.is_string();

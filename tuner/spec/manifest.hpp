@@ -15,4 +15,7 @@ struct ManifestEntry {
 /// Empty unless `path` is a TOML file with the key `kernels`. Throws an input Error for a bad manifest.
 std::optional<std::vector<ManifestEntry>> read_manifest(const fs::path& path);
 
+/// The same, for the `text` of that file.
+std::optional<std::vector<ManifestEntry>> parse_manifest(const std::string& text, const fs::path& path);
+
 }  // namespace autotune::tuner

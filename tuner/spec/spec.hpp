@@ -15,6 +15,8 @@ namespace autotune::tuner {
 
 inline constexpr std::size_t kMaxSpecBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxNames = 256;  ///< Of parameters, of problem sizes and of arguments, each.
+inline constexpr std::size_t kMaxConstraints = 4096;
+inline constexpr std::size_t kMaxListItems = 100'000;  ///< Of a list that a file spells out.
 
 /// A value for each of a spec's parameters, in their order.
 using Config = std::vector<Value>;

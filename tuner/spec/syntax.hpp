@@ -14,7 +14,9 @@ inline constexpr std::size_t kMaxExpressionBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxExpressionNodes = 100'000;
 inline constexpr int kMaxNesting = 64;     ///< Brackets and prefix operators within one another.
 inline constexpr int kMaxTreeDepth = 400;  ///< A chain such as a + b + c is one level deeper for each term.
-inline constexpr std::int64_t kMaxWork = 1'000'000;  ///< List items that one evaluation may make or visit.
+inline constexpr std::size_t kMaxFileTerms = 300'000;  ///< Of all the expressions of one file.
+inline constexpr std::int64_t kMaxWork =
+    1'000'000;  ///< List items made at once; an Effort allows twice as many.
 
 enum class Op : std::uint8_t {
   // Binary arithmetic.

@@ -41,9 +41,10 @@ class T1Entry {
   }
 
   /// A value that is no array counts as an array of itself, and a missing one as an empty array.
-  [[nodiscard]] std::vector<T1Entry> items() const {
+  [[nodiscard]] std::vector<T1Entry> items(std::size_t limit = kMaxNames) const {
     if (value_ == nullptr) return {};
     if (!value_->is_array()) return {*this};
+    check_count(value_->get_array().size(), limit);
     std::vector<T1Entry> entries;
     for (const json::value& item : value_->get_array())
       entries.push_back(child(&item, fmt::format("[{}]", entries.size())));
@@ -68,16 +69,35 @@ class T1Entry {
   /// In lower case; empty if it is missing.
   [[nodiscard]] std::string word() const { return value_ != nullptr ? lower_case(trimmed(string())) : ""; }
 
+  /// As `word`, which must be one of `known` in any case.
+  [[nodiscard]] std::string choice(const std::vector<std::string>& known) const {
+    std::string found = word();
+    if (!found.empty() && std::none_of(known.begin(), known.end(),
+                                       [&](const std::string& one) { return lower_case(one) == found; }))
+      refuse(fmt::format("'{}' is not supported{}", shortened(string(), 64), suggestion(found, known)));
+    return found;
+  }
+
   /// The text of an expression, which may be written as a plain number.
   [[nodiscard]] std::string formula() const { return is_string() ? string() : value().repr(); }
 
   [[nodiscard]] Expression expression(const Names& names) const {
-    return is_string() ? Expression(string(), origin(), names) : Expression(value(), origin());
+    Expression read = is_string() ? Expression(string(), origin(), names) : Expression(value(), origin());
+    read.count_towards(*effort_);
+    return read;
   }
 
+  /// The value of an expression without names, as part of the file's one effort.
+  [[nodiscard]] Value constant() const { return expression({}).evaluate({}, *effort_); }
+
  private:
+  void check_count(std::size_t count, std::size_t limit) const {
+    if (count > limit) refuse(fmt::format("has {} entries, over the limit of {}", count, limit));
+  }
+
   [[nodiscard]] const json::object& object() const {
     if (!value_->is_object()) refuse("expected an object");
+    check_count(value_->get_object().size(), kMaxNames);
     return value_->get_object();
   }
 
@@ -89,6 +109,7 @@ class T1Entry {
   }
 
   const json::value* value_;
+  std::shared_ptr<Effort> effort_ = std::make_shared<Effort>();
   std::string file_;
   std::string path_;
 };

@@ -34,7 +34,6 @@ class T1Reader {
     if (!space("TuningParameters"))
       space("TuningParameters").refuse("this key is missing, so this is no T1 problem");
     const std::vector<T1Entry> entries = space("TuningParameters").items();
-    if (entries.size() > kMaxNames) space.refuse(fmt::format("has more than {} parameters", kMaxNames));
     spec_.parameters.resize(entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {
       entries[i].check_spelling({"Name", "Type", "Values", "Default"});
@@ -48,7 +47,7 @@ class T1Reader {
     }
     names_.merge(device_names(spec_));
     read_problem_size(root_("KernelSpecification")("ProblemSize"));
-    for (const T1Entry& condition : space("Conditions", "Constraints").items())
+    for (const T1Entry& condition : space("Conditions", "Constraints").items(kMaxConstraints))
       spec_.constraints.push_back(
           (condition.is_string() ? condition : condition("Expression")).expression(names_));
   }
@@ -75,13 +74,12 @@ class T1Reader {
     spec_.source = folder_ / kernel("KernelFile").string();
     spec_.source_origin = kernel("KernelFile").origin();
     std::vector<std::string> options;
-    for (const T1Entry& option : kernel("CompilerOptions").items()) options.push_back(option.string());
+    for (const T1Entry& option : kernel("CompilerOptions").items(kMaxListItems))
+      options.push_back(option.string());
     add_options(spec_, options, folder_, kernel("CompilerOptions").origin());
 
     read_launch(kernel);
-    const std::vector<T1Entry> arguments = kernel("Arguments").items();
-    if (arguments.size() > kMaxNames) kernel.refuse(fmt::format("has more than {} arguments", kMaxNames));
-    for (const T1Entry& entry : arguments) read_argument(entry);
+    for (const T1Entry& entry : kernel("Arguments").items()) read_argument(entry);
     std::stable_partition(spec_.arguments.begin(), spec_.arguments.end(),
                           [](const Argument& a) { return a.passed; });
     for (const T1Entry& entry : kernel("ReferenceArguments").items()) read_expected(entry);
@@ -90,6 +88,7 @@ class T1Reader {
   void read_launch(const T1Entry& kernel) {
     const T1Entry local = kernel("LocalSize", "BlockSize"), global = kernel("GlobalSize", "GridSize");
     if (!local) local.refuse("this key is missing");
+    for (const T1Entry& shape : {local, global}) shape.check_spelling({"X", "Y", "Z"});
     // Beside Kernel Tuner's keys, GlobalSize is often wrong: that tool never reads it.
     const bool divided =
         problem_axes_ > 0 && (!global || kernel("GridDivX") || kernel("GridDivY") || kernel("GridDivZ"));
@@ -107,7 +106,7 @@ class T1Reader {
         grid = Expression(fmt::format("ceil_div(ProblemSize[{}], {})", axis, product), divisors.origin(),
                           names_);
       } else if (const T1Entry extent = global(letter); !divided && extent) {
-        const bool in_threads = kernel("GlobalSizeType").word() == "opencl";
+        const bool in_threads = kernel("GlobalSizeType").choice({"CUDA", "OpenCL", "Vulkan"}) == "opencl";
         grid = Expression(
             in_threads ? fmt::format("ceil_div({}, {})", extent.formula(), block) : extent.formula(),
             extent.origin(), names_);
@@ -121,7 +120,8 @@ class T1Reader {
 
   [[nodiscard]] Fill read_fill(const T1Entry& entry) const {
     const T1Entry value = entry("FillValue", "Value");
-    const std::string kind = entry("FillType").word();
+    const std::string kind =
+        entry("FillType").choice({"Constant", "Random", "Generator", "BinaryRaw", "Uninitialized"});
     if (kind == "uninitialized" || (kind.empty() && !value)) return {};
     if (kind == "constant" || kind.empty())
       return {Fill::Kind::constant, value ? value.expression(size_names_) : Expression()};
@@ -129,11 +129,7 @@ class T1Reader {
       return value ? Fill{Fill::Kind::random, Expression(), value.expression(size_names_)} : Fill{};
     if (kind == "generator")
       return {Fill::Kind::generated, entry("DataSource").expression(generator_names(spec_, size_names_))};
-    if (kind == "binaryraw")
-      return {.kind = Fill::Kind::raw_file, .file = folder_ / entry("DataSource").string()};
-    entry("FillType")
-        .refuse(fmt::format("'{}' is not supported; use Constant, Random, Generator or BinaryRaw",
-                            entry("FillType").string()));
+    return {.kind = Fill::Kind::raw_file, .file = folder_ / entry("DataSource").string()};
   }
 
   void read_argument(const T1Entry& entry) {
@@ -146,7 +142,7 @@ class T1Reader {
     if (!type)
       entry("Type").refuse(fmt::format("unknown type '{}'{}", entry("Type").string(),
                                        suggestion(entry("Type").string(), type_names())));
-    const std::string memory = entry("MemoryType").word();
+    const std::string memory = entry("MemoryType").choice({"Scalar", "Vector", "Symbol", "Local"});
     if (memory == "scalar") {
       set_fields(argument, {{.name = argument.name,
                              .type = *type,
@@ -167,12 +163,10 @@ class T1Reader {
   }
 
   static Access access_of(const T1Entry& entry) {
-    const std::string access = entry("AccessType").word();
+    const std::string access = entry("AccessType").choice({"ReadOnly", "WriteOnly", "ReadWrite"});
     if (access == "writeonly") return Access::out;
     if (access == "readonly")
       return entry("Output") && entry("Output").value().truth() ? Access::inout : Access::in;
-    if (access != "readwrite" && !access.empty())
-      entry("AccessType").refuse("expected ReadOnly, WriteOnly or ReadWrite");
     return Access::inout;
   }
 
@@ -185,8 +179,10 @@ class T1Reader {
       entry("TargetName").refuse(fmt::format("there is no output named '{}'", target));
     output->expected = read_fill(entry);
     if (const T1Entry threshold = entry("ValidationThreshold")) {
-      const double bound = threshold.expression({}).real({});
-      const bool relative = entry("ValidationMethod").word() == "sidebysiderelativecomparison";
+      const double bound = Expression(threshold.constant(), threshold.origin()).real({});
+      const bool relative = entry("ValidationMethod")
+                                .choice({"AbsoluteDifference", "SideBySideComparison",
+                                         "SideBySideRelativeComparison"}) == "sidebysiderelativecomparison";
       output->tolerance = {relative ? bound : 0, relative ? 0 : bound};
     }
   }

@@ -6,17 +6,14 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/spec/expression.hpp"
+#include "tuner/spec/spec.hpp"
+#include "tuner/spec/toml_shape.hpp"
 
 namespace autotune::tuner {
 
 /// Throws an input Error with the line and column of a mistake.
 inline toml::table parse_toml(const std::string& text, const std::string& file) {
-  // The parser bounds the nesting of values, but recurses once for each part of a dotted key.
-  for (const std::string& line : split(text, "\n"))
-    if (const std::string_view key = std::string_view(line).substr(0, line.find_first_of("=#"));
-        key.find(',') == std::string_view::npos && std::count(key.begin(), key.end(), '.') > 64)
-      fail_input("{}: the key {} nests more than 64 deep", file, shortened(key, 40));
+  check_toml_shape(text, file);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
@@ -51,6 +48,7 @@ class TomlEntry {
   [[nodiscard]] std::vector<TomlEntry> members() const {
     std::vector<TomlEntry> entries;
     if (node_ == nullptr) return entries;
+    check_count(table().size(), kMaxNames);
     for (const auto& member : table()) entries.push_back(child(&member.second, member.first.str(), false));
     std::sort(entries.begin(), entries.end(), [](const TomlEntry& a, const TomlEntry& b) {
       return a.node_->source().begin < b.node_->source().begin;
@@ -59,9 +57,10 @@ class TomlEntry {
   }
 
   /// A value that is no array counts as an array of itself, and a missing one as an empty array.
-  [[nodiscard]] std::vector<TomlEntry> items() const {
+  [[nodiscard]] std::vector<TomlEntry> items(std::size_t limit = kMaxListItems) const {
     if (node_ == nullptr) return {};
     if (!is_array()) return {*this};
+    check_count(node_->as_array()->size(), limit);
     std::vector<TomlEntry> entries;
     for (const toml::node& item : *node_->as_array())
       entries.push_back(child(&item, std::to_string(entries.size()), true));
@@ -102,10 +101,19 @@ class TomlEntry {
 
   /// A string is parsed; any other value is a constant.
   [[nodiscard]] Expression expression(const Names& names) const {
-    return is_string() ? Expression(string(), origin(), names) : Expression(value(), origin());
+    Expression read = is_string() ? Expression(string(), origin(), names) : Expression(value(), origin());
+    read.count_towards(*effort_);
+    return read;
   }
 
+  /// The value of an expression that reads no slot, as part of the file's one effort.
+  [[nodiscard]] Value evaluate(const Expression& constant) const { return constant.evaluate({}, *effort_); }
+
  private:
+  void check_count(std::size_t count, std::size_t limit) const {
+    if (count > limit) refuse(fmt::format("has {} entries, over the limit of {}", count, limit));
+  }
+
   [[nodiscard]] const toml::table& table() const {
     if (!node_->is_table()) refuse("expected a table");
     return *node_->as_table();
@@ -122,6 +130,7 @@ class TomlEntry {
 
   const toml::node* node_;
   const std::string* file_;
+  std::shared_ptr<Effort> effort_ = std::make_shared<Effort>();
   std::string key_;
   std::string path_;
   std::size_t line_ = 0;

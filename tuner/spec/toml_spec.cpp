@@ -28,11 +28,10 @@ class TomlReader {
     if (root_["target"]) spec_.target = target_of(root_["target"]);
 
     read_names(constants);
-    for (const TomlEntry& constraint : root_["constraints"].items())
+    for (const TomlEntry& constraint : root_["constraints"].items(kMaxConstraints))
       spec_.constraints.push_back(constraint.expression(names_));
-    for (const TomlEntry& entry : limited(root_["args"], root_["args"].items())) read_argument(entry, true);
-    for (const TomlEntry& entry : limited(root_["symbols"], root_["symbols"].items()))
-      read_argument(entry, false);
+    for (const TomlEntry& entry : root_["args"].items(kMaxNames)) read_argument(entry, true);
+    for (const TomlEntry& entry : root_["symbols"].items(kMaxNames)) read_argument(entry, false);
 
     root_["launch"].allow_only({"block", "grid", "cluster", "shared", "cooperative"});
     for (const char* key : {"block", "grid"})
@@ -46,12 +45,6 @@ class TomlReader {
   }
 
  private:
-  static std::vector<TomlEntry> limited(const TomlEntry& parent, std::vector<TomlEntry> entries) {
-    if (entries.size() > kMaxNames)
-      parent.refuse(fmt::format("has {} entries, over the limit of {}", entries.size(), kMaxNames));
-    return entries;
-  }
-
   static std::string target_of(const TomlEntry& entry) {
     if (auto request = jit::parse_target_request(entry.string())) return std::move(*request);
     entry.refuse(fmt::format(
@@ -65,7 +58,7 @@ class TomlReader {
     for (const char* stray : {"constraints", "options", "args", "symbols"})
       if (const TomlEntry entry = root_[key][stray]; entry.is_array())
         entry.refuse("move this key above the first [table]");
-    return limited(root_[key], root_[key].members());
+    return root_[key].members();
   }
 
   void read_constants(const Settings& chosen) {
@@ -112,7 +105,7 @@ class TomlReader {
   [[nodiscard]] std::int64_t size_of(const TomlEntry& entry) const {
     const Expression expression = entry.expression(names_);
     if (!expression.slots().empty()) entry.refuse("a problem size may use only numbers and constants");
-    const std::int64_t size = expression.integer({});
+    const std::int64_t size = expression.to_integer(entry.evaluate(expression));
     if (size < 0) entry.refuse("a problem size cannot be negative");
     return size;
   }
@@ -139,8 +132,9 @@ class TomlReader {
     } else if (entry["value"]) {
       field.value = entry["value"].expression(names_);
     } else {
-      entry.refuse(fmt::format(
-          "'{}' needs a value, or a size if it is a buffer, or the name of a problem size", field.name));
+      entry.refuse(
+          fmt::format("'{}' needs a value, or a size if it is a buffer, or the name of a problem size{}",
+                      field.name, suggestion(field.name, spec_.size_names)));
     }
     return field;
   }
@@ -167,7 +161,7 @@ class TomlReader {
       if (!entry[key]) return;
       const Expression expression = entry[key].expression(names_);
       if (!expression.slots().empty()) entry[key].refuse("a tolerance may use only numbers and constants");
-      const Value value = expression.evaluate({});
+      const Value value = entry.evaluate(expression);
       if (!value.is_number() || !(value.real() >= 0))
         entry[key].refuse("expected a number that is not negative");
       bound = value.real();
@@ -183,8 +177,8 @@ class TomlReader {
     if (word == "out") return Access::out;
     if (word == "inout") return Access::inout;
     if (word == "scratch") return Access::scratch;
-    entry.refuse(
-        fmt::format(R"(expected "in", "out", "inout" or "scratch", found "{}")", shortened(word, 64)));
+    entry.refuse(fmt::format("unknown access '{}'{}", shortened(word, 64),
+                             suggestion(word, {"in", "out", "inout", "scratch"})));
   }
 
   void read_buffer(const TomlEntry& entry, Argument& argument) const {
@@ -218,6 +212,10 @@ class TomlReader {
   }
 
   void read_argument(const TomlEntry& entry, bool passed) {
+    if (!entry["name"])  // It may be misspelt.
+      for (const TomlEntry& member : entry.members())
+        if (const std::string hint = suggestion(member.key(), {"name"}); hint.ends_with('?'))
+          member.refuse("unknown key" + hint);
     Argument argument{.name = entry["name"].string(), .origin = entry.origin(), .passed = passed};
     for (const Argument& earlier : spec_.arguments)
       if (earlier.name == argument.name)
@@ -229,7 +227,7 @@ class TomlReader {
     } else if (entry["fields"]) {
       entry.allow_only({"name", "type", "fields"});
       std::vector<Field> fields;
-      for (const TomlEntry& field : limited(entry["fields"], entry["fields"].items())) {
+      for (const TomlEntry& field : entry["fields"].items(kMaxNames)) {
         if (field["size"])
           field.refuse("a struct's field cannot be a buffer; pass the buffer as an argument");
         fields.push_back(read_field(field));
@@ -266,7 +264,7 @@ class TomlReader {
     spec_.reference_launch = spec_.launch;
     spec_.reference_launch.cluster = unit_shape();
     read_launch(verify, spec_.reference_launch);
-    for (const TomlEntry& problem : limited(verify["problems"], verify["problems"].items())) {
+    for (const TomlEntry& problem : verify["problems"].items(kMaxNames)) {
       problem.allow_only(spec_.size_names);
       Sizes& sizes = spec_.verify_sizes.emplace_back(spec_.default_sizes);
       for (std::size_t i = 0; i < sizes.size(); ++i)

@@ -58,8 +58,9 @@ std::optional<Type> find_type(std::string_view name) {
   const std::string lower = lower_case(trimmed(name));
   if (const auto scalar = find_scalar(lower)) return Type{*scalar, 1};
   if (lower.empty() || lower.back() < '2' || lower.back() > '4') return std::nullopt;
-  if (const auto scalar = find_scalar(std::string_view(lower).substr(0, lower.size() - 1)))
-    return Type{*scalar, lower.back() - '0'};
+  std::string_view element = std::string_view(lower).substr(0, lower.size() - 1);
+  if (element.ends_with('x')) element.remove_suffix(1);  // As Type::name writes it.
+  if (const auto scalar = find_scalar(element)) return Type{*scalar, lower.back() - '0'};
   return std::nullopt;
 }
 

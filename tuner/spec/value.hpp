@@ -59,6 +59,13 @@ class Value {
   std::shared_ptr<const void> heap_;
 };
 
+/// What expressions have cost so far. Those that share one also share the limits on it, so that many cannot
+/// do what one may not.
+struct Effort {
+  std::int64_t items = 0;  ///< List items made or visited.
+  std::size_t terms = 0;   ///< Terms read from a file, with names written out.
+};
+
 /// The value that a word on a command line or in a table means: a number, a boolean, or else the text itself.
 Value value_of_word(std::string_view word);
 

@@ -1,0 +1,76 @@
+// What the fuzzer runs, and the unit tests replay. Each target may throw an input Error, and nothing else.
+#pragma once
+
+#include <map>
+#include <stdexcept>
+
+#include "base/fail.hpp"
+#include "tuner/measure/npy.hpp"
+#include "tuner/results/read.hpp"
+#include "tuner/search/space.hpp"
+#include "tuner/spec/manifest.hpp"
+#include "tuner/spec/readers.hpp"
+
+namespace autotune::tuner::fuzz {
+
+/// The tree, the folded tree and the flat formula must agree.
+inline void expression(const std::string& text) {
+  const Names names{{"a", Expression::slot(0)}, {"b", Expression::slot(1)}, {"T", Expression(Value("half"))}};
+  const Expression parsed(text, "fuzz", names);
+  const Expression folded = parsed.bound(std::vector<std::optional<Value>>{Value(7), std::nullopt});
+  const Formula formula(parsed);
+  for (const std::int64_t b : {std::int64_t{3}, std::int64_t{0}, std::int64_t{-1}, INT64_MAX, INT64_MIN}) {
+    const std::vector<Value> slots{7, b};
+    const Value value = parsed.evaluate(slots);
+    if (!(folded.evaluate(slots) == value) ||
+        (value.is_integer() && formula.integer(std::vector<std::int64_t>{7, b}) != value.integer()))
+      throw std::logic_error(fmt::format("the evaluators disagree at b = {}", b));
+  }
+}
+
+inline void use_spec(const Spec& spec) {
+  const Binding binding(spec, jit::absent_device("sm_90"), spec.default_sizes);
+  static_cast<void>(work_of(binding));
+  const Space space(binding);
+  const Point point = space.default_point();
+  if (!space.contains(point)) throw std::logic_error("the default lies outside the space");
+  if (!spec.defect.empty()) return;
+  static_cast<void>(binding.fit(spec.launch, space.config(point)));
+  for (const Argument& argument : spec.arguments)
+    if (argument.is_buffer()) static_cast<void>(binding.elements(argument));
+}
+
+inline void toml_spec(const std::string& text) { use_spec(read_toml_spec(text, "fuzz.toml", {})); }
+inline void t1_spec(const std::string& text) { use_spec(read_t1_spec(text, "fuzz.json")); }
+inline void manifest(const std::string& text) { parse_manifest(text, "fuzz.toml"); }
+
+inline void results(const std::string& bytes) {
+  const MemoryFile file;
+  file.append(bytes);
+  for (const Recording& recording : read_recordings(file.path()))
+    for (const auto& [point, recorded] : recording.measurements)
+      if (recorded.time_ms && !(*recorded.time_ms > 0)) throw std::logic_error("a time is not above zero");
+}
+
+inline void npy(const std::string& bytes) {
+  const MemoryFile file;
+  file.append(bytes);
+  if (npy_data_offset(file.path(), {Scalar::floating, 4, 23}, "fuzz") > bytes.size())
+    throw std::logic_error("the data starts past the end");
+}
+
+/// Returns the message of the input Error, if there was one.
+inline std::string run(const std::string& target, const std::string& input) {
+  static const std::map<std::string, void (*)(const std::string&)> targets{
+      {"expression", expression}, {"toml", toml_spec},  {"t1", t1_spec},
+      {"manifest", manifest},     {"results", results}, {"npy", npy}};
+  try {
+    targets.at(target)(input);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::input) throw;
+    return error.what();
+  }
+  return {};
+}
+
+}  // namespace autotune::tuner::fuzz

@@ -1,0 +1,98 @@
+#include "tuner/measure/amounts.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+// Generated fills are computed on one core and held in the host's memory.
+constexpr double kMaxGeneratedBytes = 0x1p33;
+constexpr double kMaxGeneratedTerms = 2e10;
+
+class Amounts {
+ public:
+  Amounts(const Spec& spec, bool real_device) : spec_(spec), real_device_(real_device) {}
+
+  void check_rates(const Binding& binding) {
+    for (const std::optional<Expression>* amount : {&spec_.bytes, &spec_.flops}) {
+      if (!*amount || !known(**amount)) continue;
+      if (const double number = (*amount)->real(binding.slots()); !(number >= 0))
+        (*amount)->refuse(fmt::format("it comes to {}, and cannot be negative", number));
+    }
+  }
+
+  void check_arguments(const Binding& binding) {
+    slots_ = binding.slots();
+    bytes_ = 0;
+    for (const Argument& argument : spec_.arguments) {
+      for (const Field& field : argument.fields) try_out(field.value);
+      if (!argument.is_buffer() || !known(*argument.size)) continue;
+      const std::int64_t count = binding.elements(argument, effort_) * argument.type.lanes;
+      for (const Fill* fill : {&argument.fill, &argument.expected}) {
+        if (fill->kind == Fill::Kind::generated) {
+          check_generator(fill->value, count, argument.type.scalar.bytes);
+        } else if (fill->kind != Fill::Kind::unspecified) {
+          try_out(fill->value);
+          try_out(fill->high);
+        }
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool known(const Expression& expression) const {
+    return real_device_ || !reads_device(spec_, expression);
+  }
+
+  void try_out(const Expression& expression) {
+    if (known(expression)) static_cast<void>(expression.evaluate(slots_, effort_));
+  }
+
+  /// The cost of its first and last elements stands for that of each.
+  void check_generator(const Expression& generator, std::int64_t count, int width) {
+    if (count == 0) return;
+    const std::int64_t before = effort_.items;
+    for (const std::int64_t index : {std::int64_t{0}, count - 1}) {
+      slots_[spec_.slot(Spec::element_index)] = index;
+      try_out(generator);
+    }
+    const auto elements = static_cast<double>(count);
+    bytes_ += elements * width;
+    terms_ +=
+        elements * (static_cast<double>(generator.size()) + static_cast<double>(effort_.items - before));
+    if (bytes_ > kMaxGeneratedBytes || terms_ > kMaxGeneratedTerms)
+      generator.refuse(
+          fmt::format("{} elements take the generated fills over their limit of 8 GiB and 2e10 terms; read "
+                      "the data from a file",
+                      count));
+  }
+
+  const Spec& spec_;
+  bool real_device_;
+  std::vector<Value> slots_;
+  Effort effort_;
+  double bytes_ = 0, terms_ = 0;
+};
+
+}  // namespace
+
+bool reads_device(const Spec& spec, const Expression& expression) {
+  const std::vector<std::size_t> slots = expression.slots();
+  return std::any_of(slots.begin(), slots.end(), [&](std::size_t slot) {
+    return slot >= spec.slot(Spec::sm_count) && slot != spec.slot(Spec::element_index);
+  });
+}
+
+void check_amounts(const Binding& binding, bool real_device) {
+  const Spec& spec = binding.spec();
+  Amounts amounts(spec, real_device);
+  amounts.check_rates(binding);
+  amounts.check_arguments(binding);
+  for (const Sizes& sizes : spec.verify_sizes)
+    if (std::find(sizes.begin(), sizes.end(), 0) == sizes.end())  // An empty problem may never be launched.
+      amounts.check_arguments(Binding(spec, binding.device(), sizes));
+}
+
+}  // namespace autotune::tuner
