@@ -2,7 +2,8 @@
 """Prints how soon, and in how much memory, hostile files are refused. It needs no GPU.
 
 The target is exit status 2 within 1 s of CPU time and 200 MB. A command that has no use for the bad part, as `space`
-has none for a buffer, may succeed within the same bounds. No figure for memory is below this script's own.
+has none for a buffer, may succeed within the same bounds. A cycle of includes is the compiler's to refuse, with
+status 1. No figure for memory is below this script's own.
 """
 
 import argparse
@@ -120,7 +121,7 @@ def bad_buffers() -> Iterator[tuple[str, str]]:
     yield "negative_bytes.toml", spec(top='bytes = "-n"')
     yield "endless_data.toml", spec(args=buffer('size = 32, file = "/dev/zero"'))
     for name, source in {"endless_source": "/dev/zero", "pipe_source": "pipe.cu", "include_cycle": "cycle.cu"}.items():
-        yield f"{name}.toml", spec(constraints='"A < 0"').replace("k.cu", source)
+        yield f"{name}.toml", spec().replace("k.cu", source)
 
 
 def write_files(folder: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -171,7 +172,8 @@ def run(build: Path, folder: Path, command: str, name: str) -> bool:
         message = errors.readline().strip()
     status = os.waitstatus_to_exitcode(waited)
     seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-    met = (status == 2 or (status == 0 and command in ("space", "compile"))) and seconds <= 1 and megabytes <= 200
+    allowed = {2, 0 if command in ("space", "compile") else 2, 1 if name == "include_cycle.toml" else 2}
+    met = status in allowed and seconds <= 1 and megabytes <= 200
     print(f"{name:24} {command:8} {status:4} {seconds:6.2f} {megabytes:5.0f} {'' if met else 'MISS':4} {message[-70:]}")
     return met
 

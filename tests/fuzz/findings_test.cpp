@@ -34,6 +34,12 @@ TEST(Findings, TomlOfAShapeThatItsParserCannotAfford) {
             "");
 }
 
+TEST(Findings, MistakesThatTheParsingLibrariesMishandle) {
+  EXPECT_HAS(fuzz::run("manifest", "[[?]]"), "fuzz.toml:1:3");
+  EXPECT_HAS(fuzz::run("toml", "[=]"), "fuzz.toml:1:2");
+  EXPECT_HAS(fuzz::run("results", "{\"a\":/x"), "not valid JSON");
+}
+
 TEST(Findings, ExpressionsShareTheirLimits) {
   EXPECT_EQ(fuzz_space("", copies("A@ = 'len(range(999999))'\n", 2)), "");
   EXPECT_HAS(fuzz_space("", copies("A@ = 'len(range(999999))'\n", 3)), "with the expressions before it");

@@ -33,6 +33,8 @@ json::value parse_json(std::string_view text, std::string_view file) {
   json::error_code error;
   const std::size_t read = parser.write(text, error);
   if (!error) return parser.release();
+  // For some mistakes Boost 1.81 returns a count that is no place in the text.
+  if (read > text.size()) fail_input("{}: not valid JSON: {}", file, error.message());
   const std::string_view before = text.substr(0, read);
   const bool not_finite = text.substr(read).starts_with("NaN") || text.substr(read).starts_with("Infinity");
   fail_input("{}:{}:{}: not valid JSON: {}", file, std::count(before.begin(), before.end(), '\n') + 1,

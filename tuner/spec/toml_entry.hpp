@@ -1,6 +1,12 @@
 #pragma once
 
+// toml++ asserts things that bad input such as "[?]" breaks, just before it reports that input. With NDEBUG
+// it would let the compiler assume them.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include <algorithm>
 

@@ -1,0 +1,35 @@
+// A T1 problem is tuned as it is, however it states its launch size.
+#include "tests/support/project.hpp"
+
+namespace autotune::test {
+namespace {
+
+constexpr const char* kT1Problem = R"json({
+"ConfigurationSpace": {"TuningParameters": [{"Name": "MICROS", "Values": "[200, 100]"}, {"Name": "bx", "Values": [128]}]},
+"KernelSpecification": {"KernelName": "axpy", "KernelFile": "axpy.cu", "LocalSize": {"X": "bx"}, LAUNCH,
+  "Arguments": [
+    {"Type": "int64", "MemoryType": "Scalar", "FillValue": 1000},
+    {"Type": "float", "MemoryType": "Scalar", "FillValue": 2},
+    {"Type": "float", "MemoryType": "Vector", "Size": 1000, "AccessType": "ReadOnly", "FillValue": 3},
+    {"Name": "y", "Type": "float", "MemoryType": "Vector", "Size": 1000, "FillValue": 1}],
+  "ReferenceArguments": [{"TargetName": "y", "FillValue": 7}]}})json";
+
+TEST(T1, EachDialectOfLaunchSizeCoversTheProblem) {
+  const Project project;
+  const auto tune = [&](const char* launch) {
+    project.write("axpy.json", replaced(kT1Problem, "LAUNCH", launch));
+    return project.run("tune axpy.json --force");
+  };
+  for (const char* launch :
+       {R"("ProblemSize": [1000], "GridDivX": ["bx"], "GlobalSize": {"X": 1})", R"("ProblemSize": [1000])",
+        R"("GlobalSize": {"X": 8}, "GlobalSizeType": "CUDA")",
+        R"("GlobalSize": {"X": 1000}, "GlobalSizeType": "OpenCL")"}) {
+    const Outcome outcome = tune(launch);
+    EXPECT_TRUE(ends_with(outcome, 0, {})) << launch;
+    EXPECT_TRUE(mentions(outcome.out, {"MICROS=100", "2.00x"})) << launch;
+  }
+  EXPECT_TRUE(ends_with(tune(R"("GlobalSize": {"X": 8}, "GlobalSizeType": "OpenCL")"), 1, {"wrong"}));
+}
+
+}  // namespace
+}  // namespace autotune::test
