@@ -36,6 +36,11 @@ TEST(Findings, TomlOfAShapeThatItsParserCannotAfford) {
 
 TEST(Findings, MistakesThatTheParsingLibrariesMishandle) {
   EXPECT_HAS(fuzz::run("manifest", "[[?]]"), "fuzz.toml:1:3");
+  EXPECT_HAS(fuzz::run("toml", "a\u00E9 = 1"), "TOML is ASCII");
+  EXPECT_HAS(fuzz::run("toml", "a = \"\"\"\\\n \u00E9\"\"\""), "fuzz.toml:2: what follows a backslash");
+  EXPECT_EQ(fuzz::run("manifest", "a = '\\\u00E9' # \u00E9\nb = \"\\\\\u00E9\""), "");
+  EXPECT_HAS(fuzz::run("toml", "a = { b = 1, '\u00E9' = 1 }"), "a key must be ASCII");
+  EXPECT_EQ(fuzz::run("manifest", "a = [{ b = '\u00E9', c = ['', '\u00E9'] },\n'\u00E9']"), "");
   EXPECT_HAS(fuzz::run("toml", "[=]"), "fuzz.toml:1:2");
   EXPECT_HAS(fuzz::run("results", "{\"a\":/x"), "not valid JSON");
 }
@@ -52,7 +57,7 @@ TEST(Findings, ExpressionsShareTheirLimits) {
 }
 
 TEST(Findings, CostlyConstraintsEndTheSearchForADefault) {
-  EXPECT_HAS(fuzz_space("'A + B < -len(range(400000))'", "A = 'range(400)'\nB = 'range(400)'"),
+  EXPECT_HAS(fuzz_space("'A + B < -len(range(400000))'", "A = 'range(100)'\nB = 'range(100)'"),
              "too costly to list, and seems empty");
 }
 

@@ -31,6 +31,11 @@ inline void expression(const std::string& text) {
 inline void use_spec(const Spec& spec) {
   const Binding binding(spec, jit::absent_device("sm_90"), spec.default_sizes);
   static_cast<void>(work_of(binding));
+  // Listing a large space takes all of its allowance, which is many seconds under the sanitizers.
+  double total = 1;
+  for (const Dimension& dimension : dimensions_of(binding))
+    total *= static_cast<double>(dimension.values.size());
+  if (total > 20'000) return;
   const Space space(binding);
   const Point point = space.default_point();
   if (!space.contains(point)) throw std::logic_error("the default lies outside the space");
