@@ -25,7 +25,9 @@ LOOP = "len([0 for i in range(999) for j in range(600) if i < 0])"
 MIB = 1 << 20
 
 
-def spec(params: str = "A = [1, 2]", *, constraints: str = "", args: str = OUTPUT, top: str = "", end: str = "") -> str:
+def spec(
+    params: str = "A = [1, 2]", *, constraints: str = "", args: str = OUTPUT, top: str = "", end: str = ""
+) -> str:
     return (
         f'source = "k.cu"\nkernel = "k"\n{top}\nconstraints = [{constraints}]\nargs = [{args}]\n'
         f"launch = {{ block = 32, grid = 1 }}\n[problem]\nn = 32\n[params]\n{params}\n{end}\n"
@@ -44,7 +46,9 @@ def buffer(keys: str, name: str = "y") -> str:
 def t1(values: object = (1, 2), conditions: object = (), **kernel: object) -> str:
     space = {"TuningParameters": [{"Name": "A", "Values": values}], "Conditions": conditions}
     launch = {"KernelName": "k", "KernelFile": "k.cu", "LocalSize": {"X": 32}, "GlobalSize": {"X": 1}}
-    return json.dumps({"ConfigurationSpace": space, "KernelSpecification": launch | kernel}, separators=(",", ":"))
+    return json.dumps(
+        {"ConfigurationSpace": space, "KernelSpecification": launch | kernel}, separators=(",", ":")
+    )
 
 
 def bad_texts() -> Iterator[tuple[str, str]]:
@@ -78,13 +82,18 @@ def bad_expressions() -> Iterator[tuple[str, str]]:
         "power_tower": "10**10**10",
         "nested_loops": "[[[0 for i in range(999)] for j in range(999)] for k in range(999)]",
         "empty_lists": "[[] for i in range(999) for j in range(999)]",
-        "doubled_string": "[s40 for s0 in ['x'] " + " ".join(f"for s{i + 1} in [s{i} + s{i}]" for i in range(40)) + "]",
+        "doubled_string": "[s40 for s0 in ['x'] "
+        + " ".join(f"for s{i + 1} in [s{i} + s{i}]" for i in range(40))
+        + "]",
         "string_search": f"['{'a' * 300_000}b' in '{'a' * 700_000}' for i in range(99)]",
         "long_body": f"[{'+'.join(['i'] * 30)} for i in range(999) for j in range(999)]",
     }.items():
         yield f"{name}.toml", spec(f'A = "{expression}"')
     yield "heavy_params.toml", spec(each(f'A@ = "[{HEAVY}]"', 255) + "\nZ = []")
-    yield "heavy_sizes.toml", spec(end="[verify]\nproblems = [" + each(f'{{ n = "{HEAVY}" }}', 256, ",") + "]")
+    yield (
+        "heavy_sizes.toml",
+        spec(end="[verify]\nproblems = [" + each(f'{{ n = "{HEAVY}" }}', 256, ",") + "]"),
+    )
     derived = f'[derived]\nd = "max({"A," * 1900}A)"'
     yield "inlined_terms.toml", spec(constraints=each(f'"max({"d," * 50}@)"', 4000, ","), end=derived)
     constant = f'[constants]\nS = "{"x" * 500_000}"'
@@ -101,13 +110,19 @@ def bad_spaces() -> Iterator[tuple[str, str]]:
     yield "heavy_on_many.toml", spec(wide(1, 99_000), constraints='"-1 - A0 in range(600000)"')
     yield "loop_on_many.toml", spec(wide(1, 99_000), constraints=f'"A0 < {LOOP}"')
     yield "long_on_many.toml", spec(wide(1, 99_000), constraints=f'"max({"A0/3," * 30_000}0) < 0"')
-    yield "failing_on_many.toml", spec(wide(2, 300), constraints='"A0 // (A1 - A1)",' * 4000 + '"A0 + A1 < 0"')
+    yield (
+        "failing_on_many.toml",
+        spec(wide(2, 300), constraints='"A0 // (A1 - A1)",' * 4000 + '"A0 + A1 < 0"'),
+    )
     yield "unmet_2.toml", spec(wide(2, 4500), constraints='"A0 + A1 < 0"')
     yield "unmet_floats.toml", spec(wide(2, 2800), constraints='"A0 / 3 + A1 < 0"')
     yield "unmet_8.toml", spec(wide(8, 100), constraints=f'"{each("A@", 8, "+")} < 0"')
     yield "unmet_256.toml", spec(wide(256, 300), constraints=f'"{each("A@", 256, "+")} < 0"')
     pairs = each('A@ = "range(2500)"\nB@ = "range(2500)"', 19)
-    yield "many_big_groups.toml", spec(pairs + "\nZ = [1, 2]", constraints=each('"A@ != B@"', 19, ",") + ', "Z < 0"')
+    yield (
+        "many_big_groups.toml",
+        spec(pairs + "\nZ = [1, 2]", constraints=each('"A@ != B@"', 19, ",") + ', "Z < 0"'),
+    )
 
 
 def bad_buffers() -> Iterator[tuple[str, str]]:
@@ -120,7 +135,11 @@ def bad_buffers() -> Iterator[tuple[str, str]]:
     yield "huge_problem.toml", spec(end='[verify]\nproblems = [{ n = "2**50" }]')
     yield "negative_bytes.toml", spec(top='bytes = "-n"')
     yield "endless_data.toml", spec(args=buffer('size = 32, file = "/dev/zero"'))
-    for name, source in {"endless_source": "/dev/zero", "pipe_source": "pipe.cu", "include_cycle": "cycle.cu"}.items():
+    for name, source in {
+        "endless_source": "/dev/zero",
+        "pipe_source": "pipe.cu",
+        "include_cycle": "cycle.cu",
+    }.items():
         yield f"{name}.toml", spec().replace("k.cu", source)
 
 
@@ -136,8 +155,14 @@ def write_files(folder: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
         for name, text in cases():
             (folder / name).write_text(text)
             yield name, commands
-    for name, head, unit in (("lines", "", "\n"), ("rows", "a,time_ms\n", "1,1\n"), ("lists", '{"results":[', "[],")):
-        (folder / f"{name}.gz").write_bytes(gzip.compress(head.encode()) + gzip.compress(unit.encode() * MIB) * 1000)
+    for name, head, unit in (
+        ("lines", "", "\n"),
+        ("rows", "a,time_ms\n", "1,1\n"),
+        ("lists", '{"results":[', "[],"),
+    ):
+        (folder / f"{name}.gz").write_bytes(
+            gzip.compress(head.encode()) + gzip.compress(unit.encode() * MIB) * 1000
+        )
         yield f"{name}.gz", ("replay",)
     (folder / "columns.csv").write_text(each("c@", 200_000, ",") + ",time_ms\n")
     yield "columns.csv", ("replay",)
@@ -174,13 +199,17 @@ def run(build: Path, folder: Path, command: str, name: str) -> bool:
     seconds, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
     allowed = {2, 0 if command in ("space", "compile") else 2, 1 if name == "include_cycle.toml" else 2}
     met = status in allowed and seconds <= 1 and megabytes <= 200
-    print(f"{name:24} {command:8} {status:4} {seconds:6.2f} {megabytes:5.0f} {'' if met else 'MISS':4} {message[-70:]}")
+    print(
+        f"{name:24} {command:8} {status:4} {seconds:6.2f} {megabytes:5.0f} {'' if met else 'MISS':4} {message[-70:]}"
+    )
     return met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="a build with the tests (default: build)")
+    parser.add_argument(
+        "--build", type=Path, default=Path("build"), help="a build with the tests (default: build)"
+    )
     parser.add_argument("--command", action="append", help="run only this command")
     parser.add_argument("words", nargs="*", help="run only the files with one of these in their name")
     options = parser.parse_args()
@@ -190,7 +219,8 @@ def main() -> int:
             run(options.build.resolve(), Path(scratch), command, name)
             for name, commands in write_files(Path(scratch))
             for command in commands
-            if command in (options.command or commands) and any(word in name for word in options.words or [""])
+            if command in (options.command or commands)
+            and any(word in name for word in options.words or [""])
         ]
     print(f"{sum(outcomes)} of {len(outcomes)} within the target")
     return 0 if all(outcomes) else 1
