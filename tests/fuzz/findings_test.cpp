@@ -41,6 +41,8 @@ TEST(Findings, MistakesThatTheParsingLibrariesMishandle) {
   EXPECT_EQ(fuzz::run("manifest", "a = '\\\u00E9' # \u00E9\nb = \"\\\\\u00E9\""), "");
   EXPECT_HAS(fuzz::run("toml", "a = { b = 1, '\u00E9' = 1 }"), "a key must be ASCII");
   EXPECT_EQ(fuzz::run("manifest", "a = [{ b = '\u00E9', c = ['', '\u00E9'] },\n'\u00E9']"), "");
+  EXPECT_HAS(fuzz::run("toml", "a = 0'\u00E9'"), "a string cannot start here");
+  EXPECT_HAS(fuzz::run("toml", "a = 'b\nc = '\u00E9'"), "fuzz.toml:1: a string is never closed");
   EXPECT_HAS(fuzz::run("toml", "[=]"), "fuzz.toml:1:2");
   EXPECT_HAS(fuzz::run("results", "{\"a\":/x"), "not valid JSON");
 }

@@ -51,7 +51,7 @@ TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
       {"BLOCK * UNROLL <=", "BLOK <=", "axpy.toml:3: constraints[0]: in \"BLOK <= 512\" at column 1"},
       {"\"int32\"", "'int33'", "axpy.toml:5: args[0].type: unknown type 'int33'"},
       {", value = 2.5", "", "axpy.toml:6: args[1]: 'a' needs a value"},
-      {"\"inout\"", "'rw'", "axpy.toml:8: args[3].access: expected"},
+      {"\"inout\"", "'rw'", "axpy.toml:8: args[3].access: unknown access"},
       {"\"inout\"", "'scratch', rtol = 0.1", "args[3].rtol: a scratch buffer is never compared"},
       {"args", "bytes = 'n * BLOCK'\nargs", "cannot use the parameter BLOCK"},
       {"[launch]", "[verify]\nmisaligned = true\n[launch]", "verify.problems, and there are none"},

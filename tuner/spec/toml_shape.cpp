@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cstring>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -25,6 +26,7 @@ std::size_t end_of_string(std::string_view text, std::size_t at, std::string_vie
   const char quote = text[at];
   const std::string fence(text.substr(at).starts_with(std::string(3, quote)) ? 3 : 1, quote);
   for (at += fence.size(); at < text.size() && !text.substr(at).starts_with(fence); ++at) {
+    if (text[at] == '\n' && fence.size() == 1) refuse_toml(text, at, file, "a string is never closed");
     if (quote != '"' || text[at] != '\\') continue;
     const std::size_t next = text.find_first_not_of(" \t\r\n", ++at);
     if (next != std::string_view::npos && !is_ascii(text[next]))
@@ -44,6 +46,11 @@ void check_toml_shape(std::string_view text, std::string_view file) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"' || c == '\'') {
+      const std::string_view before = text.substr(0, at);
+      if (const std::size_t last = before.find_last_not_of(" \t");
+          last != std::string_view::npos &&
+          std::strchr(in_key ? "\r\n[{,." : "\r\n[,=", before[last]) == nullptr)
+        refuse_toml(text, at, file, "a string cannot start here; look for a missing '=', ',' or quote");
       const std::size_t start = std::exchange(at, end_of_string(text, at, file));
       if (in_key && !std::ranges::all_of(text.substr(start, at - start + 1), is_ascii))
         refuse_toml(text, start, file, "a key must be ASCII");
