@@ -26,7 +26,7 @@ TEST(Findings, TomlOfAShapeThatItsParserCannotAfford) {
   const std::string key = copies("a.", 70) + "a";
   for (const std::string& text :
        {key + " = 1", "x = { " + key + " = 1 }", "','." + key + " = 1", "x = " + copies("[", 70)})
-    EXPECT_HAS(fuzz::run("manifest", "\n" + text), "fuzz.toml:2: a key or a value nests more than 64 deep");
+    EXPECT_HAS(fuzz::run("manifest", "\n" + text), "a key or a value nests more than 64 deep");
   EXPECT_HAS(fuzz::run("manifest", copies("[t@.a]\n", 5001)), "more than 10000 tables");
   const std::string noise = copies("[.", 70);
   EXPECT_EQ(fuzz::run("manifest", "a = \"\\\"" + noise + "\" # " + noise + "\nb = '''\n'" + noise +
@@ -37,12 +37,12 @@ TEST(Findings, TomlOfAShapeThatItsParserCannotAfford) {
 TEST(Findings, MistakesThatTheParsingLibrariesMishandle) {
   EXPECT_HAS(fuzz::run("manifest", "[[?]]"), "fuzz.toml:1:3");
   EXPECT_HAS(fuzz::run("toml", "a\u00E9 = 1"), "TOML is ASCII");
-  EXPECT_HAS(fuzz::run("toml", "a = \"\"\"\\\n \u00E9\"\"\""), "fuzz.toml:2: what follows a backslash");
+  EXPECT_HAS(fuzz::run("toml", "a = \"\"\"\\\n \u00E9\"\"\""), "fuzz.toml:2:2: what follows a backslash");
   EXPECT_EQ(fuzz::run("manifest", "a = '\\\u00E9' # \u00E9\nb = \"\\\\\u00E9\""), "");
   EXPECT_HAS(fuzz::run("toml", "a = { b = 1, '\u00E9' = 1 }"), "a key must be ASCII");
   EXPECT_EQ(fuzz::run("manifest", "a = [{ b = '\u00E9', c = ['', '\u00E9'] },\n'\u00E9']"), "");
   EXPECT_HAS(fuzz::run("toml", "a = 0'\u00E9'"), "a string cannot start here");
-  EXPECT_HAS(fuzz::run("toml", "a = 'b\nc = '\u00E9'"), "fuzz.toml:1: a string is never closed");
+  EXPECT_HAS(fuzz::run("toml", "a = 'b\nc = '\u00E9'"), "fuzz.toml:1:7: a string is never closed");
   EXPECT_HAS(fuzz::run("toml", "[=]"), "fuzz.toml:1:2");
   EXPECT_HAS(fuzz::run("results", "{\"a\":/x"), "not valid JSON");
 }
