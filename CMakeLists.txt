@@ -56,6 +56,7 @@ if(AUTOTUNE_TESTS)
   if(NOT AUTOTUNE_SANITIZE)
     add_subdirectory(examples)
     add_subdirectory(tests/cluster)
+    add_subdirectory(tests/report)
   endif()
 endif()
 

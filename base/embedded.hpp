@@ -20,4 +20,7 @@ std::span<const EmbeddedFile> probe_files();
 /// The files of cli/shells/.
 std::span<const EmbeddedFile> completion_files();
 
+/// The report's HTML, CSS and JavaScript. The scripts are in the order in which they run.
+std::span<const EmbeddedFile> page_files();
+
 }  // namespace autotune

@@ -3,6 +3,7 @@ autotune_unit(autotune_cli cli
   command.cpp compile.cpp doctor.cpp explain.cpp kernels.cpp main.cpp replay.cpp space.cpp terminal.cpp trials.cpp tune.cpp
   warm.cpp)
 autotune_unit(autotune_cli cli cache.cpp cache_list.cpp cache_transfer.cpp)
+autotune_unit(autotune_cli cli output.cpp report.cpp)
 autotune_unit(autotune_cli cli completion.cpp init.cpp)
 autotune_embed(autotune_cli completion_files
   ${CMAKE_CURRENT_SOURCE_DIR}/shells/autotune.bash ${CMAKE_CURRENT_SOURCE_DIR}/shells/autotune.zsh)

@@ -78,6 +78,6 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
 }
 
 extern const Command kInit;
-extern const Command kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kKernels, kDoctor;
+extern const Command kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kKernels, kDoctor;
 
 }  // namespace autotune::cli

@@ -24,24 +24,9 @@ std::vector<std::size_t> shown_budgets(std::size_t last) {
   return budgets;
 }
 
-int run_replay(const Invocation& call) {
-  tuner::TuneOptions shared = call.tune_options();
-  if (shared.budget.time)
-    fail_input("--budget {}: a replay takes no GPU time; give a count of evaluations, such as 100",
-               call.text("budget"));
-  tuner::ReplayOptions options{
-      .strategy = shared.strategy, .first_seed = shared.seed, .priors = std::move(shared.priors)};
-  options.budget = shared.budget.trials.value_or(options.budget);
-  options.seeds =
-      static_cast<std::size_t>(call.number("seeds", static_cast<std::int64_t>(options.seeds), 1, 100'000));
-  const std::string file = call.text("operand"),
-                    strategy = call.has("strategy") ? call.text("strategy") : "auto";
-  const std::vector<tuner::Recording> recordings = tuner::read_recordings(file);
-  if (recordings.size() > 1)
-    fail_input("{}: holds {} tunings, and replay takes one; keep the line that you want", file,
-               recordings.size());
-
-  const tuner::Recording& recording = recordings.front();
+void replay_one(const Invocation& call, const tuner::Recording& recording,
+                const tuner::ReplayOptions& options) {
+  const std::string strategy = call.has("strategy") ? call.text("strategy") : "auto";
   const tuner::ReplayResult result = tuner::replay(recording, options, call.warn(), call.stop);
   const auto failed = std::count_if(recording.measurements.begin(), recording.measurements.end(),
                                     [](const auto& row) { return !row.second.time_ms; });
@@ -56,6 +41,7 @@ int run_replay(const Invocation& call) {
                           {"score_by_budget", std::move(by_budget)},
                           {"score_by_seed", json::array(result.by_seed.begin(), result.by_seed.end())},
                           {"ask_ms", result.ask_ms},
+                          {"origin", recording.origin},
                           {"strategy", strategy},
                           {"budget", options.budget},
                           {"seeds", options.seeds},
@@ -63,7 +49,7 @@ int run_replay(const Invocation& call) {
                           {"configurations", recording.measurements.size()},
                           {"failed", failed},
                           {"best_ms", result.best_ms}});
-    return 0;
+    return;
   }
   call.terminal.line(fmt::format("{} configurations of {} parameters, of which {} failed; the best takes {}",
                                  recording.measurements.size(), recording.dimensions.size(), failed,
@@ -72,6 +58,23 @@ int run_replay(const Invocation& call) {
   call.terminal.line(fmt::format("Score {:.3f}: best time / best time found by {}, over {} seed{}{}.",
                                  result.score(), strategy, options.seeds, options.seeds == 1 ? "" : "s",
                                  priors_text(result.priors)));
+}
+
+int run_replay(const Invocation& call) {
+  tuner::TuneOptions shared = call.tune_options();
+  if (shared.budget.time)
+    fail_input("--budget {}: a replay takes no GPU time; give a count of evaluations, such as 100",
+               call.text("budget"));
+  tuner::ReplayOptions options{
+      .strategy = shared.strategy, .first_seed = shared.seed, .priors = std::move(shared.priors)};
+  options.budget = shared.budget.trials.value_or(options.budget);
+  options.seeds =
+      static_cast<std::size_t>(call.number("seeds", static_cast<std::int64_t>(options.seeds), 1, 100'000));
+  const std::vector<tuner::Recording> recordings = tuner::read_recordings(call.text("operand"));
+  for (const tuner::Recording& recording : recordings) {
+    if (recordings.size() > 1 && !call.has("json")) call.terminal.line(recording.origin);
+    replay_one(call, recording, options);
+  }
   return 0;
 }
 

@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/output.hpp"
 #include "cli/trials.hpp"
 #include "tuner/measure/capture.hpp"
 #include "tuner/measure/tuner.hpp"
@@ -34,8 +35,9 @@ std::optional<double> throughput(const Rate& rate, const tuner::Trial& trial) {
   return std::stod(fmt::format("{:.4g}", rate.at_one_ms / *trial.time_ms));
 }
 
-json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& result,
+json::object result_json(const tuner::Program& program, const tuner::TuneResult& result,
                          const std::vector<Rate>& rates) {
+  const tuner::Spec& spec = program.spec();
   const auto optional_trial = [&](const std::optional<tuner::Trial>& trial) {
     if (!trial) return json::value();
     json::object object = trial_json(spec, *trial);
@@ -48,6 +50,7 @@ json::object result_json(const tuner::Spec& spec, const tuner::TuneResult& resul
   json::array trials;
   for (const tuner::Trial& trial : result.trials) trials.push_back(trial_json(spec, trial));
   return {{"kernel", spec.name},
+          {"digest", program.identity()},
           {"device", result.device.name},
           {"cc", result.device.cc},
           {"sm_count", result.device.sm_count},
@@ -101,7 +104,20 @@ void add_tune_flags(po::options_description& flags) {
   flags.add_options()(
       "timeout", word("TIME"),
       "deadline of one launch (default: 20x the default configuration's time, and 1s at least)");
+  flags.add_options()("output", word("FILE"), "write the trials too: .json for T4 results, .csv or .html");
   add_compile_flags(flags);
+}
+
+/// The files that a tuning reads.
+std::vector<fs::path> inputs_of(const Invocation& call, const tuner::Program& program) {
+  std::vector<fs::path> inputs{call.text("operand")};
+  for (const std::string& prior : call.texts("prior")) inputs.emplace_back(prior);
+  for (const auto& source : program.bundle().files) inputs.emplace_back(source.first);
+  for (const tuner::Argument& argument : program.spec().arguments) {
+    inputs.push_back(argument.fill.file);
+    inputs.push_back(argument.expected.file);
+  }
+  return inputs;
 }
 
 int run_tune(const Invocation& call) {
@@ -116,6 +132,9 @@ int run_tune(const Invocation& call) {
   const std::vector<tuner::Sizes> problems =
       capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);
   for (const tuner::Sizes& sizes : problems) tuner::check_without_device(spec, sizes);
+  std::optional<Output> output;
+  if (call.has("output")) output.emplace(call.text("output"), call.environment, inputs_of(call, program));
+  tuner::Runs runs;
 
   auto start = Clock::now();
   tuner::Tuner tuner({call.environment, device}, call.warn(), call.stop);
@@ -125,8 +144,9 @@ int run_tune(const Invocation& call) {
     tuner::TuneResult result =
         tuner.tune(program, sizes, options, capture ? std::optional(capture->workload) : std::nullopt);
     result.seconds = seconds_since(std::exchange(start, Clock::now()));  // With the start of the driver.
+    if (output) runs.push_back(result_json(program, result, rates));
     if (call.has("json"))
-      call.terminal.object(result_json(spec, result, rates));
+      call.terminal.object(result_json(program, result, rates));
     else if (result.failure.empty())
       print_result(call.terminal, spec, result, rates);
     if (result.under_load)
@@ -137,6 +157,7 @@ int run_tune(const Invocation& call) {
     call.terminal.note(result.failure);
     status = 1;
   }
+  if (output) output->write(runs);
   return status;
 }
 

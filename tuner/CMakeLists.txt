@@ -15,6 +15,7 @@ autotune_unit(autotune_tuner measure
 autotune_unit(autotune_tuner results
   results/csv.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp results/recording.cpp
   results/replay.cpp)
+autotune_unit(autotune_tuner runs results/runs.cpp results/runs_csv.cpp results/runs_page.cpp results/runs_t4.cpp)
 autotune_unit(autotune_tuner draft
   draft/arguments.cpp draft/draft.cpp draft/knobs.cpp draft/launch.cpp draft/outline.cpp draft/plan.cpp draft/preprocess.cpp
   draft/sizes.cpp draft/tokens.cpp)
@@ -29,6 +30,9 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB bundled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels-src/*)
 autotune_embed(autotune_tuner bundled_files ${bundled})
 autotune_embed(autotune_tuner probe_files ${here}/spec/scalar.cuh ${here}/worker/probes.cuh ${here}/worker/probes.cu)
+set(page page.html page.css data.js elements.js charts.js effects.js tables.js main.js)
+list(TRANSFORM page PREPEND ${here}/results/page/)
+autotune_embed(autotune_tuner page_files ${page})
 
 # A library and a worker that were built from different messages must not talk to each other.
 set(messages ${here}/measure/protocol.hpp ${here}/measure/protocol.cpp ${here}/worker/probes.cuh)

@@ -12,11 +12,6 @@ namespace {
 
 using Fields = std::vector<std::string>;
 
-/// "Time (ms)" as "time_ms".
-std::string column_key(std::string_view title) {
-  return fmt::format("{}", fmt::join(split(lower_case(title), " _-()[]"), "_"));
-}
-
 /// Whether a status is one that this or another tuner gives to a failure.
 bool names_failure(const std::string& status) {
   constexpr std::array kWords{"fail",  "error",   "invalid", "limit",       "crash",      "timeout",
@@ -51,6 +46,26 @@ class CsvReader {
                            fmt::join(ignored_, " or ")));
     }
     return recorder.finish();
+  }
+
+  std::optional<CsvTable> table(const Fields& titles) {
+    find_header();
+    if (std::search(header_.begin(), header_.end(), titles.begin(), titles.end()) - header_.begin() !=
+        static_cast<std::ptrdiff_t>(time_))
+      return std::nullopt;
+    header_.resize(time_ + titles.size());
+    CsvTable result{header_, time_};
+    while (next_row(true)) {
+      Fields fields = split_row(separator_);
+      if (std::all_of(fields.begin(), fields.end(), std::mem_fn(&std::string::empty))) continue;
+      if (fields.size() + 1 < header_.size())
+        refuse(fmt::format("has {} fields, but the header has {}", fields.size(), header_.size()));
+      fields.resize(header_.size());
+      if (fields == header_) continue;
+      std::vector<Value>& row = result.rows.emplace_back();
+      for (const std::string& field : fields) row.push_back(value_of(field));
+    }
+    return result;
   }
 
  private:
@@ -164,7 +179,7 @@ class CsvReader {
     if (failed && time.is_number() && !names_failure(status))
       refuse(fmt::format("the status '{}' is unknown; write ok, or a failure such as crashed",
                          shortened(status, 40)));
-    if (failed) return measurement;
+    if (failed) return {.compile_ms = measurement.compile_ms, .failure = status.empty() ? field : status};
     if (!time.is_number() || !(time.real() > 0))
       refuse(fmt::format("time_ms is '{}'; expected a plain number above zero, or a failure's status",
                          shortened(field, 40)));
@@ -184,6 +199,15 @@ class CsvReader {
 };
 
 }  // namespace
+
+std::string column_key(std::string_view title) {
+  return fmt::format("{}", fmt::join(split(lower_case(title), " _-()[]"), "_"));
+}
+
+std::optional<CsvTable> csv_table(std::string_view text, const std::string& file, const Fields& titles) {
+  if (text.find(titles[0]) == std::string_view::npos) return std::nullopt;
+  return CsvReader(text, file).table(titles);
+}
 
 Recording csv_recording(std::string_view text, const std::string& file) {
   return CsvReader(text, file).read();

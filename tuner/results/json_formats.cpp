@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "tuner/results/read.hpp"
+#include "tuner/results/runs.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -134,6 +135,7 @@ Recording t4_recording(const json::value& root, const json::array& results, cons
     Recorded measurement{
         .compile_ms = scaled_number(member_of(times, {"compilation", "compilation_time", "compile_time"}),
                                     scale_of(""))};
+    if (invalidity != "correct") measurement.failure = invalidity;
     if (invalidity.empty() || invalidity == "correct") {
       const json::array* runtimes = member_of(times, {"runtimes"}).if_array();
       const json::value* value = time != nullptr ? &member_of(*time, {"value"}) : nullptr;
@@ -170,8 +172,9 @@ Recording kernel_tuner_recording(const json::value& root, const json::object& ca
       entries.refuse("has no time");
     // Old versions mark a failure with a time of 1e20.
     const auto time = scaled_number(member_of(entry, {"time"}));
-    entries.add(entry, {time && *time < 1e20 ? time : std::nullopt,
-                        scaled_number(member_of(entry, {"compile_time"}))});
+    entries.add(
+        entry, {time && *time < 1e20 ? time : std::nullopt, scaled_number(member_of(entry, {"compile_time"})),
+                std::string(string_of(member_of(entry, {"__error__", "time"})))});
   }
   return entries.finish();
 }
@@ -209,7 +212,10 @@ json::value try_parse(std::string_view text) {
 }  // namespace
 
 std::vector<Recording> json_recordings(std::string_view text, const std::string& file) {
-  if (const json::value root = try_parse(text); root.is_object()) return {recording_of(root, file)};
+  if (const json::value root = try_parse(text); root.is_object()) {
+    const std::optional<Runs> runs = t4_runs(root, file);
+    return runs ? recordings_of(*runs, file) : std::vector{recording_of(root, file)};
+  }
 
   const std::string_view body = trimmed(text);
   if (try_parse(body.substr(0, body.find('\n'))).is_object()) {

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "tuner/results/runs.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -44,15 +45,24 @@ std::string read_unzipped(const std::string& file, std::size_t limit) {
 }  // namespace
 
 std::vector<Recording> read_recordings(const fs::path& path, std::size_t limit) {
+  return text_recordings(read_recorded_text(path, limit), path.string());
+}
+
+std::string read_recorded_text(const fs::path& path, std::size_t limit) {
   const std::string file = path.string();
   std::string bytes = read_unzipped(file, limit);
   if (bytes.starts_with("PK\x03\x04"))
     fail_input("{}: is a workbook or a zip archive; save the table as CSV", file);
-  const std::string text = clean_text(std::move(bytes), file);
+  return clean_text(std::move(bytes), file);
+}
+
+std::vector<Recording> text_recordings(std::string_view text, const std::string& file) {
   const std::string_view start = trimmed(text);
   std::vector<Recording> recordings;
   if (start.starts_with('{') || start.starts_with("//") || start.starts_with("/*"))
     recordings = json_recordings(text, file);
+  else if (const std::optional<Runs> runs = csv_runs(text, file))
+    recordings = recordings_of(*runs, file);
   else if (!start.empty())
     recordings.push_back(csv_recording(text, file));
   std::erase_if(recordings, [](const Recording& recording) { return recording.measurements.empty(); });

@@ -9,6 +9,7 @@ namespace autotune::tuner {
 struct Recorded {
   std::optional<double> time_ms;  ///< Empty if it failed, and otherwise above zero.
   std::optional<double> compile_ms;
+  std::string failure;  ///< The file's own word for what went wrong, if it has one.
 };
 
 /// The measurements of one tuning, made anywhere. It does not depend on the order in which they were made.

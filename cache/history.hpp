@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "base/files.hpp"
+#include "cache/records.hpp"
+
+namespace autotune::cache {
+
+/// All that a cache knows of one kernel at one problem on one GPU.
+struct StoredTuning {
+  TuningKey key;
+  std::string name;
+  std::optional<WinnerRecord> winner;  ///< Empty where nothing worked, or the search has not ended.
+  std::vector<TrialRecord> trials;     ///< In the order in which they ended.
+};
+
+/// Calls `visit` for each tuning that has a winner or trials. `file` is only read. Throws an input Error if
+/// it is missing, damaged, newer or another program's.
+void read_tunings(const fs::path& file, const std::function<void(const StoredTuning&)>& visit);
+
+/// Whether `file` is a plain file that starts as a database does.
+bool is_database(const fs::path& file);
+
+}  // namespace autotune::cache

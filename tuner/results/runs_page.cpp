@@ -1,0 +1,87 @@
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/embedded.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/results/runs.hpp"
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// Times come from the GPU as floats of about seven digits.
+json::value short_figure(const json::value& value) {
+  if (!value.is_double()) return value.is_number() ? value : json::value();
+  return to_number<double>(fmt::format("{:.6g}", value.get_double())).value_or(value.get_double());
+}
+
+/// Values go to the page as text, since JavaScript's numbers do not hold every integer.
+std::string value_words(const json::value& value) {
+  if (value.is_string()) return std::string(value.get_string());
+  return value.is_double() ? fmt::format("{:.15g}", value.get_double()) : json_text(value);
+}
+
+/// The form that page/data.js reads. A trial is a row of numbers, in which a text is an index of `texts`.
+class PageData {
+ public:
+  void add(const json::object& run) {
+    const json::array& trials = run.at("trials").as_array();
+    const json::value& model = field_of(trials.empty() ? field_of(run, "best") : trials[0], "config");
+    json::array names, rows;
+    if (model.is_object())
+      for (const auto& parameter : model.get_object()) names.emplace_back(parameter.key());
+    for (const json::value& trial : trials) rows.push_back(row_of(trial, names));
+    json::object tuning;
+    for (const char* key : {"kernel", "digest", "problem", "device", "cc", "sm_count", "driver", "file",
+                            "reference", "under_load", "throttled"})
+      tuning[key] = field_of(run, key);
+    for (const char* key : {"best", "default"})
+      if (field_of(run, key).is_object()) tuning[key] = row_of(run.at(key), names);
+    tuning["names"] = std::move(names);
+    tuning["trials"] = std::move(rows);
+    tunings_.as_array().push_back(std::move(tuning));
+  }
+
+  /// Without a "<", so that no text can end the element that holds it.
+  [[nodiscard]] std::string text() const {
+    return boost::replace_all_copy(
+        fmt::format(R"({{"version":"{}","figures":["{}"],"texts":{},"tunings":{}}})", AUTOTUNE_VERSION,
+                    fmt::join(kTrialFigures, "\",\""), json_text(texts_), json_text(tunings_)),
+        "<", "\\u003c");
+  }
+
+ private:
+  std::size_t index_of(std::string_view words) {
+    const auto [entry, added] = indices_.try_emplace(std::string(words), indices_.size());
+    if (added) texts_.as_array().emplace_back(words);
+    return entry->second;
+  }
+
+  json::array row_of(const json::value& trial, const json::array& names) {
+    json::array row;
+    row.reserve(3 + kTrialFigures.size() + names.size());
+    for (const char* key : {"status", "reason"}) row.emplace_back(index_of(string_of(field_of(trial, key))));
+    row.push_back(short_figure(field_of(trial, "time_ms")));
+    for (const std::string_view key : kTrialFigures) row.push_back(short_figure(field_of(trial, key)));
+    for (const json::value& name : names)
+      row.emplace_back(index_of(value_words(field_of(field_of(trial, "config"), string_of(name)))));
+    return row;
+  }
+
+  std::map<std::string, std::size_t> indices_;
+  json::value texts_ = json::array();
+  json::value tunings_ = json::array();
+};
+
+}  // namespace
+
+std::string page_text(const Runs& runs) {
+  PageData data;
+  for (const json::object& run : runs) data.add(run);
+  std::map<std::string, std::string> parts;
+  for (const EmbeddedFile& file : page_files()) parts[fs::path(file.name).extension().string()] += file.text;
+  return fmt::format(fmt::runtime(parts[".html"]), fmt::arg("style", parts[".css"]),
+                     fmt::arg("script", parts[".js"]), fmt::arg("data", data.text()));
+}
+
+}  // namespace autotune::tuner
