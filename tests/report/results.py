@@ -48,7 +48,11 @@ def run(command, status=0, gpu="A"):
         "AUTOTUNE_CACHE": "cache.db",
     }
     done = subprocess.run(
-        [sys.argv[2], *command.split(), "--json"], env=environment, capture_output=True, text=True, timeout=120
+        [sys.argv[2], *command.split(), "--json"],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert done.returncode == status, (command, done.returncode, done.stderr)
     return done.stderr if status == 2 else [json.loads(line) for line in done.stdout.splitlines()]
@@ -135,7 +139,12 @@ def browse(browser, name):
     Path("test.html").write_text(page.replace("</body>", f'<script type="module">{harness}</script></body>'))
     flags = "--headless --no-sandbox --disable-gpu --enable-logging=stderr --window-size=400,800 --dump-dom"
     done = subprocess.run(
-        [browser, *flags.split(), f"--user-data-dir={Path.cwd()}/profile", Path("test.html").resolve().as_uri()],
+        [
+            browser,
+            *flags.split(),
+            f"--user-data-dir={Path.cwd()}/profile",
+            Path("test.html").resolve().as_uri(),
+        ],
         capture_output=True,
         text=True,
         check=True,
@@ -164,13 +173,16 @@ def page():
 
     assert whole["heading"] == f"{NAME} n=1000"
     assert whole["sections"] == ["summary", "progress", "spread", "effects", "gpus", "trials"]
-    assert re.fullmatch(r"The winner takes 90\.\d+ µs, [23]\.\d\d× as fast as the default\.", whole["verdict"])
+    assert re.fullmatch(
+        r"The winner takes 90\.\d+ µs, [23]\.\d\d× as fast as the default\.", whole["verdict"]
+    )
     assert [row[0] for row in whole["trials"]] == ["ok, winner", "ok, default", "ok", "compile_error"]
     assert "<script>alert(2)</script>" in whole["trials"][-1][-1]
     assert whole["rising"] == whole["falling"][::-1] == ["-1", "90", "270", "1000"]
     assert whole["filtered"] in (["compile_error"], ["ok", "ok, default", "ok, winner"])
-    here, there = whole["gpus"]
-    assert (here[0], here[2], here[3]) == ("A", "not tried", "MICROS=90")
+    here, there, *winners = whole["gpus"]
+    assert (here[0], here[2]) == ("A", "not tried")
+    assert winners == [["A", "90"], ["<img>", "270"]]
     assert there[0] == "<img>" and re.search(r"\([23]\.\d\d×\)", there[1])
     assert short["verdict"].endswith("is the default.")
     assert broken["verdict"] == "No configuration worked."

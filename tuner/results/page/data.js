@@ -64,4 +64,3 @@ const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" 
 const digits = (number) => (number >= 1000 ? number.toFixed(0) : number.toPrecision(4));
 const timeText = (ms) => `${digits(ms * unitFor(ms).scale)} ${unitFor(ms).name}`;
 const ratioText = (ratio) => `${ratio.toFixed(2)}×`;
-const configText = (tuning, trial) => tuning.names.map((name, i) => `${name}=${trial.values[i]}`).join(" ");

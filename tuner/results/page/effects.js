@@ -44,6 +44,7 @@ function effectsSection(tuning) {
   const high = Math.max(...effects.flatMap((effect) => effect.rows.map((row) => row.median)));
   const axis = { ...ratioAxis(1, high, "Time / best time", 4), text: (tick) => `${tickText(tick)}×` };
   return section("effects", "Effect of each parameter",
-    "For each value, the best (dot) and the median (tick) of the trials that have it. The winner's value is bold.",
+    "For each value, the best (dot) and the median (tick) of the trials that have it. " +
+    "The winner's value is bold. A heading gives what the worst value costs at best.",
     html("div", { class: "multiples" }, effects.map((effect) => effectChart(tuning, effect, axis))));
 }

@@ -98,10 +98,14 @@ function gpusSection(tuning) {
   const columns = [
     { title: "Winner of", style: "text", key: label },
     ...family.map((on) => ({ title: `on ${label(on)}`, key: (from) => from.best, show: (_, from) => transferCell(from, on) })),
-    { title: "Configuration", style: "text wraps", key: (from) => (from.best ? configText(from, from.best) : "no winner") },
   ];
-  const caption = "Each GPU's winner on the others, and its time over that GPU's own winner's." +
+  const winners = [
+    columns[0],
+    ...tuning.names.map((title) => ({ title, key: (one) => one.best?.values[one.names.indexOf(title)] })),
+  ];
+  const caption = "Each winner's time on each GPU, and as a multiple of the best there." +
     (tuning.kernel ? "" : " The files are taken to be of one problem because they have the same parameters.") +
     (others.length < MOST_RIVALS ? "" : ` These are ${MOST_RIVALS} of ${others.length + 1}.`);
-  return section("gpus", "GPUs side by side", caption, plainTable("GPUs side by side", columns, family));
+  return section("gpus", "GPUs side by side", caption,
+    plainTable("Each winner on each GPU", columns, family), plainTable("Each GPU's winner", winners, family));
 }
