@@ -174,7 +174,7 @@ def page():
     assert whole["heading"] == f"{NAME} n=1000"
     assert whole["sections"] == ["summary", "progress", "spread", "effects", "gpus", "trials"]
     assert re.fullmatch(
-        r"The winner takes 90\.\d+ µs, [23]\.\d\d× as fast as the default\.", whole["verdict"]
+        r"The winner takes 90\.\d+ µs, [23]\.\d\d\xd7 as fast as the default\.", whole["verdict"]
     )
     assert [row[0] for row in whole["trials"]] == ["ok, winner", "ok, default", "ok", "compile_error"]
     assert "<script>alert(2)</script>" in whole["trials"][-1][-1]
@@ -183,7 +183,7 @@ def page():
     here, there, *winners = whole["gpus"]
     assert (here[0], here[2]) == ("A", "not tried")
     assert winners == [["A", "90"], ["<img>", "270"]]
-    assert there[0] == "<img>" and re.search(r"\([23]\.\d\d×\)", there[1])
+    assert there[0] == "<img>" and re.search(r"\([23]\.\d\d\xd7\)", there[1])
     assert short["verdict"].endswith("is the default.")
     assert broken["verdict"] == "No configuration worked."
 
