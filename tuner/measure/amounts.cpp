@@ -28,8 +28,7 @@ class Amounts {
     bytes_ = 0;
     for (const Argument& argument : spec_.arguments) {
       for (const Field& field : argument.fields) try_out(field.value);
-      if (!argument.is_buffer() || !known(*argument.size)) continue;
-      const std::int64_t count = binding.elements(argument, effort_) * argument.type.lanes;
+      const std::int64_t count = elements(binding, argument) * argument.type.lanes;
       for (const Fill* fill : {&argument.fill, &argument.expected}) {
         if (fill->kind == Fill::Kind::generated) {
           check_generator(fill->value, count, argument.type.scalar.bytes);
@@ -44,6 +43,18 @@ class Amounts {
  private:
   [[nodiscard]] bool known(const Expression& expression) const {
     return real_device_ || !reads_device(spec_, expression);
+  }
+
+  /// 0 for a scalar, and for a size that only the device will tell.
+  std::int64_t elements(const Binding& binding, const Argument& argument) {
+    if (argument.is_buffer()) return known(*argument.size) ? binding.elements(argument, effort_) : 0;
+    if (!argument.texture || !std::all_of(argument.texture->extents.begin(), argument.texture->extents.end(),
+                                          [&](const Expression& extent) { return known(extent); }))
+      return 0;
+    std::int64_t texels = 1;
+    for (const std::uint64_t extent : binding.texture_extents(argument))
+      texels *= static_cast<std::int64_t>(extent);
+    return texels;
   }
 
   void try_out(const Expression& expression) {
