@@ -18,11 +18,9 @@ class WithHeaders : public Compilers {
 INSTANTIATE_TEST_SUITE_P(Each, WithHeaders, testing::Values("Found", "Twelve"),
                          [](const auto& each) { return each.param; });
 
-#define EXPECT_COMPILES(...)                \
-  do {                                      \
-    const Binary binary = __VA_ARGS__;      \
-    EXPECT_TRUE(binary.ok()) << binary.log; \
-  } while (false)
+testing::AssertionResult compiled(const Binary& binary) {
+  return binary.ok() ? testing::AssertionSuccess() : testing::AssertionFailure() << binary.log;
+}
 
 TEST_P(Compilers, AWholeProgramCompilesWithoutItsHostCode) {
   folder_.write("util.h", R"cu(#ifndef UTIL_H
@@ -111,7 +109,7 @@ TEST_P(Compilers, AForgottenDeviceMarkAndAMissingHeaderAreNamedAtTheirLines) {
 }
 
 TEST_P(Compilers, ASourceForNvrtcKeepsItsOwnDefinitions) {
-  EXPECT_COMPILES(compile(R"(
+  EXPECT_TRUE(compiled(compile(R"(
     typedef unsigned long uint64_t;
     __device__ const float M_PI = 3;
     namespace std { template <class A> struct numeric_limits { static constexpr A most = 1; }; }
@@ -121,12 +119,12 @@ TEST_P(Compilers, ASourceForNvrtcKeepsItsOwnDefinitions) {
     __global__ void k(int* x) {
     #endif
       *x = std::numeric_limits<int>::most;
-    })"));
-  EXPECT_COMPILES(
-      compile("typedef unsigned long uint64_t;\n__device__ const float M_PI = 3;\n"
-              "__global__ void k(uint64_t* x) { *x = M_PI; }"));
+    })")));
+  EXPECT_TRUE(
+      compiled(compile("typedef unsigned long uint64_t;\n__device__ const float M_PI = 3;\n"
+                       "__global__ void k(uint64_t* x) { *x = M_PI; }")));
   recipe_.options = {"-default-device"};
-  EXPECT_COMPILES(compile("int one() { return 1; }\n__global__ void k(int* x) { *x = one(); }"));
+  EXPECT_TRUE(compiled(compile("int one() { return 1; }\n__global__ void k(int* x) { *x = one(); }")));
 }
 
 TEST_P(Compilers, AParameterReplacesTheSourcesMacroButNotATemplatesParameter) {
@@ -184,21 +182,21 @@ TEST_P(WithHeaders, TheStandardLibraryIsLibcudacxx) {
     })");
   ASSERT_TRUE(binary.ok()) << binary.log;
   EXPECT_EQ(binary.log, "");
-  EXPECT_COMPILES(
+  EXPECT_TRUE(compiled(
       compile("#include <limits>\n#include <cuda/std/limits>\n#include <math.h>\n"
               "__global__ void k(float* x) { x[0] = std::numeric_limits<float>::max(), x[1] = -INFINITY, "
-              "x[2] = NAN; }"));
+              "x[2] = NAN; }")));
 }
 
 TEST_P(WithHeaders, AParametersNameBreaksNoHeader) {
   recipe_.prelude = "#define T float\n#define depth 2\n#define x0 1\n#define a 1\n#define value 1\n";
-  EXPECT_COMPILES(compile(R"(
+  EXPECT_TRUE(compiled(compile(R"(
     #include <cuda_fp16.h>
     #if depth > 1
     #include <cuda_bf16.h>
     #include <mma.h>
     #endif
-    __global__ void k(T* x) { *x = __bfloat162float(__float2bfloat16(depth)) + __half2float(value); })"));
+    __global__ void k(T* x) { *x = __bfloat162float(__float2bfloat16(depth)) + __half2float(value); })")));
 }
 
 TEST_P(WithHeaders, PrecompiledHeadersHoldNothingOfTheUsers) {
