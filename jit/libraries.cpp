@@ -138,6 +138,15 @@ template <class A> __device__ constexpr A max(initializer_list<A> all) {
 }
 )";
 
+/// Whether some name in `code` holds one of `pieces`, in any letter case.
+bool mentions_like(const DeviceCode& code, const std::vector<std::string>& pieces) {
+  return std::any_of(code.mentioned.begin(), code.mentioned.end(), [&](std::string_view name) {
+    const std::string lower = lower_case(name);
+    return std::any_of(pieces.begin(), pieces.end(),
+                       [&](const std::string& piece) { return lower.find(piece) != std::string::npos; });
+  });
+}
+
 class LibraryWriter {
  public:
   LibraryWriter(const DeviceCode& code, const Words& taken) : code_(code), taken_(taken) {
@@ -268,23 +277,32 @@ StandardLibrary standard_library(const DeviceCode& code, const Words& taken) {
   return LibraryWriter(code, taken).write();
 }
 
-std::map<std::string, std::string> substitute_headers() {
+std::string lightening_macros(const DeviceCode& code) {
+  if (mentions_like(code, {"half", "bfloat", "bf16", "fp16", "fp8", "fp6", "fp4", "nv_"})) return {};
+  return "#ifndef CCCL_DISABLE_FP16_SUPPORT\n#define CCCL_DISABLE_FP16_SUPPORT\n#endif\n";
+}
+
+std::map<std::string, std::string> substitute_headers(const DeviceCode& code) {
   std::map<std::string, std::string> headers{{"stdint.h", "#include <cuda/std/cstdint>\n"},
                                              {"stdlib.h", "\n"}};
-  // CUB's own list has its device-wide algorithms, which are host code.
+  // CUB's own list has its device-wide algorithms, which are host code. A part is left out too unless one of
+  // the words after it is in some name.
   std::string& cub = headers["cub/cub.cuh"] = "#pragma once\n";
   for (const std::string& part :
-       split("block/block_adjacent_difference block/block_discontinuity block/block_exchange "
-             "block/block_histogram "
-             "block/block_load block/block_merge_sort block/block_radix_rank block/block_radix_sort "
-             "block/block_reduce "
-             "block/block_run_length_decode block/block_scan block/block_shuffle block/block_store "
-             "thread/thread_load "
-             "thread/thread_operators thread/thread_reduce thread/thread_store warp/warp_exchange "
-             "warp/warp_load "
-             "warp/warp_merge_sort warp/warp_reduce warp/warp_scan warp/warp_store util_ptx util_type",
-             " "))
-    cub += fmt::format("#include <cub/{}.cuh>\n", part);
+       split("thread/thread_load, thread/thread_operators, thread/thread_reduce, thread/thread_store, "
+             "util_ptx, "
+             "util_type, block/block_adjacent_difference adjacent, block/block_discontinuity discontinuity, "
+             "block/block_exchange exchange, block/block_histogram histo, block/block_load load, "
+             "block/block_merge_sort sort merge, block/block_radix_rank radix, block/block_radix_sort radix, "
+             "block/block_reduce reduce, block/block_run_length_decode runlength, block/block_scan scan, "
+             "block/block_shuffle shuffle, block/block_store store, warp/warp_exchange exchange, "
+             "warp/warp_load warpload warp_load, warp/warp_merge_sort sort, warp/warp_reduce reduce, "
+             "warp/warp_scan scan, warp/warp_store warpstore warp_store",
+             ",")) {
+    const std::vector<std::string> words = split(part, " ");
+    if (words.size() == 1 || mentions_like(code, {words.begin() + 1, words.end()}))
+      cub += fmt::format("#include <cub/{}.cuh>\n", words[0]);
+  }
   return headers;
 }
 

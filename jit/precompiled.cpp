@@ -25,7 +25,10 @@ bool is_heavy(std::string_view opening) {
 std::vector<std::string> PrecompiledOpening::options_to_use(const Nvrtc& api, const Translation& translation,
                                                             std::vector<std::string> options) {
   if (!is_heavy(translation.opening)) return {};
-  if (std::string key = fmt::format("{}{}", translation.opening, fmt::join(options, "\n")); key != key_) {
+  std::string key = fmt::format("{}{}", translation.opening, fmt::join(options, "\n"));
+  for (const auto& [name, text] : translation.headers)
+    if (!name.starts_with("/dev/null/")) key += name + text;
+  if (key != key_) {
     key_ = std::move(key);
     file_ = Descriptor();
     mkdir(folder_.c_str(), 0700);

@@ -124,7 +124,8 @@ class Translator {
     const StandardLibrary library = standard_library(code_, own_names());
     for (const std::string& header : library.headers) result_.opening += fmt::format("#include {}\n", header);
     result_.needs_toolkit |= !result_.opening.empty();
-    if (result_.needs_toolkit) result_.headers.merge(substitute_headers());
+    if (result_.needs_toolkit) result_.headers.merge(substitute_headers(code_));
+    if (!result_.opening.empty()) result_.opening.insert(0, lightening_macros(code_));
     result_.rest =
         fmt::format("#line 1 \"(standard library)\"\n{}#line 1 \"(parameters)\"\n{}#include \"{}\"\n",
                     library.declarations, recipe_.prelude, virtual_path(0));
@@ -136,15 +137,6 @@ class Translator {
   [[nodiscard]] bool is_needed(std::string_view quoted) const {
     const std::string_view header = quoted.substr(1, std::max<std::size_t>(quoted.size(), 2) - 2);
     return !is_standard_header(header) && !is_idle_header(header, code_);
-  }
-
-  /// Beside host code, a missing <header> is most likely the host's. The log names it in case it is not.
-  [[nodiscard]] std::string inclusion(std::string_view quoted) const {
-    if (code_.left_out.empty() || !quoted.starts_with('<')) return fmt::format("#include {}\n", quoted);
-    return fmt::format(
-        "#if __has_include({0})\n#include {0}\n#else\n#warning {0} is not found, and is taken for host "
-        "code\n#endif\n",
-        quoted);
   }
 
   /// Adds to the opening those of the toolkit's headers that every configuration includes.
@@ -180,7 +172,15 @@ class Translator {
     if (named && !is_needed(subject)) return edits.replace(line);
     result_.needs_toolkit = true;
     // An include through a macro may need the parameters to form its name, and may be the user's own.
-    if (named) edits.replace(line, hiding(parameters_) + inclusion(subject) + restoring(parameters_));
+    if (!named) return;
+    std::string before = hiding(parameters_), after;
+    // Beside host code, a missing <header> is most likely the host's. The log names it in case it is not.
+    if (!code_.left_out.empty() && subject.starts_with('<')) {
+      before += fmt::format("#if __has_include({})\n", subject);
+      after = fmt::format("#else\n#warning {} is not found, and is taken for host code\n#endif\n", subject);
+    }
+    edits.replace(line.substr(0, 0), before);
+    edits.replace(line.substr(line.size()), after + restoring(parameters_));
   }
 
   void edit(const Declaration& declared, Edits& edits) {

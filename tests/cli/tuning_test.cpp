@@ -120,7 +120,7 @@ TEST(Tune, AFastWrongVariantIsNamedInTheTable) {
 
 TEST(Tune, WhenNothingSurvivesItCountsReasonsAndQuotesTheLog) {
   const Project project;
-  project.write("inner/broken.cuh", "\n\n#if BROKEN\nint x = undeclared_name;\n#endif\n");
+  project.write("inner/broken.cuh", "\n\n#if BROKEN\n__device__ int x = undeclared_name;\n#endif\n");
   project.write("axpy.cu", std::string("#include \"inner/broken.cuh\"\n") + kScriptedSource);
   project.write("axpy.toml", scripted_spec("BROKEN = [1, 2, 0]\nFAULT = [1]\nBLOCK = [128, 2048]"));
   EXPECT_TRUE(ends_with(project.run("tune axpy.toml"), 1,

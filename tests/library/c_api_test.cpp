@@ -96,8 +96,8 @@ TEST_P(CApi, EachKindOfFailureHasItsStatus) {
   set_variable("AUTOTUNE_WORKER", project_.path("no-worker"));
   ASSERT_EQ(create("mode", "tune"), AUTOTUNE_OK);
   EXPECT_TRUE(failed(autotune_kernel_load(session_, "missing.toml", nullptr, &kernel_), "missing.toml"));
-  ASSERT_EQ(autotune_kernel_from_text(session_, scripted_spec("").c_str(), "int axpy = undeclared_name;",
-                                      nullptr, &kernel_),
+  ASSERT_EQ(autotune_kernel_from_text(session_, scripted_spec("").c_str(),
+                                      "__device__ int axpy = undeclared_name;", nullptr, &kernel_),
             AUTOTUNE_OK);
   EXPECT_TRUE(failed(autotune_tune(kernel_, nullptr), "no-worker", AUTOTUNE_BAD_ENVIRONMENT));
   const auto all = arguments(upload(Floats(1000, 0)));

@@ -42,7 +42,8 @@ TEST_P(Launch, TheSpecIsHeldToTheCompiledKernel) {
 }
 
 TEST_P(Launch, ASourceThatDoesNotCompileIsReported) {
-  const Kernel kernel = Session(options()).kernel_from_text(scripted_spec(""), "int axpy = undeclared_name;");
+  const Kernel kernel =
+      Session(options()).kernel_from_text(scripted_spec(""), "__device__ int axpy = undeclared_name;");
   EXPECT_TRUE(refused([&] { adds_one(kernel); }, "undeclared_name", Error::Kind::no_configuration));
 }
 
@@ -71,9 +72,9 @@ TEST_P(Launch, PlainJitCompilesChecksAndCaches) {
   EXPECT_TRUE(refused([&] { function(stream_, {1, 2048}, 100, 2.0F, x, y); }, "cannot launch"));
   EXPECT_TRUE(refused([&] { function(stream_, {-1, 32}, 100, 2.0F, x, y); }, "cannot launch"));
   EXPECT_EQ(download(y, 100), Floats(100, 2));
-  EXPECT_TRUE(
-      refused([&] { static_cast<void>(Session(options()).compile("int axpy = undeclared_name;", "k")); },
-              "undeclared_name"));
+  EXPECT_TRUE(refused(
+      [&] { static_cast<void>(Session(options()).compile("__device__ int axpy = undeclared_name;", "k")); },
+      "undeclared_name"));
 
   set_variable("AUTOTUNE_NVRTC", project_.path("no-nvrtc.so"));
   Session(options()).compile(kScriptedSource, "axpy", {"-DADDS=0"})(stream_, {4, 32}, 100, 7.0F, x, y);
