@@ -57,6 +57,7 @@ if(AUTOTUNE_TESTS)
     add_subdirectory(examples)
     add_subdirectory(tests/cluster)
     add_subdirectory(tests/report)
+    add_subdirectory(tests/manual)
   endif()
 endif()
 
