@@ -168,21 +168,24 @@ nb::tuple to_tuple(const Choice& choice) {
 
 void bind_session(nb::module_& module) {
   nb::class_<SessionHandle>(module, "Session")
-      .def(
-          "__init__",
-          [](SessionHandle* self, const std::string& cache, const std::string& worker,
-             const std::string& mode, const std::string& budget, int jobs,
-             std::vector<std::string> shared_caches) {
-            SessionHandle handle;
-            Options options{
-                cache,        worker,
-                std::nullopt, budget,
-                jobs,         [warnings = handle.warnings](const std::string& text) { warnings->add(text); }};
-            options.shared_caches = std::move(shared_caches);
-            if (!mode.empty()) options.mode = mode_named(mode);
-            handle.session = without_gil([&] { return std::make_shared<Session>(std::move(options)); });
-            new (self) SessionHandle(std::move(handle));
-          })
+      .def("__init__",
+           [](SessionHandle* self, const std::string& cache, const std::string& worker,
+              const std::string& mode, const std::string& budget, int jobs,
+              std::vector<std::string> shared_caches) {
+             SessionHandle handle;
+             Options options;
+             options.cache = cache;
+             options.worker = worker;
+             options.budget = budget;
+             options.jobs = jobs;
+             options.on_warning = [warnings = handle.warnings](const std::string& text) {
+               warnings->add(text);
+             };
+             options.shared_caches = std::move(shared_caches);
+             if (!mode.empty()) options.mode = mode_named(mode);
+             handle.session = without_gil([&] { return std::make_shared<Session>(std::move(options)); });
+             new (self) SessionHandle(std::move(handle));
+           })
       .def("wait",
            [](const SessionHandle& self) { self.use([](const Session& session) { session.wait(); }); })
       .def("close",
