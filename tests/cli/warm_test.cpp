@@ -98,6 +98,19 @@ TEST_F(Warm, TheBudgetIsATotalAndTheNextRunGoesOn) {
   EXPECT_EQ(outcomes(two + "--force --budget 0.001ms"), (Words{"10 deferred", "20 deferred"}));
 }
 
+TEST_F(Warm, AJobThatCannotStartSpendsNoBudget) {
+  project_.write("narrow.toml", replaced(scripted_spec(""), "int64", "int32"));
+  const Outcome outcome = project_.run("warm narrow.toml axpy.toml --budget 100 --json");
+  EXPECT_TRUE(ends_with(outcome, 2, {"4 bytes against 8"}));
+  EXPECT_EQ(outcome.json(1).at("outcome"), "tuned");
+}
+
+TEST_F(Warm, ASearchThatResumesFromAnOldCacheKeepsItsTrials) {
+  EXPECT_EQ(outcomes("axpy.toml --cache old.db --budget 6"), Words{"1000 partial"});
+  EXPECT_EQ(warm("--from old.db").at(0).at("new_trials"), 2);
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM trials"), 8);
+}
+
 TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
   project_.write("lib/plain.cuh", "#define ADDS 1\n");
   project_.write("axpy.cu", std::string("#include \"lib/plain.cuh\"\n") + kScriptedSource);
@@ -122,6 +135,7 @@ TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
 TEST_F(Warm, ANewCacheStandsWithoutTheOldOne) {
   warm("axpy.toml --cache old.db");
   EXPECT_EQ(outcomes("--from old.db"), Words{"1000 cached"});
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM favoured_recipes"), 1);
   const Json explained = project_.json("explain axpy.toml");
   EXPECT_EQ(explained.at("origin"), "exact");
   EXPECT_EQ(explained.at("binary_cached"), true);
@@ -162,6 +176,19 @@ TEST_F(Warm, UsesAllGpusAndWorksOnceForIdenticalOnes) {
   EXPECT_EQ(jobs.size(), 6U);
   EXPECT_EQ(work.size(), 6U);
   EXPECT_EQ(gpus.size(), 3U);
+}
+
+TEST_F(Warm, AJobTooLargeForAnyGpuLeavesAllOfThemAtWork) {
+  project_.use_stand_in("name=A;name=A");
+  const Outcome outcome = project_.run(
+      "warm axpy.toml --json --problem n=2**32 --problem n=1 --problem n=10 --problem n=20 --problem n=40 "
+      "--problem n=80");
+  EXPECT_TRUE(ends_with(outcome, 3, {"OUT_OF_MEMORY"}));
+  std::set<std::string> gpus;
+  for (std::size_t line = 0; line < 6; ++line)
+    if (const Json job = outcome.json(line); job.at("outcome") == "tuned")
+      gpus.insert(serialize(job.at("uuid")));
+  EXPECT_EQ(gpus.size(), 2U);
 }
 
 TEST_F(Warm, ForAnArchitectureItCompilesWhatALaunchWouldBorrow) {

@@ -30,6 +30,17 @@ void keep_requests(const Environment& environment, const std::vector<Job>& jobs,
   own.release();
 }
 
+void keep_trials(const Environment& environment, const Job& job, const jit::Device& device,
+                 const Warn& warn) {
+  if (environment.shared_caches.empty()) return;
+  cache::Store all(environment, warn), own = own_store(environment, warn);
+  const cache::TuningKey key = job.program->tuning_key(Binding(job.program->spec(), device, job.sizes));
+  if (!own.trials(key).empty()) return;
+  own.hold();
+  for (const cache::TrialRecord& trial : all.trials(key)) own.put_trial(key, trial);
+  own.release();
+}
+
 bool keep_winner(const Environment& environment, const Job& job, const jit::Device& device,
                  const Warn& warn) {
   cache::Store all(environment, warn), own = own_store(environment, warn);
@@ -47,8 +58,8 @@ bool keep_winner(const Environment& environment, const Job& job, const jit::Devi
     for (const cache::TrialRecord& trial : all.trials(winner->key)) own.put_trial(winner->key, trial);
   }
   if (stored && !own.binary(stored->key)) own.put_binary(stored->key, jit::to_record(stored->binary));
-  if (stored) own.favour(stored->key.recipe);
   own.release();
+  if (stored) own.favour(stored->key.recipe);  // It needs the file, which the release may have created.
   return stored.has_value();
 }
 

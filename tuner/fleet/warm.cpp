@@ -57,22 +57,37 @@ class Fleet {
   }
 
   void run() {
-    Allowance allowance(options_.tune.budget, members_.size());
-    std::vector<std::future<void>> threads;
-    threads.reserve(members_.size());
-    for (const auto& member : members_)
-      threads.push_back(
-          std::async(std::launch::async, [&] { serve(*member.first, *member.second, allowance); }));
-    for (std::future<void>& thread : threads) thread.get();
+    allowance_.emplace(options_.tune.budget, members_.size());
+    std::exception_ptr failure;
+    std::unique_lock lock(mutex_);
+    for (const auto& [gpu, model] : members_) start(*gpu, *model);
+    while (!threads_.empty()) {
+      std::future<void> thread = std::move(threads_.front());
+      threads_.pop_front();
+      lock.unlock();
+      try {
+        thread.get();
+      } catch (...) {
+        if (!failure) failure = std::current_exception();
+      }
+      lock.lock();
+    }
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:
   struct Model {
     std::deque<const Job*> waiting;
     std::size_t working = 0;  ///< GPUs that will look at the queue again.
+    std::map<const Job*, std::vector<const jit::Device*>> gave_up;  ///< The GPUs that left at each job.
   };
 
-  void serve(const jit::Device& gpu, Model& model, Allowance& allowance) {
+  /// With `mutex_` held.
+  void start(const jit::Device& gpu, Model& model) {
+    threads_.push_back(std::async(std::launch::async, [this, &gpu, &model] { serve(gpu, model); }));
+  }
+
+  void serve(const jit::Device& gpu, Model& model) {
     std::optional<Tuner> tuner;
     std::unique_lock lock(mutex_);
     while (!model.waiting.empty()) {
@@ -82,22 +97,30 @@ class Fleet {
       const Warmed warmed = attempt(job, gpu, [&](Warmed& result) {
         if (!tuner)
           tuner.emplace(OpenDevice{options_.environment, 0, gpu.uuid}, options_.warn, options_.stop);
-        warm_one(*tuner, job, allowance, result);
+        warm_one(*tuner, job, result);
       });
       lock.lock();
+      const bool unable = warmed.failure_kind == Error::Kind::environment;
       // A GPU that is full or broken would fail job after job, faster than the sound ones take them.
-      if (warmed.failure_kind == Error::Kind::environment && model.working > 1) {
+      if (unable && model.working > 1) {
         options_.warn(fmt::format("{} {} leaves its work to the others: {}", gpu.name, gpu.uuid,
                                   warmed.result.failure));
         model.waiting.push_front(&job);
+        model.gave_up[&job].push_back(&gpu);
         break;
       }
       options_.finished(warmed);
+      if (!unable) continue;
+      // No GPU could do this job, so it says nothing against those that left at it.
+      for (const jit::Device* other : model.gave_up[&job]) {
+        start(*other, model);
+        ++model.working;
+      }
     }
     --model.working;
   }
 
-  void warm_one(Tuner& tuner, const Job& job, Allowance& allowance, Warmed& warmed) {
+  void warm_one(Tuner& tuner, const Job& job, Warmed& warmed) {
     TuneOptions own = options_for(job, options_);
     const std::size_t compilers =
         own.compile.jobs > 0 ? own.compile.jobs : Capacity::current().compile_jobs();
@@ -108,15 +131,24 @@ class Fleet {
         warmed.outcome = need == Tuner::Need::recheck ? Outcome::would_recheck : Outcome::would_tune;
         return;
       }
-      const std::optional<Budget> budget = allowance.take();
+      const std::optional<Budget> budget = allowance_->take();
       if (!budget) return;
       own.budget = *budget;
     } else {
       own.budget = {};
     }
 
-    const TuneResult& result = warmed.result = tuner.tune(*job.program, job.sizes, own, job.workload);
-    allowance.settle(own.budget, result.cached ? 0 : result.trials.size() - result.resumed);
+    try {
+      if (need != Tuner::Need::nothing && !own.force)
+        keep_trials(options_.environment, job, tuner.device(), options_.warn);
+      warmed.result = tuner.tune(*job.program, job.sizes, own, job.workload);
+    } catch (const Error&) {
+      allowance_->settle(own.budget,
+                         0);  // Or a job that cannot start would leave nothing for those after it.
+      throw;
+    }
+    const TuneResult& result = warmed.result;
+    allowance_->settle(own.budget, warmed.new_trials());
     const bool partial = result.record && result.record->coverage == cache::Coverage::budget;
     warmed.outcome = !result.best       ? Outcome::empty
                      : result.cached    ? Outcome::cached
@@ -137,6 +169,8 @@ class Fleet {
   std::mutex mutex_;
   std::map<std::tuple<std::string, int, int>, Model> models_;
   std::vector<std::pair<const jit::Device*, Model*>> members_;
+  std::optional<Allowance> allowance_;
+  std::deque<std::future<void>> threads_;  // Last, so that they end before what they use.
 };
 
 void compile_job(const Job& job, const jit::Device& architecture, const Selection& selection,

@@ -27,6 +27,10 @@ struct Warmed {
   Outcome outcome = Outcome::deferred;
   TuneResult result;
   Error::Kind failure_kind = Error::Kind::no_configuration;  ///< Of `result.failure`.
+
+  [[nodiscard]] std::size_t new_trials() const {
+    return result.cached ? 0 : result.trials.size() - result.resumed;
+  }
 };
 
 struct WarmOptions {
