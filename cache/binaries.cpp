@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "cache/eviction.hpp"
+#include "cache/rows.hpp"
 #include "cache/store.hpp"
 
 namespace autotune::cache {
@@ -45,18 +46,12 @@ std::optional<std::string> unpack(std::string_view packed) {
 std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
   std::optional<BinaryRecord> found;
   read([&](Database& database) {
-    Query row = database.query(
-        "SELECT last_used, checksum, report, image FROM binaries WHERE recipe = ? AND target = ? AND "
-        "compiler = ?",
-        key.recipe, key.target, key.compiler);
-    if (!row.next()) return false;
-    if (row.integer() < std::time(nullptr) - kUseResolutionSeconds && &database == database_.get())
+    std::optional<BinaryRow> row = BinaryRow::find(database, key);
+    if (!row) return false;
+    if (row->last_used < std::time(nullptr) - kUseResolutionSeconds && &database == database_.get())
       uses_.binaries.insert(key);
-    const std::string stored = row.text();
-    std::string report = row.text();
-    const std::string packed = row.text();
-    if (stored != checksum(key, report, packed)) return false;
-    if (auto image = unpack(packed)) found = {std::move(report), std::move(*image)};
+    if (!row->intact()) return false;
+    if (auto image = unpack(row->packed)) found = {std::move(row->report), std::move(*image)};
     return found.has_value();
   });
   return found;

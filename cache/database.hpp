@@ -16,7 +16,7 @@ struct sqlite3_stmt;
 
 namespace autotune::cache {
 
-/// Trouble with the cache's file. Store turns it into a warning, so it never leaves this folder.
+/// Trouble with a cache's file. A Store turns it into a warning, and `fail_file` into an Error.
 struct DatabaseError : std::runtime_error {
   enum class Cause {
     contents,  ///< Damaged, newer or another program's. It will not pass.

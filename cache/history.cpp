@@ -14,14 +14,7 @@ std::vector<TrialRecord> trials_of_tuning(Database& database, std::int64_t id) {
   Query row = database.query(
       fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY at_seconds", kTrialColumns.names), id);
   std::vector<TrialRecord> trials;
-  while (row.next()) {
-    std::string config = row.text(), status = row.text();
-    trials.push_back(
-        {{row.real(), static_cast<int>(row.integer()), static_cast<int>(row.integer()), row.integer(),
-          row.integer(), row.real().value_or(0), row.real().value_or(0), row.real().value_or(0), row.text()},
-         std::move(config),
-         std::move(status)});
-  }
+  while (row.next()) trials.push_back(read_trial(row));
   return trials;
 }
 

@@ -11,8 +11,7 @@ namespace {
 std::vector<UntunedProblem> untuned_problems(Database& database, const std::string& name) {
   Query row = database.query(
       "SELECT name, kernel, problem, count FROM requests JOIN kernels USING (kernel) WHERE ? IN ('', name) "
-      "AND "
-      "(kernel, problem) IN (SELECT kernel, problem FROM requests EXCEPT "
+      "AND (kernel, problem) IN (SELECT kernel, problem FROM requests EXCEPT "
       "SELECT kernel, problem FROM tunings JOIN winners ON tuning = id) ORDER BY count DESC, name, problem",
       name);
   std::vector<UntunedProblem> found;

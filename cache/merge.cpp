@@ -121,9 +121,7 @@ class Merger {
     if (!theirs.intact()) return copied_.damaged.push_back(theirs.key);
     if (selection_.binary && !selection_.binary(theirs)) return;
     const BinaryKey& key = theirs.key;
-    std::optional<BinaryRow> ours;
-    if (Query row = into_.query(find_binary_, key.recipe, key.target, key.compiler); row.next())
-      ours.emplace(row);
+    const std::optional<BinaryRow> ours = BinaryRow::find(into_, key);
     if (ours && ours->intact()) {
       if (theirs.checksum <= ours->checksum)
         return into_.run(
@@ -132,11 +130,8 @@ class Merger {
             theirs.last_used, key.recipe, key.target, key.compiler);
       theirs.last_used = std::max(theirs.last_used, ours->last_used);
     }
-    if (ours)
-      into_.run("DELETE FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)", key.recipe, key.target,
-                key.compiler);
     into_.run(
-        "INSERT INTO binaries (recipe, target, compiler, last_used, checksum, report, image) "
+        "INSERT OR REPLACE INTO binaries (recipe, target, compiler, last_used, checksum, report, image) "
         "VALUES (?, ?, ?, ?, ?, ?, ?)",
         key.recipe, key.target, key.compiler, theirs.last_used, theirs.checksum, theirs.report,
         Blob{theirs.packed});
@@ -159,8 +154,6 @@ class Merger {
   std::string select_trials_ =
       fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY rowid", kTrialColumns.names);
   std::string insert_trial_ = insert_under_tuning(kTrialColumns);
-  std::string find_binary_ =
-      fmt::format("{} WHERE (recipe, target, compiler) = (?, ?, ?)", BinaryRow::kSelect);
 };
 
 }  // namespace

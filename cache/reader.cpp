@@ -116,13 +116,9 @@ bool is_missing(const fs::path& file) {
 }
 
 std::int64_t bytes_on_disk(const fs::path& file) {
-  std::uintmax_t total = 0;
-  for (const char* suffix : {"", "-wal"}) {
-    std::error_code error;
-    const std::uintmax_t bytes = fs::file_size(file.string() + suffix, error);
-    if (!error) total += bytes;
-  }
-  return static_cast<std::int64_t>(total);
+  std::error_code error;
+  const std::uintmax_t bytes = fs::file_size(file, error);
+  return error ? 0 : static_cast<std::int64_t>(bytes + log_bytes(file));
 }
 
 }  // namespace autotune::cache

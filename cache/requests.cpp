@@ -62,9 +62,8 @@ std::vector<RequestRecord> Store::requests() {
   std::map<std::pair<std::string, std::string>, std::int64_t> counts;
   read([&](Database& database) {
     Query row = database.query(
-        "SELECT kernel, problem, count FROM requests UNION SELECT kernel, problem, 0 FROM tunings JOIN "
-        "winners "
-        "ON tuning = id");
+        "SELECT kernel, problem, count FROM requests "
+        "UNION SELECT kernel, problem, 0 FROM tunings JOIN winners ON tuning = id");
     while (row.next()) {
       std::int64_t& count = counts[{row.text(), row.text()}];
       count = std::max(count, row.integer());

@@ -37,12 +37,34 @@ WinnerRecord read_winner(Query& row) {
           .size_class = row.text()};
 }
 
+TrialRecord read_trial(Query& row) {
+  std::string config = row.text(), status = row.text();
+  return {{.time_ms = row.real(),
+           .launches = static_cast<int>(row.integer()),
+           .registers = static_cast<int>(row.integer()),
+           .shared_bytes = row.integer(),
+           .spill_bytes = row.integer(),
+           .occupancy = row.real().value_or(0),
+           .compile_ms = row.real().value_or(0),
+           .at_seconds = row.real().value_or(0),
+           .reason = row.text()},
+          std::move(config),
+          std::move(status)};
+}
+
 BinaryRow::BinaryRow(Query& row)
     : key{row.text(), row.text(), row.text()},
       last_used(row.integer()),
       checksum(row.text()),
       report(row.text()),
       packed(row.text()) {}
+
+std::optional<BinaryRow> BinaryRow::find(Database& database, const BinaryKey& key) {
+  Query row = database.query(std::string(kSelect) + " WHERE (recipe, target, compiler) = (?, ?, ?)",
+                             key.recipe, key.target, key.compiler);
+  if (!row.next()) return std::nullopt;
+  return BinaryRow(row);
+}
 
 bool BinaryRow::intact() const { return checksum == cache::checksum(key, report, packed); }
 

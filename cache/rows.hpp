@@ -39,6 +39,9 @@ void bind_row(Query& query, const Row& row);
 /// From a row that has kTuningColumns and then kWinnerColumns.
 WinnerRecord read_winner(Query& row);
 
+/// From a row that has kTrialColumns.
+TrialRecord read_trial(Query& row);
+
 /// A binary as it is stored.
 struct BinaryRow {
   static constexpr std::string_view kSelect =
@@ -46,6 +49,8 @@ struct BinaryRow {
 
   /// From a row of `kSelect`.
   explicit BinaryRow(Query& row);
+
+  static std::optional<BinaryRow> find(Database& database, const BinaryKey& key);
 
   [[nodiscard]] bool intact() const;
 

@@ -23,14 +23,10 @@ std::int64_t make_tuning(Database& database, const TuningKey& key) {
 
 template <class Value>
 std::vector<WinnerRecord> select_winners(Database& database, std::string_view column, const Value& value) {
-  Query row = database.query(
-      fmt::format("SELECT kernel, gpu, cc, sm_count, driver, problem, name, config, time_ms, default_config, "
-                  "default_ms, reference, compiler, trials, seconds, coverage, under_load, throttled, "
-                  "created, size_class "
-                  "FROM tunings JOIN "
-                  "winners ON tuning = id WHERE {} = ?",
-                  column),
-      value);
+  Query row =
+      database.query(fmt::format("SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE {} = ?",
+                                 kTuningColumns.names, kWinnerColumns.names, column),
+                     value);
   std::vector<WinnerRecord> winners;
   while (row.next()) winners.push_back(read_winner(row));
   return winners;
@@ -82,21 +78,9 @@ std::vector<TrialRecord> Store::trials(const TuningKey& key) {
   read([&](Database& database) {
     found.clear();  // Of a file that failed halfway.
     Query row = database.query(
-        "SELECT time_ms, launches, registers, shared_bytes, spill_bytes, occupancy, compile_ms, at_seconds, "
-        "reason, config, status FROM trials WHERE tuning = ? ORDER BY rowid",
+        fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY rowid", kTrialColumns.names),
         find_tuning(database, key));
-    while (row.next())
-      found.push_back({{.time_ms = row.real(),
-                        .launches = static_cast<int>(row.integer()),
-                        .registers = static_cast<int>(row.integer()),
-                        .shared_bytes = row.integer(),
-                        .spill_bytes = row.integer(),
-                        .occupancy = row.real().value_or(0),
-                        .compile_ms = row.real().value_or(0),
-                        .at_seconds = row.real().value_or(0),
-                        .reason = row.text()},
-                       row.text(),
-                       row.text()});
+    while (row.next()) found.push_back(read_trial(row));
     return !found.empty();
   });
   return found;
@@ -105,10 +89,9 @@ std::vector<TrialRecord> Store::trials(const TuningKey& key) {
 void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
   write([key, record](Database& database) {
     database.run(
-        "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tuning, config) DO "
-        "UPDATE "
-        "SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, reason = "
-        "excluded.reason",
+        "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tuning, config) "
+        "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
+        "reason = excluded.reason",
         make_tuning(database, key), record.config, record.status, record.time_ms, record.launches,
         record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
         record.at_seconds, record.reason);

@@ -19,12 +19,9 @@ Verdict examine(Reader& reader) {
 
 /// Unless another process has rebuilt it since it was found.
 bool remove_if_damaged(Database& database, const BinaryKey& key) {
-  constexpr std::string_view kWhere = "WHERE (recipe, target, compiler) = (?, ?, ?)";
-  if (Query row = database.query(fmt::format("{} {}", BinaryRow::kSelect, kWhere), key.recipe, key.target,
-                                 key.compiler);
-      !row.next() || BinaryRow(row).intact())
-    return false;
-  database.run(fmt::format("DELETE FROM binaries {}", kWhere), key.recipe, key.target, key.compiler);
+  if (const auto row = BinaryRow::find(database, key); !row || row->intact()) return false;
+  database.run("DELETE FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)", key.recipe, key.target,
+               key.compiler);
   return true;
 }
 
