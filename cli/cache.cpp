@@ -94,11 +94,6 @@ const fs::path& cache_file(const Invocation& call) {
   return call.environment.cache;
 }
 
-std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  if (count == 1) return fmt::format("1 {}", one);
-  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
-}
-
 std::string size_text(std::int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::string_view kPrefixes = "KMGT";

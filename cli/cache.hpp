@@ -10,9 +10,6 @@ extern const Command kCacheList, kCacheExport, kCacheImport, kCachePrune, kCache
 /// The cache that the flags or the environment name. Throws if they name none.
 const fs::path& cache_file(const Invocation& call);
 
-/// "1 winner", "2 winners".
-std::string counted(std::int64_t count, std::string_view one, std::string_view many = {});
-
 /// "512 B", "1.5 MiB".
 std::string size_text(std::int64_t bytes);
 

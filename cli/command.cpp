@@ -56,6 +56,7 @@ std::vector<jit::Device> Invocation::architectures() const {
   std::vector<jit::Device> devices;
   for (const std::string& list : texts("arch"))
     for (const std::string& arch : split(list, ",; ")) devices.push_back(jit::absent_device(arch));
+  if (has("arch") && devices.empty()) fail_input("--arch is empty; name an architecture, such as sm_90");
   return devices;
 }
 
@@ -116,6 +117,14 @@ void add_cache_flag(po::options_description& flags) {
   add_own_cache_flag(flags);
   flags.add_options()("shared-cache", words("FILE"),
                       "a cache to read as well (default: AUTOTUNE_SHARED_CACHES)");
+}
+
+void add_device_flag(po::options_description& flags) {
+  flags.add_options()("device", word("N"), "the GPU, as CUDA numbers them (default: 0)");
+}
+
+void add_strategy_flag(po::options_description& flags) {
+  flags.add_options()("strategy", word("NAME"), "auto (default), exhaustive or random");
 }
 
 void add_prior_flag(po::options_description& flags) {

@@ -65,6 +65,8 @@ void add_set_flag(po::options_description& flags);
 void add_compile_flags(po::options_description& flags);
 void add_cache_flag(po::options_description& flags);
 void add_own_cache_flag(po::options_description& flags);  ///< Without --shared-cache.
+void add_device_flag(po::options_description& flags);
+void add_strategy_flag(po::options_description& flags);
 void add_prior_flag(po::options_description& flags);
 
 /// Its own, and those that every command takes.
@@ -77,7 +79,6 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
   return po::value<std::vector<std::string>>()->value_name(name);
 }
 
-extern const Command kInit;
-extern const Command kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kKernels, kDoctor;
+extern const Command kInit, kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kKernels, kDoctor;
 
 }  // namespace autotune::cli

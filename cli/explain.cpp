@@ -96,7 +96,7 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
 
 void add_explain_flags(po::options_description& flags) {
   add_spec_flags(flags);
-  flags.add_options()("device", word("N"), "the GPU, as CUDA numbers them (default: 0)");
+  add_device_flag(flags);
   add_cache_flag(flags);
 }
 

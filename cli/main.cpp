@@ -95,7 +95,10 @@ int run_command(const Command& command, const std::vector<std::string>& argument
   }
   if (!call.has("operand") && *command.operand != '\0' && *command.operand != '[')
     fail_input("{0} needs a {1}; see `autotune {0} --help`", command.name, command.operand);
-  if (call.has("cache")) call.environment.cache = call.text("cache");
+  if (call.has("cache")) {
+    if (call.text("cache").empty()) fail_input("--cache is empty; name a file, or leave the flag out");
+    call.environment.cache = call.text("cache");
+  }
   if (const std::vector<std::string> shared = call.texts("shared-cache"); !shared.empty())
     call.environment.shared_caches.assign(shared.begin(), shared.end());
   return command.run(call);
@@ -154,6 +157,9 @@ int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
       return run_command(*command, {arguments.begin() + 1, arguments.end()}, terminal);
     names.emplace_back(command->name);
   }
+  if (arguments[0].starts_with('-'))
+    fail_input("'{}' is no command, and a command's flags go after it{}", arguments[0],
+               suggestion(arguments[0], {"--help", "--version"}));
   fail_input("there is no command '{}'{}", arguments[0], suggestion(arguments[0], names));
 }
 

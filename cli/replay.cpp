@@ -7,7 +7,7 @@ namespace autotune::cli {
 namespace {
 
 void add_replay_flags(po::options_description& flags) {
-  flags.add_options()("strategy", word("NAME"), "auto (default), exhaustive or random");
+  add_strategy_flag(flags);
   flags.add_options()("budget", word("N"), "evaluations for each seed (default: 100)");
   flags.add_options()("seeds", word("K"), "how many searches to average (default: 10)");
   flags.add_options()("seed", word("FIRST"), "seed of the first search (default: 0)");
@@ -55,8 +55,8 @@ void replay_one(const Invocation& call, const tuner::Recording& recording,
                                  recording.measurements.size(), recording.dimensions.size(), failed,
                                  time_text(result.best_ms)));
   call.terminal.table(rows);
-  call.terminal.line(fmt::format("Score {:.3f}: best time / best time found by {}, over {} seed{}{}.",
-                                 result.score(), strategy, options.seeds, options.seeds == 1 ? "" : "s",
+  call.terminal.line(fmt::format("Score {:.3f}: best time / best time found by {}, over {}{}.",
+                                 result.score(), strategy, counted(std::ssize(result.by_seed), "seed"),
                                  priors_text(result.priors)));
 }
 

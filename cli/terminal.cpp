@@ -2,18 +2,30 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstring>
+
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::cli {
+namespace {
+
+bool put_text(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
+}  // namespace
 
 Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {}
 
 void Terminal::write(std::FILE* stream, std::string_view text) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(bar_shown_, false)) fmt::print(stderr, "\r\033[K");
-  fmt::print(stream, "{}\n", text);
-  std::fflush(stream);
+  if (std::exchange(bar_shown_, false)) put_text(stderr, "\r\033[K");
+  // Work goes on without its notes, but must not seem to have succeeded without its results.
+  if (!put_text(stream, fmt::format("{}\n", text)) && stream == stdout)
+    fail_environment("cannot write to standard output: {}", std::strerror(errno));
 }
 
 void Terminal::line(std::string_view text) { write(stdout, text); }
@@ -49,7 +61,7 @@ void Terminal::show(const tuner::Progress& progress) {
   if (!progress.subject.empty()) text = shortened(progress.subject, 40) + "  " + text;
   if (progress.best_ms) text += "  best " + time_text(*progress.best_ms);
   if (progress.finals) text += "  timing the finalists";
-  fmt::print(stderr, "{}{}{}", interactive_ ? "\r" : "", text, interactive_ ? "\033[K" : "\n");
+  put_text(stderr, interactive_ ? "\r" + text + "\033[K" : text + "\n");
   bar_shown_ = interactive_;
 }
 
@@ -58,8 +70,13 @@ std::string time_text(double milliseconds) {
                           : fmt::format("{:.3f} ms", milliseconds);
 }
 
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
+}
+
 std::string priors_text(std::size_t count) {
-  return count == 0 ? "" : fmt::format(", from {} prior{}", count, count == 1 ? "" : "s");
+  return count == 0 ? "" : ", from " + counted(static_cast<std::int64_t>(count), "prior");
 }
 
 std::string headline(std::string_view reason) {

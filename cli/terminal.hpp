@@ -13,7 +13,8 @@ namespace json = boost::json;
 
 using Row = std::vector<std::string>;
 
-/// Results go to standard output, and progress and warnings to standard error. Thread-safe.
+/// Results go to standard output, and throw an Error if it refuses them. Progress and warnings go to standard
+/// error. Thread-safe.
 class Terminal {
  public:
   Terminal();
@@ -37,8 +38,11 @@ class Terminal {
   Clock::time_point last_shown_ = Clock::now();
 };
 
-/// "38.2 us", "5.41 ms".
+/// "38.20 us", "5.410 ms".
 std::string time_text(double milliseconds);
+
+/// "1 winner", "2 winners".
+std::string counted(std::int64_t count, std::string_view one, std::string_view many = {});
 
 /// ", from 2 priors"; empty for none.
 std::string priors_text(std::size_t count);

@@ -95,11 +95,11 @@ void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::Tune
 
 void add_tune_flags(po::options_description& flags) {
   add_spec_flags(flags);
-  flags.add_options()("strategy", word("NAME"), "auto (default), exhaustive or random");
+  add_strategy_flag(flags);
   flags.add_options()("budget", word("200|30s"), "stop after this many trials, or this long");
   flags.add_options()("seed", word("N"), "seed of the search (default: 0)");
   add_prior_flag(flags);
-  flags.add_options()("device", word("N"), "the GPU, as CUDA numbers them (default: 0)");
+  add_device_flag(flags);
   flags.add_options()("force", "tune again, whatever the cache has");
   flags.add_options()(
       "timeout", word("TIME"),

@@ -86,7 +86,7 @@ json::object warmed_json(const tuner::Warmed& warmed, const fs::path& cache) {
           {"default", trial(result.baseline)},
           {"under_load", result.under_load},
           {"throttled", result.throttled},
-          {"new_trials", result.cached ? 0 : result.trials.size() - result.resumed},
+          {"new_trials", warmed.new_trials()},
           {"compiled", result.compiled},
           {"priors", result.priors},
           {"seconds", std::round(result.seconds * 1e3) / 1e3},
@@ -137,8 +137,9 @@ class WarmReport {
     std::string counts = rows_.empty() ? "No jobs; " : "";
     for (const auto& [outcome, count] : counts_)
       counts += fmt::format("{} {}; ", count, tuner::name_of(outcome));
-    call_.terminal.line(fmt::format("{}{} binaries compiled, in {:.1f} s. The cache is {}.", counts,
-                                    compiled_, seconds_since(start_), cache_.string()));
+    call_.terminal.line(fmt::format("{}{} compiled, in {:.1f} s. The cache is {}.", counts,
+                                    counted(static_cast<std::int64_t>(compiled_), "binary", "binaries"),
+                                    seconds_since(start_), cache_.string()));
     if (counts_.contains(tuner::Outcome::partial) || counts_.contains(tuner::Outcome::deferred))
       call_.terminal.line("The budget is spent; the same command goes on from here.");
     return status_;

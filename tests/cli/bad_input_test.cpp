@@ -35,6 +35,9 @@ class BadInput : public testing::Test {
 
 TEST_F(BadInput, Usage) {
   expect_refused("tuen axpy.toml", {"no command 'tuen'", "tune"});
+  expect_refused("--verison", {"did you mean '--version'"});
+  expect_refused("--force tune axpy.toml", {"flags go after it"});
+  expect_refused("warm axpy.toml --arch ,", {"--arch is empty"});
   expect_refused("tune", {"needs a SPEC"});
   expect_refused("tune axpy.toml --froce", {"--froce", "--force"});
   expect_refused("tune axpy.toml --budget 0", {"not a budget"});

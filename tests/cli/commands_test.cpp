@@ -19,6 +19,17 @@ TEST_F(WithoutGpu, EveryCommandHasHelpAndAVersion) {
   }
 }
 
+TEST_F(WithoutGpu, LostResultsAreAnErrorAndLostNotesAreNot) {
+  const auto shell = [&](const std::string& arguments) {
+    return Process({"/bin/sh", "-c", "exec \"$0\" " + arguments, own_folder() / "autotune"},
+                   project_.path(""), project_.variables)
+        .wait();
+  };
+  EXPECT_TRUE(ends_with(shell("space pointwise --json >/dev/full"), 3, {"standard output", "No space"}));
+  EXPECT_EQ(shell("space absent.toml 2>/dev/full").status, 2);
+  EXPECT_TRUE(ends_with(shell("compile pointwise --arch sm_90 --cache ''"), 2, {"--cache is empty"}));
+}
+
 TEST_F(WithoutGpu, SpaceNeedsNoSource) {
   fs::remove(project_.path("axpy.cu"));
   project_.write("axpy.toml",
