@@ -18,8 +18,8 @@ SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
     fail_environment("no NVRTC: AUTOTUNE_NVRTC names one that does not load ({}). Correct or unset it", why);
   fail_environment(
       "no NVRTC: libnvrtc.so.13 and .12 are not in CUDA_HOME, /usr/local/cuda, NVIDIA's wheels or the "
-      "library path. "
-      "Install the CUDA toolkit or `pip install nvidia-cuda-nvrtc`, or name the library in AUTOTUNE_NVRTC");
+      "library path. Install the CUDA toolkit or `pip install nvidia-cuda-nvrtc`, or name the library in "
+      "AUTOTUNE_NVRTC");
 }
 
 /// The compiler calls what was left out undefined, which would puzzle someone who forgot a __device__.
@@ -80,10 +80,24 @@ std::vector<std::string> Compiler::options_for(const Recipe& recipe, const Trans
 Binary Compiler::compile(const Recipe& recipe, const std::string& target) const {
   const auto start = Clock::now();
   const Translation translation = translate(recipe);
+  Binary binary = compile(recipe, translation, target, precompiled_.get());
+  // The translation guesses, and a wrong guess must not break a source that NVRTC takes as it is. An
+  // assertion is how a source refuses a configuration, so that needs no second try.
+  if (binary.outcome == Binary::Outcome::error && binary.log.find("static assertion") == std::string::npos)
+    if (const Translation verbatim = translate_verbatim(recipe); verbatim != translation)
+      if (Binary second = compile(recipe, verbatim, target, nullptr);
+          second.ok() || second.outcome == Binary::Outcome::over_limit)
+        binary = std::move(second);
+  binary.compile_ms = 1e3 * seconds_since(start);
+  return binary;
+}
+
+Binary Compiler::compile(const Recipe& recipe, const Translation& translation, const std::string& target,
+                         PrecompiledOpening* precompiled) const {
   std::vector<std::string> options = options_for(recipe, translation, target);
   std::string text = translation.opening;
-  if (precompiled_) {
-    for (std::string& option : precompiled_->options_to_use(*api_, translation, options))
+  if (precompiled != nullptr) {
+    for (std::string& option : precompiled->options_to_use(*api_, translation, options))
       options.push_back(std::move(option));
     text += kEndOfOpening;
   }
@@ -103,7 +117,6 @@ Binary Compiler::compile(const Recipe& recipe, const std::string& target) const 
 
   Binary binary;
   binary.log = read_diagnostics(log);
-  binary.compile_ms = 1e3 * seconds_since(start);
   if (result == NVRTC_ERROR_INVALID_OPTION)
     fail_input("{} refuses an option: {}", toolkit_.describe(), binary.log);
   if (result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)

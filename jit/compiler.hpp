@@ -27,6 +27,8 @@ class Compiler {
   [[nodiscard]] Binary compile(const Recipe& recipe, const std::string& target) const;
 
  private:
+  [[nodiscard]] Binary compile(const Recipe& recipe, const Translation& translation,
+                               const std::string& target, PrecompiledOpening* precompiled) const;
   [[nodiscard]] std::vector<std::string> options_for(const Recipe& recipe, const Translation& translation,
                                                      const std::string& target) const;
 

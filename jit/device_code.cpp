@@ -12,11 +12,57 @@ bool holds(const Tokens& tokens, std::initializer_list<std::string_view> words) 
                      [&](std::string_view token) { return is_any_of(token, words); });
 }
 
+bool holds(const Tokens& tokens, const Words& words) {
+  return std::any_of(tokens.begin(), tokens.end(),
+                     [&](std::string_view token) { return words.contains(token); });
+}
+
+/// The users of "", their users, and so on.
+Words all_users(const std::multimap<std::string_view, std::string_view>& users) {
+  Words found;
+  for (Tokens fresh{""}; !fresh.empty();) {
+    const auto [first, last] = users.equal_range(fresh.back());
+    fresh.pop_back();
+    for (auto user = first; user != last; ++user)
+      if (found.insert(user->second).second) fresh.push_back(user->second);
+  }
+  return found;
+}
+
 /// The toolkit's own macros for it have DEVICE in their names.
 bool is_device_mark(std::string_view word) {
   return is_any_of(word, {"__device__", "__global__", "__constant__", "__shared__", "__managed__"}) ||
          ((word.starts_with("_CCCL_") || word.starts_with("_LIBCUDACXX_") || word.starts_with("THRUST_")) &&
           word.find("DEVICE") != std::string_view::npos);
+}
+
+/// The tokens before the first brace.
+Tokens before_body(const Tokens& tokens) {
+  return {tokens.begin(), std::find(tokens.begin(), tokens.end(), "{")};
+}
+
+/// Whether these, which stand before any body, begin something that is neither a host function nor a
+/// variable.
+bool begins_type_or_constant(const Tokens& tokens) {
+  // A template's parameter is no class.
+  const auto begins_class = [](std::string_view before, std::string_view token) {
+    return token == "class" && before != "<" && before != ",";
+  };
+  return holds(tokens,
+               {"struct", "union", "enum", "typedef", "using", "namespace", "constexpr", "virtual"}) ||
+         std::adjacent_find(tokens.begin(), tokens.end(), begins_class) != tokens.end();
+}
+
+/// Whether it names a part of the standard library that the device does not have.
+bool names_host_type(const Tokens& tokens) {
+  return holds(tokens, {"std"}) && holds(tokens, {"string", "vector", "ostream", "istream"});
+}
+
+/// As in `Box(int) -> Box<long>;`.
+bool is_deduction_guide(const Declaration& declared) {
+  const Tokens arrow{")", "-", ">"};
+  return !holds(declared.head, {"auto"}) && std::search(declared.tokens.begin(), declared.tokens.end(),
+                                                        arrow.begin(), arrow.end()) != declared.tokens.end();
 }
 
 /// Whether a variable itself is constant, and not just what it points to.
@@ -34,9 +80,12 @@ class Sorter {
     for (const Outline& file : files) {
       namespaces_.insert(file.namespaces.begin(), file.namespaces.end());
       for (const Directive& directive : file.directives)
-        if (directive.kind() == "define") macros_.emplace(directive.subject(), &directive.tokens);
+        if (directive.kind() == "define" && !directive.subject().empty())
+          macros_.emplace(directive.subject(), &directive.tokens);
     }
-    find_device_macros();
+    classify_macros();
+    for (const Outline& file : files)
+      for (const Declaration& declared : file.declarations) note_names(declared);
   }
 
   DeviceCode sort(bool keep_all) && {
@@ -63,26 +112,42 @@ class Sorter {
   }
 
  private:
-  void find_device_macros() {
-    std::multimap<std::string_view, std::string_view> users;
-    for (const auto& [name, tokens] : macros_)
+  void classify_macros() {
+    std::multimap<std::string_view, std::string_view> users, users_before_body;
+    for (const auto& [name, tokens] : macros_) {
       for (const std::string_view token : *tokens) users.emplace(is_device_mark(token) ? "" : token, name);
+      const Tokens start = before_body(*tokens);
+      for (const std::string_view token : start) users_before_body.emplace(token, name);
+      if (begins_type_or_constant(start)) users_before_body.emplace("", name);
+    }
     // A parameter or an option may be such a macro too, and which one is not known here.
     if (std::any_of(outside_.begin(), outside_.end(), is_device_mark))
       for (const std::string_view token : outside_)
-        if (is_identifier(token)) users.emplace("", token.starts_with('D') ? token.substr(1) : token);
-    for (Tokens fresh{""}; !fresh.empty();) {
-      const auto [first, last] = users.equal_range(fresh.back());
-      fresh.pop_back();
-      for (auto user = first; user != last; ++user)
-        if (device_macros_.insert(user->second).second) fresh.push_back(user->second);
-    }
+        if (is_identifier(token)) {
+          users.emplace("", token);
+          if (token.starts_with('D')) users.emplace("", token.substr(1));
+        }
+    device_macros_ = all_users(users);
+    declaring_macros_ = all_users(users_before_body);
   }
 
-  [[nodiscard]] bool for_device(const Tokens& tokens) const {
-    return std::any_of(tokens.begin(), tokens.end(), [&](std::string_view token) {
-      return is_device_mark(token) || device_macros_.contains(token);
-    });
+  void note_names(const Declaration& declared) {
+    for (const Declaration& member : declared.members) note_names(member);
+    if (declared.head.empty() || !declared.specialized.empty()) return;
+    if (holds(declared.head, {"template"}))
+      own_templates_.insert(declared.names.begin(), declared.names.end());
+    if (declared.kind == Declaration::Kind::function && for_device(declared))
+      device_functions_.insert(declared.head.back());
+  }
+
+  [[nodiscard]] bool for_device(const Declaration& declared) const {
+    // A host function may hold a lambda for the device.
+    const bool function = declared.kind == Declaration::Kind::function && !is_macro_use(declared) &&
+                          !holds(declared.head, {"struct", "class", "union"});
+    const Tokens tokens = function ? before_body(declared.tokens) : declared.tokens;
+    return std::any_of(tokens.begin(), tokens.end(), is_device_mark) || holds(tokens, device_macros_) ||
+           (function &&
+            device_functions_.contains(declared.specialized));  // It inherits its template's mark.
   }
 
   /// It looks like a function, but is the use of a macro, which may stand for anything.
@@ -94,13 +159,16 @@ class Sorter {
   void find_host_code(const Declaration& declared, bool is_member) {
     for (const Declaration& member : declared.members) find_host_code(member, true);
     if (declared.kind == Declaration::Kind::type || declared.kind == Declaration::Kind::other ||
-        declared.head.empty() || is_macro_use(declared) || for_device(declared.tokens))
+        declared.head.empty() || is_macro_use(declared) || for_device(declared) ||
+        holds(declared.head, declaring_macros_))
       return;
     bool host = !is_member && !is_constant(declared);
     if (declared.kind == Declaration::Kind::function) {
       // Without a body it may be a constant, or serve only in decltype. A virtual one shapes its class.
       const bool inert = !declared.has_body && !holds(declared.head, {"__host__"}) &&
-                         (is_member || !declared.template_parameters.empty() || is_constant(declared));
+                         !names_host_type(declared.tokens) &&
+                         (is_member || !declared.template_parameters.empty() || is_constant(declared) ||
+                          is_deduction_guide(declared));
       host = !inert && !holds(declared.head, {"constexpr", "consteval", "virtual"});
     }
     if (!host) return;
@@ -110,12 +178,17 @@ class Sorter {
 
   /// Whether it can go unless device code names it.
   [[nodiscard]] bool is_optional(const Declaration& declared) const {
-    if (for_device(declared.tokens) || holds(declared.head, {"operator"})) return false;
+    if (for_device(declared) || holds(declared.head, {"operator"}) || holds(declared.head, declaring_macros_))
+      return false;
     if (is_macro_use(declared)) {
-      const Tokens& body = *macros_.find(declared.head.back())->second;
-      return std::any_of(body.begin(), body.end(),
-                         [&](std::string_view token) { return code_.host_names.contains(token); });
+      // Without a semicolon, it runs on into whatever follows.
+      const Tokens start = before_body(declared.tokens);
+      return !begins_type_or_constant(start) && !holds(start, declaring_macros_) &&
+             holds(*macros_.find(declared.head.back())->second, code_.host_names);
     }
+    // A library may use a specialisation of its own template without the source naming it.
+    if (!declared.specialized.empty() && !own_templates_.contains(declared.specialized))
+      return is_any_of(declared.specialized, {"hash", "formatter"});
     if (declared.kind != Declaration::Kind::other) return true;
     // The namespaces of host libraries do not exist here.
     if (declared.head.size() < 3 || declared.head[0] != "using" || namespaces_.contains(declared.head.back()))
@@ -128,7 +201,7 @@ class Sorter {
   void keep(const Declaration& declared) {
     code_.left_out.erase(&declared);
     code_.uses_namespace_std |= declared.head == Tokens{"using", "namespace", "std"};
-    code_.has_plain_functions |= declared.kind == Declaration::Kind::function && !for_device(declared.tokens);
+    code_.has_plain_functions |= declared.kind == Declaration::Kind::function && !for_device(declared);
     if (declared.members.empty()) return mention(declared.tokens);
     Tokens own;
     auto token = declared.tokens.begin();
@@ -180,6 +253,9 @@ class Sorter {
   Words namespaces_;
   std::multimap<std::string_view, const Tokens*> macros_;
   Words device_macros_;
+  Words declaring_macros_;  ///< Those that `begins_type_or_constant` holds for, once expanded.
+  Words own_templates_;
+  Words device_functions_;
   std::multimap<std::string_view, const Declaration*> optional_;
   Tokens unfollowed_;
   DeviceCode code_;

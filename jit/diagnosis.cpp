@@ -13,8 +13,7 @@ constexpr const char* kInstallDriver =
 Diagnosis container_without_gpu(std::string_view evidence) {
   return {fmt::format("this container was started without the GPU ({})", evidence),
           "On a host with an NVIDIA GPU and the NVIDIA Container Toolkit, start it with `docker run --gpus "
-          "all` or "
-          "`podman run --device nvidia.com/gpu=all`, or request nvidia.com/gpu in Kubernetes"};
+          "all` or `podman run --device nvidia.com/gpu=all`, or request nvidia.com/gpu in Kubernetes"};
 }
 
 Diagnosis missing_library(const Symptoms& seen) {
@@ -25,10 +24,9 @@ Diagnosis missing_library(const Symptoms& seen) {
   if (seen.in_container && !seen.device_files)
     return container_without_gpu("it has no driver library libcuda.so.1 and no /dev/nvidia*");
   if (seen.kernel_module || seen.device_files)
-    return {
-        "no driver library: the kernel module is loaded, but libcuda.so.1 was not found",
-        "Install the driver's user-space part (Debian: libcuda1; Ubuntu: libnvidia-compute-*), or name it in "
-        "AUTOTUNE_DRIVER; in a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES"};
+    return {"no driver library: the kernel module is loaded, but libcuda.so.1 was not found",
+            "Install the driver's user-space part (Debian: libcuda1; Ubuntu: libnvidia-compute-*), or name "
+            "it in AUTOTUNE_DRIVER; in a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES"};
   if (!seen.stub.empty())
     return {fmt::format("no driver library: libcuda.so.1 was not found, only the toolkit's stub {}",
                         seen.stub.string()),
@@ -62,8 +60,7 @@ Diagnosis diagnose(const Symptoms& seen) {
     return {
         fmt::format("{} is only the toolkit's stub of the driver, meant for linking", seen.library.string()),
         "Take its folder out of LD_LIBRARY_PATH, or unset AUTOTUNE_DRIVER, and install the NVIDIA driver if "
-        "it "
-        "is missing"};
+        "it is missing"};
   if (seen.init_result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH ||
       seen.init_result == CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE)
     return {

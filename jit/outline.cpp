@@ -14,16 +14,6 @@ constexpr int kMaxClassDepth = 16;
 bool opens(std::string_view token) { return token == "(" || token == "[" || token == "{"; }
 bool closes(std::string_view token) { return token == ")" || token == "]" || token == "}"; }
 
-/// Whether the blanks and comments between two tokens end a line.
-bool ends_line(std::string_view gap) {
-  for (std::size_t i = 0; i < gap.size(); ++i) {
-    if (gap.substr(i).starts_with("//") || gap[i] == '\n') return true;
-    if (gap.substr(i).starts_with("/*")) i = std::min(gap.find("*/", i + 2), gap.size());
-    if (i < gap.size() && (gap[i] == '\\' || gap[i] == '*')) ++i;
-  }
-  return false;
-}
-
 /// Whether brackets after `word` hold something other than a function's parameters.
 bool takes_operand(std::string_view word) {
   return word.starts_with('_') ? word.starts_with("__") ? word.ends_with("__") || word == "__declspec"
@@ -76,37 +66,53 @@ class Reader {
     return tokens_.subspan(first, std::max(first, at_ - 1) - first);
   }
 
-  /// The same for '<'. The names of a template's parameters are added to `parameters`, if given.
-  void skip_angles(Tokens* parameters) {
+  /// Whether the operator `mark` starts here, each of whose characters is a token.
+  [[nodiscard]] bool at_operator(std::string_view mark) const {
+    return ahead() == mark.substr(0, 1) && ahead(1) == mark.substr(1) &&
+           ahead(1).data() == ahead().data() + 1;
+  }
+
+  /// The same for '<'. The names of a template's parameters are added to `parameters`, if given. False if it
+  /// has no partner, since it or a later one means "less".
+  bool skip_angles(Tokens* parameters) {
     bool in_default = false;
     for (int depth = 0; at_ < tokens_.size() && ahead() != ";" && !closes(ahead());) {
       if (opens(ahead())) {
         skip_brackets();
         continue;
       }
+      if (depth > 0 && (at_operator("<<") || at_operator("<=") || at_operator(">=") || at_operator("->"))) {
+        at_ += 2;
+        continue;
+      }
       const std::string_view token = tokens_[at_++];
       depth += token == "<" ? 1 : token == ">" ? -1 : 0;
-      if (depth == 0) return;
+      if (depth == 0) return true;
       if (depth > 1) continue;
       if (token == "=" || token == ",") in_default = token == "=";
       if (parameters != nullptr && !in_default && is_identifier(token) &&
           is_any_of(ahead(), {",", ">", "="}) && !is_any_of(tokens_[at_ - 2], {",", "<"}))
         parameters->push_back(token);
     }
+    return false;
   }
 
-  /// Up to the parameters, the body, the initialiser or the end.
-  void read_head(Declaration& declared) {
+  /// Up to the parameters, the body, the initialiser or the end. False if it is not understood.
+  bool read_head(Declaration& declared) {
+    bool in_bases = false;
     for (std::string_view before; at_ < tokens_.size() && !is_any_of(ahead(), {";", "{", "}", "="});) {
       if (ahead() == "operator") {
         declared.head.push_back(tokens_[at_++]);
         if (ahead() == "(") skip_brackets();
         while (at_ < tokens_.size() && ahead() != "(" && ahead() != ";") ++at_;
-        return;
+        break;
       }
-      if (ahead() == "(" && !takes_operand(before) && ahead(1) != "*" && ahead(1) != "&") return;
+      if (ahead() == "(" && !takes_operand(before) && ahead(1) != "*" && ahead(1) != "&") break;
+      in_bases |= ahead() == ":" && ahead(1) != ":" && before != ":";
       if (ahead() == "<") {
-        skip_angles(before == "template" ? &declared.template_parameters : nullptr);
+        if (!skip_angles(before == "template" ? &declared.template_parameters : nullptr)) return false;
+        if (!in_bases && (is_any_of(ahead(), {"{", "=", "final"}) || (ahead() == ":" && ahead(1) != ":")))
+          declared.specialized = before;
       } else if (opens(ahead())) {
         // A pointer to a function: its name, and then its parameters.
         const bool pointer = ahead() == "(" && !takes_operand(before);
@@ -118,18 +124,20 @@ class Reader {
       }
       before = tokens_[at_ - 1];
     }
+    return true;
   }
 
   Declaration declaration() {
     const std::size_t first = at_;
     Declaration declared;
-    read_head(declared);
+    const bool fully_specialized = ahead() == "template" && ahead(1) == "<" && ahead(2) == ">";
+    const bool understood = read_head(declared);
     const auto has = [&](std::initializer_list<std::string_view> words) {
       return std::any_of(declared.head.begin(), declared.head.end(),
                          [&](std::string_view token) { return is_any_of(token, words); });
     };
     const bool is_class = has({"struct", "class", "union"});
-    declared.kind = has({"enum", "static_assert"}) || (has({"using"}) && has({"namespace"}))
+    declared.kind = !understood || has({"enum", "static_assert"}) || (has({"using"}) && has({"namespace"}))
                         ? Declaration::Kind::other
                     : has({"typedef", "using", "namespace", "concept"}) ? Declaration::Kind::type
                     : ahead() == "("                                    ? Declaration::Kind::function
@@ -138,10 +146,7 @@ class Reader {
     read_rest(declared, is_class);
     at_ = std::max(at_, first + 1);
     declared.tokens.assign(&tokens_[first], tokens_.data() + at_);
-    // The specialisation of a library's template may be needed for the sake of its arguments alone.
-    if (is_class && has({"template"}) && declared.template_parameters.empty())
-      declared.names.insert(declared.names.end(), declared.tokens.begin(),
-                            std::find(declared.tokens.begin(), declared.tokens.end(), "{"));
+    if (fully_specialized && declared.specialized.empty()) declared.specialized = declared.head.back();
     return declared;
   }
 
@@ -159,7 +164,7 @@ class Reader {
       if (!opens(ahead())) {
         const std::string_view token = tokens_[at_++];
         if (token == ";") return;
-        if (!function && is_identifier(token) && is_any_of(ahead(), {";", ",", "=", "["}))
+        if (!function && is_identifier(token) && is_any_of(ahead(), {";", ",", "=", "[", "{"}))
           declared.names.push_back(token);
         continue;
       }
@@ -195,9 +200,9 @@ Outline outline_of(std::string_view text) {
   Scanner scanner(text);
   int open_ifs = 0, first_in_else = 0;  // The outermost #if that is past its first branch, or 0.
   bool in_directive = false;
-  for (std::string_view before = text.substr(0, 0), token;
-       !(token = scanner.next(in_directive && before == "include")).empty(); before = token) {
-    in_directive = in_directive && !ends_line({before.data() + before.size(), token.data()});
+  for (std::string_view before, token; !(token = scanner.next(in_directive && before == "include")).empty();
+       before = token) {
+    in_directive = in_directive && !scanner.line_ended();
     if (!in_directive && token == "#") {
       in_directive = true;
       outline.directives.emplace_back();

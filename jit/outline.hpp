@@ -33,6 +33,7 @@ struct Declaration {
   Tokens head;    ///< Those before any body, initialiser or parameters, and outside all brackets.
   Tokens names;   ///< What it declares, and perhaps a few more.
   Tokens template_parameters;
+  std::string_view specialized;  ///< The template of which it is a specialisation, if it is one.
   bool has_body = false;
   std::vector<Declaration> members;
 };

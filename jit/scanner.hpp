@@ -27,13 +27,16 @@ class Scanner {
     } else if (first == '"' || first == '\'' || (first == '<' && header_name)) {
       const char closing = first == '<' ? '>' : first;
       while (at_ < text_.size() && text_[at_] != closing && text_[at_] != '\n')
-        at_ += text_[at_] == '\\' ? 2 : 1;
-      at_ = std::min(at_ + 1, text_.size());
+        at_ = std::min(at_ + (ahead("\\") ? 2 : 1), text_.size());
+      if (at_ < text_.size() && text_[at_] == closing) ++at_;
     } else if (first == '#' && ahead("#")) {
       ++at_;
     }
     return text_.substr(start, at_ - start);
   }
+
+  /// Whether a line ended before the latest token, as the preprocessor counts lines.
+  [[nodiscard]] bool line_ended() const { return line_ended_; }
 
  private:
   [[nodiscard]] bool ahead(std::string_view mark) const { return text_.substr(at_).starts_with(mark); }
@@ -44,13 +47,15 @@ class Scanner {
   }
 
   void skip_blanks() {
-    while (at_ < text_.size()) {
-      if (ahead("//"))
-        skip_past("\n", at_);
+    line_ended_ = false;
+    for (bool in_comment = false; at_ < text_.size();) {
+      in_comment = (in_comment || ahead("//")) && !ahead("\n");
+      if (ahead("\\\n"))
+        at_ += 2;
+      else if (in_comment || static_cast<unsigned char>(text_[at_]) <= ' ')
+        line_ended_ |= text_[at_++] == '\n';
       else if (ahead("/*"))
         skip_past("*/", at_ + 2);
-      else if (static_cast<unsigned char>(text_[at_]) <= ' ' || ahead("\\\n"))
-        ++at_;
       else
         break;
     }
@@ -58,6 +63,7 @@ class Scanner {
 
   std::string_view text_;
   std::size_t at_ = 0;
+  bool line_ended_ = false;
 };
 
 inline bool is_header_name(std::string_view token) {

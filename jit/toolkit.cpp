@@ -111,8 +111,7 @@ std::string choose_target(const Toolkit& toolkit, const Device& device) {
   if (device.driver_cuda != 0 && device.driver_cuda / 1000 < toolkit.version / 1000)
     fail_environment(
         "the driver is too old for this NVRTC: driver {} runs CUDA {}, and {} needs CUDA {}. Upgrade the "
-        "driver, or "
-        "install NVRTC 12 {}",
+        "driver, or install NVRTC 12 {}",
         device.driver, cuda_version_text(device.driver_cuda), toolkit.describe(), toolkit.version / 1000,
         how_to_install(12));
 
@@ -130,8 +129,7 @@ std::string choose_target(const Toolkit& toolkit, const Device& device) {
   if (device.driver_cuda != 0 && device.driver_cuda < toolkit.version)
     fail_environment(
         "the GPU is too new for this NVRTC: {} does not know {}, and the driver, at CUDA {}, cannot take its "
-        "PTX. "
-        "Upgrade the driver to CUDA {} or later",
+        "PTX. Upgrade the driver to CUDA {} or later",
         toolkit.describe(), device.describe(), cuda_version_text(device.driver_cuda),
         cuda_version_text(toolkit.version));
   return fmt::format("compute_{}", nearest);

@@ -51,6 +51,21 @@ std::string restoring(const Macros& macros) {
   return text;
 }
 
+/// What takes the place of a member that is left out. A class that lost its constructors could be laid out
+/// differently, and could be created without one having run.
+std::string stand_in(const Declaration& member, std::size_t index) {
+  const auto is_specifier = [](std::string_view word) {
+    return is_any_of(word, {"explicit", "inline", "__host__", "__forceinline__", "template"});
+  };
+  const std::string_view name = member.head.back();
+  if (name == "operator" || !std::all_of(member.head.begin(), member.head.end() - 1, is_specifier)) return {};
+  const Tokens rest(std::find(member.tokens.begin(), member.tokens.end(), name) + 1, member.tokens.end());
+  if (rest == Tokens{"(", ")", "{", "}"} || rest == Tokens{"(", "void", ")", "{", "}"})
+    return fmt::format("__device__ {}() {{}}",
+                       name);  // A __shared__ or __constant__ object may have this one.
+  return fmt::format("__device__ {}(char (&)[{}], char (&)[1]);", name, index + 1);
+}
+
 /// Changes to a file that keep the numbers of its lines.
 class Edits {
  public:
@@ -85,7 +100,8 @@ class Edits {
 
 class Translator {
  public:
-  explicit Translator(const Recipe& recipe) : recipe_(recipe), files_(recipe.sources->files) {
+  Translator(const Recipe& recipe, bool verbatim)
+      : recipe_(recipe), files_(recipe.sources->files), verbatim_(verbatim) {
     const Outline prelude = outline_of(recipe.prelude);
     for (const Directive& directive : prelude.directives) {
       if (!configures_toolkit(directive.subject()))
@@ -100,7 +116,7 @@ class Translator {
     outside_ = fmt::format("{}\n{}\n{}\n{}", recipe.prelude, recipe.kernel, fmt::join(recipe.symbols, " "),
                            fmt::join(recipe.options, "\n"));
     const bool keep_all =
-        std::any_of(recipe.options.begin(), recipe.options.end(), [](const std::string& option) {
+        verbatim || std::any_of(recipe.options.begin(), recipe.options.end(), [](const std::string& option) {
           return option == "-default-device" || option == "--device-as-default-execution-space";
         });
     code_ = find_device_code(outlines_, outside_, keep_all);
@@ -121,7 +137,7 @@ class Translator {
     for (const auto& [name, index] : recipe_.sources->aliases)
       result_.headers[name] = fmt::format("#include \"{}\"\n", virtual_path(index));
 
-    const StandardLibrary library = standard_library(code_, own_names());
+    const StandardLibrary library = verbatim_ ? StandardLibrary() : standard_library(code_, own_names());
     for (const std::string& header : library.headers) result_.opening += fmt::format("#include {}\n", header);
     result_.needs_toolkit |= !result_.opening.empty();
     if (result_.needs_toolkit) result_.headers.merge(substitute_headers(code_));
@@ -136,7 +152,7 @@ class Translator {
  private:
   [[nodiscard]] bool is_needed(std::string_view quoted) const {
     const std::string_view header = quoted.substr(1, std::max<std::size_t>(quoted.size(), 2) - 2);
-    return !is_standard_header(header) && !is_idle_header(header, code_);
+    return !is_standard_header(header) && (verbatim_ || !is_idle_header(header, code_));
   }
 
   /// Adds to the opening those of the toolkit's headers that every configuration includes.
@@ -193,7 +209,12 @@ class Translator {
       if (parameters_.contains(name)) shadowed[name] = parameters_[name];
     const std::string_view whole = declared.tokens.empty() ? "" : text_of(declared.tokens);
     if (!shadowed.empty()) edits.replace(whole.substr(0, 0), hiding(shadowed));
-    for (const Declaration& member : declared.members) edit(member, edits);
+    for (std::size_t i = 0; i < declared.members.size(); ++i) {
+      const Declaration& member = declared.members[i];
+      if (code_.left_out.contains(&member))
+        edits.replace(member.head.back().substr(0, 0), stand_in(member, i));
+      edit(member, edits);
+    }
     if (!shadowed.empty()) edits.replace(whole.substr(whole.size()), restoring(shadowed));
   }
 
@@ -221,6 +242,7 @@ class Translator {
 
   const Recipe& recipe_;
   const std::vector<SourceFile>& files_;
+  bool verbatim_;
   std::vector<Outline> outlines_;
   std::vector<Edits> edits_;
   std::map<std::string, std::size_t, std::less<>> indices_;  ///< Of the files, by their names in includes.
@@ -235,6 +257,8 @@ class Translator {
 
 }  // namespace
 
-Translation translate(const Recipe& recipe) { return Translator(recipe).run(); }
+Translation translate(const Recipe& recipe) { return Translator(recipe, false).run(); }
+
+Translation translate_verbatim(const Recipe& recipe) { return Translator(recipe, true).run(); }
 
 }  // namespace autotune::jit

@@ -39,6 +39,7 @@ TEST_P(Compilers, AWholeProgramCompilesWithoutItsHostCode) {
       void (*hook)(int);
       INLINE_HD float sum() const { return x + y; }
      private:
+      void load(const std::vector<float>& from);
       std::string text() const { return std::to_string(x); }
       friend std::ostream& operator<<(std::ostream& out, const Point& p) { return out << p.x; }
     };
@@ -127,6 +128,55 @@ TEST_P(Compilers, ASourceForNvrtcKeepsItsOwnDefinitions) {
   EXPECT_TRUE(compiled(compile("int one() { return 1; }\n__global__ void k(int* x) { *x = one(); }")));
 }
 
+TEST_P(Compilers, WhatOnlyLooksLikeHostCodeStays) {
+  const std::string host =
+      "\nint size() { return 1; }\nint main() { auto f = [] __device__() {}; puts(\"\"); }\n";
+  for (const char* text : {// A specialisation inherits __device__.
+                           R"(template <class A> __device__ int f() { return 1; }
+              template <> int f<int>() { return 4; }
+              __global__ void k(int* x) { __shared__ int s[1]; if (f<int>() != 4) { s[*x] = 1; __syncthreads(); *x = *s; } })",
+                           R"(template <class A> struct Of { static const int size = 1; };
+              #define SET(A, n) template <> struct Of<A> { static const int size = n; }
+              SET(int, 2);
+              template <class A> struct OnHost; template <> struct OnHost<int> { std::string name; };
+              static_assert(Of<int>::size == 2);
+              __global__ void k(int*) {})",
+                           R"(template <class A> struct Box { A a; __device__ constexpr Box(A b) : a(b) {} };
+              Box(int) -> Box<long>;
+              #define CONSTEXPR constexpr
+              CONSTEXPR int f(int) { return 1; }
+              constexpr int f(long) { return 2; }
+              template <int A, bool = A < 4, int = 1 << A> struct Small {};
+              template <int A, bool = A >= 4> constexpr int g() { return 1; }
+              static_assert(g<1>() == 1 && sizeof(Box(1)) == 8 && f(0) == 1 && sizeof(Small<1>) == 1);
+              __global__ void k() {})",
+                           // A constructor lets a derived class use its base's padding.
+                           R"(struct Base { Base(const std::string& s) : a(s.size()) {} int a; char b; };
+              struct Derived : Base { char c; };
+              struct Empty { Empty() {} Empty(int) { puts(""); } int a; };
+              __constant__ Empty empty;
+              static_assert(sizeof(Derived) == 8);
+              __global__ void k(Derived d, int* x) { *x = d.c + empty.a; })",
+                           "#define STEPS(a) \\\n  a += 1; \\\n  a += 2;\n"
+                           "#if 0\n#error don't\n#endif\n// A comment \\\n that goes on {\n"
+                           "constexpr int f(int a) { STEPS(a) return a; }\nstatic_assert(f(0) == "
+                           "3);\n__global__ void k() {}"}) {
+    const Binary binary = compile(text + host);
+    EXPECT_TRUE(binary.ok()) << text << binary.log;
+    EXPECT_EQ(binary.resources.shared_bytes, 0) << text;
+  }
+  EXPECT_HAS(
+      compile("struct Sum { Sum() : a(0) {} int a; };\n__global__ void k(int* x) { Sum s; *x = s.a; }").log,
+      "mine.cu(2): error");
+}
+
+TEST_P(Compilers, WhatNvrtcTakesAsItIsCompiles) {
+  EXPECT_TRUE(compiled(compile("__global__ void k(float* x) { const float M_PI = 3; *x = M_PI; }")));
+  EXPECT_TRUE(compiled(
+      compile("struct A { __device__ int f(); };\nint A::f() { return 1; }\n__global__ void k(int* x) { *x = "
+              "A().f(); }")));
+}
+
 TEST_P(Compilers, AParameterReplacesTheSourcesMacroButNotATemplatesParameter) {
   recipe_ = {.prelude = "#define TILE 8\n#define T short\n#define N 3\n", .kernel = "k<T, N>"};
   const Binary binary = compile(R"(
@@ -186,6 +236,17 @@ TEST_P(WithHeaders, TheStandardLibraryIsLibcudacxx) {
       compile("#include <limits>\n#include <cuda/std/limits>\n#include <math.h>\n"
               "__global__ void k(float* x) { x[0] = std::numeric_limits<float>::max(), x[1] = -INFINITY, "
               "x[2] = NAN; }")));
+}
+
+TEST_P(WithHeaders, ASpecialisationOfALibrarysTemplateStays) {
+  EXPECT_TRUE(compiled(compile(R"(
+    #include <cuda/std/type_traits>
+    template <int A> struct Fixed {};
+    template <int A> struct cuda::std::common_type<Fixed<A>, int> { using type = double; };
+    template <> struct std::hash<Fixed<1>> { std::string salt; };
+    static_assert(sizeof(cuda::std::common_type_t<Fixed<1>, int>) == 8);
+    __global__ void k() {}
+    int main() {})")));
 }
 
 TEST_P(WithHeaders, AParametersNameBreaksNoHeader) {

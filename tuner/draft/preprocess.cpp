@@ -11,16 +11,6 @@ namespace {
 constexpr std::size_t kMaxFileBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxFiles = 200;
 
-/// Whether the blanks and comments between two tokens end a logical line.
-bool ends_line(std::string_view gap) {
-  for (std::size_t i = 0; i < gap.size(); ++i) {
-    if (gap[i] == '\n' || gap.substr(i, 2) == "//") return true;
-    if (gap[i] == '\\') ++i;
-    if (gap.substr(i, 2) == "/*") i = std::min(gap.find("*/", i + 2), gap.size()) + 1;
-  }
-  return false;
-}
-
 /// Whether `next`, which touches `token`, belongs to it.
 bool continues(const std::string& token, std::string_view next) {
   if (token[0] >= '0' && token[0] <= '9')
@@ -37,12 +27,12 @@ std::vector<Tokens> logical_lines(std::string_view text) {
   jit::Scanner scanner(text);
   const char* last = text.data();
   for (std::string_view token = scanner.next(); !token.empty(); token = scanner.next()) {
-    const std::string_view gap(last, static_cast<std::size_t>(token.data() - last));
+    const bool touches = token.data() == last;
     last = token.data() + token.size();
-    if (ends_line(gap)) lines.emplace_back();
+    if (scanner.line_ended()) lines.emplace_back();
     Tokens& line = lines.back();
     const bool takes_arguments = line.size() == 3 && line[0] == "#" && line[1] == "define" && token == "(";
-    if (gap.empty() && !line.empty() && (takes_arguments || continues(line.back(), token)))
+    if (touches && !line.empty() && (takes_arguments || continues(line.back(), token)))
       line.back() += token;
     else
       line.emplace_back(token);
