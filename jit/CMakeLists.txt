@@ -3,5 +3,5 @@ autotune_unit(autotune_jit jit
   binary.cpp compiler.cpp compiler_output.cpp device.cpp diagnosis.cpp driver.cpp limits.cpp module.cpp recipe.cpp
   shared_library.cpp sources.cpp stored.cpp target.cpp texture.cpp toolkit.cpp)
 autotune_unit(autotune_jit translation
-  device_code.cpp libraries.cpp nvrtc.cpp outline.cpp precompiled.cpp translation.cpp)
+  classifier.cpp device_code.cpp libraries.cpp nvrtc.cpp outline.cpp precompiled.cpp translation.cpp)
 target_link_libraries(autotune_jit PUBLIC autotune_cache)

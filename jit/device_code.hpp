@@ -7,8 +7,6 @@
 
 namespace autotune::jit {
 
-using Words = std::set<std::string_view>;
-
 /// Which parts of a source that was written for nvcc are meant for the GPU. NVRTC refuses all others.
 struct DeviceCode {
   std::set<const Declaration*> left_out;  ///< Host functions and variables, and what only they need.

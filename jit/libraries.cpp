@@ -22,38 +22,29 @@ bool listed(std::string_view list, std::string_view word) {
 
 constexpr std::string_view kCHeaders =
     " assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg "
-    "stdbool "
-    "stddef stdint stdio stdlib string time uchar wchar wctype ";
+    "stdbool stddef stdint stdio stdlib string time uchar wchar wctype ";
 
 constexpr std::string_view kCppHeaders =
     " algorithm any array atomic barrier bit bitset charconv chrono compare complex concepts "
-    "condition_variable "
-    "deque exception execution filesystem format forward_list fstream functional future initializer_list "
-    "iomanip "
-    "ios iosfwd iostream istream iterator latch limits list locale map memory mutex new numbers numeric "
-    "optional "
-    "ostream queue random ranges ratio regex semaphore set shared_mutex span sstream stack stdexcept "
-    "streambuf "
-    "string string_view system_error thread tuple type_traits typeindex typeinfo unordered_map unordered_set "
-    "utility valarray variant vector version ";
+    "condition_variable deque exception execution filesystem format forward_list fstream functional future "
+    "initializer_list iomanip ios iosfwd iostream istream iterator latch limits list locale map memory mutex "
+    "new numbers numeric optional ostream queue random ranges ratio regex semaphore set shared_mutex span "
+    "sstream stack stdexcept streambuf string string_view system_error thread tuple type_traits typeindex "
+    "typeinfo unordered_map unordered_set utility valarray variant vector version ";
 
 constexpr std::string_view kIntegers =
     " int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t intmax_t "
-    "uintmax_t "
-    "int_fast8_t int_fast16_t int_fast32_t int_fast64_t uint_fast8_t uint_fast16_t uint_fast32_t "
-    "uint_fast64_t "
-    "int_least8_t int_least16_t int_least32_t int_least64_t uint_least8_t uint_least16_t uint_least32_t "
-    "uint_least64_t ";
+    "uintmax_t int_fast8_t int_fast16_t int_fast32_t int_fast64_t uint_fast8_t uint_fast16_t uint_fast32_t "
+    "uint_fast64_t int_least8_t int_least16_t int_least32_t int_least64_t uint_least8_t uint_least16_t "
+    "uint_least32_t uint_least64_t ";
 
 /// NVRTC has these in the global namespace.
 constexpr std::string_view kBuiltIn =
     " size_t ptrdiff_t printf memcpy memset malloc free clock clock_t abs labs llabs acos acosh asin asinh "
-    "atan "
-    "atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim floor fma fmax fmin fmod "
-    "frexp "
-    "hypot ilogb isfinite isinf isnan ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround "
-    "modf "
-    "nearbyint nextafter pow remainder remquo rint round scalbn signbit sin sinh sqrt tan tanh tgamma trunc ";
+    "atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim floor fma fmax fmin fmod "
+    "frexp hypot ilogb isfinite isinf isnan ldexp lgamma llrint llround log log10 log1p log2 logb lrint "
+    "lround modf nearbyint nextafter pow remainder remquo rint round scalbn signbit sin sinh sqrt tan tanh "
+    "tgamma trunc ";
 
 constexpr std::string_view kOfComplex =
     " abs arg conj cos cosh exp imag log norm polar pow real sin sinh sqrt tan tanh ";
@@ -76,8 +67,8 @@ constexpr std::array kInNamespace{
            " pair make_pair swap exchange declval as_const integer_sequence index_sequence "
            "make_integer_sequence make_index_sequence index_sequence_for "},
     Header{"functional",
-           " plus minus multiplies divides modulus negate less less_equal greater greater_equal "
-           "equal_to not_equal_to logical_* bit_and bit_or bit_xor invoke ref cref "},
+           " plus minus multiplies divides modulus negate less less_equal greater greater_equal equal_to "
+           "not_equal_to logical_* bit_and bit_or bit_xor invoke ref cref "},
     Header{"bit", " bit_* popcount countl_* countr_* rotl rotr has_single_bit "},
     Header{"complex", " complex "},
     Header{"optional", " optional nullopt make_optional "},
@@ -89,13 +80,12 @@ constexpr std::array kInNamespace{
     Header{"numeric", " accumulate inner_product iota gcd lcm partial_sum "},
     Header{"iterator", " distance advance next prev iterator_traits "},
     Header{"__algorithm_",
-           " all_of any_of none_of for_each count count_if find find_if copy copy_n fill fill_n "
-           "transform reverse rotate equal lower_bound upper_bound binary_search min_element "
-           "max_element minmax is_sorted "},
+           " all_of any_of none_of for_each count count_if find find_if copy copy_n fill fill_n transform "
+           "reverse rotate equal lower_bound upper_bound binary_search min_element max_element minmax "
+           "is_sorted "},
     Header{"type_traits",
-           " is_* remove_* add_* has_* make_signed make_unsigned *_t *_v *_type enable_if "
-           "conditional decay integral_constant bool_constant conjunction disjunction negation "
-           "extent rank alignment_of "},
+           " is_* remove_* add_* has_* make_signed make_unsigned *_t *_v *_type enable_if conditional decay "
+           "integral_constant bool_constant conjunction disjunction negation extent rank alignment_of "},
 };
 
 /// libcu++ defines these types and macros globally.
@@ -188,9 +178,7 @@ class LibraryWriter {
       text += fmt::format("typedef unsigned {} {};\n", name.substr(1), name);
     if (name == "ssize_t") text += "typedef long ssize_t;\n";
     if (name == "offsetof")
-      text +=
-          "#ifndef offsetof\n#define offsetof(type, member) "
-          "((size_t)&((type*)0)->member)\n#endif\n";
+      text += "#ifndef offsetof\n#define offsetof(type, member) ((size_t)&((type*)0)->member)\n#endif\n";
   }
 
   void add_to_std(std::string_view name) {
@@ -199,8 +187,8 @@ class LibraryWriter {
     // This is less specialised than libcu++'s own, which so wins where both are seen.
     if (qualified && code_.mentioned.contains("complex") && listed(kOfComplex, name))
       text += fmt::format(
-          "template <class A, class... B, class = {1}> __device__ auto {0}(const A& a, const B&... b) {{\n"
-          "  return ::cuda::std::{0}(a, b...);\n}}\n",
+          "template <class A, class... B, class = {1}> __device__ auto {0}(const A& a, const B&... b) {{\n  "
+          "return ::cuda::std::{0}(a, b...);\n}}\n",
           name, name == "polar" ? "void" : "typename A::value_type");
     if (listed(kBuiltIn, name) ||
         (name.ends_with('f') && listed(kBuiltIn, name.substr(0, name.size() - 1)))) {
@@ -212,8 +200,7 @@ class LibraryWriter {
       // A bare name may be the source's own, so it counts only where the standard library really has it.
       if (!qualified && header.contents.find(fmt::format(" {} ", name)) == std::string_view::npos &&
           !listed(" is_same is_same_v is_integral is_integral_v is_floating_point is_floating_point_v "
-                  "enable_if_t "
-                  "conditional_t decay_t true_type false_type ",
+                  "enable_if_t conditional_t decay_t true_type false_type ",
                   name))
         return;
       if (!qualified &&
@@ -282,7 +269,7 @@ std::string lightening_macros(const DeviceCode& code) {
   return "#ifndef CCCL_DISABLE_FP16_SUPPORT\n#define CCCL_DISABLE_FP16_SUPPORT\n#endif\n";
 }
 
-std::map<std::string, std::string> substitute_headers(const DeviceCode& code) {
+std::map<std::string, std::string> substitute_headers(const DeviceCode& code, bool whole) {
   std::map<std::string, std::string> headers{{"stdint.h", "#include <cuda/std/cstdint>\n"},
                                              {"stdlib.h", "\n"}};
   // CUB's own list has its device-wide algorithms, which are host code. A part is left out too unless one of
@@ -290,17 +277,16 @@ std::map<std::string, std::string> substitute_headers(const DeviceCode& code) {
   std::string& cub = headers["cub/cub.cuh"] = "#pragma once\n";
   for (const std::string& part :
        split("thread/thread_load, thread/thread_operators, thread/thread_reduce, thread/thread_store, "
-             "util_ptx, "
-             "util_type, block/block_adjacent_difference adjacent, block/block_discontinuity discontinuity, "
-             "block/block_exchange exchange, block/block_histogram histo, block/block_load load, "
-             "block/block_merge_sort sort merge, block/block_radix_rank radix, block/block_radix_sort radix, "
-             "block/block_reduce reduce, block/block_run_length_decode runlength, block/block_scan scan, "
-             "block/block_shuffle shuffle, block/block_store store, warp/warp_exchange exchange, "
+             "util_ptx, util_type, block/block_adjacent_difference adjacent, block/block_discontinuity "
+             "discontinuity, block/block_exchange exchange, block/block_histogram histo, block/block_load "
+             "load, block/block_merge_sort sort merge, block/block_radix_rank radix, block/block_radix_sort "
+             "radix, block/block_reduce reduce, block/block_run_length_decode runlength, block/block_scan "
+             "scan, block/block_shuffle shuffle, block/block_store store, warp/warp_exchange exchange, "
              "warp/warp_load warpload warp_load, warp/warp_merge_sort sort, warp/warp_reduce reduce, "
              "warp/warp_scan scan, warp/warp_store warpstore warp_store",
              ",")) {
     const std::vector<std::string> words = split(part, " ");
-    if (words.size() == 1 || mentions_like(code, {words.begin() + 1, words.end()}))
+    if (whole || words.size() == 1 || mentions_like(code, {words.begin() + 1, words.end()}))
       cub += fmt::format("#include <cub/{}.cuh>\n", words[0]);
   }
   return headers;

@@ -23,7 +23,8 @@ struct StandardLibrary {
 StandardLibrary standard_library(const DeviceCode& code, const Words& taken);
 
 /// Headers, by name, that stand in for ones that the toolkit includes or has, and that NVRTC cannot compile.
-std::map<std::string, std::string> substitute_headers(const DeviceCode& code);
+/// Unless `whole`, they have only the parts that `code` seems to use.
+std::map<std::string, std::string> substitute_headers(const DeviceCode& code, bool whole);
 
 /// Definitions that make libcu++ and CUB leave out what `code` cannot be using. Even precompiled, a header
 /// costs each variant time in proportion to its size.

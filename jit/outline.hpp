@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -7,6 +8,7 @@
 namespace autotune::jit {
 
 using Tokens = std::vector<std::string_view>;
+using Words = std::set<std::string_view>;
 
 /// The text from the first of `tokens` to the last.
 inline std::string_view text_of(const Tokens& tokens) {

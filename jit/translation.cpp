@@ -60,9 +60,9 @@ std::string stand_in(const Declaration& member, std::size_t index) {
   const std::string_view name = member.head.back();
   if (name == "operator" || !std::all_of(member.head.begin(), member.head.end() - 1, is_specifier)) return {};
   const Tokens rest(std::find(member.tokens.begin(), member.tokens.end(), name) + 1, member.tokens.end());
+  // A __shared__ or __constant__ object may have an empty one.
   if (rest == Tokens{"(", ")", "{", "}"} || rest == Tokens{"(", "void", ")", "{", "}"})
-    return fmt::format("__device__ {}() {{}}",
-                       name);  // A __shared__ or __constant__ object may have this one.
+    return fmt::format("__device__ {}() {{}}", name);
   return fmt::format("__device__ {}(char (&)[{}], char (&)[1]);", name, index + 1);
 }
 
@@ -140,8 +140,8 @@ class Translator {
     const StandardLibrary library = verbatim_ ? StandardLibrary() : standard_library(code_, own_names());
     for (const std::string& header : library.headers) result_.opening += fmt::format("#include {}\n", header);
     result_.needs_toolkit |= !result_.opening.empty();
-    if (result_.needs_toolkit) result_.headers.merge(substitute_headers(code_));
-    if (!result_.opening.empty()) result_.opening.insert(0, lightening_macros(code_));
+    if (result_.needs_toolkit) result_.headers.merge(substitute_headers(code_, verbatim_));
+    if (!result_.opening.empty() && !verbatim_) result_.opening.insert(0, lightening_macros(code_));
     result_.rest =
         fmt::format("#line 1 \"(standard library)\"\n{}#line 1 \"(parameters)\"\n{}#include \"{}\"\n",
                     library.declarations, recipe_.prelude, virtual_path(0));
