@@ -263,6 +263,7 @@ TEST_P(WithHeaders, AParametersNameBreaksNoHeader) {
 TEST_P(WithHeaders, PrecompiledHeadersHoldNothingOfTheUsers) {
   if (compiler_->toolkit().version < 12080) GTEST_SKIP() << "this NVRTC has no precompiled headers";
   compiler_->precompile_in(folder_ / "precompiled");
+  recipe_.options = {"--diag-suppress=1444"};  // CUB 2.8 uses what it has deprecated itself.
   const auto shared_bytes = [&](int threads, int extra) {
     folder_.write(
         "extra.cuh",
