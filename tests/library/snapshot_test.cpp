@@ -1,5 +1,8 @@
 // Tuning on a copy of a launch's own arguments, at once or from a file.
+#include <sys/resource.h>
+
 #include <boost/json/parse.hpp>
+#include <csignal>
 
 #include "base/text.hpp"
 #include "tests/library/fixture.hpp"
@@ -128,6 +131,26 @@ TEST_P(Snapshots, ACaptureIsTunedWithoutItsSources) {
   const Choice choice = axpy(Session(options())).lookup({{"n", 3000}});
   EXPECT_EQ(choice.origin, Origin::exact);
   EXPECT_EQ(block_of(choice), 256);
+}
+
+TEST_P(Snapshots, ACaptureThatRunsOutOfRoomLeavesTheEarlierFile) {
+  constexpr int kCount = 8191 * 4;  // Whole buffers of a stream, so that closing has nothing left to write.
+  const std::vector<Arg> all = args(kCount, 1.0F, upload(Floats(kCount, 1)), upload(Floats(kCount, 2)));
+  const Kernel kernel = axpy(Session(options()));
+  kernel.capture(project_.path("launch"), stream_, all);
+  const std::uintmax_t whole = fs::file_size(project_.path("launch"));
+
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{whole - 1, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const auto outcome =
+      refused([&] { kernel.capture(project_.path("launch"), stream_, all); }, "cannot write");
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(outcome);
+  EXPECT_EQ(fs::file_size(project_.path("launch")), whole);
 }
 
 TEST_P(Snapshots, AScratchBufferIsCheckedAtALaunchAndResetWhileTuning) {

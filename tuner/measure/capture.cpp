@@ -91,9 +91,12 @@ void write_capture(const fs::path& path, const Program& program, const Sizes& si
        << json_text(layout_of(program.spec(), sizes, workload)) << '\n';
   for (const Passed& parameter : workload.parameters) file << parameter.bytes;
   std::ifstream data(workload.files.front()->path(), std::ios::binary);  // The regions, in their order.
-  std::copy(std::istreambuf_iterator<char>(data), {}, std::ostreambuf_iterator<char>(file));
+  // The iterator's failure does not show in the stream's state.
+  const bool copied =
+      data &&
+      !std::copy(std::istreambuf_iterator<char>(data), {}, std::ostreambuf_iterator<char>(file)).failed();
   file.close();
-  if (file.good() && std::rename(partial.c_str(), path.c_str()) == 0) return;
+  if (copied && file.good() && std::rename(partial.c_str(), path.c_str()) == 0) return;
   const int error = errno;
   std::remove(partial.c_str());
   fail_input("{}: cannot write: {}", path.string(), std::strerror(error));
