@@ -69,6 +69,16 @@ TEST_P(LaunchFeatures, ACooperativeGridIsCheckedAtEachLaunch) {
   EXPECT_TRUE(refused([&] { adds_one(kernel, 1001); }, "resident at once", Error::Kind::no_configuration));
 }
 
+TEST_P(LaunchFeatures, ACooperativeGridOfClustersThatTheDriverRefusesIsPassedOver) {
+  if (real()) GTEST_SKIP() << "how many clusters are resident depends on the chip";
+  const Kernel kernel =
+      load({replaced(scripted_spec("PARTS = [1, 2]"), R"x(grid = "ceil_div(n, BLOCK)")x",
+                     "grid = 'sm_count * blocks_per_sm // PARTS'\ncluster = 2\ncooperative = true"),
+            kScriptedSource});
+  expect_ramp(kernel, upload(ramp()));
+  EXPECT_EQ(std::get<std::int64_t>(kernel.lookup().config.at("PARTS")), 2);
+}
+
 TEST_P(LaunchFeatures, ALaunchReadsTheCallersTextureInEveryMode) {
   const jit::Texture line = ramp_texture({.extents = {1000}});
   for (const Mode mode : kModes) {

@@ -16,20 +16,32 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
   Call call;
   signature_.pack(args, sizes, call);
   const ContextScope scope(services_->driver(), stream, call.device);
-  const SizeSpan problem = call.sizes();
-  SizeClass& size_class = class_of(scope, problem);
+  SizeClass& size_class = class_of(scope, call.sizes());
   if (size_class.empty) return;
   if (call.has_lengths) check_lengths(size_class, call);
   size_class.launches.store(size_class.launches.load(std::memory_order_relaxed) + 1,
                             std::memory_order_relaxed);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
     on_miss(size_class, scope, stream, call);
+  run(size_class, call, stream);
+}
 
-  const Selection selection = select(size_class, problem, call.slots());
+void Dispatcher::run(SizeClass& size_class, Call& call, CUstream stream) {
+  const Selection selection = select(size_class, call.sizes(), call.slots());
   if (selection.variant == nullptr) return;
   const Loaded& loaded = selection.variant->loaded();
   if (!loaded.symbols.empty()) copy_symbols(*selection.variant, size_class, call, stream);
-  loaded.function.launch(selection.geometry, stream, call.pointers.data());
+  try {
+    loaded.function.launch(selection.geometry, stream, call.pointers.data());
+  } catch (const jit::DriverError& error) {
+    if (error.code() != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) throw;
+    run_another(selection, size_class, call, stream);
+  }
+}
+
+void Dispatcher::run_another(const Selection& refused, SizeClass& size_class, Call& call, CUstream stream) {
+  refused.variant->note_too_large(call.slots(), refused.geometry);
+  run(size_class, call, stream);
 }
 
 Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan sizes) {

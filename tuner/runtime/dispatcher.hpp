@@ -52,7 +52,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   };
 
   struct Selection {
-    const Variant* variant = nullptr;  ///< Null if there is nothing to do.
+    Variant* variant = nullptr;  ///< Null if there is nothing to do.
     jit::Geometry geometry;
   };
 
@@ -73,6 +73,9 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
                                     SizeSpan sizes, LaunchSlots slots);
   [[gnu::noinline]] void copy_symbols(const Variant& variant, const SizeClass& size_class, const Call& call,
                                       CUstream stream);
+  void run(SizeClass& size_class, Call& call, CUstream stream);
+  [[gnu::noinline]] void run_another(const Selection& refused, SizeClass& size_class, Call& call,
+                                     CUstream stream);
   Choice choice(SizeClass& size_class, SizeSpan sizes);
 
   // In tuning.cpp.

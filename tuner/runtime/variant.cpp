@@ -104,7 +104,18 @@ Variant::Fit Variant::fit_fully(LaunchSlots slots, jit::Geometry& geometry, tune
   }
   if (const auto violation = jit::grid_violation(*device_, geometry, loaded_->resources))
     return refuse(violation);
-  return Fit::launch;
+  if (!geometry.cooperative) return Fit::launch;
+  const Demand demand = demand_of(slots, geometry), refused = too_large_;
+  if (demand.blocks_per_sm != refused.blocks_per_sm || demand.blocks < refused.blocks) return Fit::launch;
+  // The text is made only on request, since launches that pass over this variant must not allocate.
+  if (why == nullptr) return Fit::no;
+  return refuse(
+      fmt::format("the driver cannot keep a cooperative grid of {} blocks resident at once", demand.blocks));
+}
+
+Variant::Demand Variant::demand_of(LaunchSlots slots, const jit::Geometry& geometry) const {
+  return {static_cast<std::int32_t>(geometry.grid[0] * geometry.grid[1] * geometry.grid[2]),
+          static_cast<std::int32_t>(slots[occupancy_slot_])};
 }
 
 }  // namespace autotune::runtime

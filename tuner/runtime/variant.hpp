@@ -58,6 +58,12 @@ class Variant {
     return Fit::launch;
   }
 
+  /// The driver refused a cooperative grid that `fit` had passed, since its clusters were not all resident at
+  /// once. From now on `fit` refuses that grid, and larger ones of the same occupancy.
+  void note_too_large(LaunchSlots slots, const jit::Geometry& geometry) {
+    too_large_ = demand_of(slots, geometry);
+  }
+
   /// Needs it to fit.
   [[nodiscard]] const Loaded& loaded() const { return *loaded_; }
 
@@ -67,6 +73,13 @@ class Variant {
   /// The numbers of a Geometry, by index: the block, the cluster and the shared bytes, then the grid.
   static constexpr std::size_t kFirstOfGrid = 7;
   static std::int64_t& number_of(jit::Geometry& geometry, std::size_t index);
+
+  /// What a cooperative grid asks of the GPU.
+  struct Demand {
+    std::int32_t blocks;
+    std::int32_t blocks_per_sm;
+  };
+  [[nodiscard]] Demand demand_of(LaunchSlots slots, const jit::Geometry& geometry) const;
 
   [[gnu::noinline]] Fit fit_fully(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why) const;
 
@@ -83,6 +96,7 @@ class Variant {
   const jit::Device* device_ = nullptr;
   Proposal proposal_;
   tuner::Trial failure_;
+  std::atomic<Demand> too_large_{Demand{}};
 };
 
 }  // namespace autotune::runtime

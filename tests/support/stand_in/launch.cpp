@@ -80,8 +80,9 @@ CUresult launch(CUfunction function, const Triple& grid, const Triple& block, co
     if (threads > max_threads(context.gpu, kernel)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     if (const CUresult result = check_cluster(context.gpu, *function, grid, cluster); result != CUDA_SUCCESS)
       return result;
-    if (cooperative &&
-        volume(grid) > 1ULL * context.gpu.sms * occupancy(context.gpu, *function, threads, shared))
+    // Clusters cannot use every multiprocessor, as on a GPU whose groups of them differ in size.
+    const int usable = context.gpu.sms - (volume(cluster) > 1 ? 1 : 0);
+    if (cooperative && volume(grid) > 1ULL * usable * occupancy(context.gpu, *function, threads, shared))
       return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     if (!is_created(stream)) return execute(context, function, arguments);
     if (stream->context != &context) return CUDA_ERROR_INVALID_HANDLE;
