@@ -91,7 +91,7 @@ TEST_P(CApi, CompilesPlainFunctions) {
 
 TEST_P(CApi, EachKindOfFailureHasItsStatus) {
   EXPECT_TRUE(failed(create("cahce", "x"), "cache"));
-  EXPECT_TRUE(failed(create("jobs", "many"), "jobs"));
+  EXPECT_TRUE(failed(create("jobs", "many"), "jobs is 'many'"));
   EXPECT_TRUE(failed(create("mode", "fast"), "fast"));
   set_variable("AUTOTUNE_WORKER", project_.path("no-worker"));
   ASSERT_EQ(create("mode", "tune"), AUTOTUNE_OK);

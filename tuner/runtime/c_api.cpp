@@ -19,6 +19,19 @@ struct autotune_function {
 namespace autotune::c_api {
 namespace {
 
+// Programs hold arrays of these, so their layout can never change.
+static_assert(sizeof(autotune_arg) == 24 && offsetof(autotune_arg, element) == 1 &&
+              offsetof(autotune_arg, device) == 4 && offsetof(autotune_arg, bytes) == 8 &&
+              offsetof(autotune_arg, value) == 16);
+static_assert(sizeof(autotune_size) == 16 && sizeof(autotune_setting) == 16);
+
+// The enums of C++ are cast to those of C.
+static_assert(static_cast<int>(Origin::exact) == AUTOTUNE_EXACT &&
+              static_cast<int>(Origin::provisional) == AUTOTUNE_PROVISIONAL &&
+              static_cast<int>(Origin::other_size) == AUTOTUNE_OTHER_SIZE &&
+              static_cast<int>(Origin::other_gpu) == AUTOTUNE_OTHER_GPU &&
+              static_cast<int>(Origin::spec_default) == AUTOTUNE_DEFAULT);
+
 thread_local std::array<char, 8192> last_error;  // Fixed, so that reporting cannot fail.
 
 template <class Work>
@@ -70,6 +83,12 @@ std::vector<Arg> vector_of(const Arg* args, std::size_t count) {
   return {array_of(args, count), args + count};
 }
 
+int jobs_of(const std::string& text) {
+  const auto jobs = to_number<int>(text);
+  if (!jobs) fail_input("jobs is '{}', and must be a whole number", text);
+  return *jobs;
+}
+
 Options options_of(const autotune_setting* settings) {
   Options options;
   for (; settings != nullptr && settings->name != nullptr; ++settings) {
@@ -85,7 +104,7 @@ Options options_of(const autotune_setting* settings) {
     else if (name == "budget")
       options.budget = value;
     else if (name == "jobs")
-      options.jobs = to_number<int>(value).value_or(-1);
+      options.jobs = jobs_of(value);
     else
       fail_input("unknown option '{}'{}", name,
                  suggestion(name, {"cache", "shared_caches", "worker", "mode", "budget", "jobs"}));
