@@ -27,18 +27,13 @@ SOURCE = """
 __device__ int axpy_script[4] = {1, WRONG_AT == 0 ? 0 : 5, WRONG_AT == 0 ? 200000 : (WRONG_AT - 992) * 10000, WRONG_AT};
 extern "C" __global__ void axpy(long long n, float a, const float* x, float* y) { *y += a * x[n - 1]; }
 """
-SPEC = """
-source = "axpy.cu"
-kernel = "axpy"
-args = [
-  { name = "n", type = "int64" },
-  { name = "a", type = "float", value = 2.5 },
-  { name = "x", type = "float", size = "n" },
-  { name = "y", type = "float", size = "n", access = "inout" },
-]
-problem = { n = 1000 }
-launch = { block = "128", grid = "ceil_div(n, 128)" }
-params = { WRONG_AT = [0, 1002, 1005] }
+HEAD = (Path(__file__).resolve().parents[1] / "support/axpy_head.toml").read_text()
+SPEC = f"""{HEAD}
+[launch]
+block = "128"
+grid = "ceil_div(n, 128)"
+[params]
+WRONG_AT = [0, 1002, 1005]
 """
 
 # What each task runs. Its rank only names its files: the share is for `warm` to find. The victim has a GPU of

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from pathlib import Path
 
 SOURCE = """
 __device__ int axpy_script[4] = {1, 0, BLOCK == 256 ? 100 : 300, 0};
@@ -11,16 +12,8 @@ extern "C" __global__ void axpy(long long n, float a, const float* x, float* y) 
 }
 """
 
-SPEC = """
-kernel = "axpy"
-args = [
-  { name = "n", type = "int64" },
-  { name = "a", type = "float", value = 2.5 },
-  { name = "x", type = "float", size = "n" },
-  { name = "y", type = "float", size = "n", access = "inout" },
-]
-[problem]
-n = 1000
+HEAD = (Path(__file__).resolve().parents[1] / "support/axpy_head.toml").read_text()
+SPEC = f"""{HEAD}
 [launch]
 block = "BLOCK"
 grid = "ceil_div(n, BLOCK)"

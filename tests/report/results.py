@@ -24,17 +24,11 @@ __device__ int axpy_script[4] = {1, 0, MICROS, 0};
 static_assert(MICROS > 0, "<script>alert(2)</script>");
 extern "C" __global__ void axpy(long long n, float a, const float* x, float* y) { *y += a * x[n - 1]; }
 """
-SPEC = """
-source = "axpy.cu"
-kernel = "axpy"
-args = [
-  { name = "n", type = "int64" },
-  { name = "a", type = "float", value = 2.5 },
-  { name = "x", type = "float", size = "n" },
-  { name = "y", type = "float", size = "n", access = "inout" },
-]
-problem = { n = 1000 }
-launch = { block = "128", grid = "ceil_div(n, 128)" }
+HEAD = (Path(__file__).resolve().parents[1] / "support/axpy_head.toml").read_text()
+SPEC = f"""{HEAD}
+[launch]
+block = "128"
+grid = "ceil_div(n, 128)"
 [params]
 """
 
