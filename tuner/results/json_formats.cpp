@@ -13,7 +13,7 @@ namespace autotune::tuner {
 namespace {
 
 /// The first of `keys` that `parent` has; null if there is none.
-const json::value& member_of(const json::value& parent, std::initializer_list<std::string_view> keys) {
+const json::value& first_field_of(const json::value& parent, std::initializer_list<std::string_view> keys) {
   static const json::value absent;
   if (const json::object* object = parent.if_object())
     for (const std::string_view key : keys)
@@ -58,7 +58,7 @@ class Entries {
     if (!recorder_) recorder_.emplace(origin_, names_);
     Config config;
     for (const std::string& name : names_) {
-      const auto value = from_json(member_of(values, {name}));
+      const auto value = from_json(field_of(values, name));
       if (!value) refuse(fmt::format("the parameter {} has no value", name));
       const Value word = value->is_string() ? value_of_word(value->string()) : *value;
       config.push_back(word.is_number() ? word : *value);  // Some writers quote their numbers.
@@ -82,17 +82,17 @@ class Entries {
 
 /// The measurement that is a time: the one named so, or else an objective that has a unit of time.
 const json::value* t4_time(const json::value& result) {
-  const json::array* measurements = member_of(result, {"measurements"}).if_array();
+  const json::array* measurements = field_of(result, "measurements").if_array();
   if (measurements == nullptr) return nullptr;
-  const json::array* objectives = member_of(result, {"objectives"}).if_array();
+  const json::array* objectives = field_of(result, "objectives").if_array();
   std::set<std::string> wanted;
   for (std::size_t i = 0; objectives != nullptr && i < objectives->size(); ++i)
     wanted.insert(lower_text((*objectives)[i]));
   const json::value* found = nullptr;
   for (const json::value& measurement : *measurements) {
-    const json::value& name = member_of(measurement, {"name"});
+    const json::value& name = field_of(measurement, "name");
     if (lower_text(name) == "time") return &measurement;
-    if (found == nullptr && milliseconds_in(lower_text(member_of(measurement, {"unit"}))) &&
+    if (found == nullptr && milliseconds_in(lower_text(field_of(measurement, "unit"))) &&
         (objectives == nullptr || wanted.contains(lower_text(name))))
       found = &measurement;
   }
@@ -101,13 +101,13 @@ const json::value* t4_time(const json::value& result) {
 
 /// The unit of the times that name none: the file's, or else the first that a measurement names.
 std::string t4_unit(const json::value& root, const json::array& results) {
-  std::string unit = lower_text(member_of(member_of(root, {"metadata"}), {"timeunit", "time_unit"}));
+  std::string unit = lower_text(first_field_of(field_of(root, "metadata"), {"timeunit", "time_unit"}));
   if (!unit.empty()) return unit;
   for (const json::value& result : results) {
     const json::value* time = t4_time(result);
-    const json::array* measurements = member_of(result, {"measurements"}).if_array();
+    const json::array* measurements = field_of(result, "measurements").if_array();
     for (std::size_t i = 0; measurements != nullptr && i < measurements->size(); ++i) {
-      unit = lower_text(member_of(time != nullptr ? *time : (*measurements)[i], {"unit"}));
+      unit = lower_text(field_of(time != nullptr ? *time : (*measurements)[i], "unit"));
       if (milliseconds_in(unit)) return unit;
     }
   }
@@ -118,7 +118,7 @@ Recording t4_recording(const json::value& root, const json::array& results, cons
   Entries entries(file);
   const std::string unit = t4_unit(root, results);
   const auto own_unit = [](const json::value* time) {
-    return time != nullptr ? lower_text(member_of(*time, {"unit"})) : "";
+    return time != nullptr ? lower_text(field_of(*time, "unit")) : "";
   };
   for (const json::value& result : results) {
     const auto scale_of = [&](const std::string& name) {
@@ -128,17 +128,17 @@ Recording t4_recording(const json::value& root, const json::array& results, cons
             fmt::format("'{}' is not a unit of time; use ns, us, ms or s", name.empty() ? unit : name));
       return *scale;
     };
-    const json::value& times = member_of(result, {"times"});
+    const json::value& times = field_of(result, "times");
     const json::value* time = t4_time(result);
-    const std::string invalidity = lower_text(member_of(result, {"invalidity"}));
+    const std::string invalidity = lower_text(field_of(result, "invalidity"));
     if (invalidity == "constraints") continue;  // Not part of the space.
     Recorded measurement{
-        .compile_ms = scaled_number(member_of(times, {"compilation", "compilation_time", "compile_time"}),
-                                    scale_of(""))};
+        .compile_ms = scaled_number(
+            first_field_of(times, {"compilation", "compilation_time", "compile_time"}), scale_of(""))};
     if (invalidity != "correct") measurement.failure = invalidity;
     if (invalidity.empty() || invalidity == "correct") {
-      const json::array* runtimes = member_of(times, {"runtimes"}).if_array();
-      const json::value* value = time != nullptr ? &member_of(*time, {"value"}) : nullptr;
+      const json::array* runtimes = field_of(times, "runtimes").if_array();
+      const json::value* value = time != nullptr ? &field_of(*time, "value") : nullptr;
       if (value != nullptr && !value->is_array()) {
         measurement.time_ms = scaled_number(*value, scale_of(own_unit(time)));
       } else {
@@ -150,7 +150,7 @@ Recording t4_recording(const json::value& root, const json::array& results, cons
             scaled_number(sum / static_cast<double>(samples->size()), scale_of(own_unit(time)));
       }
     }
-    entries.add(member_of(result, {"configuration"}), measurement);
+    entries.add(field_of(result, "configuration"), measurement);
   }
   return entries.finish();
 }
@@ -158,23 +158,23 @@ Recording t4_recording(const json::value& root, const json::array& results, cons
 Recording kernel_tuner_recording(const json::value& root, const json::object& cache,
                                  const std::string& file) {
   std::vector<std::string> names;
-  if (const json::array* keys = member_of(root, {"tune_params_keys"}).if_array())
+  if (const json::array* keys = field_of(root, "tune_params_keys").if_array())
     for (const json::value& key : *keys)
       if (key.is_string()) names.emplace_back(key.get_string());
   if (names.empty()) fail_input("{}: tune_params_keys names no parameters", file);
   Entries entries(file, names);
   for (const auto& member : cache) {
     const json::value& entry = member.value();
-    if (lower_text(member_of(entry, {"time", "__error__"})) == "invalidconfig")
+    if (lower_text(first_field_of(entry, {"time", "__error__"})) == "invalidconfig")
       continue;  // Breaks a restriction.
     if (!entry.is_object() ||
         !(entry.get_object().contains("time") || entry.get_object().contains("__error__")))
       entries.refuse("has no time");
     // Old versions mark a failure with a time of 1e20.
-    const auto time = scaled_number(member_of(entry, {"time"}));
-    entries.add(
-        entry, {time && *time < 1e20 ? time : std::nullopt, scaled_number(member_of(entry, {"compile_time"})),
-                std::string(string_of(member_of(entry, {"__error__", "time"})))});
+    const auto time = scaled_number(field_of(entry, "time"));
+    entries.add(entry,
+                {time && *time < 1e20 ? time : std::nullopt, scaled_number(field_of(entry, "compile_time")),
+                 std::string(string_of(first_field_of(entry, {"__error__", "time"})))});
   }
   return entries.finish();
 }
@@ -182,21 +182,20 @@ Recording kernel_tuner_recording(const json::value& root, const json::object& ca
 Recording tune_recording(const json::array& trials, const std::string& file) {
   Entries entries(file);
   for (const json::value& trial : trials) {
-    const bool ok = lower_text(member_of(trial, {"status"})) == "ok";
-    const auto time = scaled_number(member_of(trial, {"time_ms"}));
+    const bool ok = lower_text(field_of(trial, "status")) == "ok";
+    const auto time = scaled_number(field_of(trial, "time_ms"));
     if (ok && !time) entries.refuse("is ok, but has no time_ms");
-    entries.add(member_of(trial, {"config"}),
-                {ok ? time : std::nullopt, scaled_number(member_of(trial, {"compile_ms"}))});
+    entries.add(field_of(trial, "config"),
+                {ok ? time : std::nullopt, scaled_number(field_of(trial, "compile_ms"))});
   }
   return entries.finish();
 }
 
 Recording recording_of(const json::value& root, const std::string& file) {
-  if (const auto* results = member_of(root, {"results"}).if_array())
-    return t4_recording(root, *results, file);
-  if (const auto* cache = member_of(root, {"cache"}).if_object())
+  if (const auto* results = field_of(root, "results").if_array()) return t4_recording(root, *results, file);
+  if (const auto* cache = field_of(root, "cache").if_object())
     return kernel_tuner_recording(root, *cache, file);
-  if (const auto* trials = member_of(root, {"trials"}).if_array()) return tune_recording(*trials, file);
+  if (const auto* trials = field_of(root, "trials").if_array()) return tune_recording(*trials, file);
   fail_input("{}: has none of 'results' (T4), 'cache' (Kernel Tuner) and 'trials' (`autotune tune --json`)",
              file);
 }
