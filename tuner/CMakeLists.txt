@@ -1,5 +1,6 @@
 add_library(autotune_tuner STATIC spec/parser.cpp search/model.cpp measure/channel.cpp measure/protocol.cpp)
-autotune_unit(autotune_tuner toml spec/manifest.cpp spec/toml_shape.cpp spec/toml_spec.cpp spec/toml_texture.cpp)
+autotune_unit(autotune_tuner toml
+  spec/manifest.cpp spec/toml_arguments.cpp spec/toml_shape.cpp spec/toml_spec.cpp spec/toml_texture.cpp)
 autotune_unit(autotune_tuner expressions
   spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/formula.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec
@@ -11,7 +12,7 @@ autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/recheck.cpp measure/rules.cpp
   measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp
-  measure/amounts.cpp measure/turns.cpp)
+  measure/amounts.cpp measure/conclusion.cpp measure/turns.cpp)
 autotune_unit(autotune_tuner results
   results/csv.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp results/recording.cpp
   results/replay.cpp)

@@ -52,8 +52,13 @@ TEST_P(Verification, ADefaultThatCrashesYieldsToAnother) {
   EXPECT_EQ(result.at("best").at("config").at("FAULT"), 0);
 }
 
-TEST_P(Verification, ADefaultThatOverrunsYieldsToAnother) {
-  const Json result = project_.tune(scripted_spec("FAULT = [2, 0]"));
+TEST_P(Verification, AStandInForTheDefaultNeedsAMajority) {
+  project_.write("axpy.toml", scripted_spec("FAULT = [2, 5, 0]"));
+  EXPECT_TRUE(ends_with(project_.run("tune axpy.toml"), 1, {"1 of 2 configurations disagree"}));
+}
+
+TEST_P(Verification, ADefaultThatOverrunsYieldsToAnotherAndOverrunsHaveNoVote) {
+  const Json result = project_.tune(scripted_spec("FAULT = [2, 3, 4, 0]"));
   EXPECT_TRUE(judged(result.at("default"), "wrong_result", "past the end"));
   EXPECT_EQ(result.at("best").at("config").at("FAULT"), 0);
 }

@@ -53,6 +53,8 @@ TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
       {", value = 2.5", "", "axpy.toml:6: args[1]: 'a' needs a value"},
       {"\"inout\"", "'rw'", "axpy.toml:8: args[3].access: unknown access"},
       {"\"inout\"", "'scratch', rtol = 0.1", "args[3].rtol: a scratch buffer is never compared"},
+      {"access = \"inout\"", "expected = 'y.npy'", "args[3].expected: an input is never compared"},
+      {"access = \"inout\"", "symbol = 'false'", "args[3].symbol: expected true or false"},
       {"args", "bytes = 'n * BLOCK'\nargs", "cannot use the parameter BLOCK"},
       {"[launch]", "[verify]\nmisaligned = true\n[launch]", "verify.problems, and there are none"},
       {"[launch]", "[verify]\nmisaligned = 'no'\n[launch]", "expected true or false"},

@@ -14,6 +14,7 @@ void Ledger::open(const Space& space, bool resume) {
     if (const auto point = space.find(trial.config); point && settled)
       trials_.emplace(*point, std::move(trial));
   }
+  if (ranking().empty()) open(space, false);  // Nothing to build on, so whatever failed is tried again.
 }
 
 void Ledger::record(const Point& point, Trial trial) {

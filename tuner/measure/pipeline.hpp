@@ -13,7 +13,7 @@ class Ledger {
   Ledger(const Spec& spec, cache::Store& store, cache::TuningKey key, Clock::time_point start)
       : spec_(spec), store_(store), key_(std::move(key)), start_(start) {}
 
-  /// Takes over the stored trials that `space` has, or else clears them.
+  /// With `resume`, takes over the stored trials that `space` has, if one was right. Else it clears them.
   void open(const Space& space, bool resume);
 
   void record(const Point& point, Trial trial);
@@ -50,12 +50,13 @@ struct Run {
 /// writes once the arguments are known to match the kernel.
 cache::Coverage search(const Run& run, Strategy& strategy, Workload workload);
 
-/// Checks the fastest trials at the spec's other sizes, and times them again, interleaved.
 struct Verdict {
   std::optional<Point> winner;
   bool under_load = false;
   std::set<std::string> throttling;  ///< What held the GPU's clocks down.
 };
+
+/// Checks the fastest trials at the spec's other sizes, and times them again, interleaved.
 Verdict hold_finals(const Run& run);
 
 }  // namespace autotune::tuner

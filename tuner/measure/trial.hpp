@@ -18,12 +18,20 @@ inline constexpr std::array<std::string_view, 7> kStatusNames{
 
 inline std::string_view name_of(Status status) { return kStatusNames[static_cast<std::size_t>(status)]; }
 
+/// Stands between the two values in the reason of a wrong output. Stored trials are told apart by it.
+inline constexpr std::string_view kMismatchWords = ", and should be ";
+
 /// What became of one configuration.
 struct Trial : cache::TrialFacts {
   Config config;
   Status status = Status::ok;
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
+
+  /// Whether it kept to its buffers, and its outputs were not the reference's.
+  [[nodiscard]] bool disagreed() const {
+    return status == Status::wrong_result && reason.find(kMismatchWords) != std::string::npos;
+  }
 
   void fail(Status how, std::string why) {
     status = how;

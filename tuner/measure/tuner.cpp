@@ -1,9 +1,9 @@
 #include "tuner/measure/tuner.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "tuner/measure/amounts.hpp"
+#include "tuner/measure/conclusion.hpp"
 #include "tuner/measure/recheck.hpp"
 #include "tuner/results/priors.hpp"
 #include "tuner/spec/json_values.hpp"
@@ -21,11 +21,23 @@ bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) 
   return options.budget.time && winner.seconds >= options.budget.time->count();
 }
 
-std::string throttled_warning(const Spec& spec, const std::string& reasons) {
-  return fmt::format(
-      "{}: the GPU was throttled{} while the finalists were timed; check its cooling and power, and tune "
-      "again with --force",
-      spec.name, reasons);
+/// What the spec describes, or a copy of a caller's arguments with the spec's textures.
+Workload complete_workload(const Binding& binding, std::optional<Workload> copy) {
+  if (copy) {
+    add_textures(binding, *copy);
+    return std::move(*copy);
+  }
+  check_amounts(binding, true);
+  return make_workload(binding);
+}
+
+void require_output(const Spec& spec) {
+  if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
+                   [](const Argument& argument) { return argument.is_output(); }))
+    fail_input(
+        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
+        "\"inout\"",
+        spec.origin);
 }
 
 }  // namespace
@@ -52,10 +64,7 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
     // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
     store_.hold();
     try {
-      if (workload) add_textures(binding, *workload);
-      if (!workload) check_amounts(binding, true);
-      measure(program, binding, workload ? std::move(*workload) : make_workload(binding), options, start,
-              result);
+      measure(program, binding, complete_workload(binding, std::move(workload)), options, start, result);
     } catch (const Error& error) {
       error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
       throw_naming(program.spec(), error);
@@ -100,19 +109,14 @@ bool Tuner::recall(const Program& program, const Binding& binding, const TuneOpt
   result.reference = winner->reference;
   result.under_load = winner->under_load;
   result.throttled = winner->throttled;
-  if (result.throttled) warn_(throttled_warning(spec, ""));
+  if (result.throttled) warn_(throttled_warning(spec, {}));
   return true;
 }
 
 void Tuner::measure(const Program& program, const Binding& binding, Workload workload,
                     const TuneOptions& options, Clock::time_point start, TuneResult& result) {
   const Spec& spec = program.spec();
-  if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
-                   [](const Argument& argument) { return argument.is_output(); }))
-    fail_input(
-        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
-        "\"inout\"",
-        spec.origin);
+  require_output(spec);
   const Space space(binding);
   const Point baseline = space.default_point();
   const cache::TuningKey key = program.tuning_key(binding);
@@ -121,8 +125,6 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   const std::vector<Point> finalists = earlier_finalists(store_, program, binding, space, options);
   store_.put_kernel(program.record());
   ledger.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
-  if (ledger.ranking().empty())
-    ledger.open(space, false);  // Nothing to build on, so whatever failed is tried again.
   result.resumed = ledger.trials().size();
 
   std::vector<Prior> priors;
@@ -133,78 +135,24 @@ void Tuner::measure(const Program& program, const Binding& binding, Workload wor
   result.priors = priors.size();
 
   Builder builder(store_, environment_, device(), options.compile, stop_);
-  std::optional<Judge> judge;
-  const auto new_run = [&] {
-    return Run{
-        program, binding, space,  options, start,
-        stop_,   store_,  ledger, builder, judge.emplace(gpu_, binding, options.launch_timeout, warn_)};
+  std::optional<Judge> judge(std::in_place, gpu_, binding, options.launch_timeout, warn_);
+  const auto run = [&] {
+    return Run{program, binding, space, options, start, stop_, store_, ledger, builder, *judge};
   };
   auto coverage = cache::Coverage::converged;
-  Verdict verdict = finalists.empty() ? Verdict() : recheck(new_run(), finalists, workload);
+  Verdict verdict = finalists.empty() ? Verdict() : recheck(run(), finalists, workload);
   result.confirmed = verdict.winner.has_value();
   if (!result.confirmed) {
-    const Run run = new_run();
+    judge.emplace(gpu_, binding, options.launch_timeout, warn_);  // Without the recheck's reference.
     const auto strategy =
         make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
                               options.budget.limited() && !options.warming, std::move(priors)});
-    coverage = search(run, *strategy, std::move(workload));
+    coverage = search(run(), *strategy, std::move(workload));
     store_.release();
-    verdict = hold_finals(run);
+    verdict = hold_finals(run());
   }
-
-  for (const auto& entry : ledger.trials()) result.trials.push_back(entry.second);
-  std::stable_sort(result.trials.begin(), result.trials.end(),
-                   [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
   result.baseline = ledger.trials().at(baseline);
-  result.compiled = builder.compiled();
-  result.reference = judge->reference_name();
-  result.under_load = verdict.under_load;
-  result.throttled = !verdict.throttling.empty();
-  if (result.throttled)
-    warn_(throttled_warning(spec, fmt::format(" ({})", fmt::join(verdict.throttling, ", "))));
-  if (!verdict.winner) {
-    result.failure = explain_failure(spec, result.trials, device(), builder.pool().toolkit());
-    return;
-  }
-
-  // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
-  // A default that failed did so on its own, before there was anything to disagree with, so it has no vote.
-  const auto counts = count_statuses(result.trials);
-  const std::size_t agree = counts[static_cast<std::size_t>(Status::ok)],
-                    differ = counts[static_cast<std::size_t>(Status::wrong_result)] -
-                             (result.baseline->status == Status::wrong_result ? 1 : 0);
-  if (const auto self = judge->self_reference(); self && differ >= agree) {
-    const std::string doubt = fmt::format(
-        "{} of {} configurations disagree with the reference, {}, which may be the wrong one itself; name a "
-        "plain kernel in verify.reference",
-        differ, agree + differ, result.reference);
-    if (*self != result.baseline->config) {
-      result.failure =
-          fmt::format("the default configuration failed ({}), and {}", result.baseline->reason, doubt);
-      return store_.clear_trials(key);
-    }
-    warn_(doubt);
-  }
-
-  result.best = ledger.trials().at(*verdict.winner);
-  const CompilePool& pool = builder.pool();
-  store_.favour(program.recipe(binding, result.best->config).digest());
-  store_.put_winner(result.record.emplace(
-      cache::WinnerRecord{.key = key,
-                          .name = spec.name,
-                          .config = json_text(config_json(spec, result.best->config)),
-                          .time_ms = *result.best->time_ms,
-                          .default_config = json_text(config_json(spec, result.baseline->config)),
-                          .default_ms = result.baseline->time_ms,
-                          .reference = result.reference,
-                          .compiler = pool.key(program.recipe(binding, result.best->config)).compiler,
-                          .trials = static_cast<std::int64_t>(result.trials.size()),
-                          .seconds = seconds_since(start),
-                          .coverage = coverage,
-                          .under_load = verdict.under_load,
-                          .throttled = result.throttled,
-                          .created = std::time(nullptr),
-                          .size_class = program.class_key(binding.sizes())}));
+  conclude(run(), verdict, coverage, warn_, result);
 }
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {

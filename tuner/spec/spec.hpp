@@ -36,7 +36,7 @@ struct Parameter {
 
 /// What a buffer holds before a launch.
 struct Fill {
-  enum class Kind { unspecified, constant, random, generated, npy_file, raw_file };
+  enum class Kind { unspecified, constant, random, generated, npy_file, raw_file };  // In keys: only append.
 
   Kind kind = Kind::unspecified;
   Expression value;  ///< The constant, the generator, or the low end of the random range.
@@ -49,7 +49,7 @@ struct Tolerance {
   std::optional<double> absolute;
 };
 
-enum class Access {
+enum class Access {  // Its numbers are in the keys of stored winners, so only append.
   in,
   out,
   inout,

@@ -167,8 +167,8 @@ std::string Buffers::describe_mismatch(const Output& output, const Finding& find
     return view.poisoned && bits == poison ? "left unwritten"
                                            : fmt::format("{:.9g}", decode(view.type, bits));
   };
-  return fmt::format("{}[{}] is {}, and should be {} ({} wrong of {})", view.name, index,
-                     element(span_of(view).address), element(output.expected.address()),
+  return fmt::format("{}[{}] is {}{}{} ({} wrong of {})", view.name, index, element(span_of(view).address),
+                     kMismatchWords, element(output.expected.address()),
                      std::min<Bits>(finding.count, view.count), view.count);
 }
 

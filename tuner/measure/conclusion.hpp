@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tuner/measure/pipeline.hpp"
+
+namespace autotune::tuner {
+
+/// Completes `result`, which must have its baseline, and stores the winner unless its reference is in doubt.
+void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, const Warn& warn,
+              TuneResult& result);
+
+/// A stored winner has no `reasons`.
+std::string throttled_warning(const Spec& spec, const std::set<std::string>& reasons);
+
+}  // namespace autotune::tuner
