@@ -95,6 +95,10 @@ void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
         make_tuning(database, key), record.config, record.status, record.time_ms, record.launches,
         record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
         record.at_seconds, record.reason);
+    // A launch reads no trials where there is a winner, so one that has since proved unsound must go.
+    if (record.status == "wrong_result" || record.status == "crashed")
+      database.run("DELETE FROM winners WHERE tuning = ? AND config = ?", find_tuning(database, key),
+                   record.config);
   });
 }
 

@@ -1,9 +1,7 @@
-#include <unistd.h>
 
-#include <cstring>
-#include <fstream>
 
 #include "base/text.hpp"
+#include "base/write_file.hpp"
 #include "cli/command.hpp"
 #include "tuner/draft/draft.hpp"
 
@@ -14,18 +12,6 @@ void add_init_flags(po::options_description& flags) {
   flags.add_options()("kernel", word("FUNCTION"), "the kernel, if the source has several");
   flags.add_options()("output", word("FILE"), "the spec to write (default: beside the source, as .toml)");
   flags.add_options()("force", "replace that file if it exists");
-}
-
-/// A write that fails leaves an earlier spec as it was.
-void save_draft(const fs::path& path, const std::string& text) {
-  const fs::path partial = fmt::format("{}.{}.part", path.string(), getpid());
-  std::ofstream file(partial, std::ios::binary);
-  file << text;
-  file.close();
-  if (file.good() && std::rename(partial.c_str(), path.c_str()) == 0) return;
-  const int cause = errno;
-  std::remove(partial.c_str());
-  fail_input("{}: cannot write: {}", path.string(), std::strerror(cause));
 }
 
 /// `path` as an operand that can be pasted into a shell.
@@ -66,7 +52,7 @@ int run_init(const Invocation& call) {
     fail_input("{}: expected a .toml file other than the source; name one with --output", spec.string());
   if (!call.has("force") && fs::exists(fs::symlink_status(spec, ignored)))
     fail_input("{} exists; give --force to replace it, or --output to write another file", spec.string());
-  save_draft(spec, draft.text);
+  write_file(spec, draft.text);
 
   const std::string next = "autotune tune " + pasteable(spec.string());
   if (call.has("json")) {

@@ -1,7 +1,6 @@
-#include <cstring>
-#include <fstream>
 
 #include "base/text.hpp"
+#include "base/write_file.hpp"
 #include "cli/command.hpp"
 #include "tuner/spec/json_values.hpp"
 #include "tuner/spec/program.hpp"
@@ -83,15 +82,7 @@ std::vector<std::string> copy_kernel(const tuner::Bundle& bundle, const fs::path
   }
   if (fs::create_directories(folder, error); error)
     fail_input("--copy {}: cannot make this folder: {}", folder.string(), error.message());
-  for (const auto& [path, text] : missing) {
-    std::ofstream file(path, std::ios::binary);
-    file << text;
-    file.close();
-    if (file.good()) continue;
-    const int cause = errno;
-    fs::remove(path, error);  // Half a file would pass for an edited one.
-    fail_input("{}: cannot write: {}", path.string(), std::strerror(cause));
-  }
+  for (const auto& [path, text] : missing) write_file(path, text);
   return paths;
 }
 

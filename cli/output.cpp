@@ -1,18 +1,13 @@
 #include "cli/output.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
-
 #include "base/text.hpp"
+#include "base/write_file.hpp"
 #include "cache/history.hpp"
 #include "cache/reader.hpp"
 
 namespace autotune::cli {
 
-Output::Output(const std::string& file, const Environment& environment, std::vector<fs::path> inputs)
-    : name_(file) {
+Output::Output(const std::string& file, const Environment& environment, std::vector<fs::path> inputs) {
   const std::string extension = lower_case(fs::path(file).extension().string());
   if (extension == ".json") format_ = tuner::t4_text;
   if (extension == ".csv") format_ = tuner::csv_text;
@@ -45,15 +40,6 @@ Output::Output(const std::string& file, const Environment& environment, std::vec
   }
 }
 
-void Output::write(const tuner::Runs& runs) const {
-  const std::string text = format_(runs);
-  const cache::TemporaryFolder folder(path_.parent_path());
-  const fs::path draft = folder / "draft";
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(draft.c_str(), "wbe"), std::fclose);
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), path_.c_str()) != 0)
-    fail_environment("cannot write {}: {}. It was not changed", name_, std::strerror(errno));
-}
+void Output::write(const tuner::Runs& runs) const { write_file(path_, format_(runs)); }
 
 }  // namespace autotune::cli

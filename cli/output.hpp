@@ -16,7 +16,6 @@ class Output {
   void write(const tuner::Runs& runs) const;
 
  private:
-  std::string name_;
   fs::path path_;  ///< With links followed.
   std::string (*format_)(const tuner::Runs&) = nullptr;
 };

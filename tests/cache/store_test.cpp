@@ -88,6 +88,16 @@ TEST_F(Cache, AnotherGpusWinnerIsKeptAndIsNoHit) {
   EXPECT_EQ(count.field + " " + count.stored + " " + count.wanted, "multiprocessor count 114 132");
 }
 
+TEST_F(Cache, AWinnerGoesOnceItProvesWrong) {
+  Store store = open();
+  store.put_winner({.key = key_, .config = "fast"});
+  store.put_trial(key_, {{}, "other", "wrong_result"});
+  store.put_trial(key_, {{}, "fast", "timeout"});
+  EXPECT_TRUE(store.winner(key_));
+  store.put_trial(key_, {{}, "fast", "wrong_result"});
+  EXPECT_FALSE(store.winner(key_));
+}
+
 TEST_F(Cache, TrialsKeepTheirFirstOrderAndTheirLastResult) {
   Store store = open();
   store.put_trial(key_, {{0.5, 1, 2, 3, 4, 0.75, 6, 7, ""}, "z", "ok"});

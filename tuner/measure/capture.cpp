@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/fail.hpp"
+#include "base/write_file.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -84,22 +85,17 @@ Workload read_workload(const Spec& spec, const json::value& layout, std::ifstrea
 
 void write_capture(const fs::path& path, const Program& program, const Sizes& sizes,
                    const Workload& workload) {
-  const fs::path partial = fmt::format("{}.{}.partial", path.string(), gettid());
-  std::ofstream file(partial, std::ios::binary);
-  file << kCaptureMark << kCaptureFormat << '\n'
-       << bundle_text(program.bundle()) << '\n'
-       << json_text(layout_of(program.spec(), sizes, workload)) << '\n';
-  for (const Passed& parameter : workload.parameters) file << parameter.bytes;
-  std::ifstream data(workload.files.front()->path(), std::ios::binary);  // The regions, in their order.
-  // The iterator's failure does not show in the stream's state.
-  const bool copied =
-      data &&
-      !std::copy(std::istreambuf_iterator<char>(data), {}, std::ostreambuf_iterator<char>(file)).failed();
-  file.close();
-  if (copied && file.good() && std::rename(partial.c_str(), path.c_str()) == 0) return;
-  const int error = errno;
-  std::remove(partial.c_str());
-  fail_input("{}: cannot write: {}", path.string(), std::strerror(error));
+  write_file(path, [&](std::ostream& file) {
+    file << kCaptureMark << kCaptureFormat << '\n'
+         << bundle_text(program.bundle()) << '\n'
+         << json_text(layout_of(program.spec(), sizes, workload)) << '\n';
+    for (const Passed& parameter : workload.parameters) file << parameter.bytes;
+    std::ifstream data(workload.files.front()->path(), std::ios::binary);  // The regions, in their order.
+    // The iterator's failure does not show in the stream's state.
+    if (!data ||
+        std::copy(std::istreambuf_iterator<char>(data), {}, std::ostreambuf_iterator<char>(file)).failed())
+      file.setstate(std::ios::badbit);
+  });
 }
 
 std::optional<Capture> read_capture(const fs::path& path) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+
+#include "base/files.hpp"
+
+namespace autotune {
+
+/// Puts what `write` streams at `path`, whole or not at all. Throws an input Error, with the cause, if that
+/// fails or leaves the stream failed; an earlier file is then as it was.
+void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write);
+void write_file(const fs::path& path, std::string_view text);
+
+}  // namespace autotune
