@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -54,6 +55,7 @@ fs::path find_worker(const Environment& environment) {
   if (environment.worker.empty())
     places = {folder / "autotune-worker", folder.parent_path() / "bin/autotune-worker",
               folder.parent_path().parent_path() / "bin/autotune-worker"};
+  places.erase(std::unique(places.begin(), places.end()), places.end());
   for (const std::string& place : places)
     if (access(place.c_str(), X_OK) == 0) return place;
   fail_environment(
