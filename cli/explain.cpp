@@ -82,9 +82,9 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
   for (const tuner::Trial& trial : found.passed_over)
     rows.push_back({"passed over", tuner::config_text(spec, trial.config) + ": " + headline(trial.reason)});
   for (const tuner::NearMiss& miss : found.near_misses) {
-    rows.push_back({"missed", fmt::format("the {} {}, whose key has", miss.entry, miss.config)});
+    rows.push_back({"missed", fmt::format("the {} {}, whose key differs in", miss.entry, miss.config)});
     for (const cache::Difference& one : miss.differences)
-      rows.push_back({"", fmt::format("  {} '{}', not '{}'", one.field, one.stored, one.wanted)});
+      rows.push_back({"", fmt::format("  {}: '{}' there, '{}' here", one.field, one.stored, one.wanted)});
   }
   terminal.table(rows);
   if (found.choice && found.choice->origin != Origin::exact && found.work == tuner::Work::some)

@@ -88,7 +88,7 @@ void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::Tune
   terminal.table(rows);
   if (result.cached) return terminal.line("From the cache; --force tunes again.");
   terminal.line(
-      fmt::format("{} trials{} in {:.2f} s{}.", result.trials.size(),
+      fmt::format("{}{} in {:.2f} s{}.", counted(std::ssize(result.trials), "trial"),
                   result.resumed > 0 ? fmt::format(", {} of them from an earlier run,", result.resumed) : "",
                   result.seconds, priors_text(result.priors)));
 }

@@ -29,6 +29,10 @@ std::string host_code_notes(const Translation& translation, const std::string& l
     if (log.find(fmt::format("\"{}\" is undefined", name)) != std::string::npos ||
         log.find(fmt::format("has no member \"{}\"", name)) != std::string::npos)
       notes += fmt::format("\nnote: \"{}\" has no __device__, so it was left out as host code", name);
+  if (log.find("cannot open source file") != std::string::npos)
+    notes +=
+        "\nnote: name its folder in options = [\"-IFOLDER\"], or remove the #include if only host code needs "
+        "it";
   return notes;
 }
 

@@ -42,7 +42,7 @@ class Reader {
   bool skip_scope_mark() {
     std::size_t length = ahead() == "inline" ? 1 : 0;
     if (ahead(length) == "namespace") {
-      while (is_identifier(ahead(++length)) || ahead(length) == ":") continue;
+      while (is_identifier(ahead(length)) || ahead(length) == ":") ++length;
       if (ahead(length) != "{") return false;
       outline_.namespaces.insert(outline_.namespaces.end(), &tokens_[at_], &tokens_[at_ + length]);
     } else if (ahead() == "extern" && ahead(1).starts_with('"') && ahead(2) == "{") {

@@ -55,8 +55,7 @@ CUDA_RESOURCE_DESC Texture::store(const TextureLayout& layout, DeviceMemory texe
     return resource;
   }
 
-  CUDA_MEMCPY3D copy{};
-  copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+  CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE, .dstMemoryType = CU_MEMORYTYPE_DEVICE};
   copy.srcDevice = texels.address();
   copy.srcPitch = copy.WidthInBytes = layout.row_bytes();
   copy.srcHeight = copy.Height = layout.extent(1);
@@ -72,7 +71,6 @@ CUDA_RESOURCE_DESC Texture::store(const TextureLayout& layout, DeviceMemory texe
     copy.dstPitch = (copy.WidthInBytes + kPitchAlignment - 1) / kPitchAlignment * kPitchAlignment;
     copy.dstHeight = copy.Height;
     memory_ = DeviceMemory(driver_, copy.dstPitch * copy.Height);
-    copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
     copy.dstDevice = memory_.address();
     resource.resType = CU_RESOURCE_TYPE_PITCH2D;
     resource.res.pitch2D = {memory_.address(), format,      channels,

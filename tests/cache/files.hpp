@@ -17,8 +17,7 @@ inline std::string contents_of(const fs::path& file) {
   std::string text;
   for (const std::string rows :
        {"tunings JOIN winners ON tuning = id ORDER BY kernel, gpu, cc, sm_count, driver, problem",
-        "tunings JOIN trials ON tuning = id ORDER BY kernel, gpu, cc, sm_count, driver, problem, "
-        "trials.rowid",
+        "tunings JOIN trials ON tuning = id ORDER BY kernel, gpu, cc, sm_count, driver, problem, trials.oid",
         "binaries ORDER BY 1, 2, 3", "binaries_size", "favoured_recipes ORDER BY 1", "kernels ORDER BY 1",
         "requests ORDER BY 1, 2"}) {
     const bool joined = rows.starts_with("tunings");

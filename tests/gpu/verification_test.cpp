@@ -105,6 +105,23 @@ TEST_P(Verification, AScratchBufferIsGuardedButIsNoOutput) {
   EXPECT_TRUE(judged(trial_with(result, "FAULT", kWritesHalf), "ok"));
 }
 
+TEST_P(Verification, PartialSumsStartAtZeroAndAreComparedByTheirTotal) {
+  // With zeros in y, adding to it and overwriting it agree.
+  const Json result =
+      project_.tune(replaced(scripted_spec("ADDS = [0, 1]\nFAULT = [0, 6]"), "inout", "partial_sums"));
+  EXPECT_TRUE(judged(trial_with(result, "FAULT", kWritesHalf), "wrong_result", "the total of y is"));
+  for (const Json& trial : result.at("trials").as_array())
+    EXPECT_EQ(trial.at("status") == "ok", trial.at("config").at("FAULT") == 0);
+  if (!real()) return;
+
+  project_.write("axpy.cu", R"(__global__ void axpy(long long n, float a, const float* x, float* y) {
+    const int i = blockIdx.x * BLOCK + threadIdx.x;
+    if (i < n) atomicAdd(y + blockIdx.x, a * x[i]);
+  })");
+  const Json by_block = project_.tune(replaced(scripted_spec("BLOCK = [32, 256]"), "inout", "partial_sums"));
+  EXPECT_TRUE(judged(trial_with(by_block, "BLOCK", 256), "ok"));
+}
+
 TEST_P(Verification, DoctorRunsItsTestKernel) {
   EXPECT_TRUE(mentions(project_.json("doctor"), {"gave the right result"}));
 }

@@ -157,10 +157,17 @@ TEST_P(Compilers, WhatOnlyLooksLikeHostCodeStays) {
               __constant__ Empty empty;
               static_assert(sizeof(Derived) == 8);
               __global__ void k(Derived d, int* x) { *x = d.c + empty.a; })",
-                           "#define STEPS(a) \\\n  a += 1; \\\n  a += 2;\n"
-                           "#if 0\n#error don't\n#endif\n// A comment \\\n that goes on {\n"
-                           "constexpr int f(int a) { STEPS(a) return a; }\nstatic_assert(f(0) == "
-                           "3);\n__global__ void k() {}"}) {
+                           R"(#define STEPS(a) \
+                a += 1; \
+                a += 2;
+              #if 0
+              #error don't
+              #endif
+              // A comment \
+                 that goes on {
+              constexpr int f(int a) { STEPS(a) return a; }
+              static_assert(f(0) == 3);
+              __global__ void k() {})"}) {
     const Binary binary = compile(text + host);
     EXPECT_TRUE(binary.ok()) << text << binary.log;
     EXPECT_EQ(binary.resources.shared_bytes, 0) << text;

@@ -151,7 +151,7 @@ class Arguments {
     }
     const std::vector<Tokens> indices = subscripts(plan_, buffer.name);
     if (use.written && !indices.empty() && indices[0] == Tokens{"blockIdx.x"})
-      note += "; if a block's result depends on a parameter, only that parameter's first value passes";
+      note += "; if each block writes its part of a sum, write access = \"partial_sums\"";
     return entry(buffer.name, type, rest, note);
   }
 

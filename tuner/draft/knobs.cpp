@@ -46,8 +46,9 @@ void add_number(Plan& plan, const std::string& written, const std::string& name,
   const bool tuned = is_tunable(plan, written);
   plan.knobs[written] = {name, tuned};
   if (tuned)
-    plan.params.push_back({name, value_list(own, values_for(plan, written, own)),
-                           own ? "" : "the source gives it no value; none of these may change the result"});
+    plan.params.push_back(
+        {name, value_list(own, values_for(plan, written, own)),
+         own ? "" : "the source gives it no value; keep only values that give the same result"});
   else
     plan.constants.push_back(
         {name, own ? std::to_string(*own) : kTodo,

@@ -19,7 +19,9 @@ std::optional<std::string> doubt_of_reference(const TuneResult& result) {
   if (differ < agree) return std::nullopt;
   return fmt::format(
       "{} of {} configurations disagree with the reference, {}, which may be the wrong one itself; name a "
-      "plain kernel in verify.reference",
+      "plain kernel in verify.reference. If each block writes its own part of a sum, give that buffer access "
+      "= "
+      "\"partial_sums\"",
       differ, agree + differ, result.reference);
 }
 

@@ -65,8 +65,8 @@ AUTOTUNE_MEMBERS(Scalar, family, bytes, fraction_bits)
 AUTOTUNE_MEMBERS(Tolerance, relative, absolute)
 AUTOTUNE_MEMBERS(Contents, kind, type, bits, low, high, path, offset)
 AUTOTUNE_MEMBERS(Region, bytes, misalignment, contents)
-AUTOTUNE_MEMBERS(View, name, region, offset, count, type, written, scratch, poisoned, symbol, expected,
-                 tolerance)
+AUTOTUNE_MEMBERS(View, name, region, offset, count, type, written, scratch, summed, poisoned, symbol,
+                 expected, tolerance)
 AUTOTUNE_MEMBERS(Passed, bytes, view)
 AUTOTUNE_MEMBERS(Sampled, name, parameter, layout, contents)
 AUTOTUNE_MEMBERS(Failure, kind, message)

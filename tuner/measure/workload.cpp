@@ -130,6 +130,7 @@ View view_of(const Argument& argument, std::uint64_t count) {
           .type = argument.type.scalar,
           .written = argument.written(),
           .scratch = scratch,
+          .summed = argument.access == Access::partial_sums,
           .poisoned = poisoned,
           .symbol = argument.symbol,
           .tolerance = argument.tolerance};

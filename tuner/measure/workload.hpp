@@ -37,6 +37,7 @@ struct View {
   Scalar type;
   bool written = false;
   bool scratch = false;   ///< Written, and reset before each launch, but never compared.
+  bool summed = false;    ///< Zeroed before each launch, and compared by its total.
   bool poisoned = false;  ///< Overwritten before each launch, so that a skipped element shows.
   bool symbol = false;
   Contents expected;

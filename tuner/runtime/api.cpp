@@ -17,7 +17,7 @@ T& held(const std::shared_ptr<T>& handle) {
 // These cross the library's boundary by value or by reference. One that gains a member must also get a new
 // [[gnu::abi_tag]], so that a program built before then fails to find its symbols, and never misreads it.
 static_assert(sizeof(Options) ==
-              3 * sizeof(std::string) + sizeof(Options::on_warning) + sizeof(Options::shared_caches) + 16);
+              3 * sizeof(std::string) + sizeof(Options::on_warning) + sizeof(std::vector<std::string>) + 16);
 static_assert(sizeof(Choice) == sizeof(Values) + 24 && sizeof(LaunchShape) == 56);
 
 }  // namespace

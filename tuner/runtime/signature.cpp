@@ -236,8 +236,10 @@ void Signature::complete_sizes(const Problem* sizes, Call& call) const {
       call.numbers[*size] = call.args[i].bytes / slots_[i].type->bytes();
   for (std::size_t i = 0; i < size_names_.size(); ++i)
     if (call.numbers[i] < 0)
-      fail_input("{}: no argument carries the problem size '{}', so the launch must give it among its sizes",
-                 kernel_, size_names_[i]);
+      fail_input(
+          "{}: no argument carries the problem size '{}', so the launch must give it among its sizes: "
+          "an autotune::Problem after the stream in C++, or sizes={{...}} in Python",
+          kernel_, size_names_[i]);
 }
 
 void Signature::check_length(const Call& call, std::size_t index, std::int64_t elements) const {

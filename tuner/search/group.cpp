@@ -13,7 +13,7 @@ constexpr double kMaxSamplingWork = 2e7;
 constexpr Group::Allowance kLeastAllowance{2e5, 1e4};  // So that a small group is listed after any other.
 
 // The work of what is not a step of an integer Formula.
-constexpr double kTermWork = 3, kItemWork = 12, kFailureWork = 8000;
+constexpr double kTermWork = 10, kItemWork = 12, kFailureWork = 8000;
 
 }  // namespace
 

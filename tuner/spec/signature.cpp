@@ -26,7 +26,7 @@ std::string mismatch(const Argument& argument, const jit::KernelParameter& param
     return "a buffer needs a pointer; for a cudaTextureObject_t, add texture = true";
   if (pointer != argument.is_buffer())
     return pointer ? "a pointer needs a buffer, which has a size" : "a buffer needs a pointer";
-  if (parameter.points_to_const() && (argument.access == Access::out || argument.access == Access::scratch))
+  if (parameter.points_to_const() && argument.written() && argument.access != Access::inout)
     return "the kernel cannot write to it";
   const auto compiled = find_type(parameter.element());
   if (compiled && !argument.is_struct &&

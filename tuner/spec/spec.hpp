@@ -53,7 +53,8 @@ enum class Access {  // Its numbers are in the keys of stored winners, so only a
   in,
   out,
   inout,
-  scratch,  ///< A work area: the kernel may read and write it, but it is neither an input nor an output.
+  scratch,       ///< A work area: the kernel may read and write it, but it is neither an input nor an output.
+  partial_sums,  ///< An output that configurations divide differently, so that only its total is compared.
 };
 
 /// A number passed by value: a whole argument, or a field of a struct.

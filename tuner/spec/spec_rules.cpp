@@ -84,7 +84,8 @@ void check_dependencies(const Spec& spec) {
     for (const std::size_t slot : expression.slots())
       if (slot < spec.parameters.size())
         expression.refuse(
-            fmt::format("this is the same for every configuration, so it cannot use the parameter {}",
+            fmt::format("this is the same for every configuration, so it cannot use the parameter {}; "
+                        "for a size, give the largest that any configuration needs",
                         spec.parameters[slot].name));
   };
   for (const Parameter& parameter : spec.parameters) for_all_configs(parameter.values);

@@ -108,8 +108,9 @@ class ArgumentReader {
     if (word == "out") return Access::out;
     if (word == "inout") return Access::inout;
     if (word == "scratch") return Access::scratch;
+    if (word == "partial_sums") return Access::partial_sums;
     entry.refuse(fmt::format("unknown access '{}'{}", shortened(word, 64),
-                             suggestion(word, {"in", "out", "inout", "scratch"})));
+                             suggestion(word, {"in", "out", "inout", "scratch", "partial_sums"})));
   }
 
   void read_buffer(const TomlEntry& entry, Argument& argument) const {
@@ -124,6 +125,9 @@ class ArgumentReader {
     argument.symbol = !argument.passed || entry["symbol"].flag(false);
     if (entry["access"]) argument.access = access_of(entry["access"]);
     if (argument.symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
+    if (argument.access == Access::partial_sums &&
+        (entry["expected"] || argument.fill.kind != Fill::Kind::unspecified))
+      entry["access"].refuse("partial sums start as zeros, and take neither a fill nor expected data");
     for (const char* key : {"expected", "rtol", "atol"})
       if (!argument.is_output() && entry[key])
         entry[key].refuse(fmt::format("{} is never compared; remove this key, or make the buffer an output",

@@ -43,7 +43,7 @@ Buffers::Buffers(Prober& prober, Workload workload) : prober_(prober), workload_
     }
     Output& output = outputs_.emplace_back(
         Output{{&view, {}}, jit::DeviceMemory(prober.driver(), (view.bytes() + 7) / 8 * 8)});
-    if (!view.poisoned) keep_initial(output);
+    if (!view.poisoned && !view.summed) keep_initial(output);
     seals_.push_back({output.expected.span(), "far outside its buffers"});
   }
   for (const Sampled& texture : workload_.textures) make_texture(texture);
@@ -139,8 +139,8 @@ void Buffers::set_symbols(const jit::Module& module, const std::vector<std::stri
 
 void Buffers::restore(const Written& buffer) {
   const jit::DeviceSpan span = span_of(*buffer.view);
-  if (buffer.view->poisoned)
-    prober_.set_bytes(span, poison_of(buffer.view->type));
+  if (buffer.view->poisoned || buffer.view->summed)
+    prober_.set_bytes(span, buffer.view->summed ? 0 : poison_of(buffer.view->type));
   else
     prober_.copy(span.address, {buffer.initial.address(), span.bytes});
 }
@@ -150,7 +150,27 @@ void Buffers::reset() {
   for (const Output& output : outputs_) restore(output);
 }
 
+void Buffers::add_up(const View& view) {
+  const jit::DeviceSpan span = span_of(view);
+  const auto width = static_cast<std::size_t>(view.type.bytes);
+  std::vector<char> bytes(span.bytes);
+  prober_.download(bytes.data(), span);
+  double real = 0;
+  Bits whole = 0;
+  for (std::size_t at = 0; at < bytes.size(); at += width) {
+    Bits bits = 0;
+    std::memcpy(&bits, &bytes[at], width);
+    real += decode(view.type, bits);
+    whole += bits;
+  }
+  prober_.set_bytes(span, 0);
+  const Bits total = view.type.family == Scalar::floating ? encode_float(view.type, real) : whole;
+  prober_.fill({Contents::Kind::constant, view.type, total}, {span.address, width});
+}
+
 void Buffers::compare() {
+  for (const Output& output : outputs_)
+    if (output.view->summed) add_up(*output.view);
   for (std::size_t i = 0; i < outputs_.size(); ++i)
     prober_.compare(elements_of(*outputs_[i].view), outputs_[i].expected.address(), outputs_[i].relative,
                     outputs_[i].absolute, 1 + i);
@@ -167,6 +187,9 @@ std::string Buffers::describe_mismatch(const Output& output, const Finding& find
     return view.poisoned && bits == poison ? "left unwritten"
                                            : fmt::format("{:.9g}", decode(view.type, bits));
   };
+  if (view.summed)
+    return fmt::format("the total of {} is {}{}{}", view.name, element(span_of(view).address), kMismatchWords,
+                       element(output.expected.address()));
   return fmt::format("{}[{}] is {}{}{} ({} wrong of {})", view.name, index, element(span_of(view).address),
                      kMismatchWords, element(output.expected.address()),
                      std::min<Bits>(finding.count, view.count), view.count);
@@ -211,6 +234,7 @@ bool Buffers::drop_poison() {
 void Buffers::keep_outputs(Measurement& measurement) {
   for (Output& output : outputs_) {
     const View& view = *output.view;
+    if (view.summed) add_up(view);
     if (view.expected.kind == Contents::Kind::none) prober_.copy(output.expected.address(), span_of(view));
     prober_.fill(view.expected, {output.expected.address(), view.bytes()});
     const Prober::Outline outline = prober_.survey({output.expected.address(), view.count, view.type});

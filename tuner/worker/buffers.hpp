@@ -70,6 +70,8 @@ class Buffers {
   void make_texture(const Sampled& texture);
   void keep_initial(Written& buffer);
   void restore(const Written& buffer);
+  /// Waits for the GPU, and leaves the total of `view` in its first element and zeros in the others.
+  void add_up(const View& view);
   void seal_region(std::size_t region);
   void take_checksums();
   std::vector<Finding> collect();
