@@ -107,8 +107,8 @@ TEST_P(Verification, AScratchBufferIsGuardedButIsNoOutput) {
 
 TEST_P(Verification, PartialSumsStartAtZeroAndAreComparedByTheirTotal) {
   // With zeros in y, adding to it and overwriting it agree.
-  const Json result =
-      project_.tune(replaced(scripted_spec("ADDS = [0, 1]\nFAULT = [0, 6]"), "inout", "partial_sums"));
+  const Json result = project_.tune(
+      replaced(scripted_spec("ADDS = [0, 1]\nFAULT = [0, 6]"), "\"inout\"", "'partial_sums', value = 0"));
   EXPECT_TRUE(judged(trial_with(result, "FAULT", kWritesHalf), "wrong_result", "the total of y is"));
   for (const Json& trial : result.at("trials").as_array())
     EXPECT_EQ(trial.at("status") == "ok", trial.at("config").at("FAULT") == 0);

@@ -125,9 +125,12 @@ class ArgumentReader {
     argument.symbol = !argument.passed || entry["symbol"].flag(false);
     if (entry["access"]) argument.access = access_of(entry["access"]);
     if (argument.symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
-    if (argument.access == Access::partial_sums &&
-        (entry["expected"] || argument.fill.kind != Fill::Kind::unspecified))
-      entry["access"].refuse("partial sums start as zeros, and take neither a fill nor expected data");
+    const Fill& fill = argument.fill;
+    const bool zeros =
+        fill.kind == Fill::Kind::unspecified ||
+        (fill.kind == Fill::Kind::constant && fill.value.constant() && !fill.value.constant()->truth());
+    if (argument.access == Access::partial_sums && (entry["expected"] || !zeros))
+      entry["access"].refuse("partial sums start as zeros, and take no other fill and no expected data");
     for (const char* key : {"expected", "rtol", "atol"})
       if (!argument.is_output() && entry[key])
         entry[key].refuse(fmt::format("{} is never compared; remove this key, or make the buffer an output",
