@@ -92,6 +92,10 @@ class Database {
 
   void run_script(const std::string& sql);
 
+  /// Keeps up to 32 MiB of the pages that are read, where SQLite's 2 MiB would not hold the indexes of
+  /// 100,000 winners. It reads the schema, so the file must be known to be ours.
+  void keep_pages() { run_script("PRAGMA cache_size = -32768"); }
+
   /// Runs `work` with the write lock held, and rolls back if it throws.
   void transaction(const std::function<void()>& work);
 

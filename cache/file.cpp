@@ -97,6 +97,7 @@ Database* ReadOnlyCache::open(Seconds patience) {
     migrate(*database, scripts_);
     snapshot_of_ = before;
   }
+  database->keep_pages();
   database_ = std::move(database);
   return database_.get();
 }

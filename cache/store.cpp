@@ -41,6 +41,7 @@ bool Store::open() {
   try {
     if (format_of(*database_, migrations().size()) > 0) {
       migrate(*database_, migrations());
+      database_->keep_pages();
       return true;
     }
   } catch (const DatabaseError&) {

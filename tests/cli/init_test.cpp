@@ -83,7 +83,7 @@ TEST(Init, DefinesWhatKernelTunerWould) {
 
 TEST(Init, SizesDynamicSharedMemoryAndWarnsOfResultsForEachBlock) {
   EXPECT_TRUE(mentions(drafted("reduce.cu"), {R"x(shared = "BLOCK * sizeof('float')")x",
-                                              "ceil_div(n, (BLOCK * 2))", "a block's result"}));
+                                              "ceil_div(n, (BLOCK * 2))", "partial_sums"}));
 }
 
 TEST(Init, FindsAKernelInAHeaderAndPassesItsStruct) {
