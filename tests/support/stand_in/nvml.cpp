@@ -8,7 +8,7 @@ using namespace autotune::stand_in;
 
 STAND_IN_NVML nvmlInit_v2() { return state().settings.nvml; }
 
-STAND_IN_NVML nvmlDeviceGetHandleByUUID(const char* uuid, const Gpu** device) {
+STAND_IN_NVML nvmlDeviceGetHandleByUUID(const char* uuid, void** device) {
   constexpr int kNotFound = 6;
   const Settings& settings = state().settings;
   for (std::size_t ordinal = 0; ordinal < settings.gpus.size(); ++ordinal) {
@@ -19,14 +19,14 @@ STAND_IN_NVML nvmlDeviceGetHandleByUUID(const char* uuid, const Gpu** device) {
       for (const int shift : {4, 0}) name += "0123456789abcdef"[(own.bytes[i] >> shift) & 15];
     }
     if (name != uuid) continue;
-    *device = &settings.gpus[ordinal];
+    *device = const_cast<Gpu*>(&settings.gpus[ordinal]);
     return 0;
   }
   return kNotFound;
 }
 
-STAND_IN_NVML nvmlDeviceGetCurrentClocksEventReasons(const Gpu* device, unsigned long long* reasons) {
-  *reasons = device->clock_events;
+STAND_IN_NVML nvmlDeviceGetCurrentClocksEventReasons(void* device, unsigned long long* reasons) {
+  *reasons = static_cast<const Gpu*>(device)->clock_events;
   return 0;
 }
 // NOLINTEND(readability-identifier-naming)
