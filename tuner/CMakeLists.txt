@@ -7,7 +7,8 @@ autotune_unit(autotune_tuner spec
   spec/binding.cpp spec/bundle.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
   spec/t1_spec.cpp spec/types.cpp)
 autotune_unit(autotune_tuner search
-  search/features.cpp search/group.cpp search/guided.cpp search/space.cpp search/strategy.cpp search/sweeps.cpp)
+  search/features.cpp search/group.cpp search/guided.cpp search/outlook.cpp search/space.cpp search/strategy.cpp
+  search/sweeps.cpp)
 autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/recheck.cpp measure/rules.cpp

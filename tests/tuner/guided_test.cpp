@@ -1,10 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <set>
 
-#include "tuner/search/strategy.hpp"
+#include "tuner/search/outlook.hpp"
 #include "tuner/spec/readers.hpp"
 
 namespace autotune::tuner {
@@ -96,6 +97,36 @@ TEST_F(GuidedSearch, WithABudgetItReachesEveryValidPointOnce) {
 TEST_F(GuidedSearch, EnumeratesASmallSpace) {
   make_space(2, "P0 <= 6");
   EXPECT_EQ(search({}, 1000).asked.size(), 60U);
+}
+
+TEST_F(GuidedSearch, TheSecondOpinionDropsOnlyHopelessPoints) {
+  make_space(2);
+  const Features features(*space_, {});
+  const auto contenders = [&](std::uint64_t step) {
+    Told told;
+    for (std::uint64_t i = 0; i < 100; i += step) told.push_back({space_->at(i), {bowl(space_->at(i))}});
+    std::sort(told.begin(), told.end(),
+              [](const auto& a, const auto& b) { return a.second.time < b.second.time; });
+    told.push_back({{6, 5}, {}});  // A failure beside the best.
+    std::vector<Point> points;
+    for (const auto& contender : Outlook(features).contenders(told, {{0, 1}, {6, 6}, {4, 9}}))
+      points.push_back(contender.point);
+    return points;
+  };
+  EXPECT_EQ(contenders(7), (std::vector<Point>{{6, 6}, {4, 9}}));
+  EXPECT_EQ(contenders(23).size(), 3U);  // Too few to judge by.
+}
+
+TEST_F(GuidedSearch, StopsWhenOnlyHopelessPointsAreLeftThoughTrialsAreCheap) {
+  make_space(2);
+  const auto strategy = make_strategy(*space_, {});
+  std::set<Point> asked;
+  while (const auto point = strategy->ask()) {
+    asked.insert(*point);
+    strategy->tell(*point, {std::pow(*bowl(*point), 2) / 100});
+  }
+  EXPECT_TRUE(asked.contains({6, 6}));
+  EXPECT_LT(asked.size(), 80U);
 }
 
 TEST_F(GuidedSearch, LearnsToAvoidFailures) {

@@ -8,9 +8,6 @@
 namespace autotune::tuner {
 namespace {
 
-/// The model's cost grows with the cube of its data, so past this it keeps the best and a spread of the rest.
-constexpr std::size_t kMaxModelled = 128;
-
 /// Points that are told before the model takes over.
 constexpr std::size_t kOpening = 4;
 
@@ -39,7 +36,8 @@ Guided::Guided(const Space& space, const StrategyOptions& options)
       random_(options.seed),
       scatter_(space, options.seed + 1),
       features_(space, options.priors),
-      model_(features_.columns(), !features_.favourites().empty()) {}
+      model_(features_.columns(), !features_.favourites().empty()),
+      outlook_(features_) {}
 
 void Guided::claim(const Point& point) {
   if (taken_.insert(point).second) out_.insert(point);
@@ -47,18 +45,16 @@ void Guided::claim(const Point& point) {
 }
 
 void Guided::tell(const Point& point, const Observation& observation) {
-  out_.erase(point);
-  std::erase_if(told_, [&](const auto& entry) { return entry.first == point; });
+  if (out_.erase(point) == 0) std::erase_if(told_, [&](const auto& entry) { return entry.first == point; });
   const auto time_of = [](const Observation& seen) { return seen.time.value_or(HUGE_VAL); };
   compile_ms_ += observation.cost;
   run_ms_ += observation.time.value_or(0);
   if (told_.empty() || time_of(observation) < 0.99 * time_of(told_[0].second)) {
     improved_at_ = told_.size();
-
     converged_ = false;
   }
-  const auto place = std::find_if(told_.begin(), told_.end(), [&](const auto& entry) {
-    return time_of(observation) < time_of(entry.second);
+  const auto place = std::partition_point(told_.begin(), told_.end(), [&](const auto& entry) {
+    return time_of(entry.second) <= time_of(observation);
   });
   told_.emplace(place, point, observation);
 }
@@ -99,15 +95,12 @@ void Guided::refit() {
   // speeds stay as they are, and failures count as the slowest of them.
   const bool with_prior = !features_.favourites().empty();
   const double best = *told_[0].second.time;
-  const auto right = static_cast<std::size_t>(
-      std::count_if(told_.begin(), told_.end(), [](const auto& entry) { return entry.second.time; }));
+  const std::size_t right = count_timed(told_);
   const double slow = *told_[(right - 1) * (with_prior ? 4 : 3) / 4].second.time * (right < 5 ? 2 : 1);
   Model::Rows rows;
   std::vector<double> targets;
-  const std::size_t kept = std::min(told_.size(), kMaxModelled), head = kMaxModelled / 2;
-  for (std::size_t i = 0; i < kept; ++i) {
-    const auto& [point, observation] =
-        told_[i < head ? i : head + (i - head) * (told_.size() - head) / (kept - head)];
+  for (const auto* entry : modelled(told_, told_.size())) {
+    const auto& [point, observation] = *entry;
     rows.push_back(features_.of(point));
     targets.push_back(observation.time ? best / std::min(*observation.time, slow)
                                        : (with_prior ? 1 : 0.7) * best / slow);
@@ -220,6 +213,21 @@ std::optional<Point> Guided::step_aside() {
   return best != rated.end() ? std::optional(best->point) : std::nullopt;
 }
 
+/// The first of `aside` and `rated` that is not hopeless; every third time, the second opinion's favourite.
+std::optional<Point> Guided::choose_contender(std::optional<Point> aside, const std::vector<Rated>& rated) {
+  std::vector<Point> points;
+  if (aside) points.push_back(std::move(*aside));
+  for (const Rated& one : rated) points.push_back(one.point);
+  const std::vector<Outlook::Contender> contenders = outlook_.contenders(told_, std::move(points));
+  if (contenders.empty()) {
+    converged_ = told_.size() - improved_at_ >= 8;  // Or else what is still out may yet change the picture.
+    return std::nullopt;
+  }
+  const auto by_lead = [](const auto& a, const auto& b) { return a.lead < b.lead; };
+  return taken_.size() % 3 == 0 ? std::max_element(contenders.begin(), contenders.end(), by_lead)->point
+                                : contenders[0].point;
+}
+
 bool Guided::has_stalled(double hope) const {
   const auto since = static_cast<double>(told_.size() - improved_at_);
   const double patience =
@@ -248,9 +256,9 @@ std::optional<Point> Guided::choose() {
     return std::nullopt;
   }
   // A model is smooth and times are not, so while it finds nothing, every other trial stays near the best.
-  if (told_.size() - improved_at_ >= 3 && taken_.size() % 2 == 0)
-    if (auto point = step_aside()) return point;
-  return rated[0].point;
+  std::optional<Point> aside =
+      told_.size() - improved_at_ >= 3 && taken_.size() % 2 == 0 ? step_aside() : std::nullopt;
+  return budgeted_ ? aside.value_or(rated[0].point) : choose_contender(std::move(aside), rated);
 }
 
 }  // namespace autotune::tuner

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "tuner/search/model.hpp"
+#include "tuner/search/outlook.hpp"
 #include "tuner/search/sweeps.hpp"
 
 namespace autotune::tuner {
 
 /// Model-guided search. After a few scattered points it takes the one with the greatest expected improvement,
-/// and when little is expected anywhere, it tries the neighbours of the best and stops.
+/// and when little is expected anywhere, it tries the neighbours of the best and stops. Without a budget to
+/// spend, it passes over hopeless points, and also stops when it sees no others.
 class Guided : public Strategy {
  public:
   Guided(const Space& space, const StrategyOptions& options);
@@ -26,6 +27,7 @@ class Guided : public Strategy {
   std::optional<Point> choose();
   std::optional<Point> opening();
   std::optional<Point> step_aside();
+  std::optional<Point> choose_contender(std::optional<Point> aside, const std::vector<Rated>& rated);
   /// `hope` is the greatest gain that the model expects.
   [[nodiscard]] bool has_stalled(double hope) const;
   void refit();
@@ -40,10 +42,11 @@ class Guided : public Strategy {
   RandomOrder scatter_;
   Features features_;
   Model model_;
+  Outlook outlook_;
 
   std::set<Point> taken_;
   std::set<Point> out_;
-  std::vector<std::pair<Point, Observation>> told_;  ///< The fastest first.
+  Told told_;
   std::size_t fitted_ = 0;
   std::size_t improved_at_ = 0;  ///< How many were told when the best last moved by much.
   double compile_ms_ = 0;
