@@ -23,17 +23,18 @@ struct Scalar {
   int fraction_bits = 23;
 };
 
+AUTOTUNE_SHARED double double_of(Bits bits) {
+  double number = 0;
+  memcpy(&number, &bits, 8);
+  return number;
+}
+
 AUTOTUNE_SHARED double decode_float(Scalar type, Bits bits) {
-  if (type.bytes == 8) {
-    double number = 0;
-    memcpy(&number, &bits, 8);
-    return number;
-  }
+  if (type.bytes == 8) return double_of(bits);
   if (type.fraction_bits == 10) {
     const auto exponent = static_cast<int>(bits >> 10 & 31);
     const auto fraction = static_cast<double>(bits & 1023);
-    if (exponent == 31)
-      return decode_float({Scalar::floating, 8, 52}, bits >> 15 << 63 | 0x7FFULL << 52 | (bits & 1023) << 42);
+    if (exponent == 31) return double_of(bits >> 15 << 63 | 0x7FFULL << 52 | (bits & 1023) << 42);
     const double magnitude =
         (exponent == 0 ? fraction * 2 : (fraction + 1024) * static_cast<double>(1U << exponent)) / 33554432.0;
     return bits >> 15 != 0 ? -magnitude : magnitude;
