@@ -82,6 +82,15 @@ void Store::put_binary(const BinaryKey& key, const BinaryRecord& record, Claim c
   if (!holding_) release_binaries();
 }
 
+void Store::keep_binary(const BinaryKey& key) {
+  const auto has = [&](Database& database) {
+    const std::optional<BinaryRow> row = BinaryRow::find(database, key);
+    return row && row->intact();
+  };
+  if (!left_to_shared(has)) return;
+  if (const std::optional<BinaryRecord> record = binary(key)) put_binary(key, *record);
+}
+
 void Store::favour(const std::string& recipe) {
   try {
     if (!database_) return;

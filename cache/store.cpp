@@ -116,7 +116,7 @@ bool Store::Layer::read(const Look& look) {
   return database != nullptr && look(*database);
 }
 
-bool Store::read_own(const Look& look) {
+bool Store::read_own_file(const Look& look) {
   std::error_code ignored;
   if (own_.rejected || (!database_ && !fs::exists(file(), ignored))) return false;
   try {
@@ -131,13 +131,18 @@ bool Store::read_own(const Look& look) {
   return own_.read(look);
 }
 
-void Store::read(const Look& look) {
-  if (memory_ && look(*memory_)) return;
+bool Store::read_own(const Look& look) {
+  if (memory_ && look(*memory_)) return true;
   try {
-    if (read_own(look)) return;
+    return read_own_file(look);
   } catch (const DatabaseError& error) {
     complain(error);
+    return false;
   }
+}
+
+void Store::read(const Look& look) {
+  if (read_own(look)) return;
   for (Layer& layer : layers_) {
     try {
       if (layer.read(look)) return;

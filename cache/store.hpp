@@ -70,6 +70,12 @@ class Store {
   /// Every problem that was asked for, or has a winner and thus a count of 0 at least. The most asked first.
   std::vector<RequestRecord> requests();
 
+  // Each copies into the Store's own file what only a shared cache has. A winner takes its trials along.
+  void keep_binary(const BinaryKey& key);
+  bool keep_winner(const TuningKey& key);  ///< False if there was nothing to copy.
+  /// A tuning's trials are read from one file alone, so this must come before any is added to them.
+  void keep_trials(const TuningKey& key);
+
   /// Over all its files.
   Summary summary();
 
@@ -110,6 +116,9 @@ class Store {
   /// Runs `look` on each database in turn, the Store's own first, until it returns true.
   void read(const Look& look);
   bool read_own(const Look& look);
+  bool read_own_file(const Look& look);  ///< Throws a DatabaseError.
+  /// Whether there are shared caches, and `look` finds nothing without them.
+  bool left_to_shared(const Look& look) { return !layers_.empty() && !read_own(look); }
   std::vector<WinnerRecord> winners_where(std::string_view column, const std::string& value);
   Claim claim(std::string subject);
 

@@ -32,6 +32,11 @@ std::vector<WinnerRecord> select_winners(Database& database, std::string_view co
   return winners;
 }
 
+bool has_rows(Database& database, std::string_view table, const TuningKey& key) {
+  return database.integer(fmt::format("SELECT 1 FROM {} WHERE tuning = ?", table),
+                          find_tuning(database, key)) != 0;
+}
+
 }  // namespace
 
 std::optional<WinnerRecord> Store::winner(const TuningKey& key) {
@@ -100,6 +105,20 @@ void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
       database.run("DELETE FROM winners WHERE tuning = ? AND config = ?", find_tuning(database, key),
                    record.config);
   });
+}
+
+bool Store::keep_winner(const TuningKey& key) {
+  if (!left_to_shared([&](Database& database) { return has_rows(database, "winners", key); })) return false;
+  const std::optional<WinnerRecord> record = winner(key);
+  if (!record) return false;
+  put_winner(*record);
+  keep_trials(key);
+  return true;
+}
+
+void Store::keep_trials(const TuningKey& key) {
+  if (!left_to_shared([&](Database& database) { return has_rows(database, "trials", key); })) return;
+  for (const TrialRecord& trial : trials(key)) put_trial(key, trial);
 }
 
 Claim Store::claim(const TuningKey& key) {

@@ -22,8 +22,9 @@ SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
       "AUTOTUNE_NVRTC");
 }
 
-/// The compiler calls what was left out undefined, which would puzzle someone who forgot a __device__.
-std::string host_code_notes(const Translation& translation, const std::string& log) {
+/// Remedies for a failed compile. The compiler calls what was left out undefined, which would puzzle someone
+/// who forgot a __device__.
+std::string remedies(const Translation& translation, const std::string& log) {
   std::string notes;
   for (const std::string& name : translation.host_names)
     if (log.find(fmt::format("\"{}\" is undefined", name)) != std::string::npos ||
@@ -132,7 +133,7 @@ Binary Compiler::compile(const Recipe& recipe, const Translation& translation, c
       binary.log = std::move(*reason);
     }
     if (binary.log.empty()) binary.log = api_->error_string(result);
-    binary.log += host_code_notes(translation, log);
+    binary.log += remedies(translation, log);
     return binary;
   }
 

@@ -70,6 +70,14 @@ TEST(Sharing, ASharedCacheAnswersByFlagOrVariable) {
   EXPECT_TRUE(mentions(project.run("doctor").out, {"cannot read the cache", "absent.db"}));
 }
 
+TEST(Sharing, TrialsThatAreResumedFromASharedCacheAreKept) {
+  const Project project;
+  const std::string spec = scripted_spec("MICROS = [300, 200, 100]");
+  project.tune(spec, "--cache site.db --budget 2");
+  EXPECT_EQ(project.tune(spec, "--shared-cache site.db --strategy exhaustive").at("resumed"), 2);
+  EXPECT_EQ(project.tune(spec).at("trials").as_array().size(), 3U);
+}
+
 TEST(Sharing, TheLimitComesFromTheEnvironment) {
   Project project;
   project.write("axpy.toml", scripted_spec(""));

@@ -139,12 +139,10 @@ class Fleet {
     }
 
     try {
-      if (need != Tuner::Need::nothing && !own.force)
-        keep_trials(options_.environment, job, tuner.device(), options_.warn);
       warmed.result = tuner.tune(*job.program, job.sizes, own, job.workload);
     } catch (const Error&) {
-      allowance_->settle(own.budget,
-                         0);  // Or a job that cannot start would leave nothing for those after it.
+      // Or a job that cannot start would leave nothing for those after it.
+      allowance_->settle(own.budget, 0);
       throw;
     }
     const TuneResult& result = warmed.result;
@@ -155,9 +153,7 @@ class Fleet {
                      : result.confirmed ? Outcome::confirmed
                      : partial          ? Outcome::partial
                                         : Outcome::tuned;
-    if (!result.best || options_.dry_run ||
-        keep_winner(options_.environment, job, result.device, options_.warn))
-      return;
+    if (!result.best || options_.dry_run || keep_winner(tuner.store(), job, result.device)) return;
     // Its binary was evicted, or never exported.
     warmed.result.compiled +=
         survey(*job.program, job.sizes, {result.device}, {.further = {result.best->config}},
@@ -173,8 +169,8 @@ class Fleet {
   std::deque<std::future<void>> threads_;  // Last, so that they end before what they use.
 };
 
-void compile_job(const Job& job, const jit::Device& architecture, const Selection& selection,
-                 const WarmOptions& options, Warmed& warmed) {
+void compile_job(cache::Store& store, const Job& job, const jit::Device& architecture,
+                 const Selection& selection, const WarmOptions& options, Warmed& warmed) {
   const Survey found = survey(*job.program, job.sizes, {architecture}, selection, options.environment,
                               options_for(job, options), options.warn, options.stop)[0];
   warmed.outcome = found.compiled > 0 ? Outcome::compiled : Outcome::cached;
@@ -182,7 +178,7 @@ void compile_job(const Job& job, const jit::Device& architecture, const Selectio
   std::vector<Config> configs;
   for (const Trial& trial : found.variants)
     if (trial.ok()) configs.push_back(trial.config);
-  keep_binaries(options.environment, job, architecture, configs, options.warn);
+  keep_binaries(store, job, architecture, configs);
   if (configs.empty())
     warmed.result.failure = explain_failure(job.program->spec(), found.variants, architecture, found.toolkit);
 }
@@ -223,7 +219,7 @@ void warm_binaries(const std::vector<Job>& jobs, const std::vector<jit::Device>&
         else if (options.dry_run)
           warmed.outcome = Outcome::would_compile;
         else if (allowance.take())
-          compile_job(job, architecture, selection, options, warmed);
+          compile_job(store, job, architecture, selection, options, warmed);
       }));
   }
 }

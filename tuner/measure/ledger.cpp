@@ -14,7 +14,9 @@ void Ledger::open(const Space& space, bool resume) {
     if (const auto point = space.find(trial.config); point && settled)
       trials_.emplace(*point, std::move(trial));
   }
-  if (ranking().empty()) open(space, false);  // Nothing to build on, so whatever failed is tried again.
+  if (ranking().empty())
+    return open(space, false);  // Nothing to build on, so whatever failed is tried again.
+  store_.keep_trials(key_);
 }
 
 void Ledger::record(const Point& point, Trial trial) {

@@ -15,6 +15,7 @@ class Tuner {
   Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop);
 
   [[nodiscard]] const jit::Device& device() const { return gpu_.device(); }
+  [[nodiscard]] cache::Store& store() { return store_; }
 
   /// Answers from the cache if its winner came from a search at least as wide as the one asked for.
   /// Without a `workload`, it tunes on the data that the spec describes.

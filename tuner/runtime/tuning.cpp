@@ -55,12 +55,13 @@ void Dispatcher::record_use() noexcept {
   if (services_->mode() == Mode::pinned) return;
   try {
     const std::lock_guard lock(mutex_);
-    const cache::KernelRecord kernel = program_.record();
-    services_->with_store([&](cache::Store& store) {
-      classes_.for_each([&](SizeClass& size_class) {
-        const std::int64_t more = size_class.launches - size_class.recorded;
-        if (more <= 0 || !size_class.tunable) return;
-        store.note_use(kernel, {kernel.kernel, size_class.problem, more});
+    std::optional<cache::KernelRecord> kernel;
+    classes_.for_each([&](SizeClass& size_class) {
+      const std::int64_t more = size_class.launches - size_class.recorded;
+      if (more <= 0 || !size_class.tunable) return;
+      if (!kernel) kernel = program_.record();
+      services_->with_store([&](cache::Store& store) {
+        store.note_use(*kernel, {kernel->kernel, size_class.problem, more});
         size_class.recorded += more;
       });
     });
