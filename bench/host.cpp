@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
+#include <ctime>
 #include <random>
 
 #include "cache/archive.hpp"
@@ -101,25 +102,45 @@ bool by_kernel(cache::Store& store, const cache::WinnerRecord& wanted) {
   return store.winners(wanted.key.kernel).size() == 100;
 }
 
-/// With `reopen`, each look-up opens and closes the Store, as a new process does.
-void look_up(benchmark::State& state, LookUp find, std::int64_t per_kernel, bool reopen) {
-  Winners winners(state.range(0), per_kernel);
-  std::vector<cache::WinnerRecord> wanted(20'000);
-  for (cache::WinnerRecord& record : wanted) record = winners.any();
-  std::optional<cache::Store> store;
-  for (std::size_t i = 0; state.KeepRunning(); ++i) {
-    if (reopen || !store) store.emplace(Environment{.cache = winners.file}, fail_on_warning);
-    if (!find(*store, wanted[i % wanted.size()])) state.SkipWithError("a stored winner was not found");
-  }
-}
+/// Look-ups of random winners in one cache, and the CPU time that they take.
+class Lookups {
+ public:
+  Lookups(std::int64_t count, std::int64_t per_kernel) : winners_(count, per_kernel) {}
 
-void cache_sizes(benchmark::internal::Benchmark* runs) {
-  runs->Arg(1'000)->Arg(100'000)->Unit(benchmark::kMicrosecond);
+  /// With `reopen`, each opens and closes the Store, as a new process does.
+  bool run_batch(LookUp find, bool reopen) {
+    std::vector<cache::WinnerRecord> wanted(200);
+    for (cache::WinnerRecord& record : wanted) record = winners_.any();
+    const std::clock_t start = std::clock();
+    for (const cache::WinnerRecord& record : wanted) {
+      if (reopen || !store_) store_.emplace(Environment{.cache = winners_.file}, fail_on_warning);
+      if (!find(*store_, record)) return false;
+    }
+    microseconds += 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / 200;
+    return true;
+  }
+
+  double microseconds = 0;  ///< The sum of the batches' means.
+
+ private:
+  Winners winners_;
+  std::optional<cache::Store> store_;
+};
+
+/// The two caches take turns, so that a change in the machine's speed touches both alike.
+void look_up(benchmark::State& state, LookUp find, std::int64_t per_kernel, bool reopen) {
+  Lookups few(1'000, per_kernel), many(100'000, per_kernel);
+  while (state.KeepRunning())
+    if (!few.run_batch(find, reopen) || !many.run_batch(find, reopen))
+      state.SkipWithError("a stored winner was not found");
+  state.counters = {{"us_of_1000", {few.microseconds, benchmark::Counter::kAvgIterations}},
+                    {"us_of_100000", {many.microseconds, benchmark::Counter::kAvgIterations}},
+                    {"ratio", many.microseconds / few.microseconds}};
 }
-BENCHMARK_CAPTURE(look_up, first_launch, by_class, INT64_MAX, true)->Apply(cache_sizes)->Iterations(2'000);
-BENCHMARK_CAPTURE(look_up, launch, by_class, INT64_MAX, false)->Apply(cache_sizes)->Iterations(20'000);
-BENCHMARK_CAPTURE(look_up, tune, by_key, INT64_MAX, false)->Apply(cache_sizes)->Iterations(20'000);
-BENCHMARK_CAPTURE(look_up, miss, by_kernel, 100, false)->Apply(cache_sizes)->Iterations(1'000);
+BENCHMARK_CAPTURE(look_up, first_launch, by_class, INT64_MAX, true)->Iterations(10);
+BENCHMARK_CAPTURE(look_up, launch, by_class, INT64_MAX, false)->Iterations(100);
+BENCHMARK_CAPTURE(look_up, tune, by_key, INT64_MAX, false)->Iterations(100);
+BENCHMARK_CAPTURE(look_up, miss, by_kernel, 100, false)->Iterations(5);
 
 /// Into a new cache, with the check of the source. Each winner has four trials.
 void import_winners(benchmark::State& state) {
