@@ -197,6 +197,11 @@ void Store::catch_up(Seconds patience) {
   }
 }
 
+void Store::require_written() {
+  if (!backlog_.empty()) catch_up(own_.patience);
+  if (memory_) fail_environment("its results cannot be written to the cache {}", file().string());
+}
+
 void Store::write_quietly(const Work& work) {
   try {
     if (!database_) return;

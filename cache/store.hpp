@@ -23,10 +23,10 @@ struct Summary {
 
 /// The cache. A Store serves one thread at a time; any number of Stores and processes may share its file.
 ///
-/// No method throws for trouble with a file, unless `warn` does. A damaged entry is a miss. A file that
-/// cannot be used gives one warning, and the Store goes on in memory. One that is damaged, newer or another
-/// program's is left as it is. One that only cannot be written is still read, and gets the writes that it
-/// missed once it can. The first write creates the file.
+/// No method but `require_written` throws for trouble with a file, unless `warn` does. A damaged entry is a
+/// miss. A file that cannot be used gives one warning, and the Store goes on in memory. One that is damaged,
+/// newer or another program's is left as it is. One that only cannot be written is still read, and gets the
+/// writes that it missed once it can. The first write creates the file.
 class Store {
  public:
   /// Writes go to the environment's `cache`. Reads go on to its `shared_caches` where that has no answer.
@@ -75,6 +75,9 @@ class Store {
   bool keep_winner(const TuningKey& key);  ///< False if there was nothing to copy.
   /// A tuning's trials are read from one file alone, so this must come before any is added to them.
   void keep_trials(const TuningKey& key);
+
+  /// Throws an environment Error if the file has missed writes, and still does not take them.
+  void require_written();
 
   /// Over all its files.
   Summary summary();

@@ -56,9 +56,10 @@ int run_compile(const Invocation& call) {
   std::size_t compiled = 0, cached = 0;
   json::array variants;
   int status = 0;
+  cache::Store store(call.environment, call.warn());
   for (const tuner::Survey& survey :
-       tuner::survey(program, problems[0], devices_to_compile_for(call), selection, call.environment, options,
-                     call.warn(), call.stop)) {
+       tuner::survey(program, problems[0], devices_to_compile_for(call), selection, store, call.environment,
+                     options, call.warn(), call.stop)) {
     compiled += survey.compiled;
     cached += survey.cached;
     if (!call.has("json")) print_survey(call.terminal, spec, survey);

@@ -20,6 +20,15 @@ TEST(Explain, AnEmptyCacheGivesTheDefaultAndStaysEmpty) {
   EXPECT_TRUE(ends_with(project.run("explain axpy.toml"), 1, {"no configuration"}));
 }
 
+TEST(Explain, WhatCrashedInAnUnfinishedRunIsLeftOutUnlessNothingWasRight) {
+  const Project project;
+  project.tune(scripted_spec("FAULT = [1, 0]", "[verify]\nreference = 'axpy_reference'"));
+  project.sql("DELETE FROM winners");
+  EXPECT_EQ(project.json("explain axpy.toml").at("config").at("FAULT"), 0);
+  project.sql("DELETE FROM trials WHERE status = 'ok'");
+  EXPECT_EQ(project.json("explain axpy.toml").at("config").at("FAULT"), 1);
+}
+
 TEST(Explain, NamesTheFieldThatDiffers) {
   Project project;
   project.use_stand_in("name=A");

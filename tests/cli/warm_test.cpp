@@ -36,6 +36,17 @@ class Warm : public testing::Test {
   Project project_;
 };
 
+TEST_F(Warm, ACacheThatTakesNoResultsFailsTheRunAtItsFirstJob) {
+  project_.write("cache.db", std::string(5000, 'x'));
+  for (const std::string flags : {"", " --arch sm_80"}) {
+    const Outcome outcome = project_.run("warm --json axpy.toml --problem n=1000 --problem n=5000" + flags);
+    EXPECT_TRUE(ends_with(outcome, 3, {"cannot use the cache", "cannot be written"}));
+    EXPECT_EQ(outcome.json(0).at("outcome"), "failed");
+    EXPECT_EQ(outcome.json(1).at("outcome"), "failed");
+    EXPECT_EQ(outcome.json(1).at("new_trials"), 0);
+  }
+}
+
 TEST_F(Warm, TunesOnceAndShowsTheGain) {
   EXPECT_EQ(outcomes("axpy.toml --dry-run"), Words{"1000 would_tune"});
   EXPECT_FALSE(fs::exists(project_.path("cache.db")));

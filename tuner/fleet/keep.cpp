@@ -27,7 +27,7 @@ bool keep_winner(cache::Store& store, const Job& job, const jit::Device& device)
   const Binding binding(program.spec(), device, job.sizes);
   const auto winner = store.winner(program.tuning_key(binding));
   const auto config = winner ? parse_config(program.spec(), winner->config) : std::nullopt;
-  if (!config) return true;  // The cache's file cannot be used, and has been warned of.
+  if (!config) return true;  // Another process has removed it meanwhile.
   const auto stored = jit::find_binary(store, program.recipe(binding, *config), device, winner->compiler);
 
   store.hold();

@@ -131,6 +131,7 @@ class Fleet {
         warmed.outcome = need == Tuner::Need::recheck ? Outcome::would_recheck : Outcome::would_tune;
         return;
       }
+      tuner.store().require_written();  // After one job's results were lost, no more time is spent.
       const std::optional<Budget> budget = allowance_->take();
       if (!budget) return;
       own.budget = *budget;
@@ -153,12 +154,13 @@ class Fleet {
                      : result.confirmed ? Outcome::confirmed
                      : partial          ? Outcome::partial
                                         : Outcome::tuned;
-    if (!result.best || options_.dry_run || keep_winner(tuner.store(), job, result.device)) return;
-    // Its binary was evicted, or never exported.
-    warmed.result.compiled +=
-        survey(*job.program, job.sizes, {result.device}, {.further = {result.best->config}},
-               options_.environment, own, options_.warn, options_.stop)[0]
-            .compiled;
+    if (!result.best || options_.dry_run) return;
+    if (!keep_winner(tuner.store(), job, result.device))  // Its binary was evicted, or never exported.
+      warmed.result.compiled +=
+          survey(*job.program, job.sizes, {result.device}, {.further = {result.best->config}}, tuner.store(),
+                 options_.environment, own, options_.warn, options_.stop)[0]
+              .compiled;
+    tuner.store().require_written();
   }
 
   const WarmOptions& options_;
@@ -171,7 +173,8 @@ class Fleet {
 
 void compile_job(cache::Store& store, const Job& job, const jit::Device& architecture,
                  const Selection& selection, const WarmOptions& options, Warmed& warmed) {
-  const Survey found = survey(*job.program, job.sizes, {architecture}, selection, options.environment,
+  store.require_written();
+  const Survey found = survey(*job.program, job.sizes, {architecture}, selection, store, options.environment,
                               options_for(job, options), options.warn, options.stop)[0];
   warmed.outcome = found.compiled > 0 ? Outcome::compiled : Outcome::cached;
   warmed.result.compiled = found.compiled;
@@ -179,6 +182,7 @@ void compile_job(cache::Store& store, const Job& job, const jit::Device& archite
   for (const Trial& trial : found.variants)
     if (trial.ok()) configs.push_back(trial.config);
   keep_binaries(store, job, architecture, configs);
+  store.require_written();
   if (configs.empty())
     warmed.result.failure = explain_failure(job.program->spec(), found.variants, architecture, found.toolkit);
 }

@@ -72,24 +72,29 @@ Survey survey_one(const Program& program, const Binding& binding, const std::vec
 
 std::vector<Survey> survey(const Program& program, const Sizes& sizes,
                            const std::vector<jit::Device>& devices, const Selection& selection,
-                           const Environment& environment, const TuneOptions& options, const Warn& warn,
-                           const std::stop_token& stop) {
-  cache::Store store(environment, warn);
-  store.hold();  // Until a binary has shown that the arguments match.
+                           cache::Store& store, const Environment& environment, const TuneOptions& options,
+                           const Warn& warn, const std::stop_token& stop) {
+  const Spec& spec = program.spec();
   std::vector<Survey> surveys;
-  for (const jit::Device& device : devices) {
-    const Binding binding(program.spec(), device, sizes);
-    if (!device.suffix.empty() && device.suffix != jit::target_suffix(program.spec().target, device.cc))
-      warn(fmt::format(
-          R"({0}: tuning and launches will not use binaries for {1} until the spec has target = "{1}")",
-          program.spec().origin, device.name));
-    const std::vector<Config> configs = select(binding, selection);
-    Builder builder(store, environment, device, options.compile, stop);
-    try {
-      surveys.push_back(survey_one(program, binding, configs, store, builder, options, stop));
-    } catch (const Error& error) {
-      throw_naming(program.spec(), error);
+  store.hold();  // Until a binary has shown that the arguments match.
+  try {
+    for (const jit::Device& device : devices) {
+      const Binding binding(spec, device, sizes);
+      if (!device.suffix.empty() && device.suffix != jit::target_suffix(spec.target, device.cc))
+        warn(fmt::format(
+            R"({0}: tuning and launches will not use binaries for {1} until the spec has target = "{1}")",
+            spec.origin, device.name));
+      const std::vector<Config> configs = select(binding, selection);
+      Builder builder(store, environment, device, options.compile, stop);
+      try {
+        surveys.push_back(survey_one(program, binding, configs, store, builder, options, stop));
+      } catch (const Error& error) {
+        throw_naming(spec, error);
+      }
     }
+  } catch (const Error&) {
+    store.discard();
+    throw;
   }
   store.release();
   return surveys;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cache/store.hpp"
 #include "tuner/measure/tuning.hpp"
 #include "tuner/spec/program.hpp"
 
@@ -21,10 +22,10 @@ struct Survey {
   std::size_t cached = 0;
 };
 
-/// Compiles into the cache, and applies the limits. It needs no GPU.
+/// Compiles into `store`, and applies the limits. It needs no GPU.
 std::vector<Survey> survey(const Program& program, const Sizes& sizes,
                            const std::vector<jit::Device>& devices, const Selection& selection,
-                           const Environment& environment, const TuneOptions& options, const Warn& warn,
-                           const std::stop_token& stop);
+                           cache::Store& store, const Environment& environment, const TuneOptions& options,
+                           const Warn& warn, const std::stop_token& stop);
 
 }  // namespace autotune::tuner

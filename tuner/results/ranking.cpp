@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tuner/measure/trial.hpp"
 #include "tuner/search/sweeps.hpp"
 #include "tuner/spec/json_values.hpp"
 
@@ -58,12 +57,18 @@ void Ranking::read_trials() {
   std::stable_sort(trials.begin(), trials.end(),
                    [](const Trial& a, const Trial& b) { return a.time_ms < b.time_ms; });
   const bool own = source->origin <= Origin::provisional;
-  for (Trial& trial : trials) {
+  for (const Trial& trial : trials)
     if (trial.ok())
       queue_.push_back({trial.config, source->origin, own ? trial.time_ms : std::nullopt,
                         source->winner.compiler, source->winner.key});
+  skip_unsound(trials);
+}
+
+/// Where nothing was right, the fault is as likely in the data that was tuned on as in the configurations.
+void Ranking::skip_unsound(const std::vector<Trial>& trials) {
+  if (std::none_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.ok(); })) return;
+  for (const Trial& trial : trials)
     if (trial.status >= Status::crashed) seen_.insert(config_text(spec_, trial.config));
-  }
 }
 
 /// These depend on the launch's own sizes, so they are made anew for a size that all earlier ones have
@@ -95,7 +100,9 @@ bool Ranking::refill(const Binding& binding) {
         set_sources(history_.winners(key_.kernel), binding);
       }
       for (const Source& source : sources_) queue_winner(source);
-      if (!has_own()) read_trials();
+      if (has_own()) return true;
+      read_trials();
+      skip_unsound(from_records(spec_, history_.trials(key_)));  // Of a run that was interrupted.
       return true;
     default:
       if (stage_ > 3 && space_tried_at_ == binding.sizes()) return false;

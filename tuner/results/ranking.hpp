@@ -3,6 +3,7 @@
 #include <autotune/autotune.hpp>
 #include <deque>
 
+#include "tuner/measure/trial.hpp"
 #include "tuner/spec/program.hpp"
 
 namespace autotune::tuner {
@@ -57,6 +58,7 @@ class Ranking {
   bool refill(const Binding& binding);
   void queue_winner(const Source& source);
   void read_trials();
+  void skip_unsound(const std::vector<Trial>& trials);
   void queue_space(const Binding& binding);
 
   History history_;
