@@ -129,6 +129,25 @@ TEST_F(GuidedSearch, StopsWhenOnlyHopelessPointsAreLeftThoughTrialsAreCheap) {
   EXPECT_LT(asked.size(), 80U);
 }
 
+TEST_F(GuidedSearch, WaitsForANeighbourOfTheBestButNotForAFarPoint) {
+  make_space(2);
+  for (const Point& late : {Point{6, 7}, Point{0, 0}}) {
+    const auto strategy = make_strategy(*space_, {});
+    strategy->claim(late);
+    while (const auto point = strategy->ask()) strategy->tell(*point, {bowl(*point), 1000});
+    EXPECT_EQ(strategy->converged(), late[0] == 0);
+  }
+}
+
+TEST(Features, StepsGoBySizeAndNotByTheOrderOfAList) {
+  const Spec spec = read_toml_spec(
+      "kernel = 'k'\n[launch]\nblock = 1\ngrid = 1\n[params]\nA = [256, 64, 128]\nB = ['x', 'y']", "k.toml",
+      {});
+  const Features features(Space(Binding(spec, jit::absent_device("sm_90"), {})), {});
+  EXPECT_EQ(features.steps({0, 0}, {2, 0}), 1);
+  EXPECT_EQ(features.steps({0, 0}, {1, 1}), 3);
+}
+
 TEST_F(GuidedSearch, LearnsToAvoidFailures) {
   make_space(4);
   const auto mostly_failing = [](const Point& point) { return point[0] < 6 ? std::nullopt : bowl(point); };

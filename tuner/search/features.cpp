@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace autotune::tuner {
 namespace {
@@ -15,6 +16,18 @@ constexpr double kCategoryWeight = 0.07;
 constexpr double kMagnitudeWeight = 0.17;
 constexpr double kFactorWeight = 0.025;
 constexpr double kPowerWeight = 0.12;
+
+/// Numbers rank by size, and other values as they are listed.
+std::vector<int> ranks_of(const std::vector<Value>& values) {
+  std::vector<std::size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (std::all_of(values.begin(), values.end(), [](const Value& value) { return value.is_number(); }))
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::size_t a, std::size_t b) { return values[a].real() < values[b].real(); });
+  std::vector<int> ranks(values.size());
+  for (std::size_t rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = static_cast<int>(rank);
+  return ranks;
+}
 
 }  // namespace
 
@@ -49,6 +62,7 @@ void Features::add_column(std::vector<Term> terms, Column column) {
 
 void Features::add_dimension(std::size_t index, const Dimension& dimension, std::vector<Term>& magnitudes) {
   const std::vector<Value>& values = dimension.values;
+  ranks_.push_back(ranks_of(values));
   const auto term = [&](const auto& measure) {
     Term result{index, {}};
     for (const Value& value : values) result.by_value.push_back(static_cast<float>(measure(value)));
@@ -78,6 +92,12 @@ void Features::add_dimension(std::size_t index, const Dimension& dimension, std:
 double Features::oddness(const Point& point) const {
   double count = 0;
   for (const Term& term : odd_) count += term.by_value[point[term.dimension]];
+  return count;
+}
+
+int Features::steps(const Point& a, const Point& b) const {
+  int count = 0;
+  for (std::size_t d = 0; d < a.size(); ++d) count += std::abs(ranks_[d][a[d]] - ranks_[d][b[d]]);
   return count;
 }
 

@@ -28,6 +28,10 @@ class Features {
   /// How many of its values are no powers of two, in dimensions that have some. Hardware favours those.
   [[nodiscard]] double oddness(const Point& point) const;
 
+  /// How many moves to a next greater or lesser value lead from `a` to `b`, in whatever order they are
+  /// listed.
+  [[nodiscard]] int steps(const Point& a, const Point& b) const;
+
   /// The points that the priors rate best, the best first.
   [[nodiscard]] const std::vector<Point>& favourites() const { return favourites_; }
 
@@ -47,6 +51,7 @@ class Features {
   std::vector<Column> columns_;
   std::vector<std::vector<Term>> terms_;  ///< A column is the sum of its terms.
   std::vector<Term> odd_;
+  std::vector<std::vector<int>> ranks_;  ///< Of each dimension's values.
   std::map<Point, float> rated_;
   std::vector<std::pair<Point, float>> landmarks_;  ///< A sample of those, from which to judge the unrated.
   std::vector<Point> favourites_;

@@ -198,10 +198,7 @@ std::optional<Point> Guided::step_aside() {
     std::vector<Point> near;
     add_neighbours(centre, near);
     const double weight = std::pow(*told_[0].second.time / *observation.time, 3);
-    for (const Point& point : near) {
-      const auto [theirs, ours] = std::mismatch(point.begin(), point.end(), centre.begin());
-      votes[point] += (*theirs + 1 == *ours || *ours + 1 == *theirs ? 1 : 0.2) * weight;
-    }
+    for (const Point& point : near) votes[point] += (features_.steps(point, centre) == 1 ? 1 : 0.2) * weight;
   }
   std::vector<Point> points;
   points.reserve(votes.size());
@@ -220,12 +217,23 @@ std::optional<Point> Guided::choose_contender(std::optional<Point> aside, const 
   for (const Rated& one : rated) points.push_back(one.point);
   const std::vector<Outlook::Contender> contenders = outlook_.contenders(told_, std::move(points));
   if (contenders.empty()) {
-    converged_ = told_.size() - improved_at_ >= 8;  // Or else what is still out may yet change the picture.
+    // Soon after a gain, what is still out may yet change the picture.
+    converged_ = told_.size() - improved_at_ >= 8 && !rival_is_out();
     return std::nullopt;
   }
   const auto by_lead = [](const auto& a, const auto& b) { return a.lead < b.lead; };
   return taken_.size() % 3 == 0 ? std::max_element(contenders.begin(), contenders.end(), by_lead)->point
                                 : contenders[0].point;
+}
+
+/// Whether a point that is out lies one step from the best, and looks about as fast.
+bool Guided::rival_is_out() {
+  std::vector<Point> beside;
+  for (const Point& point : out_)
+    if (features_.steps(point, told_[0].first) == 1) beside.push_back(point);
+  const std::vector<Outlook::Contender> contenders = outlook_.contenders(told_, std::move(beside));
+  return std::any_of(contenders.begin(), contenders.end(),
+                     [](const Outlook::Contender& contender) { return contender.lead > -0.5; });
 }
 
 bool Guided::has_stalled(double hope) const {
@@ -252,7 +260,7 @@ std::optional<Point> Guided::choose() {
     add_neighbours(told_[0].first, neighbours);
     if (const std::vector<Rated> local = rate(neighbours); !local.empty() && local[0].gain > 0.002)
       return local[0].point;
-    converged_ = true;
+    converged_ = !rival_is_out();
     return std::nullopt;
   }
   // A model is smooth and times are not, so while it finds nothing, every other trial stays near the best.

@@ -28,6 +28,7 @@ class Guided : public Strategy {
   std::optional<Point> opening();
   std::optional<Point> step_aside();
   std::optional<Point> choose_contender(std::optional<Point> aside, const std::vector<Rated>& rated);
+  bool rival_is_out();
   /// `hope` is the greatest gain that the model expects.
   [[nodiscard]] bool has_stalled(double hope) const;
   void refit();

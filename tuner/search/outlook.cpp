@@ -45,7 +45,7 @@ std::vector<Outlook::Contender> Outlook::contenders(const Told& told, std::vecto
     found.push_back({std::move(point)});
   }
   const std::size_t timed = count_timed(told);
-  if (timed < kFewestToJudge) return found;
+  if (found.empty() || timed < kFewestToJudge) return found;
   refit(told, timed);
   const std::vector<Model::Belief> beliefs = model_.predict(rows);
   for (std::size_t i = 0; i < found.size(); ++i)
