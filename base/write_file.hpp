@@ -12,4 +12,7 @@ namespace autotune {
 void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write);
 void write_file(const fs::path& path, std::string_view text);
 
+/// Throws that Error now, before long work, if the folder of `path` takes no new file.
+void check_writable(const fs::path& path);
+
 }  // namespace autotune

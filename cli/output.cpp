@@ -1,9 +1,13 @@
 #include "cli/output.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
 #include "base/text.hpp"
 #include "base/write_file.hpp"
 #include "cache/history.hpp"
-#include "cache/reader.hpp"
 
 namespace autotune::cli {
 
@@ -33,13 +37,9 @@ Output::Output(const std::string& file, const Environment& environment, std::vec
     if (access(path_.c_str(), W_OK) != 0) refuse(fmt::format("cannot write it: {}", std::strerror(errno)));
   }
   if (error == std::errc::filename_too_long) refuse(error.message());
-  try {
-    const cache::TemporaryFolder probe(path_.parent_path());
-  } catch (const cache::DatabaseError& failure) {
-    refuse(failure.what());
-  }
+  check_writable(path_);
 }
 
-void Output::write(const tuner::Runs& runs) const { write_file(path_, format_(runs)); }
+void Output::write(const tuner::Runs& runs) const { write_file(path_, valid_utf8(format_(runs))); }
 
 }  // namespace autotune::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <boost/nowide/utf/utf.hpp>
 #include <cerrno>
 #include <cstring>
 
@@ -30,9 +31,9 @@ void Terminal::write(std::FILE* stream, std::string_view text) {
 
 void Terminal::line(std::string_view text) { write(stdout, text); }
 
-void Terminal::note(std::string_view text) { write(stderr, fmt::format("autotune: {}", text)); }
+void Terminal::note(std::string_view text) { write(stderr, "autotune: " + valid_utf8(text)); }
 
-void Terminal::object(const json::object& object) { write(stdout, tuner::json_text(object)); }
+void Terminal::object(const json::object& object) { write(stdout, valid_utf8(tuner::json_text(object))); }
 
 void Terminal::table(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths;
@@ -63,6 +64,20 @@ void Terminal::show(const tuner::Progress& progress) {
   if (progress.finals) text += "  timing the finalists";
   put_text(stderr, interactive_ ? "\r" + text + "\033[K" : text + "\n");
   bar_shown_ = interactive_;
+}
+
+std::string valid_utf8(std::string_view text) {
+  // Boost's conversions drop the byte after a stray one too, which may be a closing quote.
+  namespace utf = boost::nowide::utf;
+  std::string valid;
+  valid.reserve(text.size());
+  for (const char *at = text.data(), *const end = at + text.size(); at != end;) {
+    const char* next = at;
+    const bool whole = utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, end));
+    valid += whole ? std::string_view(at, next) : "\uFFFD";
+    at = whole ? next : at + 1;
+  }
+  return valid;
 }
 
 std::string time_text(double milliseconds) {

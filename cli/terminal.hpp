@@ -38,6 +38,10 @@ class Terminal {
   Clock::time_point last_shown_ = Clock::now();
 };
 
+/// `text` with U+FFFD for each byte that is not UTF-8. A compiler's log quotes the source, which may be in
+/// any encoding, and readers of JSON refuse such bytes.
+std::string valid_utf8(std::string_view text);
+
 /// "38.20 us", "5.410 ms".
 std::string time_text(double milliseconds);
 

@@ -1,5 +1,6 @@
 
 #include "base/files.hpp"
+#include "base/write_file.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune {
@@ -16,6 +17,17 @@ TEST(Files, ReadingNamesWhatWentWrong) {
   EXPECT_REFUSED(read_file(folder / "f", 3), "larger than the limit");
   EXPECT_REFUSED(read_file(folder / "absent", 9), "absent: cannot read: No such file");
   EXPECT_REFUSED(read_file(folder.path(), 9), "cannot read: Is a directory");
+}
+
+TEST(Files, AWriteThatFailsLeavesTheFolderAsItWas) {
+  Scratch folder;
+  const fs::path file = folder / std::string(255, 'f');
+  check_writable(file);
+  write_file(file, "old");
+  EXPECT_REFUSED(write_file(file, [](std::ostream&) { fail_input("no data"); }), "no data");
+  EXPECT_EQ(read_file(file, 9), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+  EXPECT_REFUSED(check_writable(folder / "absent/f"), "absent/f: cannot write: No such file");
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ WORDS = ["=1+1", "+x", "@x", "<img src=x>", "007", 'a,"b" ', "'c'", "-x"]
 # The stand-in plays the script (tests/support/script.hpp).
 SOURCE = """
 __device__ int axpy_script[4] = {1, 0, MICROS, 0};
-static_assert(MICROS > 0, "<script>alert(2)</script>");
+static_assert(MICROS > 0, "<script>alert(2)</script>");  // In Latin-1: \xe9
 extern "C" __global__ void axpy(long long n, float a, const float* x, float* y) { *y += a * x[n - 1]; }
 """
 HEAD = (Path(__file__).resolve().parents[1] / "support/axpy_head.toml").read_text()
@@ -190,7 +190,7 @@ def page():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        Path("axpy.cu").write_text(SOURCE)
+        Path("axpy.cu").write_text(SOURCE, encoding="latin-1")
         Path("axpy.toml").write_text(SPEC + "MICROS = [270, 90, 1000, -1]")
         Path(f"{NAME}.toml").write_text(SPEC + f"MICROS = [100, -1]\nstatus = {json.dumps(WORDS)}")
         Path("broken.toml").write_text(SPEC + "MICROS = [-1]")
