@@ -130,7 +130,7 @@ TEST_P(Features, MistakesAreNamed) {
            {"type = 'float', size = 'n', texture = '2d'", "expected true, or a table"},
            {"type = 'float', size = 'n', texture = true, access = 'out'", "only be an input"},
            {"type = 'float', size = 'n', texture = { filter = 'linear' }", R"(memory = "array")"},
-           {"type = 'float', size = [2, 2], texture = { filter = 'cubic' }", R"("point", "linear")"},
+           {"type = 'float', size = [2, 2], texture = { filter = 'cubic' }", "known: point, linear"},
            {"type = 'float', size = [2, 2], texture = { address = 'wrap' }", "normalized = true"},
            {"type = 'int', size = [2, 2], texture = { filter = 'linear' }", "only floats"},
            {"type = 'float', size = 'n'", "add texture = true"}})

@@ -60,6 +60,7 @@ TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
       {"[launch]", "[verify]\nmisaligned = 'no'\n[launch]", "expected true or false"},
       {"\"y\"", "'x'", "two arguments named 'x'"},
       {"size = \"n\"", "size = 'BLOCK'", "cannot use the parameter BLOCK"},
+      {"[launch]", "[verify]\nblock = 1\n[launch]", "verify.reference, and there is none"},
       {"size = \"n\"", "size = 1, value = 1, random = [0, 1]", "only one of"},
       {"block = \"BLOCK\"", "block = 'blocks_per_sm'", "only a grid"},
       {"block = \"BLOCK\"", "block = [1, 1, 1, 1]", "up to three"},

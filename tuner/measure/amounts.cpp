@@ -35,6 +35,7 @@ class Amounts {
         } else if (fill->kind != Fill::Kind::unspecified) {
           try_out(fill->value);
           try_out(fill->high);
+          if (fill->kind == Fill::Kind::random) check_range(*fill, argument.type.scalar);
         }
       }
     }
@@ -59,6 +60,15 @@ class Amounts {
 
   void try_out(const Expression& expression) {
     if (known(expression)) static_cast<void>(expression.evaluate(slots_, effort_));
+  }
+
+  void check_range(const Fill& fill, Scalar type) const {
+    if (!known(fill.value) || !known(fill.high)) return;
+    const double low = fill.value.real(slots_), high = fill.high.real(slots_);
+    if (!holds_range(type, low, high))
+      (holds_range(type, low, low) ? fill.high : fill.value)
+          .refuse(fmt::format("random numbers from {} up to {} do not all fit in {}; narrow the range", low,
+                              high, Type{type}.name()));
   }
 
   /// The cost of its first and last elements stands for that of each.

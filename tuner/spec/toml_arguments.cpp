@@ -25,7 +25,7 @@ class ArgumentReader {
     } else if (entry["size"] || entry["access"] || !passed) {
       read_buffer(entry, argument);
     } else if (entry["fields"]) {
-      entry.allow_only({"name", "type", "fields"});
+      entry.allow_only({"name", "fields"});
       std::vector<Field> fields;
       for (const TomlEntry& field : entry["fields"].items(kMaxNames)) {
         if (field["size"])
@@ -103,14 +103,7 @@ class ArgumentReader {
   }
 
   static Access access_of(const TomlEntry& entry) {
-    const std::string word = lower_case(entry.string());
-    if (word == "in") return Access::in;
-    if (word == "out") return Access::out;
-    if (word == "inout") return Access::inout;
-    if (word == "scratch") return Access::scratch;
-    if (word == "partial_sums") return Access::partial_sums;
-    entry.refuse(fmt::format("unknown access '{}'{}", shortened(word, 64),
-                             suggestion(word, {"in", "out", "inout", "scratch", "partial_sums"})));
+    return static_cast<Access>(entry.choice({"in", "out", "inout", "scratch", "partial_sums"}, 0));
   }
 
   void read_buffer(const TomlEntry& entry, Argument& argument) const {
@@ -123,7 +116,7 @@ class ArgumentReader {
       argument.expected = {.kind = Fill::Kind::npy_file, .file = folder_ / entry["expected"].string()};
     argument.tolerance = read_tolerance(entry, read_tolerance(verify_, {}));
     argument.symbol = !argument.passed || entry["symbol"].flag(false);
-    if (entry["access"]) argument.access = access_of(entry["access"]);
+    argument.access = access_of(entry["access"]);
     if (argument.symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
     const Fill& fill = argument.fill;
     const bool zeros =
@@ -139,8 +132,7 @@ class ArgumentReader {
 
   void read_texture_argument(const TomlEntry& entry, Argument& argument) const {
     if (!argument.passed) entry["texture"].refuse("a symbol cannot be a texture; list it in args");
-    if (entry["access"] && access_of(entry["access"]) != Access::in)
-      entry["access"].refuse("a texture can only be an input");
+    if (access_of(entry["access"]) != Access::in) entry["access"].refuse("a texture can only be an input");
     entry.allow_only({"name", "type", "size", "texture", "access", "value", "random", "generate", "file"});
     argument.type = type_of(entry["type"]);
     argument.texture = read_texture(entry, argument.type, names_);

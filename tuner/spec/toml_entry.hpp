@@ -105,6 +105,15 @@ class TomlEntry {
     return found.truth();
   }
 
+  /// The index among `words` of the one that it holds, in any case.
+  [[nodiscard]] std::size_t choice(const std::vector<std::string>& words, std::size_t if_missing) const {
+    if (node_ == nullptr) return if_missing;
+    const auto found = std::find(words.begin(), words.end(), lower_case(string()));
+    if (found == words.end())
+      refuse(fmt::format("unknown {} '{}'{}", key_, shortened(string(), 64), suggestion(string(), words)));
+    return static_cast<std::size_t>(found - words.begin());
+  }
+
   /// A string is parsed; any other value is a constant.
   [[nodiscard]] Expression expression(const Names& names) const {
     Expression read = is_string() ? Expression(string(), origin(), names) : Expression(value(), origin());

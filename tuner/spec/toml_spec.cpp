@@ -129,6 +129,11 @@ class TomlReader {
     verify.allow_only({"reference", "block", "grid", "cluster", "shared", "cooperative", "rtol", "atol",
                        "problems", "misaligned"});
     if (verify["reference"]) spec_.reference = verify["reference"].string();
+    for (const char* key : {"block", "grid", "cluster", "shared", "cooperative"})
+      if (verify[key] && spec_.reference.empty())
+        verify[key].refuse(
+            "this shapes the launch of verify.reference, and there is none; name one, or move this key to "
+            "[launch]");
     spec_.reference_launch = spec_.launch;
     spec_.reference_launch.cluster = unit_shape();
     read_launch(verify, spec_.reference_launch);

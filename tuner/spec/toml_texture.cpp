@@ -3,25 +3,15 @@
 namespace autotune::tuner {
 namespace {
 
-/// The index among `words` of the one that `entry` holds; `otherwise` if the key is missing.
-std::size_t choice_of(const TomlEntry& entry, const std::vector<std::string>& words, std::size_t otherwise) {
-  if (!entry) return otherwise;
-  const auto found = std::find(words.begin(), words.end(), lower_case(entry.string()));
-  if (found == words.end())
-    entry.refuse(fmt::format(R"(expected one of "{}", found "{}")", fmt::join(words, R"(", ")"),
-                             shortened(entry.string(), 64)));
-  return static_cast<std::size_t>(found - words.begin());
-}
-
 jit::Sampling read_sampling(const TomlEntry& table, const Type& type, std::size_t rank) {
   using Address = jit::Sampling::Address;
   table.allow_only({"memory", "filter", "address", "normalized", "read"});
   const jit::Sampling sampling{
-      .array = choice_of(table["memory"], {"linear", "array"}, rank > 1 ? 1 : 0) == 1,
-      .interpolated = choice_of(table["filter"], {"point", "linear"}, 0) == 1,
-      .address = static_cast<Address>(choice_of(table["address"], {"wrap", "clamp", "mirror", "border"}, 1)),
+      .array = table["memory"].choice({"linear", "array"}, rank > 1 ? 1 : 0) == 1,
+      .interpolated = table["filter"].choice({"point", "linear"}, 0) == 1,
+      .address = static_cast<Address>(table["address"].choice({"wrap", "clamp", "mirror", "border"}, 1)),
       .normalized = table["normalized"].flag(false),
-      .as_float = choice_of(table["read"], {"element", "normalized_float"}, 0) == 1};
+      .as_float = table["read"].choice({"element", "normalized_float"}, 0) == 1};
   if (!sampling.array && rank == 3) table["memory"].refuse(R"(a 3-D texture needs memory = "array")");
   if (!sampling.array && rank == 1 &&
       (sampling.interpolated || sampling.normalized || sampling.address != Address::clamp))

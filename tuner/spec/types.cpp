@@ -10,7 +10,7 @@ namespace {
 
 struct NamedScalar {
   Scalar scalar;
-  std::array<std::string_view, 5> names;  ///< The first is ours.
+  std::array<std::string_view, 7> names;  ///< The first is ours.
 };
 
 constexpr std::array<NamedScalar, 13> kScalars{{
@@ -26,7 +26,7 @@ constexpr std::array<NamedScalar, 13> kScalars{{
     {{Scalar::unsigned_integer, 2, 0}, {"uint16", "ushort", "unsigned short", "uint16_t"}},
     {{Scalar::unsigned_integer, 4, 0}, {"uint32", "uint", "unsigned int", "unsigned", "uint32_t"}},
     {{Scalar::unsigned_integer, 8, 0},
-     {"uint64", "unsigned long", "unsigned long long", "size_t", "uint64_t"}},
+     {"uint64", "unsigned long", "unsigned long long", "size_t", "uint64_t", "ulong", "ulonglong"}},
     {{Scalar::boolean, 1, 0}, {"bool"}},
 }};
 
@@ -73,7 +73,8 @@ std::vector<std::string> type_names() {
 std::optional<Bits> encode(Scalar type, const Value& value) {
   if (!value.is_number()) return std::nullopt;
   if (type.family == Scalar::floating) return encode_float(type, value.real());
-  if (!value.is_integer() && (value.real() != std::floor(value.real()) || std::abs(value.real()) >= 0x1p63))
+  if (!value.is_integer() &&
+      (value.real() != std::floor(value.real()) || value.real() < -0x1p63 || value.real() >= 0x1p63))
     return std::nullopt;
   const std::int64_t number = value.is_integer() ? value.integer() : static_cast<std::int64_t>(value.real());
   const int width = type.family == Scalar::boolean ? 1 : 8 * type.bytes;
@@ -82,6 +83,13 @@ std::optional<Bits> encode(Scalar type, const Value& value) {
                         : number >= 0 && (width == 64 || number >> width == 0);
   if (!fits) return std::nullopt;
   return static_cast<Bits>(number) & ~Bits{0} >> (64 - 8 * type.bytes);
+}
+
+bool holds_range(Scalar type, double low, double high) {
+  return std::ranges::all_of(std::array{low, std::nextafter(high, low)}, [&](double end) {
+    return type.family == Scalar::floating ? std::isfinite(decode(type, encode_float(type, end)))
+                                           : encode(type, std::floor(end)).has_value();
+  });
 }
 
 }  // namespace autotune::tuner

@@ -34,4 +34,7 @@ std::vector<std::string> type_names();
 /// The bits of a number in `type`; empty if it has no such value.
 std::optional<Bits> encode(Scalar type, const Value& value);
 
+/// Whether `type` has a value for each number from `low` up to, but without, `high`.
+bool holds_range(Scalar type, double low, double high);
+
 }  // namespace autotune::tuner
