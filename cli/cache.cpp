@@ -68,7 +68,7 @@ int run_verify(const Invocation& call) {
     call.terminal.object({{"file", file},
                           {"ok", verdict.ok()},
                           {"binaries", verdict.binaries},
-                          {"damaged_binaries", verdict.damaged.size()},
+                          {"damaged", verdict.damaged.size()},
                           {"faults", json::array(faults.begin(), faults.end())}});
   else if (verdict.ok())
     call.terminal.line(

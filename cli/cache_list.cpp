@@ -1,4 +1,3 @@
-#include <boost/json/parse.hpp>
 #include <cmath>
 #include <ctime>
 #include <set>
@@ -11,16 +10,9 @@
 namespace autotune::cli {
 namespace {
 
-/// Stored JSON; as a string if it does not parse.
-json::value stored_json(const std::string& text) {
-  boost::system::error_code error;
-  json::value value = json::parse(text, error);
-  return error ? json::value(text) : value;
-}
-
 /// "BLOCK=256 UNROLL=4".
 std::string stored_settings(const std::string& text) {
-  const json::value value = stored_json(text);
+  const json::value value = tuner::json_or_null(text);
   if (!value.is_object()) return text;
   std::vector<std::string> settings;
   for (const auto& member : value.get_object())
@@ -44,21 +36,18 @@ std::optional<double> speed_up(const cache::WinnerRecord& winner) {
 }
 
 json::object listed_json(const cache::WinnerRecord& winner) {
-  const auto or_null = [](std::optional<double> value) {
-    return value ? json::value(*value) : json::value();
-  };
   return {{"type", "winner"},
           {"kernel", winner.name},
           {"digest", winner.key.kernel},
-          {"problem", stored_json(winner.key.problem)},
+          {"problem", tuner::json_or_null(winner.key.problem)},
           {"device", winner.key.gpu},
           {"cc", winner.key.cc},
           {"sm_count", winner.key.sm_count},
           {"driver", winner.key.driver},
-          {"config", stored_json(winner.config)},
+          {"config", tuner::json_or_null(winner.config)},
           {"time_ms", winner.time_ms},
-          {"default_ms", or_null(winner.default_ms)},
-          {"speedup", or_null(speed_up(winner))},
+          {"default_ms", tuner::number_or_null(winner.default_ms)},
+          {"speedup", tuner::number_or_null(speed_up(winner))},
           {"trials", winner.trials},
           {"under_load", winner.under_load},
           {"throttled", winner.throttled},
@@ -71,8 +60,8 @@ void print_listing_json(Terminal& terminal, const cache::Listing& listing, const
     terminal.object({{"type", "untuned"},
                      {"kernel", name},
                      {"digest", request.kernel},
-                     {"problem", stored_json(request.problem)},
-                     {"count", request.count}});
+                     {"problem", tuner::json_or_null(request.problem)},
+                     {"uses", request.count}});
   terminal.object({{"type", "totals"},
                    {"file", file.string()},
                    {"winners", listing.winners.size()},

@@ -1,7 +1,5 @@
 #include "tuner/fleet/explain.hpp"
 
-#include <boost/json/parse.hpp>
-
 #include "cli/command.hpp"
 #include "cli/trials.hpp"
 #include "tuner/measure/gpu.hpp"
@@ -31,7 +29,7 @@ json::object key_json(const cache::TuningKey& key) {
           {"cc", key.cc},
           {"sm_count", key.sm_count},
           {"driver", key.driver},
-          {"problem", json::parse(key.problem)}};
+          {"problem", tuner::json_or_null(key.problem)}};
 }
 
 json::object explanation_json(const tuner::Program& program, const tuner::Binding& binding,
@@ -47,7 +45,7 @@ json::object explanation_json(const tuner::Program& program, const tuner::Bindin
     for (const cache::Difference& one : miss.differences)
       differences.push_back({{"field", one.field}, {"stored", one.stored}, {"wanted", one.wanted}});
     near_misses.push_back({{"entry", miss.entry},
-                           {"config", json::parse(miss.config)},
+                           {"config", tuner::json_or_null(miss.config)},
                            {"differences", std::move(differences)}});
   }
   const auto& choice = found.choice;
@@ -56,7 +54,7 @@ json::object explanation_json(const tuner::Program& program, const tuner::Bindin
       {{"kernel", spec.name},
        {"config", choice ? json::value(tuner::config_json(spec, choice->config)) : json::value()},
        {"origin", choice ? json::value(text_of(choice->origin).name) : json::value()},
-       {"time_ms", choice && choice->time_ms ? json::value(*choice->time_ms) : json::value()},
+       {"time_ms", tuner::number_or_null(choice ? choice->time_ms : std::nullopt)},
        {"tuned_at", choice && choice->tuned_at ? json::value(key_json(*choice->tuned_at)) : json::value()},
        {"binary_cached", choice && found.has_binary},
        {"passed_over", std::move(passed_over)},

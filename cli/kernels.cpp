@@ -1,4 +1,3 @@
-
 #include "base/text.hpp"
 #include "base/write_file.hpp"
 #include "cli/command.hpp"
@@ -24,15 +23,17 @@ std::string argument_text(const tuner::Argument& argument, std::size_t longest_s
 
 json::object kernel_json(const tuner::Spec& spec) {
   json::array arguments;
-  json::object constants, parameters, derived;
+  json::object parameters, derived;
   for (const tuner::Argument& argument : spec.arguments) arguments.emplace_back(argument_text(argument));
-  for (const auto& [name, value] : spec.constants) constants[name] = tuner::to_json(value);
   for (const tuner::Parameter& parameter : spec.parameters)
     parameters[parameter.name] = parameter.values.text();
   for (const auto& [name, text] : spec.derived) derived[name] = text;
-  return {{"name", spec.name},      {"description", spec.description},
-          {"args", arguments},      {"problem", tuner::sizes_json(spec, spec.default_sizes)},
-          {"constants", constants}, {"params", parameters},
+  return {{"name", spec.name},
+          {"description", spec.description},
+          {"args", arguments},
+          {"problem", tuner::sizes_json(spec, spec.default_sizes)},
+          {"constants", tuner::settings_json(spec.constants)},
+          {"params", parameters},
           {"derived", derived}};
 }
 

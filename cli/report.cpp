@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/cache.hpp"
 #include "cli/output.hpp"
+#include "tuner/results/read.hpp"
 
 namespace autotune::cli {
 namespace {

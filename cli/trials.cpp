@@ -1,24 +1,13 @@
 #include "cli/trials.hpp"
 
+#include "tuner/results/runs.hpp"
 #include "tuner/spec/json_values.hpp"
 #include "tuner/spec/load.hpp"
 
 namespace autotune::cli {
 
 json::object trial_json(const tuner::Spec& spec, const tuner::Trial& trial) {
-  // Times come from the GPU as floats of about seven digits.
-  const auto rounded = [](double number) { return std::stod(fmt::format("{:.6g}", number)); };
-  return {{"config", tuner::config_json(spec, trial.config)},
-          {"status", tuner::name_of(trial.status)},
-          {"time_ms", trial.time_ms ? json::value(rounded(*trial.time_ms)) : json::value()},
-          {"launches", trial.launches},
-          {"registers", trial.registers},
-          {"shared_bytes", trial.shared_bytes},
-          {"spill_bytes", trial.spill_bytes},
-          {"occupancy", rounded(trial.occupancy)},
-          {"compile_ms", rounded(trial.compile_ms)},
-          {"at_seconds", rounded(trial.at_seconds)},
-          {"reason", trial.reason}};
+  return tuner::trial_json(tuner::config_json(spec, trial.config), tuner::name_of(trial.status), trial);
 }
 
 std::vector<Row> failure_rows(const tuner::Spec& spec, const std::vector<tuner::Trial>& trials) {

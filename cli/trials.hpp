@@ -2,7 +2,7 @@
 
 #include "cli/terminal.hpp"
 
-// How `tune` and `compile` show trials.
+// How the commands show trials.
 namespace autotune::cli {
 
 json::object trial_json(const tuner::Spec& spec, const tuner::Trial& trial);

@@ -32,7 +32,7 @@ std::vector<Rate> rates_of(const tuner::Spec& spec, const jit::Device& device, c
 /// To four digits; empty for a trial that has no time.
 std::optional<double> throughput(const Rate& rate, const tuner::Trial& trial) {
   if (!trial.time_ms || *trial.time_ms <= 0) return std::nullopt;
-  return std::stod(fmt::format("{:.4g}", rate.at_one_ms / *trial.time_ms));
+  return tuner::rounded(rate.at_one_ms / *trial.time_ms, 4);
 }
 
 json::object result_json(const tuner::Program& program, const tuner::TuneResult& result,
@@ -41,10 +41,7 @@ json::object result_json(const tuner::Program& program, const tuner::TuneResult&
   const auto optional_trial = [&](const std::optional<tuner::Trial>& trial) {
     if (!trial) return json::value();
     json::object object = trial_json(spec, *trial);
-    for (const Rate& rate : rates) {
-      const auto figure = throughput(rate, *trial);
-      object[rate.key] = figure ? json::value(*figure) : json::value();
-    }
+    for (const Rate& rate : rates) object[rate.key] = tuner::number_or_null(throughput(rate, *trial));
     return json::value(std::move(object));
   };
   json::array trials;

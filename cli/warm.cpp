@@ -68,13 +68,12 @@ std::optional<double> gain_of(const tuner::TuneResult& result) {
 json::object warmed_json(const tuner::Warmed& warmed, const fs::path& cache) {
   const tuner::Spec& spec = warmed.job->program->spec();
   const tuner::TuneResult& result = warmed.result;
-  json::object constants;
-  for (const auto& [name, value] : spec.constants) constants[name] = tuner::to_json(value);
   const auto trial = [&](const std::optional<tuner::Trial>& one) {
     return one ? json::value(trial_json(spec, *one)) : json::value();
   };
   return {{"kernel", spec.name},
-          {"constants", std::move(constants)},
+          {"digest", warmed.job->program->identity()},
+          {"constants", tuner::settings_json(spec.constants)},
           {"problem", tuner::sizes_json(spec, result.sizes)},
           {"uses", warmed.job->uses},
           {"device", result.device.name},
@@ -131,7 +130,7 @@ class WarmReport {
   /// Returns the exit status.
   int finish() {
     if (call_.has("json")) return status_;
-    std::vector<Row> table{{"job", "GPU", "uses", "outcome", "default", "winner", "gain"}};
+    std::vector<Row> table{{"job", "GPU", "uses", "outcome", "default", "winner", "speed-up"}};
     for (auto& row : rows_) table.push_back(std::move(row.second));
     if (!rows_.empty()) call_.terminal.table(table);
     std::string counts = rows_.empty() ? "No jobs; " : "";

@@ -15,8 +15,8 @@ autotune_unit(autotune_tuner measure
   measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp
   measure/amounts.cpp measure/conclusion.cpp measure/turns.cpp)
 autotune_unit(autotune_tuner results
-  results/csv.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp results/recording.cpp
-  results/replay.cpp)
+  results/csv.cpp results/csv_reader.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp
+  results/recording.cpp results/replay.cpp)
 autotune_unit(autotune_tuner runs results/runs.cpp results/runs_csv.cpp results/runs_page.cpp results/runs_t4.cpp)
 autotune_unit(autotune_tuner draft
   draft/arguments.cpp draft/draft.cpp draft/knobs.cpp draft/launch.cpp draft/outline.cpp draft/plan.cpp draft/preprocess.cpp

@@ -15,7 +15,7 @@ class Format1 : public testing::Test {
     EXPECT_EQ(project_.json("cache verify " + file).at("ok"), true);
     const Outcome listed = project_.run("cache list --json --cache " + file);
     EXPECT_TRUE(mentions(
-        listed.out, {"Old GPU", R"("problem":{"n":5000},"count":3)", R"("winners":2)", R"("binaries":6)"}));
+        listed.out, {"Old GPU", R"("problem":{"n":5000},"uses":3)", R"("winners":2)", R"("binaries":6)"}));
     // It can still be tuned from, and it answers a launch with no compiler.
     EXPECT_EQ(project_.json("warm --dry-run --cache new.db --from " + file).at("uses"), 3);
     project_.variables["AUTOTUNE_NVRTC"] = project_.path("absent.so");

@@ -2,10 +2,15 @@
 
 #include "tests/base/checks.hpp"
 #include "tests/tuner/specs.hpp"
-#include "tuner/results/read.hpp"
+#include "tuner/results/formats.hpp"
 
 namespace autotune::tuner {
 namespace {
+
+Recording recording_from(std::string_view csv, const std::string& file) {
+  CsvReader reader(csv, file);
+  return csv_recording(reader);
+}
 
 std::string prior_text(const Prior& prior) {
   std::string text;
@@ -17,7 +22,7 @@ std::string prior_text(const Prior& prior) {
 TEST(Priors, RowsAreMappedByNameAndValue) {
   const Space space({{"BLOCK", {256, 64}}, {"PAD", {false, true}}, {"NEW", {7, 8}}}, {{0, 0, 1}, {1, 1, 0}});
   const Recording recording =
-      csv_recording("old,pad,block,time_ms\n0,1,64,3\n1,1,64,2\n0,0,256.0,\n0,0,32,1\n", "f");
+      recording_from("old,pad,block,time_ms\n0,1,64,3\n1,1,64,2\n0,0,256.0,\n0,0,32,1\n", "f");
   EXPECT_EQ(prior_text(to_prior(recording, space)), "0,0,1=-1 1,1,1=2 ");
 }
 
@@ -25,8 +30,8 @@ TEST(Priors, AFileWithNothingInCommonIsAWarning) {
   const Space space({{"A", {1, 2}}}, {{0}, {1}});
   std::string warnings;
   const auto priors =
-      file_priors({csv_recording("B,time_ms\n1,1\n", "names"), csv_recording("A,time_ms\n3,1\n", "values"),
-                   csv_recording("A,time_ms\n2,4\n", "good")},
+      file_priors({recording_from("B,time_ms\n1,1\n", "names"), recording_from("A,time_ms\n3,1\n", "values"),
+                   recording_from("A,time_ms\n2,4\n", "good")},
                   space, [&](const std::string& text) { warnings += text; });
   ASSERT_EQ(priors.size(), 1U);
   EXPECT_EQ(prior_text(priors[0]), "1=4 ");

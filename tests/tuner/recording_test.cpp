@@ -107,7 +107,26 @@ TEST(Recording, AKernelTunerCacheIsReadWhereverItsRunEnded) {
 TEST(Recording, TheOutputOfTuneGivesOneForEachLine) {
   const std::string line = R"({"trials":[{"config":{"a":"x"},"status":"ok","time_ms":2}]})"
                            "\n";
-  EXPECT_EQ(rows_of(line + edited(line, "ok", "crashed")), "'x': 2; 'x': failed; ");
+  EXPECT_EQ(rows_of(line + edited(line, R"(ok","time_ms":2)", R"(crashed","time_ms":null)")),
+            "'x': 2; 'x': failed; ");
+}
+
+TEST(Recording, OurOwnTableKeepsItsProblemsApartWhenItsColumnsAreEdited) {
+  EXPECT_EQ(rows_of(",a,Time (ms),Problem,note,Role,STATUS\n0,'007,2,n=1,x,winner,ok\n1,'007,3,n=2,y,,ok\n"),
+            "'007': 2; '007': 3; ");
+  EXPECT_REFUSED(rows_of("a,time_ms,status,role,problem\n,2,ok,,n=1\n"), ":2: the parameter a has no value");
+}
+
+TEST(Recording, AReportTakesWhatAReplayDoes) {
+  Scratch scratch;
+  const auto kernel_of = [&](const std::string& text) {
+    return read_runs(scratch.write("f", text), [](std::string_view) { return true; }).at(0).at("kernel");
+  };
+  EXPECT_TRUE(kernel_of("// Gr\xF6\xDF\n{\"kernel\": \"k\xE9\", \"trials\": [],}") == "k\xE9");
+  EXPECT_TRUE(
+      kernel_of(R"({"kernel_name": "k", "tune_params_keys": ["a"], "cache": {"1": {"a": 1, "time": 2},)") ==
+      "k");
+  EXPECT_REFUSED(rows_of(std::string("SQLite format 3\0", 16)), "--shared-cache");
 }
 
 TEST(Recording, ThreeFormatsOfOnePublishedRunAgree) {

@@ -1,12 +1,11 @@
+// Other tuners' JSON: T4 results, and Kernel Tuner's cache file.
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <cmath>
 #include <set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/results/read.hpp"
-#include "tuner/results/runs.hpp"
+#include "tuner/results/formats.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -179,60 +178,24 @@ Recording kernel_tuner_recording(const json::value& root, const json::object& ca
   return entries.finish();
 }
 
-Recording tune_recording(const json::array& trials, const std::string& file) {
-  Entries entries(file);
-  for (const json::value& trial : trials) {
-    const bool ok = lower_text(field_of(trial, "status")) == "ok";
-    const auto time = scaled_number(field_of(trial, "time_ms"));
-    if (ok && !time) entries.refuse("is ok, but has no time_ms");
-    entries.add(field_of(trial, "config"),
-                {ok ? time : std::nullopt, scaled_number(field_of(trial, "compile_ms"))});
-  }
-  return entries.finish();
-}
+}  // namespace
 
-Recording recording_of(const json::value& root, const std::string& file) {
+Recording json_recording(const json::value& root, const std::string& file) {
   if (const auto* results = field_of(root, "results").if_array()) return t4_recording(root, *results, file);
   if (const auto* cache = field_of(root, "cache").if_object())
     return kernel_tuner_recording(root, *cache, file);
-  if (const auto* trials = field_of(root, "trials").if_array()) return tune_recording(*trials, file);
   fail_input("{}: has none of 'results' (T4), 'cache' (Kernel Tuner) and 'trials' (`autotune tune --json`)",
              file);
 }
 
-/// Null unless `text` is JSON.
-json::value try_parse(std::string_view text) {
-  json::parse_options options;
-  options.allow_comments = options.allow_trailing_commas = true;
-  json::error_code ignored;
-  return json::parse(text, ignored, {}, options);
-}
-
-}  // namespace
-
-std::vector<Recording> json_recordings(std::string_view text, const std::string& file) {
-  if (const json::value root = try_parse(text); root.is_object()) {
-    const std::optional<Runs> runs = t4_runs(root, file);
-    return runs ? recordings_of(*runs, file) : std::vector{recording_of(root, file)};
-  }
-
-  const std::string_view body = trimmed(text);
-  if (try_parse(body.substr(0, body.find('\n'))).is_object()) {
-    std::vector<Recording> recordings;
-    for (const std::string& line : split(body, "\n")) {
-      const std::string origin = fmt::format("{} (object {})", file, recordings.size() + 1);
-      recordings.push_back(recording_of(parse_json(line, origin), origin));
-    }
-    return recordings;
-  }
-
+json::value unfinished_cache(std::string_view text) {
   // Kernel Tuner appends an entry a line, and closes its cache file only when it ends in good order.
-  if (body.find("\"tune_params_keys\"") != std::string_view::npos)
-    for (const std::string_view whole_entries : {body, body.substr(0, body.rfind('\n'))})
+  if (text.find("\"tune_params_keys\"") != std::string_view::npos)
+    for (const std::string_view whole_entries : {text, text.substr(0, text.rfind('\n'))})
       for (const char* closing : {"}}", "}"})
-        if (const json::value root = try_parse(std::string(whole_entries) + closing); root.is_object())
-          return {recording_of(root, file)};
-  return {recording_of(parse_json(text, file), file)};
+        if (json::value root = json_or_null(std::string(whole_entries) + closing); root.is_object())
+          return root;
+  return {};
 }
 
 }  // namespace autotune::tuner

@@ -10,6 +10,8 @@
 namespace autotune::tuner {
 namespace {
 
+constexpr std::size_t kCachedPriors = 3;
+
 /// A dimension that a recording shares with a space.
 struct SharedDimension {
   std::size_t recorded = 0;

@@ -7,8 +7,6 @@
 // Measurements from elsewhere, as a strategy takes them.
 namespace autotune::tuner {
 
-inline constexpr std::size_t kCachedPriors = 3;
-
 /// Matches parameters by name, in another case if need be. A row with a value that the space lacks is
 /// dropped, and a dimension that the recording lacks takes the space's default. Of rows that fall on one
 /// point, the fastest stands. Empty if no parameter is shared, or no row that is left has a time.
@@ -18,7 +16,8 @@ Prior to_prior(const Recording& recording, const Space& space);
 std::vector<Prior> file_priors(const std::vector<Recording>& recordings, const Space& space,
                                const Warn& warn);
 
-/// The trials of the same kernel's nearest finished tunings, nearest first. Never those of `key` itself.
+/// The trials of the same kernel's three nearest finished tunings, nearest first. Never those of `key`
+/// itself.
 std::vector<Prior> cached_priors(cache::Store& store, const cache::TuningKey& key, const Binding& binding,
                                  const Space& space);
 

@@ -8,7 +8,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/results/runs.hpp"
+#include "cache/history.hpp"
+#include "tuner/results/formats.hpp"
+#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -42,32 +44,91 @@ std::string read_unzipped(const std::string& file, std::size_t limit) {
   return text;
 }
 
-}  // namespace
+/// What a file holds: autotune's own runs, or what another tuner recorded.
+struct Results {
+  Runs runs;
+  std::optional<Recording> recording;
+  json::object about;  ///< The fields of a run that stand beside `recording`.
+};
 
-std::vector<Recording> read_recordings(const fs::path& path, std::size_t limit) {
-  return text_recordings(read_recorded_text(path, limit), path.string());
+/// The output of `autotune tune --json` for several problems.
+Runs printed_runs(std::string_view text, const std::string& file) {
+  Runs runs;
+  for (const std::string& line : split(text, "\n")) {
+    const std::string origin = fmt::format("{} (object {})", file, runs.size() + 1);
+    json::value run = parse_json(line, origin);
+    if (!field_of(run, "trials").is_array())
+      fail_input("{}: has no 'trials', as each line from `autotune tune --json` does", origin);
+    runs.push_back(std::move(run.get_object()));
+  }
+  return runs;
 }
 
-std::string read_recorded_text(const fs::path& path, std::size_t limit) {
-  const std::string file = path.string();
+Results json_results(std::string_view text, const std::string& file) {
+  const std::string_view body = trimmed(text);
+  json::value root = json_or_null(body);
+  if (root.is_null() && json_or_null(body.substr(0, body.find('\n'))).is_object())
+    return {printed_runs(body, file)};
+  if (root.is_null()) root = unfinished_cache(body);
+  if (root.is_null()) root = parse_json(text, file);  // For the place of the mistake.
+  if (field_of(root, "trials").is_array()) return {Runs(1, root.get_object())};
+  if (std::optional<Runs> runs = t4_runs(root, file)) return {std::move(*runs)};
+  return {.recording = json_recording(root, file),
+          .about = {{"kernel", field_of(root, "kernel_name")},
+                    {"device", field_of(root, "device_name")},
+                    {"problem", field_of(root, "problem_size")}}};
+}
+
+Results csv_results(std::string_view text, const std::string& file) {
+  CsvReader reader(text, file);
+  if (std::optional<Runs> runs = csv_runs(reader)) return {std::move(*runs)};
+  return {.recording = csv_recording(reader)};
+}
+
+Results read_results(const std::string& file, std::size_t limit) {
   std::string bytes = read_unzipped(file, limit);
   if (bytes.starts_with("PK\x03\x04"))
     fail_input("{}: is a workbook or a zip archive; save the table as CSV", file);
-  return clean_text(std::move(bytes), file);
+  if (bytes.starts_with("SQLite format 3"))
+    fail_input(
+        "{}: is a database. A cache gives priors as a --shared-cache, and `autotune tune --output` writes "
+        "its trials to a file",
+        file);
+  const std::string text = clean_text(std::move(bytes), file);
+  const std::string_view start = trimmed(text);
+  if (start.empty()) fail_input("{}: holds no measurements", file);
+  const bool is_json = start.starts_with('{') || start.starts_with("//") || start.starts_with("/*");
+  Results results = is_json ? json_results(text, file) : csv_results(text, file);
+  if (results.recording && results.recording->measurements.empty())
+    fail_input("{}: holds no measurements", file);
+  check_runs(results.runs, file);
+  return results;
 }
 
-std::vector<Recording> text_recordings(std::string_view text, const std::string& file) {
-  const std::string_view start = trimmed(text);
-  std::vector<Recording> recordings;
-  if (start.starts_with('{') || start.starts_with("//") || start.starts_with("/*"))
-    recordings = json_recordings(text, file);
-  else if (const std::optional<Runs> runs = csv_runs(text, file))
-    recordings = recordings_of(*runs, file);
-  else if (!start.empty())
-    recordings.push_back(csv_recording(text, file));
-  std::erase_if(recordings, [](const Recording& recording) { return recording.measurements.empty(); });
-  if (recordings.empty()) fail_input("{}: holds no measurements", file);
+}  // namespace
+
+std::vector<Recording> read_recordings(const fs::path& path, std::size_t limit) {
+  Results results = read_results(path.string(), limit);
+  std::vector<Recording> recordings = recordings_of(results.runs, path.string());
+  if (results.recording) recordings.push_back(std::move(*results.recording));
+  if (recordings.empty()) fail_input("{}: holds no measurements", path.string());
   return recordings;
+}
+
+Runs read_runs(const fs::path& path, const std::function<bool(std::string_view kernel)>& wanted) {
+  if (path.extension() == ".db" || cache::is_database(path)) {
+    Runs runs;
+    cache::read_tunings(path, [&](const cache::StoredTuning& tuning) {
+      if (wanted(tuning.name)) runs.push_back(run_of(tuning));
+    });
+    check_runs(runs, path.string());
+    return runs;
+  }
+  Results results = read_results(path.string(), kMaxRecordingBytes);
+  if (results.recording) results.runs.push_back(run_of(*results.recording, std::move(results.about)));
+  std::erase_if(results.runs,
+                [&](const json::object& run) { return !wanted(string_of(field_of(run, "kernel"))); });
+  return std::move(results.runs);
 }
 
 }  // namespace autotune::tuner

@@ -1,26 +1,13 @@
 #include "tuner/results/runs.hpp"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "cache/history.hpp"
-#include "tuner/results/read.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {
-
-/// Null unless `text` is JSON.
-json::value json_or_null(std::string_view text) {
-  json::error_code ignored;
-  return json::parse(text, ignored);
-}
-
-json::value number_or_null(std::optional<double> number) {
-  return number ? json::value(*number) : json::value();
-}
 
 /// What is wrong with `trial`, if anything is. `first` is the configuration of its run's first trial.
 const char* fault_of(const json::value& trial, const json::value& first) {
@@ -38,83 +25,25 @@ const char* fault_of(const json::value& trial, const json::value& first) {
   return time.is_number() && time.to_number<double>() > 0 ? nullptr : "is ok, but has no time above zero";
 }
 
-json::object stored_run(const cache::StoredTuning& tuning) {
-  json::array trials;
-  for (const cache::TrialRecord& trial : tuning.trials)
-    trials.push_back(json::object{{"config", json_or_null(trial.config)},
-                                  {"status", trial.status},
-                                  {"time_ms", number_or_null(trial.time_ms)},
-                                  {"registers", trial.registers},
-                                  {"shared_bytes", trial.shared_bytes},
-                                  {"spill_bytes", trial.spill_bytes},
-                                  {"occupancy", trial.occupancy},
-                                  {"compile_ms", trial.compile_ms},
-                                  {"launches", trial.launches},
-                                  {"at_seconds", trial.at_seconds},
-                                  {"reason", trial.reason}});
-  const cache::TuningKey& key = tuning.key;
-  json::object run{{"kernel", tuning.name}, {"digest", key.kernel}, {"problem", json_or_null(key.problem)},
-                   {"device", key.gpu},     {"cc", key.cc},         {"sm_count", key.sm_count},
-                   {"driver", key.driver}};
-  run["trials"] = std::move(trials);
-  if (const auto& winner = tuning.winner) {
-    run["best"] = json::object{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
-    run["default"] = json::object{{"config", json_or_null(winner->default_config)},
-                                  {"time_ms", number_or_null(winner->default_ms)}};
-    run["reference"] = winner->reference;
-    run["under_load"] = winner->under_load;
-    run["throttled"] = winner->throttled;
-  }
-  return run;
-}
-
-/// `root` is the file as JSON, if it is that.
-json::object recorded_run(const Recording& recording, const json::value& root) {
-  json::array trials;
-  for (const auto& [point, measurement] : recording.measurements) {
-    json::object config;
-    for (std::size_t d = 0; d < point.size(); ++d)
-      config[recording.dimensions[d].name] = to_json(recording.dimensions[d].values[point[d]]);
-    json::object trial{{"status", measurement.time_ms ? "ok" : "failed"},
-                       {"reason", measurement.failure},
-                       {"time_ms", number_or_null(measurement.time_ms)},
-                       {"compile_ms", number_or_null(measurement.compile_ms)}};
-    trial["config"] = std::move(config);
-    trials.push_back(std::move(trial));
-  }
-  json::object run{{"kernel", field_of(root, "kernel_name")},
-                   {"device", field_of(root, "device_name")},
-                   {"problem", field_of(root, "problem_size")},
-                   {"file", fs::path(recording.origin).filename().string()}};
-  run["trials"] = std::move(trials);
-  return run;
-}
-
-/// Empty unless each line is an object that `autotune tune --json` printed.
-std::optional<Runs> printed_runs(std::string_view text) {
-  Runs runs;
-  for (const std::string& line : split(text, "\n")) {
-    json::value run = json_or_null(line);
-    if (!field_of(run, "trials").is_array()) return std::nullopt;
-    runs.push_back(std::move(run.get_object()));
-  }
-  return runs;
-}
-
-Runs text_runs(const std::string& text, const std::string& file) {
-  const json::value root = json_or_null(text);
-  if (field_of(root, "trials").is_array()) return {root.get_object()};
-  std::optional<Runs> own = root.is_object()                 ? t4_runs(root, file)
-                            : trimmed(text).starts_with('{') ? printed_runs(text)
-                                                             : csv_runs(text, file);
-  if (own) return std::move(*own);
-  Runs runs;
-  for (const Recording& recording : text_recordings(text, file))
-    runs.push_back(recorded_run(recording, root));
-  return runs;
-}
-
 }  // namespace
+
+json::object trial_json(json::value config, std::string_view status, const cache::TrialFacts& facts) {
+  return {{"config", std::move(config)},
+          {"status", status},
+          {"time_ms", facts.time_ms ? json::value(rounded(*facts.time_ms)) : json::value()},
+          {"launches", facts.launches},
+          {"registers", facts.registers},
+          {"shared_bytes", facts.shared_bytes},
+          {"spill_bytes", facts.spill_bytes},
+          {"occupancy", rounded(facts.occupancy)},
+          {"compile_ms", rounded(facts.compile_ms)},
+          {"at_seconds", rounded(facts.at_seconds)},
+          {"reason", facts.reason}};
+}
+
+double rounded(double number, int digits) {
+  return to_number<double>(fmt::format("{:.{}g}", number, digits)).value_or(number);
+}
 
 const json::value& field_of(const json::object& parent, std::string_view key) {
   static const json::value absent;
@@ -148,8 +77,10 @@ std::vector<Recording> recordings_of(const Runs& runs, const std::string& file) 
     std::vector<std::string> names;
     for (const auto& member : trials[0].at("config").as_object()) names.emplace_back(member.key());
     if (names.empty()) fail_input("{}: its configurations have no parameters", file);
-    Recorder recorder(
-        runs.size() > 1 ? fmt::format("{} at {}", file, json_text(field_of(run, "problem"))) : file, names);
+    const json::value& problem = field_of(run, "problem");
+    const std::string place = fmt::format(" (tuning {}{})", &run - runs.data() + 1,
+                                          problem.is_null() ? "" : ", at " + json_text(problem));
+    Recorder recorder(runs.size() > 1 ? file + place : file, names);
     for (const json::value& trial : trials) {
       const auto number = [&](std::string_view key) {
         const json::value& value = field_of(trial, key);
@@ -164,18 +95,42 @@ std::vector<Recording> recordings_of(const Runs& runs, const std::string& file) 
   return recordings;
 }
 
-Runs read_runs(const fs::path& path, const std::function<bool(std::string_view kernel)>& wanted) {
-  Runs runs;
-  if (path.extension() == ".db" || cache::is_database(path)) {
-    cache::read_tunings(path, [&](const cache::StoredTuning& tuning) {
-      if (wanted(tuning.name)) runs.push_back(stored_run(tuning));
-    });
-  } else {
-    runs = text_runs(read_recorded_text(path), path.string());
-    std::erase_if(runs, [&](const json::object& run) { return !wanted(string_of(field_of(run, "kernel"))); });
+json::object run_of(const cache::StoredTuning& tuning) {
+  json::array trials;
+  for (const cache::TrialRecord& trial : tuning.trials)
+    trials.push_back(trial_json(json_or_null(trial.config), trial.status, trial));
+  const cache::TuningKey& key = tuning.key;
+  json::object run{{"kernel", tuning.name}, {"digest", key.kernel}, {"problem", json_or_null(key.problem)},
+                   {"device", key.gpu},     {"cc", key.cc},         {"sm_count", key.sm_count},
+                   {"driver", key.driver}};
+  run["trials"] = std::move(trials);
+  if (const auto& winner = tuning.winner) {
+    run["best"] = json::object{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
+    run["default"] = json::object{{"config", json_or_null(winner->default_config)},
+                                  {"time_ms", number_or_null(winner->default_ms)}};
+    run["reference"] = winner->reference;
+    run["under_load"] = winner->under_load;
+    run["throttled"] = winner->throttled;
   }
-  check_runs(runs, path.string());
-  return runs;
+  return run;
+}
+
+json::object run_of(const Recording& recording, json::object run) {
+  json::array trials;
+  for (const auto& [point, measurement] : recording.measurements) {
+    json::object config;
+    for (std::size_t d = 0; d < point.size(); ++d)
+      config[recording.dimensions[d].name] = to_json(recording.dimensions[d].values[point[d]]);
+    json::object trial{{"status", measurement.time_ms ? "ok" : "failed"},
+                       {"reason", measurement.failure},
+                       {"time_ms", number_or_null(measurement.time_ms)},
+                       {"compile_ms", number_or_null(measurement.compile_ms)}};
+    trial["config"] = std::move(config);
+    trials.push_back(std::move(trial));
+  }
+  run["file"] = fs::path(recording.origin).filename().string();
+  run["trials"] = std::move(trials);
+  return run;
 }
 
 }  // namespace autotune::tuner

@@ -6,7 +6,7 @@
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 
-#include "base/files.hpp"
+#include "cache/history.hpp"
 #include "tuner/results/recording.hpp"
 
 namespace autotune::tuner {
@@ -21,6 +21,12 @@ using Runs = std::vector<json::object>;
 inline constexpr std::array<std::string_view, 7> kTrialFigures{
     "compile_ms", "launches", "registers", "shared_bytes", "spill_bytes", "occupancy", "at_seconds"};
 
+/// A trial of a run, with its figures rounded.
+json::object trial_json(json::value config, std::string_view status, const cache::TrialFacts& facts);
+
+/// By default to what a time from the GPU has: those are floats of about seven digits.
+double rounded(double number, int digits = 6);
+
 /// Null if `parent` is no object, or lacks `key`.
 const json::value& field_of(const json::object& parent, std::string_view key);
 const json::value& field_of(const json::value& parent, std::string_view key);
@@ -31,22 +37,19 @@ std::string_view string_of(const json::value& value);
 /// Throws an input Error that names `file` unless `runs` are as described above.
 void check_runs(const Runs& runs, const std::string& file);
 
-/// One for each run. Each is named for `file`, and its problem if there are several.
+/// One for each run that has trials. Each is named for `file`, and for its run if there are several.
 std::vector<Recording> recordings_of(const Runs& runs, const std::string& file);
 
-/// The runs of a cache, or of any file that `read_recordings` takes, which then has only what that file
-/// tells. Those of kernels that are not `wanted` are left out. Throws an input Error.
-Runs read_runs(const fs::path& path, const std::function<bool(std::string_view kernel)>& wanted);
+json::object run_of(const cache::StoredTuning& tuning);
+
+/// `run` has the fields that are known besides.
+json::object run_of(const Recording& recording, json::object run);
 
 /// T4 results. What the format has no place for stands in further fields.
 std::string t4_text(const Runs& runs);
-/// Empty unless `root` is what `t4_text` wrote.
-std::optional<Runs> t4_runs(const json::value& root, const std::string& file);
 
 /// A row a trial. The runs are of one kernel.
 std::string csv_text(const Runs& runs);
-/// Empty unless `text` has the columns that `csv_text` writes.
-std::optional<Runs> csv_runs(std::string_view text, const std::string& file);
 
 /// One HTML page that needs no other file.
 std::string page_text(const Runs& runs);

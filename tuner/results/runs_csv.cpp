@@ -3,8 +3,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/results/read.hpp"
-#include "tuner/results/runs.hpp"
+#include "tuner/results/formats.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -48,14 +47,16 @@ std::string unguarded(std::string text) {
 
 std::string value_cell(const json::value& value) {
   if (value.is_string()) return text_cell(std::string(value.get_string()));
-  if (value.is_array()) return text_cell(json_text(value));
+  if (value.is_structured()) return text_cell(json_text(value));
   return value.is_null() ? "" : json_text(value);
 }
 
 /// "m=8 n=1024".
-std::string problem_words(const json::object& problem) {
+std::string problem_words(const json::value& problem) {
   std::vector<std::string> sizes;
-  for (const auto& size : problem) sizes.push_back(std::string(size.key()) + "=" + json_text(size.value()));
+  if (problem.is_object())
+    for (const auto& size : problem.get_object())
+      sizes.push_back(std::string(size.key()) + "=" + json_text(size.value()));
   return fmt::format("{}", fmt::join(sizes, " "));
 }
 
@@ -70,6 +71,27 @@ std::string role_of(const json::object& run, const json::value& config) {
   const bool best = field_of(field_of(run, "best"), "config") == config;
   if (field_of(field_of(run, "default"), "config") != config) return best ? "winner" : "";
   return best ? "winner default" : "default";
+}
+
+bool is_run_column(std::string_view column) {
+  return std::find(kRunColumns.begin(), kRunColumns.end(), column) != kRunColumns.end();
+}
+
+json::value fixed_value(const json::object& run, const json::value& trial, const std::string& column) {
+  if (column == "role") return json::string(role_of(run, trial.at("config")));
+  if (column == "problem") return json::string(problem_words(field_of(run, column)));
+  return is_run_column(column) ? field_of(run, column) : field_of(trial, column);
+}
+
+/// Where each of `fixed_columns` stands, if it does.
+std::map<std::string, std::size_t> find_fixed_columns(const CsvReader& reader) {
+  const std::vector<std::string> fixed = fixed_columns();
+  std::map<std::string, std::size_t> columns;
+  for (std::size_t column = reader.time_column(); column < reader.header().size(); ++column)
+    if (std::string key = column_key(reader.header()[column]);
+        std::count(fixed.begin(), fixed.end(), key) > 0)
+      columns.emplace(std::move(key), column);
+  return columns;
 }
 
 }  // namespace
@@ -88,11 +110,7 @@ std::string csv_text(const Runs& runs) {
         cells.push_back(value_cell(parameter.value()));
       }
       for (const std::string& column : fixed) {
-        const json::value value = column == "role" ? json::value(role_of(run, trial.at("config")))
-                                  : column == "problem"
-                                      ? json::value(problem_words(run.at(column).as_object()))
-                                  : run.contains(column) ? run.at(column)
-                                                         : field_of(trial, column);
+        const json::value value = fixed_value(run, trial, column);
         cells.push_back(value == "" ? "" : value_cell(value));
       }
       rows += fmt::format("{}\n", fmt::join(cells, ","));
@@ -101,23 +119,26 @@ std::string csv_text(const Runs& runs) {
   return fmt::format("{}{}\n{}", header, fmt::join(fixed, ","), rows);
 }
 
-std::optional<Runs> csv_runs(std::string_view text, const std::string& file) {
-  const std::vector<std::string> fixed = fixed_columns();
-  const std::optional<CsvTable> table = csv_table(text, file, fixed);
-  if (!table) return std::nullopt;
+std::optional<Runs> csv_runs(CsvReader& reader) {
+  const std::map<std::string, std::size_t> columns = find_fixed_columns(reader);
+  if (!columns.contains("status") || !columns.contains("role") || !columns.contains("problem"))
+    return std::nullopt;
   Runs runs;
   std::map<std::string, std::size_t> places;
-  for (const std::vector<Value>& row : table->rows) {
+  while (const auto fields = reader.next(reader.header().size() - 1)) {  // An empty reason may be left out.
+    const auto cell = [&](std::size_t column) {
+      const Value value = reader.value_of((*fields)[column]);
+      return to_json(value.is_string() ? Value(unguarded(value.string())) : value);
+    };
     json::object config, trial, about;
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      if (row[column] == Value("")) continue;
-      const std::string& title = table->header[column];
-      json::object& owner = column < table->first                                           ? config
-                            : std::count(kRunColumns.begin(), kRunColumns.end(), title) > 0 ? about
-                                                                                            : trial;
-      owner[unguarded(title)] =
-          to_json(row[column].is_string() ? Value(unguarded(row[column].string())) : row[column]);
+    for (std::size_t column = 0; column < reader.time_column(); ++column) {
+      const std::string& title = reader.header()[column];
+      if (title.empty()) continue;  // The index that pandas adds.
+      if ((*fields)[column].empty()) reader.refuse(fmt::format("the parameter {} has no value", title));
+      config[unguarded(title)] = cell(column);
     }
+    for (const auto& [key, column] : columns)
+      if (!(*fields)[column].empty()) (is_run_column(key) ? about : trial)[key] = cell(column);
     trial["config"] = std::move(config);
     const auto [place, added] = places.try_emplace(json_text(about), runs.size());
     if (added) {
@@ -130,7 +151,6 @@ std::optional<Runs> csv_runs(std::string_view text, const std::string& file) {
     if (role.ends_with("default")) run["default"] = trial;
     run["trials"].as_array().push_back(std::move(trial));
   }
-  check_runs(runs, file);
   return runs;
 }
 

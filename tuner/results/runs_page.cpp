@@ -2,17 +2,16 @@
 
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
-#include "base/text.hpp"
 #include "tuner/results/runs.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-/// Times come from the GPU as floats of about seven digits.
+/// Null unless `value` is a number.
 json::value short_figure(const json::value& value) {
-  if (!value.is_double()) return value.is_number() ? value : json::value();
-  return to_number<double>(fmt::format("{:.6g}", value.get_double())).value_or(value.get_double());
+  if (value.is_double()) return rounded(value.get_double());
+  return value.is_number() ? value : json::value();
 }
 
 /// Values go to the page as text, since JavaScript's numbers do not hold every integer.

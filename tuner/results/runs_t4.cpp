@@ -1,5 +1,5 @@
 #include "base/fail.hpp"
-#include "tuner/results/runs.hpp"
+#include "tuner/results/formats.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -25,7 +25,7 @@ json::object t4_result(const json::value& trial, std::size_t tuning) {
   for (const char* key : {"config", "time_ms", "compile_ms"}) own.erase(key);
   own["tuning"] = tuning;
   // The schema says "compilation_time", and Kernel Tuner's tools say "compilation".
-  const json::value& compile = trial.at("compile_ms");
+  const json::value& compile = field_of(trial, "compile_ms");
   return {{"configuration", trial.at("config")},
           {"times",
            json::object{{"compilation_time", compile}, {"compilation", compile}, {"runtimes", runtimes}}},
@@ -76,7 +76,6 @@ std::optional<Runs> t4_runs(const json::value& root, const std::string& file) {
         if (field_of(measurement, "name") == "time") trial["time_ms"] = field_of(measurement, "value");
     runs[static_cast<std::size_t>(*tuning)]["trials"].as_array().push_back(std::move(trial));
   }
-  check_runs(runs, file);
   return runs;
 }
 

@@ -1,26 +1,21 @@
 #include "tuner/spec/bundle.hpp"
 
-#include <boost/json.hpp>
-
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 
 std::string bundle_text(const Bundle& bundle) {
-  json::object constants, files;
-  for (const auto& [name, value] : bundle.constants) constants[name] = to_json(value);
+  json::object files;
   for (const auto& [path, text] : bundle.files) files[path] = text;
   return json_text(json::object{{"path", bundle.path},
                                 {"spec", bundle.spec},
-                                {"constants", constants},
+                                {"constants", settings_json(bundle.constants)},
                                 {"files", files},
                                 {"built_in", bundle.built_in}});
 }
 
 Bundle parse_bundle(std::string_view text) {
-  json::parse_options options;
-  options.allow_invalid_utf8 = true;  // A source may have comments in any encoding.
-  const json::value root = json::parse(text, {}, options);
+  const json::value root = json_or_null(text);
   Bundle bundle{std::string(root.at("path").as_string()), std::string(root.at("spec").as_string())};
   for (const auto& member : root.at("constants").as_object())
     bundle.constants.emplace_back(member.key(), from_json(member.value()).value());

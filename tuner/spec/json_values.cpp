@@ -8,11 +8,16 @@
 namespace autotune::tuner {
 namespace {
 
+json::parse_options lenient() {
+  json::parse_options options;
+  options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
+  return options;
+}
+
 /// The members of a JSON object that `names` lists, in that order.
 std::optional<std::vector<Value>> members_named(std::string_view text,
                                                 const std::vector<std::string>& names) {
-  json::error_code error;
-  const json::value object = json::parse(text, error);
+  const json::value object = json_or_null(text);
   if (!object.is_object()) return std::nullopt;
   std::vector<Value> values;
   for (const std::string& name : names) {
@@ -27,9 +32,7 @@ std::optional<std::vector<Value>> members_named(std::string_view text,
 }  // namespace
 
 json::value parse_json(std::string_view text, std::string_view file) {
-  json::parse_options options;
-  options.allow_comments = options.allow_trailing_commas = true;
-  json::parser parser({}, options);
+  json::parser parser({}, lenient());
   json::error_code error;
   const std::size_t read = parser.write(text, error);
   if (!error) return parser.release();
@@ -40,6 +43,15 @@ json::value parse_json(std::string_view text, std::string_view file) {
   fail_input("{}:{}:{}: not valid JSON: {}", file, std::count(before.begin(), before.end(), '\n') + 1,
              read - (before.rfind('\n') + 1) + 1,
              not_finite ? "it has no NaN or Infinity; write null" : error.message());
+}
+
+json::value json_or_null(std::string_view text) {
+  json::error_code ignored;
+  return json::parse(text, ignored, {}, lenient());
+}
+
+json::value number_or_null(std::optional<double> number) {
+  return number ? json::value(*number) : json::value();
 }
 
 std::string json_text(const json::value& value) {
@@ -88,6 +100,12 @@ std::optional<Value> from_json(const json::value& value) {
 json::object config_json(const Spec& spec, const Config& config) {
   json::object object;
   for (std::size_t i = 0; i < config.size(); ++i) object[spec.parameters[i].name] = to_json(config[i]);
+  return object;
+}
+
+json::object settings_json(const Settings& settings) {
+  json::object object;
+  for (const auto& [name, value] : settings) object[name] = to_json(value);
   return object;
 }
 
