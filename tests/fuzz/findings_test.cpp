@@ -75,10 +75,32 @@ TEST(Findings, AmountsAreCheckedBeforeAnyBufferIsMade) {
   EXPECT_REFUSED(check("args", "flops = '-sm_count'\nargs", true), "cannot be negative");
 }
 
+TEST(Findings, ARandomRangeMustFitItsType) {
+  const auto check = [](const std::string& type, const std::string& range) {
+    check_amounts(on_sm90(axpy_with("\"T\", size", fmt::format("'{}', random = [{}], size", type, range))),
+                  true);
+  };
+  EXPECT_NO_THROW(check("uint8", "0, 256"));
+  EXPECT_NO_THROW(check("int64", "'-2**62 * 2', 9223372036854775807"));
+  EXPECT_NO_THROW(check("bool", "0, 2"));
+  EXPECT_NO_THROW(check("uint32", "0, 0"));
+  EXPECT_REFUSED(check("uint8", "0, 'n'"), "from 0 up to 1000 do not all fit in uint8");
+  EXPECT_REFUSED(check("ulonglong2", "-1, 1"), "random[0]");
+  EXPECT_REFUSED(check("half", "0, 1e5"), "do not all fit in float16");
+}
+
 TEST(Findings, ResultsOfAnAbsurdShape) {
   EXPECT_HAS(fuzz::run("results", copies("c@,", 1100) + "time_ms\n"), "over the limit of 1024");
   EXPECT_HAS(fuzz::run("results", "a,time_ms\n" + std::string(2000, 'x') + ",1\n"), "limit of 1 KiB");
   EXPECT_REFUSED(read_recordings("/dev/zero"), "holds NUL bytes");
+}
+
+TEST(Findings, RunsThatLackFieldsCanBeWritten) {
+  EXPECT_EQ(fuzz::run("report", R"({"trials":[{"config":{"a":"</script>"},"status":"ok","time_ms":1}]})"),
+            "");
+  EXPECT_EQ(
+      fuzz::run("report", R"({"kernel":{"a":1,"b":2},"problem":[8],"trials":[{"config":{},"status":"x"}]})"),
+      "");
 }
 
 TEST(Findings, APipeThatNothingWritesTo) {

@@ -57,6 +57,37 @@ inline void results(const std::string& bytes) {
       if (recorded.time_ms && !(*recorded.time_ms > 0)) throw std::logic_error("a time is not above zero");
 }
 
+inline Runs runs_in(const std::string& bytes) {
+  const MemoryFile file;
+  file.append(bytes);
+  return read_runs(file.path(), [](std::string_view) { return true; });
+}
+
+/// Every writer takes what `report` has read. If what it wrote can be read again, as many trials
+/// have worked and failed.
+inline void report(const std::string& bytes) {
+  if (bytes.starts_with("SQLite")) return;  // A cache must be a file that has a name.
+  const Runs runs = runs_in(bytes);
+  const std::string page = page_text(runs);
+  const std::size_t data = page.find("id=\"data\">");
+  if (page.find('<', data) != page.find("</script>\n<script", data))
+    throw std::logic_error("text became markup");
+
+  const auto outcomes = [](const Runs& some) {
+    std::array<std::size_t, 2> counts{};
+    for (const json::object& run : some)
+      for (const json::value& trial : run.at("trials").as_array())
+        ++counts[field_of(trial, "time_ms").is_null() ? 0 : 1];
+    return counts;
+  };
+  const auto read_back = [&](const Runs& some, std::string (*write)(const Runs&)) {
+    if (outcomes(runs_in(write(some))) != outcomes(some))
+      throw std::logic_error("trials were lost or changed");
+  };
+  read_back(runs, t4_text);
+  for (const json::object& run : runs) read_back(Runs(1, run), csv_text);
+}
+
 inline void npy(const std::string& bytes) {
   const MemoryFile file;
   file.append(bytes);
@@ -67,8 +98,8 @@ inline void npy(const std::string& bytes) {
 /// Returns the message of the input Error, if there was one.
 inline std::string run(const std::string& target, const std::string& input) {
   static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"expression", expression}, {"toml", toml_spec},  {"t1", t1_spec},
-      {"manifest", manifest},     {"results", results}, {"npy", npy}};
+      {"expression", expression}, {"toml", toml_spec}, {"t1", t1_spec}, {"manifest", manifest},
+      {"results", results},       {"report", report},  {"npy", npy}};
   try {
     targets.at(target)(input);
   } catch (const Error& error) {
