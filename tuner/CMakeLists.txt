@@ -19,8 +19,8 @@ autotune_unit(autotune_tuner results
   results/recording.cpp results/replay.cpp)
 autotune_unit(autotune_tuner runs results/runs.cpp results/runs_csv.cpp results/runs_page.cpp results/runs_t4.cpp)
 autotune_unit(autotune_tuner draft
-  draft/arguments.cpp draft/draft.cpp draft/knobs.cpp draft/launch.cpp draft/outline.cpp draft/plan.cpp draft/preprocess.cpp
-  draft/sizes.cpp draft/tokens.cpp)
+  draft/arguments.cpp draft/draft.cpp draft/host.cpp draft/knobs.cpp draft/launch.cpp draft/outline.cpp draft/plan.cpp
+  draft/preprocess.cpp draft/sizes.cpp draft/tokens.cpp draft/translate.cpp)
 autotune_unit(autotune_tuner fleet fleet/explain.cpp fleet/jobs.cpp fleet/share.cpp fleet/warm.cpp fleet/keep.cpp)
 target_link_libraries(autotune_tuner PUBLIC autotune_jit PRIVATE ${AUTOTUNE_ZLIB})
 target_link_libraries(autotune_tuner PRIVATE Eigen3::Eigen)

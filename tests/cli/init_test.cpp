@@ -19,10 +19,70 @@ std::string drafted(const std::string& name, const std::string& flags = "") {
   return project.read("k.toml");
 }
 
+std::string text_of_draft(const std::string& source, const std::string& flags = "") {
+  const Project project;
+  project.write("k.cu", source);
+  EXPECT_TRUE(ends_with(project.run("init k.cu" + flags), 0, {}));
+  return project.read("k.toml");
+}
+
 TEST(Init, StartsFromTheBlockOfTheSourcesOwnLaunch) {
-  EXPECT_TRUE(mentions(drafted("vector_add.cu"),
-                       {R"("A", type = "float", size = "numElements" })", R"("numElements", access = "out")",
-                        "BLOCK = [128, 256,", R"x(grid = "ceil_div(numElements, BLOCK)")x"}));
+  EXPECT_TRUE(mentions(
+      drafted("vector_add.cu"),
+      {R"("A", type = "float", size = "numElements" })", R"("numElements", access = "out")",
+       "BLOCK = [128, 256,", "numElements = 50000", R"x(grid = "(numElements + BLOCK - 1) // BLOCK")x"}));
+}
+
+TEST(Init, TakesSizesValuesAndTheLaunchFromTheHost) {
+  const std::string spec = drafted("hosted.cu", " --kernel smooth");
+  EXPECT_TRUE(
+      mentions(spec, {R"(size = "(w + span - 1) * h")", R"(size = "span")", R"(size = "w * h")", "w = 640",
+                      "span = 5", R"(value = "w + span - 1")", "value = 0.5", "BLOCK_Y = [8,",
+                      R"x(grid = ["ceil_div(w, BLOCK_X)", "(h + BLOCK_Y - 1) // BLOCK_Y"])x",
+                      R"x(shared = "BLOCK_X * sizeof('double')")x"}));
+  EXPECT_EQ(spec.find("options"), std::string::npos);
+}
+
+TEST(Init, PassesOverAHostsGridThatWouldNotFollowTheBlock) {
+  EXPECT_TRUE(mentions(text_of_draft(init_fixture("hosted.cu"), " --kernel twice"),
+                       {"BLOCK = [128,", R"x(grid = "ceil_div(n, BLOCK)")x"}));
+}
+
+TEST(Init, QuotesTheHostWhereTheKernelIsNotToldASize) {
+  EXPECT_TRUE(
+      mentions(text_of_draft(init_fixture("hosted.cu"), " --kernel flip"),
+               {"EDGE_VALUE = 8", R"(block = ["EDGE_VALUE", "EDGE_VALUE"])", R"(size = "TODO")",
+                "allocates `wide * shape.y * sizeof(float)`", R"(grid = ["wide // EDGE_VALUE", "TODO"])",
+                "launches `shape.y / EDGE_VALUE`", "stands for the template parameter"}));
+}
+
+TEST(Init, LeavesATodoAndAProblemTableWhereSizesDoNotShow) {
+  EXPECT_TRUE(
+      mentions(text_of_draft("__global__ void k(int* y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }"),
+               {R"(size = "TODO")", "[problem]\nn = ", "ceil_div(a size, BLOCK)"}));
+  EXPECT_TRUE(mentions(text_of_draft(R"(__global__ void k(float* y, int n, int depth) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) for (int z = 0; z < depth; ++z, y += n) y[i] = 1;
+})"),
+                       {R"(size = "TODO")", "depth may have a part"}));
+}
+
+TEST(Init, NamesQuotedHeadersThatItCannotFind) {
+  EXPECT_TRUE(mentions(text_of_draft("#include \"far/away.h\"\n" + init_fixture("spmv.cu")),
+                       {R"(options = []  # CHECK: could not find "far/away.h")", "-IFOLDER"}));
+  const Project project;
+  project.write("k.cu", "#include \"kernels.cuh\"\n");
+  EXPECT_TRUE(ends_with(project.run("init k.cu"), 2, {"no __global__", R"(could not find "kernels.cuh")"}));
+}
+
+TEST(Init, LaunchesAWarpForEachRowAndFillsIndicesOfATemplatesType) {
+  EXPECT_TRUE(mentions(
+      text_of_draft(R"(template <class Index>
+__global__ void k(int rows, const Index* starts, const Index* col, const float* x, float* y) {
+  const int thread = blockIdx.x * blockDim.x + threadIdx.x, row = thread / 32;
+  if (row < rows) for (int j = starts[row]; j < starts[row + 1]; ++j) y[row] += x[col[j]];
+})"),
+      {"ceil_div(rows * 32, BLOCK)", R"x(generate = "i * nnz // (rows)")x", R"(random = [0, "rows"])"}));
 }
 
 TEST(Init, SizesMatricesByTheBoundsOfTheirIndices) {
@@ -83,7 +143,7 @@ TEST(Init, DefinesWhatKernelTunerWould) {
 
 TEST(Init, SizesDynamicSharedMemoryAndWarnsOfResultsForEachBlock) {
   EXPECT_TRUE(mentions(drafted("reduce.cu"), {R"x(shared = "BLOCK * sizeof('float')")x",
-                                              "ceil_div(n, (BLOCK * 2))", "partial_sums"}));
+                                              "ceil_div(n, BLOCK * 2)", "partial_sums"}));
 }
 
 TEST(Init, FindsAKernelInAHeaderAndPassesItsStruct) {

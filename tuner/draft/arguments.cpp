@@ -27,35 +27,36 @@ Use use_of(const Plan& plan, const Declaration& buffer) {
   return use;
 }
 
-bool is_integer(const std::string& type) { return find_type(type) && !find_type(type)->floating(); }
-
 class Arguments {
  public:
   explicit Arguments(Plan& plan) : plan_(plan) {
     for (const Declaration& written : plan.kernel.parameters) {
       Declaration& parameter = parameters_.emplace_back(plan.resolved(written));
-      if (parameter.name.empty()) parameter.name = plan.fresh_name(fmt::format("arg{}", parameters_.size()));
-      if (parameter.pointers == 1 && is_integer(plan.type_name(parameter.type)) && holds_offsets(parameter))
+      if (parameter.name.empty())
+        parameter.name = plan.fresh_name(fmt::format("arg{}", parameters_.size()), plan.reached);
+      if (parameter.pointers == 1 && plan.is_index(parameter.type) && holds_offsets(parameter))
         offsets_ = parameter.name;
     }
-    if (offsets_.empty()) return;
-    for (const std::string& size : plan.sizes)
-      if (sounds_like(size, "nnz nonzeros edges")) entries_ = size;
-    if (entries_.empty()) entries_ = plan.fresh_name("nnz");
-    std::erase_if(plan.problem, [&](const Entry& size) { return size.key == entries_; });
-    plan.problem.push_back(
-        {entries_, "8_388_608", "the number of entries that " + offsets_ + " points into"});
+    if (!offsets_.empty()) count_entries();
   }
 
   void add() {
+    Tokens explained = plan_.sizes_in(joined(plan_.grid, " "));
+    for (const Declaration& parameter : parameters_) {
+      const Tokens sizes = plan_.sizes_in(parameter.pointers > 0 ? size_of(parameter) : "");
+      plan_.rank = std::max(plan_.rank, sizes.size());
+      explained.insert(explained.end(), sizes.begin(), sizes.end());
+    }
+    for (const std::string& size : plan_.sizes)
+      if (has(plan_.body, size) && !has(explained, size)) unexplained_ = size;
+    if (!unexplained_.empty()) plan_.rank = std::max(plan_.rank, plan_.sizes.size());
     for (const Declaration& parameter : parameters_)
       plan_.args.push_back(parameter.pointers > 0 ? buffer(parameter) : by_value(parameter));
     for (const Declaration& written : plan_.outline.symbols) {
       if (!has(plan_.reached, written.name)) continue;
       const std::string type = plan_.type_name(plan_.resolved(written).type);
       const std::string size = written.extents.empty() ? "1" : declared_size(written);
-      plan_.symbols.push_back(entry(written.name, type,
-                                    ", size = " + (size.empty() ? kTodo : toml_string(size)),
+      plan_.symbols.push_back(entry(written.name, type, ", size = " + toml_expression(size),
                                     size.empty() ? "its number of elements" : "it is filled at random"));
     }
   }
@@ -66,6 +67,28 @@ class Arguments {
     const std::vector<Tokens> indices = subscripts(plan_, buffer.name);
     const auto is_next = [](const Tokens& index) { return slice(index, 1, 4) == Tokens{"+", "1"}; };
     return std::any_of(indices.begin(), indices.end(), is_next) && indexed_by(buffer.name) != nullptr;
+  }
+
+  void count_entries() {
+    for (const Declaration& buffer : parameters_)
+      if (entries_.empty() && holds_entries(buffer)) entries_ = allocated(buffer);
+    for (const std::string& size : plan_.sizes)
+      if (entries_.empty() && sounds_like(size, "nnz nonzeros edges")) entries_ = size;
+    if (entries_.empty()) plan_.problem.push_back({entries_ = plan_.fresh_name("nnz", plan_.reached)});
+    for (Entry& size : plan_.problem)
+      if (size.key == entries_ && size.value.empty())
+        size = {entries_, "8_388_608", "the number of entries that " + offsets_ + " points into"};
+  }
+
+  /// Whether its indices come from a buffer other than the offsets.
+  [[nodiscard]] bool is_gathered(const Declaration& buffer) const {
+    return std::any_of(parameters_.begin(), parameters_.end(), [&](const Declaration& other) {
+      return other.name != offsets_ && other.pointers > 0 && indexes(other.name, buffer.name);
+    });
+  }
+
+  [[nodiscard]] bool holds_entries(const Declaration& buffer) const {
+    return !offsets_.empty() && !is_gathered(buffer) && indexes(offsets_, buffer.name);
   }
 
   [[nodiscard]] bool indexes(const std::string& source, const std::string& target) const {
@@ -83,11 +106,7 @@ class Arguments {
 
   [[nodiscard]] std::string declared_size(const Declaration& array) const {
     Tokens factors;
-    for (const Tokens& extent : array.extents) {
-      const std::string text = plan_.translate(extent, true);
-      factors.push_back(extent.size() > 1 && array.extents.size() > 1 && !text.empty() ? "(" + text + ")"
-                                                                                       : text);
-    }
+    for (const Tokens& extent : array.extents) factors.push_back(plan_.invariant(extent));
     return has(factors, "") ? "" : joined(factors, " * ");
   }
 
@@ -99,25 +118,45 @@ class Arguments {
     return false;
   }
 
-  /// Empty if nothing hints at it.
+  /// The elements that the host allocates.
+  [[nodiscard]] std::string allocated(const Declaration& buffer) const {
+    std::string bytes = plan_.invariant(definition(plan_.host.allocations, buffer.name), Side::host);
+    const std::string element = plan_.type_size(plan_.resolved(buffer).type);
+    if (bytes.empty() || element.empty()) return {};
+    if (bytes == element) return "1";
+    for (const std::string& factor : {" * " + element, element + " * "})
+      if (const std::size_t found = bytes.find(factor);
+          found != std::string::npos && bytes.find("sizeof") == bytes.rfind("sizeof"))
+        return bytes.erase(found, factor.size());
+    return bytes + " // " + element;
+  }
+
+  /// From the best evidence that there is; empty if there is none.
   [[nodiscard]] std::string size_of(const Declaration& buffer) const {
+    std::string hosts = allocated(buffer);
+    if (plan_.follows_sizes(hosts)) return hosts;
     if (std::string size = declared_size(buffer); !size.empty() || buffer.extents.size() > 1) return size;
     if (use_of(plan_, buffer).accumulated && !has_offset(buffer.name)) return "1";
-    const auto gathers = [&](const Declaration& other) {
-      return other.name != offsets_ && other.pointers > 0 && indexes(other.name, buffer.name);
-    };
-    const bool gathered = std::any_of(parameters_.begin(), parameters_.end(), gathers);
-    if (!offsets_.empty() && !gathered && indexes(offsets_, buffer.name)) return entries_;
+    if (holds_entries(buffer)) return entries_;
     Tokens factors = extent_of(plan_, buffer.name);
-    if (factors.empty()) {  // As large as the largest of the others.
-      for (const Declaration& other : parameters_)
-        if (Tokens extent = extent_of(plan_, other.name); extent.size() > factors.size())
-          factors = std::move(extent);
-      for (const std::string& size : plan_.sizes)
-        if (gathered && sounds_like(size, "cols columns ncols") && factors.size() == 1) factors = {size};
-    }
-    if (factors.empty() && plan_.sizes.size() <= 2) factors = plan_.sizes;
+    if (factors.empty() && !hosts.empty()) return hosts;
+    // Any size will do for what is gathered from, since the indices are made to fit it.
+    for (auto size = plan_.sizes.rbegin(); size != plan_.sizes.rend() && factors.empty(); ++size)
+      if (*size != entries_ && is_gathered(buffer)) factors = {*size};
+    if (factors.empty()) factors = whole_problem(plan_);
     return joined(factors, " * ") + (buffer.name == offsets_ && !factors.empty() ? " + 1" : "");
+  }
+
+  /// The size, if it can be trusted, and its note.
+  [[nodiscard]] std::pair<std::string, std::string> checked_size(const Declaration& buffer) const {
+    const std::string size = size_of(buffer);
+    const std::string hint = plan_.host.quote("allocates", definition(plan_.host.allocations, buffer.name));
+    if (size.empty()) return {"", "its number of elements" + hint};
+    if (size == allocated(buffer)) return {size, "the size, as the host allocates it"};
+    if (!unexplained_.empty() && size != "1")
+      return {"", "its number of elements, in which " + unexplained_ + " may have a part" + hint};
+    const bool shows = size == "1" || size == entries_ || !extent_of(plan_, buffer.name).empty();
+    return {size, (shows ? "the size, from its indices" : "the size, which the kernel does not show") + hint};
   }
 
   static Entry entry(const std::string& name, const std::string& type, const std::string& rest,
@@ -133,21 +172,24 @@ class Arguments {
     if (buffer.pointers > 1)
       return {buffer.name, entry(buffer.name, "", ", size = " + kTodo, "").value,
               "a spec cannot pass pointers to pointers; tune a kernel that takes flat buffers"};
-    const std::string type = plan_.type_name(buffer.type), size = size_of(buffer);
+    const std::string type = plan_.type_name(buffer.type);
+    const auto [size, basis] = checked_size(buffer);
     const Use use = use_of(plan_, buffer);
-    std::string rest = ", size = " + (size.empty() ? kTodo : toml_string(size));
-    std::string note = size.empty() ? "its number of elements" : "the size";
+    std::string rest = ", size = " + toml_expression(size), note = basis;
     if (use.written) rest += use.read ? R"(, access = "inout")" : R"(, access = "out")";
-    const Declaration* target =
-        is_integer(type) && find_type(type)->bytes() >= 4 ? indexed_by(buffer.name) : nullptr;
+    const Declaration* target = plan_.is_index(buffer.type) ? indexed_by(buffer.name) : nullptr;
     if (use.accumulated || (use.written && !use.read)) {
       rest += ", value = 0";
     } else if (buffer.name == offsets_ && !size.empty()) {
-      rest += fmt::format(R"x(, generate = "i * {} // ({})")x", entries_, size.substr(0, size.size() - 4));
+      rest += fmt::format(
+          R"x(, generate = "i * {} // ({})")x", entries_,
+          bare(size).ends_with(" + 1") ? bare(size).substr(0, bare(size).size() - 4) : size + " - 1");
       note += ", and these offsets, which make rows of one length; `file` takes real ones";
     } else if (target != nullptr && !size_of(*target).empty()) {
-      rest += fmt::format(", random = [0, {}]", toml_string(size_of(*target)));
+      rest += fmt::format(", random = [0, {}]", toml_expression(size_of(*target)));
       note += ", and that it holds indices into " + target->name;
+    } else if (plan_.is_index(buffer.type)) {
+      note += "; it holds random numbers below 100, so give indices or offsets a fill of their own";
     }
     const std::vector<Tokens> indices = subscripts(plan_, buffer.name);
     if (use.written && !indices.empty() && indices[0] == Tokens{"blockIdx.x"})
@@ -155,13 +197,29 @@ class Arguments {
     return entry(buffer.name, type, rest, note);
   }
 
-  [[nodiscard]] Entry scalar(const Declaration& scalar) const {
+  /// In TOML; empty if it is not known.
+  [[nodiscard]] std::string passed_value(const Declaration& scalar, const Tokens& passed) const {
+    if (plan_.is_index(scalar.type))
+      if (const std::string value = plan_.invariant(passed, Side::host); !value.empty())
+        return integer_literal(value) ? value : toml_expression(value);
+    std::string literal = joined(plan_.host.copies(passed).back(), "");
+    if (literal.ends_with('f')) literal.pop_back();
+    const auto number = to_number<double>(literal);
+    return number ? fmt::format("{}", *number) : "";
+  }
+
+  [[nodiscard]] Entry scalar(const Declaration& scalar, const Tokens& passed) const {
     const std::string type = plan_.type_name(scalar.type);
     if (has(plan_.sizes, scalar.name)) return entry(scalar.name, type, "", "");
+    if (const std::string value = passed_value(scalar, passed); !value.empty())
+      return entry(scalar.name, type, ", value = " + value, "the value, as the host passes it");
     if (!has(plan_.reached, scalar.name)) return entry(scalar.name, type, ", value = 0", "");
     // An integer may steer loops and indices, so no value is safe.
-    if (is_integer(type) && type != "bool" && !sounds_like(scalar.name, "seed"))
-      return entry(scalar.name, type, ", value = " + kTodo, "the value that your application passes");
+    const auto known = find_type(type);
+    if ((plan_.is_index(scalar.type) || (known && !known->floating() && type != "bool")) &&
+        !sounds_like(scalar.name, "seed"))
+      return entry(scalar.name, type, ", value = " + kTodo,
+                   "a number, or an expression of sizes and constants" + plan_.host.quote("passes", passed));
     return entry(scalar.name, type, ", value = 1", "the value");
   }
 
@@ -169,7 +227,8 @@ class Arguments {
     const auto knob = plan_.knobs.find(at(parameter.type, 0));
     const auto found =
         plan_.outline.structs.find(knob != plan_.knobs.end() ? knob->second.type : at(parameter.type, 0));
-    if (found == plan_.outline.structs.end()) return scalar(parameter);
+    if (found == plan_.outline.structs.end())
+      return scalar(parameter, definition(plan_.host.arguments, parameter.name));
     const Tokens& members = found->second;
     Tokens fields;
     std::string note = "the values of the fields";
@@ -188,7 +247,7 @@ class Arguments {
           field.type.clear();
           note = "a field must be a scalar: write an array out, and pass a pointer as an argument of its own";
         }
-        fields.push_back(scalar(field).value);
+        fields.push_back(scalar(field, {}).value);
       }
     }
     return {parameter.name,
@@ -198,8 +257,9 @@ class Arguments {
 
   Plan& plan_;
   std::vector<Declaration> parameters_;
-  std::string offsets_;  ///< The buffer that `holds_offsets`.
-  std::string entries_;  ///< The size of what it points into.
+  std::string offsets_;      ///< The buffer that `holds_offsets`.
+  std::string unexplained_;  ///< A size that the body uses, though it is in no buffer's size or the grid.
+  std::string entries_;      ///< The size of what it points into.
 };
 
 }  // namespace

@@ -18,7 +18,24 @@ std::string toml_string(std::string_view text) {
   return escaped;
 }
 
+std::string toml_expression(const std::string& expression) {
+  return expression.empty() ? kTodo : toml_string(bare(expression));
+}
+
 namespace {
+
+/// Text of the source, made fit for a comment and a terminal.
+std::string printable(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+std::string missing_headers(const Outline& outline) {
+  return outline.missing.empty()
+             ? ""
+             : "could not find " + printable(shortened(joined(outline.missing, ", "), 200));
+}
 
 const Function& choose_kernel(const Outline& outline, const std::string& wanted, const fs::path& source) {
   Tokens names, matching;
@@ -33,8 +50,11 @@ const Function& choose_kernel(const Outline& outline, const std::string& wanted,
     chosen = &function;
   }
   if (names.empty())
-    fail_input("{}: no __global__ function is defined here or in a header that it includes with quotes",
-               source.string());
+    fail_input("{}: no __global__ function is defined here or in a header that it includes with quotes{}",
+               source.string(),
+               outline.missing.empty()
+                   ? ""
+                   : "; " + missing_headers(outline) + ". If the kernel is in a header, name that file");
   if (chosen == nullptr)
     fail_input("{}: there is no kernel '{}'{}", source.string(), shortened(wanted, 64),
                suggestion(wanted, names));
@@ -61,16 +81,15 @@ class Writer {
     for (const Entry& entry : entries) noted(entry.key + " = " + entry.value, entry);
   }
 
-  Draft draft;
-
- private:
   void noted(const std::string& text, const Entry& entry) {
     if (entry.note.empty()) return line(text);
     const bool todo = entry.value.find(kTodo) != std::string::npos;
     const auto above = static_cast<std::size_t>(std::count(draft.text.begin(), draft.text.end(), '\n'));
-    (todo ? draft.todo : draft.check).push_back({above + 1, entry.key, entry.note});
-    line(fmt::format("{}  # {}: {}", text, todo ? "TODO" : "CHECK", entry.note));
+    (todo ? draft.todo : draft.check).push_back({above + 1, entry.key, printable(entry.note)});
+    line(fmt::format("{}  # {}: {}", text, todo ? "TODO" : "CHECK", printable(entry.note)));
   }
+
+  Draft draft;
 };
 
 /// Links among the folders are followed, since ".." does so. The source keeps its name.
@@ -90,6 +109,15 @@ Draft write_spec(Plan& plan, const std::string& source) {
   out.draft.kernel = plan.instance;
   out.line("# Drafted by `autotune init`. Fill in each TODO, and look over each CHECK, which is a guess.");
   out.line(fmt::format("source = {}\nkernel = {}", toml_string(source), toml_string(plan.instance)));
+  if (!plan.kernel.template_parameters.empty())
+    out.line(
+        "# NAME_TYPE or NAME_VALUE stands for the template parameter NAME. The source sees each as a macro,\n"
+        "# so the suffix keeps it apart from other uses of NAME there.");
+  if (!plan.outline.missing.empty())
+    out.noted("options = []",
+              {"options", "",
+               missing_headers(plan.outline) +
+                   ", so this draft knows nothing from there; add \"-IFOLDER\" for each folder"});
   out.list("constraints", "What every configuration must meet.", plan.constraints);
   out.list("args",
            "The arguments, in order. A size counts elements. A buffer with no fill holds random numbers.",
@@ -97,7 +125,9 @@ Draft write_spec(Plan& plan, const std::string& source) {
   out.list("symbols", "Copied to the __constant__ variables of these names.", plan.symbols);
   out.table("constants", "Fixed values, which the source sees as macros. --set NAME=VALUE changes one.",
             plan.constants);
-  out.table("problem", "The sizes to tune at. --problem NAME=VALUE changes one.", plan.problem);
+  out.table("problem",
+            "The sizes to tune at; add any others that you need. --problem NAME=VALUE changes one.",
+            plan.problem);
   out.table("params",
             "The values to try. The first ones are the default, whose outputs the others must match.",
             plan.params);
@@ -118,8 +148,9 @@ Draft draft_spec(const fs::path& source, const std::string& kernel, const fs::pa
   draft::Plan plan(outline, draft::choose_kernel(outline, kernel, source));
   draft::plan_knobs(plan);
   draft::plan_sizes(plan);
-  draft::plan_arguments(plan);
   draft::plan_launch(plan);
+  draft::plan_arguments(plan);
+  draft::plan_problem(plan);
   const std::string path = draft::seen_from(spec, source).string();
   boost::json::error_code invalid;
   if (boost::json::parse(draft::toml_string(path), invalid); invalid)

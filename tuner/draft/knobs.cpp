@@ -1,6 +1,8 @@
 // Which macros and template parameters the spec sets, and the values to try.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "tuner/draft/plan.hpp"
 #include "tuner/spec/types.hpp"
 
@@ -9,32 +11,24 @@ namespace {
 
 bool is_switch(std::string_view name) { return sounds_like(name, "use enable prefetch"); }
 
-bool shapes_shared_memory(const Tokens& code, std::string_view name) {
-  for (std::size_t i = 0; i < code.size(); ++i)
-    if (code[i] == "__shared__" && has(slice(code, i, find_outside(code, i, ";")), name)) return true;
-  return false;
-}
-
 /// Only a name that says so is tuned: to change any other may change the result.
 bool is_tunable(const Plan& plan, std::string_view name) {
-  if (sounds_like(name, "pad padding")) return shapes_shared_memory(plan.reached, name);
+  if (sounds_like(name, "pad padding")) return shapes_shared_memory(plan, name);
   if (sounds_like(name, "radius bins filter mask stencil halo order seed max") ||
       among(lower_case(name), "warp_size warpsize threads_per_warp"))
     return false;
-  return is_switch(name) || among(name, "BM BN BK TM TN BX BY BS TS") ||
+  return is_switch(name) || names_threads(name) || among(lower_case(name), "bm bn bk tm tn bx by ts") ||
          sounds_like(
              name,
-             "block blocks blocksize blockdim blk thread threads nthreads tpb tile tilesize unroll items "
-             "vec vector warps chunk coarsen coarsening stages ilp wpt ept");
+             "block blocks thread tile tilesize unroll items vec vector warps chunk coarsen coarsening "
+             "stages ilp wpt ept");
 }
 
 std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
                                      std::optional<std::int64_t> own) {
   if (is_switch(name) || sounds_like(name, "pad padding")) return {0, 1};
   const bool flat = !has(plan.reached, "threadIdx.y");
-  const bool per_thread = sounds_like(name, "per") && !sounds_like(name, "threads");
-  if (!per_thread && sounds_like(name, "block blocksize blockdim blk threads nthreads tpb") &&
-      own.value_or(32) >= (flat ? 32 : 4))
+  if (names_threads(name) && own.value_or(32) >= (flat ? 32 : 4))
     return flat ? std::vector<std::int64_t>{256, 64, 128, 512, 1024} : std::vector<std::int64_t>{16, 8, 32};
   if (own.value_or(1) <= 8) return {1, 2, 4, 8};
   if (*own % 4 != 0 || *own > 1 << 20) return {};
@@ -43,9 +37,8 @@ std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
 
 void add_number(Plan& plan, const std::string& written, const std::string& name,
                 std::optional<std::int64_t> own) {
-  const bool tuned = is_tunable(plan, written);
-  plan.knobs[written] = {name, tuned};
-  if (tuned)
+  plan.knobs[written] = {name, "", own};
+  if (is_tunable(plan, written))
     plan.params.push_back(
         {name, value_list(own, values_for(plan, written, own)),
          own ? "" : "the source gives it no value; keep only values that give the same result"});
@@ -57,14 +50,14 @@ void add_number(Plan& plan, const std::string& written, const std::string& name,
 }
 
 void add_type(Plan& plan, const std::string& written, const std::string& name, const std::string& own) {
-  plan.knobs[written] = {name, false, own.empty() ? "float" : own};
+  plan.knobs[written] = {name, own.empty() ? "float" : own};
   plan.constants.push_back({name, toml_string(plan.knobs[written].type),
                             own.empty() ? "the type that stands for " + written : ""});
 }
 
 /// The spec's names reach the source as macros, and a template parameter's own may be in use outside it.
 void add_template_parameters(Plan& plan) {
-  const std::vector<Tokens> launched = plan.host_launch().first;
+  const std::vector<Tokens>& launched = plan.host.template_arguments;
   Tokens arguments;
   for (const Declaration& parameter : plan.kernel.template_parameters) {
     const std::size_t index = arguments.size();
@@ -72,21 +65,25 @@ void add_template_parameters(Plan& plan) {
     const std::string written = parameter.name.empty() ? fmt::format("ARG{}", index + 1) : parameter.name;
     const bool is_type = among(at(parameter.type, 0), "typename class");
     if (parameter.name.empty() && !parameter.value.empty()) break;  // As for enable_if.
-    const std::string& name =
-        arguments.emplace_back(plan.fresh_name(written + (is_type ? "_TYPE" : "_VALUE")));
-    if (!is_type) {
+    const std::string& name = arguments.emplace_back(
+        plan.fresh_name(written + (is_type ? "_TYPE" : "_VALUE"), plan.outline.tokens));
+    if (is_type) {
+      const Tokens type = plan.resolved(parse_declaration(given)).type;
+      const bool known = !plan.type_name(type).empty() || plan.outline.structs.contains(at(type, 0));
+      add_type(plan, written, name,
+               known ? plan.knobs.contains(type[0]) ? plan.knobs[type[0]].type : joined(type, " ")
+               : sounds_like(written, "index idx offset int size") ? "int"
+                                                                   : "");
+    } else {
       add_number(plan, written, name,
-                 among(at(given, 0), "true false") ? std::optional<std::int64_t>(given[0] == "true" ? 1 : 0)
-                                                   : plan.number(given));
-      continue;
+                 among(at(given, 0), "true false")
+                     ? std::optional<std::int64_t>(given[0] == "true" ? 1 : 0)
+                     : plan.number(given, index < launched.size() ? Side::host : Side::kernel));
     }
-    const Tokens type = plan.resolved(parse_declaration(given)).type;
-    const bool known = !plan.type_name(type).empty() || plan.outline.structs.contains(at(type, 0));
-    add_type(plan, written, name,
-             known ? plan.knobs.contains(type[0]) ? plan.knobs[type[0]].type : joined(type, " ")
-             : sounds_like(written, "index idx offset int size") ? "int"
-                                                                 : "");
   }
+  // Only now, since a variable that is bound has no number, and one may serve several parameters.
+  for (std::size_t i = 0; i < std::min(arguments.size(), launched.size()); ++i)
+    plan.host.bind(launched[i], arguments[i]);
   plan.instance = plan.kernel.scope + plan.kernel.name;
   if (!arguments.empty()) plan.instance += "<" + joined(arguments, ", ") + ">";
 }
@@ -104,6 +101,8 @@ bool is_undefined(const Plan& plan, const std::string& name) {
       among(name.substr(0, name.find('_')),
             "FLT DBL INT UINT LONG ULONG LLONG ULLONG SHRT USHRT CHAR UCHAR SIZE INT32 UINT32 INT64 UINT64 "
             "HUGE CUDA CUDART CUB") ||
+      (name.starts_with("BLOCK_") &&
+       among(name.substr(6, name.find('_', 6) - 6), "LOAD STORE REDUCE SCAN")) ||
       (name.starts_with("M_") && sounds_like(name.substr(2), "pi e ln log sqrt sqrtpi")))
     return false;
   const Tokens& code = plan.reached;
@@ -121,6 +120,19 @@ bool is_undefined(const Plan& plan, const std::string& name) {
 }
 
 }  // namespace
+
+bool names_threads(std::string_view name) {
+  return sounds_like(name, "threads") ||
+         (!sounds_like(name, "per") &&
+          sounds_like(name, "block blocksize blockdim blk threadblock nthreads tpb bs"));
+}
+
+bool shapes_shared_memory(const Plan& plan, std::string_view name) {
+  const Tokens& code = plan.reached;
+  for (std::size_t i = 0; i < code.size(); ++i)
+    if (code[i] == "__shared__" && has(slice(code, i, find_outside(code, i, ";")), name)) return true;
+  return false;
+}
 
 std::string value_list(std::optional<std::int64_t> first, const std::vector<std::int64_t>& values) {
   Tokens list;

@@ -6,10 +6,6 @@
 namespace autotune::tuner::draft {
 namespace {
 
-std::string built_in(std::string_view name, std::size_t axis) {
-  return fmt::format("{}.{}", name, "xyz"[axis]);
-}
-
 std::size_t axes_of(const Plan& plan, std::string_view name) {
   return has(plan.reached, built_in(name, 2)) ? 3 : has(plan.reached, built_in(name, 1)) ? 2 : 1;
 }
@@ -21,45 +17,42 @@ Tokens multipliers(const Plan& plan, const Tokens& code, std::size_t index) {
   for (std::size_t first = index, last = index;;) {
     while (at(code, last + 1) == "*") {
       const std::size_t end = at(code, last + 2) == "(" ? partner(code, last + 2) : last + 2;
-      factors.push_back(plan.translate(slice(code, last + 2, end + 1), false));
+      factors.push_back(plan.translate(slice(code, last + 2, end + 1)));
       last = end;
     }
     while (first >= 2 && at(code, first - 1) == "*") {
       const std::size_t begin =
           std::min(code[first - 2] == ")" ? partner(code, first - 2) : first, first - 2);
-      factors.push_back(plan.translate(slice(code, begin, first - 1), false));
+      factors.push_back(plan.translate(slice(code, begin, first - 1)));
       first = begin;
     }
     last = find_outside(code, last + 1, "; ,");
     if (at(code, last) != ")" || partner(code, last) >= first) break;
     first = partner(code, last);
   }
-  std::erase_if(factors, [&](const std::string& factor) { return has(plan.sizes, factor); });
   return factors;
 }
 
-/// The block of the source's own launch, as it is written.
-std::vector<Tokens> launched_block(const Plan& plan) {
-  const std::vector<Tokens> launch = plan.host_launch().second;
-  if (launch.size() < 2) return {};
-  if (at(launch[1], 0) == "dim3") return split_list(inside(launch[1], 1));
-  const Tokens& code = plan.outline.tokens;
-  for (std::size_t i = 1; i < code.size() && launch[1].size() == 1; ++i) {
-    if (code[i] != launch[1][0] || !is_identifier(code[i - 1])) continue;
-    const std::size_t value = i + (at(code, i + 1) == "=" ? 2 : 1) + (at(code, i + 2) == "dim3" ? 1 : 0);
-    if (code[i - 1] == "dim3" && among(at(code, value), "( {")) return split_list(inside(code, value));
-    if (at(code, i + 1) == "=") return {slice(code, value, find_outside(code, value, "; ,"))};
+/// What each block covers along `axis`: the first multipliers of its index, other than sizes.
+Tokens step_along(const Plan& plan, std::size_t axis) {
+  const std::string index = built_in("blockIdx", axis);
+  const Tokens& code = has(plan.body, index) ? plan.body : plan.reached;
+  Tokens step;
+  for (std::size_t i = 0; i < code.size() && step.empty(); ++i) {
+    if (code[i] == index) step = multipliers(plan, code, i);
+    std::erase_if(step, [&](const std::string& factor) { return factor == "1" || has(plan.sizes, factor); });
   }
-  return {launch[1]};
+  return step;
 }
 
 /// The parameter whose name says that it is the block's extent along `axis`.
 std::string named_extent(const Plan& plan, std::size_t axis, std::size_t axes) {
   constexpr std::array<std::string_view, 3> kAxisWords{"x w width cols", "y h height rows", "z depth"};
+  const auto launched = plan.number(plan.host.block.at(axis), Side::host);
   std::string any_axis;
   for (const auto& [name, knob] : plan.knobs) {
-    if (!knob.tuned || !sounds_like(name, "block blocksize blockdim blk threads nthreads tpb bs") ||
-        (sounds_like(name, "per") && !sounds_like(name, "threads")))
+    if (plan.parameters_in(knob.name).empty() || (launched && knob.value && launched != knob.value) ||
+        !names_threads(name))
       continue;
     if (sounds_like(name, kAxisWords.at(axis)) && (axes > 1 || sounds_like(name, "x"))) return knob.name;
     if (!sounds_like(name, "x y z w h width height depth rows cols m n k")) any_axis = knob.name;
@@ -67,25 +60,28 @@ std::string named_extent(const Plan& plan, std::size_t axis, std::size_t axes) {
   return any_axis;
 }
 
-/// From the kernel's code; empty if that does not tie it down.
+/// Empty if neither the launch nor the kernel ties it down.
 std::string fixed_extent(const Plan& plan, std::size_t axis, std::size_t axes) {
-  const std::vector<Tokens> launched = launched_block(plan), bounds = split_list(plan.kernel.launch_bounds);
-  std::string own = axis < launched.size() ? plan.translate(launched[axis], false) : "";
-  if (!own.empty() && !plan.number(launched[axis])) return own;
+  const Tokens& launched = plan.host.block.at(axis);
+  const std::vector<Tokens> bounds = split_list(plan.kernel.launch_bounds);
+  const auto is_kernels_macro = [&](const std::string& name) { return has(plan.fixed, name); };
+  const Tokens named_by_host = closure(launched, plan.host.values);
+  std::string own = plan.translate(launched, Side::host);
+  if (!own.empty() && (!plan.number(launched, Side::host) ||
+                       std::any_of(named_by_host.begin(), named_by_host.end(), is_kernels_macro)))
+    return own;
   if (std::string named = named_extent(plan, axis, axes); !named.empty()) return named;
+  for (const auto& [name, knob] : plan.knobs)  // As in `stencil<32, 6><<<grid, dim3(32, 6)>>>`.
+    if (knob.value && std::to_string(*knob.value) == own && shapes_shared_memory(plan, name))
+      return knob.name;
   const bool adapts = has(plan.reached, built_in("blockDim", axis));
-  if (axes == 1 && !bounds.empty() && (!adapts || !plan.number(bounds[0])))
-    return plan.translate(bounds[0], false);
+  if (axes == 1 && !bounds.empty() && (!adapts || !plan.number(bounds[0]))) return plan.translate(bounds[0]);
   if (adapts) return {};
-  if (!own.empty()) return own;
-  for (std::size_t i = 0; i < plan.body.size(); ++i)
-    if (plan.body[i] == built_in("blockIdx", axis))
-      if (const Tokens factors = multipliers(plan, plan.body, i); !factors.empty()) return factors[0];
-  return {};
+  return own.empty() ? std::string(at(step_along(plan, axis), 0)) : own;
 }
 
-void add_block_parameter(Plan& plan, std::size_t axis, std::size_t axes) {
-  const std::vector<Tokens> launched = launched_block(plan), bounds = split_list(plan.kernel.launch_bounds);
+std::string add_block_parameter(Plan& plan, std::size_t axis, std::size_t axes) {
+  const std::vector<Tokens> bounds = split_list(plan.kernel.launch_bounds);
   std::vector<std::int64_t> values{256, 64, 128, 512, 1024};
   if (axes > 1)
     values =
@@ -94,37 +90,93 @@ void add_block_parameter(Plan& plan, std::size_t axis, std::size_t axes) {
     std::erase_if(values, [&](std::int64_t value) { return value > *most; });
     if (values.empty()) values = {*most};
   }
-  const std::string name = plan.fresh_name(axes == 1 ? "BLOCK" : fmt::format("BLOCK_{}", "XYZ"[axis]));
-  plan.params.push_back(
-      {name, value_list(axis < launched.size() ? plan.number(launched[axis]) : std::nullopt, values)});
-  plan.block.at(axis) = name;
+  std::string name =
+      plan.fresh_name(axes == 1 ? "BLOCK" : fmt::format("BLOCK_{}", "XYZ"[axis]), plan.outline.tokens);
+  plan.params.push_back({name, value_list(plan.number(plan.host.block.at(axis), Side::host), values)});
+  return name;
 }
 
-std::string blocks_along(const Plan& plan, std::size_t axis, std::size_t axes) {
+/// What a thread's number is divided by on its way to `variable`, as by 32 for a warp to each row.
+Tokens divisors(const Plan& plan, const std::string& variable, const std::string& index) {
+  Tokens found;
+  for (const std::string& name : closure({variable}, plan.locals)) {
+    const Tokens value = definition(plan.locals, name);
+    for (std::size_t i = 1; i < value.size(); ++i) {
+      const bool shift = value[i] == ">" && at(value, i + 1) == ">";
+      const std::size_t left = value[i - 1] == ")" ? partner(value, i - 1) : i - 1,
+                        right = i + (shift ? 2 : 1);
+      if ((!shift && value[i] != "/") || !plan.depends(slice(value, left, i), index)) continue;
+      const std::string by = plan.translate(
+          slice(value, right, at(value, right) == "(" ? partner(value, right) + 1 : right + 1));
+      found.push_back(shift && !by.empty() ? "(1 << " + by + ")" : by);
+    }
+  }
+  return found;
+}
+
+/// The factors of what the grid covers along `axis`, as the kernel shows them.
+Tokens covered(const Plan& plan, std::size_t axis, std::size_t axes) {
   const std::string index = built_in("blockIdx", axis);
-  if (!has(plan.reached, index)) return "1";
   const Tokens& code = has(plan.body, index) ? plan.body : plan.reached;
-  Tokens step, extent;
-  for (std::size_t i = 0; i < code.size() && step.empty(); ++i)
-    if (code[i] == index) step = multipliers(plan, code, i);
-  // The first bounded variable that follows from the block's index tells what the axis covers.
-  for (std::size_t i = 0; i < code.size() && extent.empty(); ++i)
-    if (at(code, i + 1) == "=" && plan.depends({code[i]}, index)) extent = plan.bound(code[i]);
+  // The first bounded variable that follows from the block's index tells.
+  for (std::size_t i = 0; i < code.size(); ++i)
+    if (at(code, i + 1) == "=" && plan.depends({code[i]}, index))
+      if (Tokens extent = plan.bound(code[i]); !extent.empty()) {
+        for (const std::string& divisor : divisors(plan, code[i], index)) extent.push_back(divisor);
+        return extent;
+      }
+  // The host's grid may have a size that the kernel is not told, such as the height of a matrix.
+  if (const Tokens& launched = plan.host.grid.at(axis);
+      !launched.empty() && plan.translate(launched, Side::host).empty())
+    return {};
+  if (plan.sizes.size() == 1) return plan.sizes;
+  // Else the one size that is no stride of that index, and is named like the axis.
   constexpr std::array<std::string_view, 3> kAxisWords{"width cols w nx n", "height rows h ny m",
                                                        "depth nz batch"};
-  for (const std::string& size : plan.sizes)
-    if (extent.empty() && axes > 1 && sounds_like(size, kAxisWords.at(axis))) extent = {size};
-  if (extent.empty() && !plan.sizes.empty() && plan.sizes.size() <= axes + 1)
-    extent = {plan.sizes[std::min(axis, plan.sizes.size() - 1)]};
-  if (extent.empty() || has(step, "")) return {};
-  const std::string all = joined(extent, " * ");
+  Tokens sizes = plan.sizes;
+  for (std::size_t i = 0; i < code.size(); ++i)
+    if (code[i] == index)
+      for (const std::string& factor : multipliers(plan, code, i)) std::erase(sizes, factor);
+  if (axes > 1)
+    std::erase_if(sizes, [&](const std::string& size) { return !sounds_like(size, kAxisWords.at(axis)); });
+  return sizes.size() == 1 ? sizes : Tokens();
+}
+
+/// The host's grid, unless it would not keep up with the sizes or with what is tuned; else the kernel's.
+std::string blocks_along(const Plan& plan, std::size_t axis, std::size_t axes) {
+  const Tokens step = step_along(plan, axis), extent = covered(plan, axis, axes);
+  std::string launched = plan.translate(plan.host.grid.at(axis), Side::host);
+  if (!launched.empty() && has(plan.reached, built_in("gridDim", axis))) return launched;
+  for (const std::string& parameter : plan.parameters_in(joined(step, " ")))
+    if (!has(plan.parameters_in(launched), parameter)) launched.clear();
+  if (plan.follows_sizes(launched)) return launched;
+  if (!has(plan.reached, built_in("blockIdx", axis)))
+    return launched.empty() && has(plan.reached, "threadIdx.x") ? "1" : launched;
+  if (extent.empty() || has(extent, "") || has(step, "")) return {};
+  const std::string all = bare(joined(extent, " * "));
   return step.empty() ? all : fmt::format("ceil_div({}, {})", all, joined(step, " * "));
 }
 
-std::string shape(Tokens extents) {
-  for (std::string& extent : extents)
-    if (!integer_literal(extent)) extent = extent.empty() ? kTodo : toml_string(extent);
-  return extents.size() == 1 ? extents[0] : "[" + joined(extents, ", ") + "]";
+std::string shape(const Tokens& extents) {
+  Tokens items;
+  for (const std::string& extent : extents)
+    items.push_back(integer_literal(extent) ? extent : toml_expression(extent));
+  return items.size() == 1 ? items[0] : "[" + joined(items, ", ") + "]";
+}
+
+void add_grid(Plan& plan) {
+  const std::size_t axes = axes_of(plan, "blockIdx");
+  std::string note = "the number of blocks";
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    if (!plan.grid.emplace_back(blocks_along(plan, axis, axes)).empty()) continue;
+    const Tokens step = step_along(plan, axis);
+    if (!plan.host.grid.at(axis).empty())
+      note += plan.host.quote("launches", plan.host.grid.at(axis));
+    else if (!step.empty() && !has(step, ""))
+      note += fmt::format("; along {}, ceil_div(a size, {})", "xyz"[axis], joined(step, " * "));
+  }
+  plan.rank = std::max(axes, plan.sizes_in(joined(plan.grid, " ")).size());
+  plan.launch.push_back({"grid", shape(plan.grid), note});
 }
 
 void add_shared(Plan& plan, const Tokens& block) {
@@ -132,15 +184,15 @@ void add_shared(Plan& plan, const Tokens& block) {
   for (std::size_t i = 0; i < code.size(); ++i) {
     if (code[i] != "extern" || !has(slice(code, i, i + 3), "__shared__")) continue;
     const Declaration array = plan.resolved(parse_declaration(slice(code, i, find_outside(code, i, ";"))));
-    const std::string type = plan.type_name(array.type);
-    if (type.empty() || has(array.type, "char") || has(block, ""))
-      plan.launch.push_back({"shared", kTodo, "the bytes of the extern __shared__ array " + array.name});
-    else
-      plan.launch.push_back(
-          {"shared",
-           toml_string(fmt::format("{} * sizeof({})", joined(block, " * "),
-                                   plan.knobs.contains(array.type[0]) ? type : "'" + type + "'")),
-           "the bytes of " + array.name + ", taken to hold one element for each thread"});
+    std::string bytes = plan.translate(plan.host.shared, Side::host),
+                note = "the bytes of the extern __shared__ array " + array.name;
+    if (bytes.empty()) note += plan.host.quote("gives", plan.host.shared);
+    const std::string element = plan.type_size(array.type);
+    if (plan.host.shared.empty() && !element.empty() && !has(array.type, "char") && !has(block, "")) {
+      bytes = joined(block, " * ") + " * " + element;
+      note += ", taken to hold one element for each thread";
+    }
+    plan.launch.push_back({"shared", toml_expression(bytes), note});
     return;
   }
 }
@@ -148,20 +200,21 @@ void add_shared(Plan& plan, const Tokens& block) {
 }  // namespace
 
 void plan_launch(Plan& plan) {
-  const std::size_t axes = axes_of(plan, "threadIdx"), grid_axes = axes_of(plan, "blockIdx");
-  Tokens block, grid;
+  const std::size_t axes = axes_of(plan, "threadIdx");
+  Tokens block;
+  std::string note = "the threads of a block";
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    plan.block.at(axis) = fixed_extent(plan, axis, axes);
-    if (plan.block.at(axis).empty() && has(plan.reached, built_in("blockDim", axis)))
-      add_block_parameter(plan, axis, axes);
-    block.push_back(plan.block.at(axis));
+    std::string& extent = plan.block.at(axis) = fixed_extent(plan, axis, axes);
+    if (extent.empty() && has(plan.reached, built_in("blockDim", axis)))
+      extent = add_block_parameter(plan, axis, axes);
+    if (extent.empty()) note += plan.host.quote("launches", plan.host.block.at(axis));
+    if (!extent.empty()) plan.host.bind(plan.host.block.at(axis), extent);
+    block.push_back(extent);
   }
   if (axes > 1 && !has(block, "") && !plan.params.empty())
     plan.constraints.push_back({"", toml_string(joined(block, " * ") + " <= 1024")});
-  for (std::size_t axis = 0; axis < grid_axes; ++axis) grid.push_back(blocks_along(plan, axis, grid_axes));
-  if (!has(plan.reached, "blockIdx.x") && !has(plan.reached, "threadIdx.x")) grid[0].clear();
-  plan.launch.push_back({"block", shape(block), "the threads of a block"});
-  plan.launch.push_back({"grid", shape(grid), "the number of blocks"});
+  plan.launch.push_back({"block", shape(block), note});
+  add_grid(plan);
   add_shared(plan, block);
 }
 

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <map>
-
 #include "base/files.hpp"
 #include "tuner/draft/tokens.hpp"
 
 namespace autotune::tuner::draft {
-
-using Definitions = std::map<std::string, Tokens, std::less<>>;
 
 /// A name in a directive or in a branch that is not taken, which other values of a macro may bring in.
 struct Aside {
@@ -22,6 +18,7 @@ struct Preprocessed {
   Definitions macros;           ///< Object-like ones.
   Definitions function_macros;  ///< Their bodies, without their parameters.
   std::vector<Aside> asides;
+  Tokens missing;  ///< Quoted headers that were not found, with their quotes.
 };
 
 Preprocessed preprocess(const fs::path& source);

@@ -1,15 +1,15 @@
 #include "tuner/draft/plan.hpp"
 
-#include "base/fail.hpp"
-#include "tuner/spec/expression.hpp"
+#include <fmt/format.h>
+
+#include <set>
+
 #include "tuner/spec/types.hpp"
 
 namespace autotune::tuner::draft {
 namespace {
 
-// Definitions may be circular, or double in length at each step.
-constexpr int kMaxDepth = 6;
-constexpr std::size_t kMaxTerms = 24;
+constexpr int kMaxAliases = 6;  // They may be circular.
 
 void collect_reached(Plan& plan) {
   const Outline& outline = plan.outline;
@@ -42,24 +42,6 @@ void collect_reached(Plan& plan) {
   }
 }
 
-Tokens without_integer_casts(const Tokens& code) {
-  const auto is_type = [](const Tokens& words) {
-    return !words.empty() && std::all_of(words.begin(), words.end(), [](const std::string& word) {
-      return among(word, "int long unsigned std :: size_t int64_t uint64_t uint32_t");
-    });
-  };
-  Tokens plain;
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    if (code[i] == "static_cast" && is_type(inside(code, i + 1)))
-      i = partner(code, i + 1);
-    else if (code[i] == "(" && at(code, i - 1) != "sizeof" && is_type(inside(code, i)))
-      i = partner(code, i);
-    else if (at(code, i + 1) != "(" || !is_type({code[i]}))
-      plain.push_back(code[i]);
-  }
-  return plain;
-}
-
 Definitions first_values(const Tokens& body) {
   Definitions values;
   for (std::size_t i = 0; i < body.size(); ++i)
@@ -73,7 +55,8 @@ Definitions first_values(const Tokens& body) {
 Plan::Plan(const Outline& source, const Function& function)
     : outline(source),
       kernel(function),
-      body(without_integer_casts(function.body)),
+      host(source, function),
+      body(without_casts(function.body)),
       locals(first_values(body)) {
   collect_reached(*this);
   Definitions copies = locals;
@@ -90,51 +73,12 @@ Plan::Plan(const Outline& source, const Function& function)
   locals = first_values(body);
 }
 
-std::string Plan::fresh_name(std::string wanted) const {
+std::string Plan::fresh_name(std::string wanted, const Tokens& code) const {
   const auto is_wanted = [&](const auto& knob) { return knob.second.name == wanted; };
-  while (has(outline.tokens, wanted) || outline.macros.contains(wanted) || has(sizes, wanted) ||
+  while (has(code, wanted) || outline.macros.contains(wanted) || has(sizes, wanted) ||
          std::any_of(knobs.begin(), knobs.end(), is_wanted))
     wanted += '_';
   return wanted;
-}
-
-std::string Plan::translate(const Tokens& tokens, bool invariant, int depth) const {
-  if (depth > kMaxDepth || tokens.size() > kMaxTerms) return {};
-  std::string text;
-  for (const std::string& token : tokens) {
-    std::string word;
-    if (const auto knob = knobs.find(token); knob != knobs.end()) {
-      if (!(invariant && knob->second.tuned) && knob->second.type.empty()) word = knob->second.name;
-    } else if (has(sizes, token) || among(token, "( )")) {
-      word = token;
-    } else if (const auto literal = integer_literal(token)) {
-      word = std::to_string(*literal);
-    } else if (among(token, "+ - * / <<")) {
-      word = token == "/" ? " // " : " " + token + " ";
-    } else if (among(token, "blockDim.x blockDim.y blockDim.z")) {
-      if (!invariant) word = block.at(static_cast<std::size_t>(token.back() - 'x'));
-    } else {
-      for (const Definitions* kind : {&outline.macros, &locals, &outline.variables})
-        if (const auto found = kind->find(token); found != kind->end()) {
-          word = translate(found->second, invariant, depth + 1);
-          if (!word.empty() && found->second.size() > 1 &&
-              partner(found->second, 0) + 1 != found->second.size())
-            word = fmt::format("({})", word);
-          break;
-        }
-    }
-    if (word.empty() || text.size() > 200) return {};
-    text += word;
-  }
-  return text;
-}
-
-std::optional<std::int64_t> Plan::number(const Tokens& tokens) const {
-  try {
-    return Expression(translate(tokens, true), "", {}).integer({});
-  } catch (const Error&) {
-    return std::nullopt;
-  }
 }
 
 Tokens Plan::bound(std::string_view variable) const {
@@ -146,10 +90,12 @@ Tokens Plan::bound(std::string_view variable) const {
     Tokens factors;
     do {
       if (at(body, next + 1) == "(") ++next;
-      factors.push_back(translate(slice(body, next + 1, next + 2), true));
+      factors.push_back(invariant(slice(body, next + 1, next + 2)));
       next += 2;
     } while (at(body, next) == "*");
     if (has(factors, "") || has(factors, "0") || has(factors, "1")) continue;
+    if (const auto divisor = at(body, next) == "/" ? number(slice(body, next + 1, next + 2)) : std::nullopt)
+      factors = {fmt::format("({} // {})", joined(factors, " * "), *divisor)};
     if (!integer_literal(factors[0])) return factors;
     if (constant.empty() && (sizes.empty() || is_identifier(body[next - 1]))) constant = factors;
   }
@@ -157,30 +103,11 @@ Tokens Plan::bound(std::string_view variable) const {
 }
 
 bool Plan::depends(const Tokens& tokens, std::string_view token) const {
-  Tokens all = tokens;
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
-  for (std::size_t i = 0; i < all.size(); ++i)
-    if (const auto local = locals.find(all[i]); local != locals.end())
-      for (const std::string& further : local->second)
-        if (!has(all, further)) all.push_back(further);
-  return has(all, token);
-}
-
-std::pair<std::vector<Tokens>, std::vector<Tokens>> Plan::host_launch() const {
-  const Tokens& tokens = outline.tokens;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i] != kernel.name) continue;
-    const bool instantiated = at(tokens, i + 1) == "<";
-    const std::size_t next = instantiated ? partner(tokens, i + 1) + 1 : i + 1;
-    if (at(tokens, next) == "<<<")
-      return {split_list(instantiated ? inside(tokens, i + 1) : Tokens()),
-              split_list(slice(tokens, next + 1, find_outside(tokens, next + 1, ">")))};
-  }
-  return {};
+  return has(closure(tokens, locals), token);
 }
 
 Declaration Plan::resolved(Declaration declared) const {
-  for (int depth = 0; depth < kMaxDepth && declared.type.size() == 1 && !knobs.contains(declared.type[0]);
+  for (int depth = 0; depth < kMaxAliases && declared.type.size() == 1 && !knobs.contains(declared.type[0]);
        ++depth) {
     const Definitions& kind = outline.macros.contains(declared.type[0]) ? outline.macros : outline.aliases;
     const auto found = kind.find(declared.type[0]);
@@ -205,8 +132,16 @@ std::string Plan::type_name(const Tokens& type) const {
   return find_type(name) ? name : "";
 }
 
-std::string joined(const Tokens& tokens, std::string_view separator) {
-  return fmt::format("{}", fmt::join(tokens, separator));
+std::string Plan::type_size(const Tokens& type) const {
+  const std::string name = type_name(type);
+  if (name.empty()) return {};
+  return knobs.contains(type[0]) ? "sizeof(" + name + ")" : "sizeof('" + name + "')";
+}
+
+bool Plan::is_index(const Tokens& type) const {
+  const auto knob = knobs.find(at(type, 0));
+  const auto found = find_type(knob != knobs.end() ? knob->second.type : type_name(type));
+  return found && !found->floating() && found->lanes == 1 && found->bytes() >= 4;
 }
 
 }  // namespace autotune::tuner::draft

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "jit/libraries.hpp"
 #include "jit/scanner.hpp"
 #include "tuner/draft/outline.hpp"
 #include "tuner/spec/expression.hpp"
@@ -38,6 +39,15 @@ std::vector<Tokens> logical_lines(std::string_view text) {
       line.emplace_back(token);
   }
   return lines;
+}
+
+/// People write these in quotes too.
+bool comes_with_toolkit(std::string_view header) {
+  return jit::is_standard_header(header) || among(header.substr(0, header.find('/')), "cub cuda thrust") ||
+         among(
+             header.substr(0, header.find('.')),
+             "cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cuda_fp8 cooperative_groups mma "
+             "device_launch_parameters device_functions math_constants vector_types cublas_v2 curand_kernel");
 }
 
 class Preprocessor {
@@ -83,7 +93,7 @@ class Preprocessor {
         word = defined(at(condition, i + (bracketed ? 2 : 1))) ? "1" : "0";
         i += bracketed ? 3 : 1;
       } else if (const auto macro = result.macros.find(word); macro != result.macros.end()) {
-        word = fmt::format("{}", fmt::join(macro->second, " "));
+        word = joined(macro->second, " ");
       } else if (is_identifier(word)) {
         word = defined(word) ? "999999" : "0";
       }
@@ -126,9 +136,11 @@ class Preprocessor {
     } else if (name == "pragma" && first == "unroll") {
       set_aside(slice(rest, 1, rest.size()), true);
     } else if (name == "include" && first.size() > 2 && first[0] == '"') {
-      if (const fs::path path = folder / first.substr(1, first.size() - 2);
-          fs::is_regular_file(path, ignored))
-        read(path);
+      const std::string header = first.substr(1, first.size() - 2);
+      if (fs::is_regular_file(folder / header, ignored))
+        read(folder / header);
+      else if (!comes_with_toolkit(header) && !has(result.missing, first))
+        result.missing.push_back(first);
     }
   }
 

@@ -1,6 +1,7 @@
 // Which scalars are problem sizes, and how far the kernel reaches into its buffers.
+#include <set>
+
 #include "tuner/draft/plan.hpp"
-#include "tuner/spec/types.hpp"
 
 namespace autotune::tuner::draft {
 namespace {
@@ -8,9 +9,14 @@ namespace {
 bool is_size(const Plan& plan, const std::string& name) {
   if (among(name, "i cc in if or and not for else") ||
       sounds_like(name,
-                  "radius seed offset iterations iters steps bins filter kernel mask pad padding stride "
-                  "window dilation"))
+                  "radius seed offset iterations iters steps bins filter kernel "
+                  "mask pad padding stride window dilation "
+                  "block blocks threads tile tiles log"))
     return false;
+  if (const Tokens passed = definition(plan.host.arguments, name);
+      passed.size() == 1 && !integer_literal(passed[0]))
+    for (const auto& [buffer, bytes] : plan.host.allocations)
+      if (has(closure(bytes, plan.host.values), passed[0])) return true;
   if (among(lower_case(name), "m k nx ny nz nnz lda ldb ldc numel") ||
       sounds_like(
           name,
@@ -65,48 +71,81 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
     std::set<std::string> seen;
     add_factors(plan, index, factors, seen);
     // Beside a size, a fixed bound is that of a tile or a filter.
-    const auto is_fixed = [&](const std::string& factor) { return !has(plan.sizes, factor); };
+    const auto is_fixed = [&](const std::string& factor) { return plan.sizes_in(factor).empty(); };
     if (!std::all_of(factors.begin(), factors.end(), is_fixed) ||
         (plan.depends(index, "blockIdx.x") && index.size() > 1 && !plan.sizes.empty()))
       std::erase_if(factors, is_fixed);
     // A stride that bounds nothing is a dimension too. With no other size, the matrix is square.
     for (const std::string& size : plan.sizes) {
       if (!seen.contains(size) || (has(factors, size) && factors.size() > 1)) continue;
-      if (factors.empty()) factors.push_back(size);
-      if (factors == Tokens{size} && plan.sizes.size() == 2 && strides(plan, index, size))
-        factors = plan.sizes;
-      else if ((factors.size() == 1 && strides(plan, index, size)) ||
-               (!has(factors, size) && sounds_like(size, "channels batch")))
+      const bool stride = strides(plan, index, size);
+      if (stride && (factors.empty() || factors == Tokens{size})) {
+        factors = whole_problem(plan);
+        if (factors.empty()) return {};
+        factors.resize(2, size);
+      } else if (has(factors, size)) {
+        continue;
+      } else if (factors.empty() || (factors.size() == 1 && stride) || sounds_like(size, "channels batch")) {
         factors.push_back(size);
+      } else {
+        return {};
+      }
     }
     if (factors.size() > widest.size()) widest = factors;
   }
   return widest;
 }
 
+Tokens whole_problem(const Plan& plan) {
+  return plan.sizes.size() <= 2 && !has(plan.grid, "") ? plan.sizes : Tokens();
+}
+
 void plan_sizes(Plan& plan) {
-  for (const Declaration& written : plan.kernel.parameters) {
-    const Declaration parameter = plan.resolved(written);
-    const auto knob = plan.knobs.find(at(parameter.type, 0));
-    const auto type =
-        find_type(knob != plan.knobs.end() ? knob->second.type : plan.type_name(parameter.type));
-    if (parameter.pointers == 0 && type && !type->floating() && type->lanes == 1 && type->bytes() >= 4 &&
-        is_size(plan, parameter.name))
-      plan.sizes.push_back(parameter.name);
+  std::map<std::string, std::int64_t> values;  // Read first, since a variable that is bound has no number.
+  for (const auto& [name, passed] : plan.host.arguments)
+    values[name] = plan.number(passed, Side::host).value_or(0);
+  // What the host works out comes last, so that `n` can follow from `w * h`.
+  for (const bool worked_out : {false, true})
+    for (const Declaration& written : plan.kernel.parameters) {
+      const Declaration parameter = plan.resolved(written);
+      const std::string& name = parameter.name;
+      const Tokens passed = definition(plan.host.arguments, name);
+      if (parameter.pointers > 0 || !plan.is_index(parameter.type) || !is_size(plan, name) ||
+          worked_out != (plan.host.copies(passed).back().size() > 1))
+        continue;
+      if ((worked_out || sounds_like(name, "pitch ld lda ldb ldc")) &&
+          !plan.sizes_in(plan.translate(passed, Side::host)).empty())
+        continue;
+      plan.sizes.push_back(name);
+      plan.problem.push_back(values[name] > 0
+                                 ? Entry{name, std::to_string(values[name]), "the size that the host passes"}
+                                 : Entry{name});
+      plan.host.bind(passed, name);
+    }
+}
+
+void plan_problem(Plan& plan) {
+  const auto is_open = [](const Entry& entry) {
+    return entry.value.find("size = " + kTodo) != std::string::npos;
+  };
+  if (plan.problem.empty() &&
+      (has(plan.grid, "") || std::any_of(plan.args.begin(), plan.args.end(), is_open)))
+    plan.problem.push_back({plan.fresh_name("n", plan.reached), "",
+                            "a size for the TODOs to use; rename it, add others or remove it"});
+  // As in an n-body kernel, each thread may loop over the whole of a size.
+  bool quadratic = false;
+  const Tokens& body = plan.body;
+  for (std::size_t i = 0; i < body.size(); ++i)
+    quadratic |= has(plan.sizes, body[i]) && at(body, i - 1) == "<" && at(body, i - 3) == ";" &&
+                 definition(plan.locals, at(body, i - 2)) == Tokens{"0"} && has(plan.reached, "blockIdx.x");
+  constexpr std::array kDefaults{"1_048_576", "1024", "256", "64"};
+  for (Entry& size : plan.problem) {
+    if (size.note.empty()) size.note = "a size that your application uses";
+    if (!size.value.empty()) continue;
+    size.value = sounds_like(size.key, "channels batch") && plan.rank > 2 ? "4"
+                 : quadratic && plan.rank == 1                            ? "16_384"
+                                               : kDefaults.at(std::min(plan.rank, kDefaults.size()) - 1);
   }
-  std::size_t rank = has(plan.reached, "blockIdx.z") ? 3 : has(plan.reached, "blockIdx.y") ? 2 : 1;
-  std::size_t seen = 0;
-  for (const Declaration& parameter : plan.kernel.parameters)
-    seen = std::max(seen, extent_of(plan, parameter.name).size());
-  rank = std::max(rank, seen > 0 ? seen : plan.sizes.size());
-  for (const std::string& size : plan.sizes)
-    plan.problem.push_back({size,
-                            sounds_like(size, "channels batch") && rank > 2 ? "4"
-                            : rank == 1                                     ? "1_048_576"
-                            : rank == 2                                     ? "1024"
-                            : rank == 3                                     ? "256"
-                                                                            : "64",
-                            "a size that your application uses"});
 }
 
 }  // namespace autotune::tuner::draft

@@ -1,5 +1,7 @@
 #include "tuner/draft/tokens.hpp"
 
+#include <fmt/format.h>
+
 #include <cctype>
 
 namespace autotune::tuner::draft {
@@ -15,6 +17,27 @@ Tokens slice(const Tokens& tokens, std::size_t begin, std::size_t end) {
 
 bool has(const Tokens& tokens, std::string_view token) {
   return std::find(tokens.begin(), tokens.end(), token) != tokens.end();
+}
+
+std::string joined(const Tokens& tokens, std::string_view separator) {
+  return fmt::format("{}", fmt::join(tokens, separator));
+}
+
+Tokens definition(const Definitions& definitions, std::string_view name) {
+  const auto found = definitions.find(name);
+  return found == definitions.end() ? Tokens() : found->second;
+}
+
+Tokens closure(Tokens tokens, const Definitions& definitions) {
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    for (const std::string& further : definition(definitions, tokens[i]))
+      if (!has(tokens, further)) tokens.push_back(further);
+  return tokens;
+}
+
+std::string built_in(std::string_view name, std::size_t axis) {
+  return fmt::format("{}.{}", name, "xyz"[axis]);
 }
 
 bool among(std::string_view word, std::string_view words) {
@@ -61,6 +84,26 @@ std::vector<Tokens> split_list(const Tokens& tokens) {
     }
   }
   return items;
+}
+
+Tokens without_casts(const Tokens& code) {
+  const auto is_type = [](const Tokens& words) {
+    return !words.empty() &&
+           (words.back() == "*" || std::all_of(words.begin(), words.end(), [](const std::string& word) {
+              return among(word,
+                           "int long unsigned uint float double std :: size_t int64_t uint64_t uint32_t");
+            }));
+  };
+  Tokens plain;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (among(code[i], "static_cast reinterpret_cast") && is_type(inside(code, i + 1)))
+      i = partner(code, i + 1);
+    else if (code[i] == "(" && at(code, i - 1) != "sizeof" && is_type(inside(code, i)))
+      i = partner(code, i);
+    else if (at(code, i + 1) != "(" || !is_identifier(code[i]) || !is_type({code[i]}))
+      plain.push_back(code[i]);
+  }
+  return plain;
 }
 
 bool sounds_like(std::string_view name, std::string_view words) {
