@@ -67,6 +67,22 @@ TEST(Init, LeavesATodoAndAProblemTableWhereSizesDoNotShow) {
                        {R"(size = "TODO")", "depth may have a part"}));
 }
 
+TEST(Init, DoesNotGuessAtWhatAnArgumentBounds) {
+  EXPECT_TRUE(mentions(text_of_draft(R"(__global__ void k(const float* x, float* bins, int n, int num_bins) {
+  extern __shared__ float own[];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  for (int b = threadIdx.x; b < num_bins && i < n; b += blockDim.x) bins[b] = own[b] + x[i];
+})"),
+                       {R"("x", type = "float", size = "n")", R"("bins", type = "float", size = "TODO")",
+                        R"(shared = "TODO")"}));
+}
+
+TEST(Init, DeducesATemplatesTypeFromAnAllocation) {
+  EXPECT_TRUE(mentions(text_of_draft(R"(template <class T> __global__ void k(T* y) { y[threadIdx.x] = 1; }
+int main() { double* y; cudaMalloc(&y, 32 * sizeof(double)); k<<<1, 32>>>(y); })"),
+                       {R"(T_TYPE = "double")"}));
+}
+
 TEST(Init, NamesQuotedHeadersThatItCannotFind) {
   EXPECT_TRUE(mentions(text_of_draft("#include \"far/away.h\"\n" + init_fixture("spmv.cu")),
                        {R"(options = []  # CHECK: could not find "far/away.h")", "-IFOLDER"}));

@@ -139,7 +139,7 @@ class Arguments {
     if (use_of(plan_, buffer).accumulated && !has_offset(buffer.name)) return "1";
     if (holds_entries(buffer)) return entries_;
     Tokens factors = extent_of(plan_, buffer.name);
-    if (factors.empty() && !hosts.empty()) return hosts;
+    if (factors.empty() && (!hosts.empty() || bounded_by_argument(plan_, buffer.name))) return hosts;
     // Any size will do for what is gathered from, since the indices are made to fit it.
     for (auto size = plan_.sizes.rbegin(); size != plan_.sizes.rend() && factors.empty(); ++size)
       if (*size != entries_ && is_gathered(buffer)) factors = {*size};

@@ -30,6 +30,7 @@ std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
   const bool flat = !has(plan.reached, "threadIdx.y");
   if (names_threads(name) && own.value_or(32) >= (flat ? 32 : 4))
     return flat ? std::vector<std::int64_t>{256, 64, 128, 512, 1024} : std::vector<std::int64_t>{16, 8, 32};
+  if (!own && name.starts_with("TILE") && shapes_shared_memory(plan, name)) return {16, 8, 32};
   if (own.value_or(1) <= 8) return {1, 2, 4, 8};
   if (*own % 4 != 0 || *own > 1 << 20) return {};
   return {*own / 4, *own / 2, *own * 2};
@@ -61,7 +62,12 @@ void add_template_parameters(Plan& plan) {
   Tokens arguments;
   for (const Declaration& parameter : plan.kernel.template_parameters) {
     const std::size_t index = arguments.size();
-    const Tokens& given = index < launched.size() ? launched[index] : parameter.value;
+    Tokens given = index < launched.size() ? launched[index] : parameter.value;
+    for (const Declaration& buffer : plan.kernel.parameters) {  // A deduced type shows in an allocation.
+      const Tokens bytes = plan.host.copies(definition(plan.host.allocations, buffer.name)).back();
+      for (std::size_t i = 0; i < bytes.size() && given.empty() && buffer.type == Tokens{parameter.name}; ++i)
+        if (bytes[i] == "sizeof") given = inside(bytes, i + 1);
+    }
     const std::string written = parameter.name.empty() ? fmt::format("ARG{}", index + 1) : parameter.name;
     const bool is_type = among(at(parameter.type, 0), "typename class");
     if (parameter.name.empty() && !parameter.value.empty()) break;  // As for enable_if.

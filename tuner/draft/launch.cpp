@@ -188,7 +188,8 @@ void add_shared(Plan& plan, const Tokens& block) {
                 note = "the bytes of the extern __shared__ array " + array.name;
     if (bytes.empty()) note += plan.host.quote("gives", plan.host.shared);
     const std::string element = plan.type_size(array.type);
-    if (plan.host.shared.empty() && !element.empty() && !has(array.type, "char") && !has(block, "")) {
+    if (plan.host.shared.empty() && !element.empty() && !has(array.type, "char") && !has(block, "") &&
+        !bounded_by_argument(plan, array.name)) {
       bytes = joined(block, " * ") + " * " + element;
       note += ", taken to hold one element for each thread";
     }

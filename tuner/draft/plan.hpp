@@ -98,6 +98,9 @@ bool shapes_shared_memory(const Plan& plan, std::string_view name);
 /// The factors of the number of elements that the body reaches through a pointer; none if that does not show.
 Tokens extent_of(const Plan& plan, const std::string& buffer);
 
+/// As a mask is by its width, in which case nothing else is a fair guess at its size.
+bool bounded_by_argument(const Plan& plan, std::string_view array);
+
 /// The sizes, if they are few and the grid is known, so that their product is a fair guess at any buffer.
 Tokens whole_problem(const Plan& plan);
 

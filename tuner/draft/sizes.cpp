@@ -25,7 +25,7 @@ bool is_size(const Plan& plan, const std::string& name) {
     return true;
   for (std::size_t i = 0; i < plan.body.size(); ++i)
     if (plan.body[i] == name && among(at(plan.body, i - 1), "< >=") && is_identifier(at(plan.body, i - 2)) &&
-        plan.depends({plan.body[i - 2]}, "threadIdx.x"))
+        (plan.depends({plan.body[i - 2]}, "threadIdx.x") || plan.depends({plan.body[i - 2]}, "threadIdx.y")))
       return true;
   return false;
 }
@@ -94,6 +94,16 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
     if (factors.size() > widest.size()) widest = factors;
   }
   return widest;
+}
+
+bool bounded_by_argument(const Plan& plan, std::string_view array) {
+  for (const Tokens& index : subscripts(plan, array))
+    for (const Declaration& parameter : plan.kernel.parameters) {
+      const Tokens test{std::string(at(index, 0)), "<", parameter.name};
+      if (std::search(plan.body.begin(), plan.body.end(), test.begin(), test.end()) != plan.body.end())
+        return true;
+    }
+  return false;
 }
 
 Tokens whole_problem(const Plan& plan) {
