@@ -77,6 +77,14 @@ TEST(Init, DoesNotGuessAtWhatAnArgumentBounds) {
                         R"(shared = "TODO")"}));
 }
 
+TEST(Init, FollowsStrides) {
+  const std::string head = R"(__global__ void k(const float* a, float* b, int m, int n) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;)";
+  EXPECT_TRUE(mentions(text_of_draft(head + "if (x < n && y < m) b[y * n + x] = a[(y * n + x) * 3 + 2]; }"),
+                       {R"(size = "m * n * 3" })", R"(size = "m * n", access)"}));
+  EXPECT_TRUE(mentions(text_of_draft(head + "b[x * n + y] = a[x * n + y]; }"), {R"(grid = ["TODO", )"}));
+}
+
 TEST(Init, DeducesATemplatesTypeFromAnAllocation) {
   EXPECT_TRUE(mentions(text_of_draft(R"(template <class T> __global__ void k(T* y) { y[threadIdx.x] = 1; }
 int main() { double* y; cudaMalloc(&y, 32 * sizeof(double)); k<<<1, 32>>>(y); })"),

@@ -140,9 +140,11 @@ class Arguments {
     if (holds_entries(buffer)) return entries_;
     Tokens factors = extent_of(plan_, buffer.name);
     if (factors.empty() && (!hosts.empty() || bounded_by_argument(plan_, buffer.name))) return hosts;
-    // Any size will do for what is gathered from, since the indices are made to fit it.
-    for (auto size = plan_.sizes.rbegin(); size != plan_.sizes.rend() && factors.empty(); ++size)
-      if (*size != entries_ && is_gathered(buffer)) factors = {*size};
+    // Any size will do for what is gathered from, since the indices are made to fit it. One that the body has
+    // no use for is the likeliest.
+    if (factors.empty() && is_gathered(buffer))
+      for (const std::string& size : plan_.sizes)
+        if (size != entries_ && (factors.empty() || !has(plan_.body, size))) factors = {size};
     if (factors.empty()) factors = whole_problem(plan_);
     return joined(factors, " * ") + (buffer.name == offsets_ && !factors.empty() ? " + 1" : "");
   }

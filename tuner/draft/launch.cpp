@@ -10,29 +10,6 @@ std::size_t axes_of(const Plan& plan, std::string_view name) {
   return has(plan.reached, built_in(name, 2)) ? 3 : has(plan.reached, built_in(name, 1)) ? 2 : 1;
 }
 
-/// What the token at `index` is multiplied by, within its own product and those that enclose it. A factor
-/// that a spec cannot express is empty.
-Tokens multipliers(const Plan& plan, const Tokens& code, std::size_t index) {
-  Tokens factors;
-  for (std::size_t first = index, last = index;;) {
-    while (at(code, last + 1) == "*") {
-      const std::size_t end = at(code, last + 2) == "(" ? partner(code, last + 2) : last + 2;
-      factors.push_back(plan.translate(slice(code, last + 2, end + 1)));
-      last = end;
-    }
-    while (first >= 2 && at(code, first - 1) == "*") {
-      const std::size_t begin =
-          std::min(code[first - 2] == ")" ? partner(code, first - 2) : first, first - 2);
-      factors.push_back(plan.translate(slice(code, begin, first - 1)));
-      first = begin;
-    }
-    last = find_outside(code, last + 1, "; ,");
-    if (at(code, last) != ")" || partner(code, last) >= first) break;
-    first = partner(code, last);
-  }
-  return factors;
-}
-
 /// What each block covers along `axis`: the first multipliers of its index, other than sizes.
 Tokens step_along(const Plan& plan, std::size_t axis) {
   const std::string index = built_in("blockIdx", axis);
@@ -134,8 +111,8 @@ Tokens covered(const Plan& plan, std::size_t axis, std::size_t axes) {
   constexpr std::array<std::string_view, 3> kAxisWords{"width cols w nx n", "height rows h ny m",
                                                        "depth nz batch"};
   Tokens sizes = plan.sizes;
-  for (std::size_t i = 0; i < code.size(); ++i)
-    if (code[i] == index)
+  for (std::size_t i = 0; i < code.size() && sizes == plan.sizes; ++i)
+    if (plan.depends({code[i]}, index))
       for (const std::string& factor : multipliers(plan, code, i)) std::erase(sizes, factor);
   if (axes > 1)
     std::erase_if(sizes, [&](const std::string& size) { return !sounds_like(size, kAxisWords.at(axis)); });

@@ -144,4 +144,25 @@ bool Plan::is_index(const Tokens& type) const {
   return found && !found->floating() && found->lanes == 1 && found->bytes() >= 4;
 }
 
+Tokens multipliers(const Plan& plan, const Tokens& code, std::size_t index) {
+  Tokens factors;
+  for (std::size_t first = index, last = index;;) {
+    while (at(code, last + 1) == "*") {
+      const std::size_t end = at(code, last + 2) == "(" ? partner(code, last + 2) : last + 2;
+      factors.push_back(plan.translate(slice(code, last + 2, end + 1)));
+      last = end;
+    }
+    while (first >= 2 && at(code, first - 1) == "*") {
+      const std::size_t begin =
+          std::min(code[first - 2] == ")" ? partner(code, first - 2) : first, first - 2);
+      factors.push_back(plan.translate(slice(code, begin, first - 1)));
+      first = begin;
+    }
+    last = find_outside(code, last + 1, "; ,");
+    if (at(code, last) != ")" || partner(code, last) >= first) break;
+    first = partner(code, last);
+  }
+  return factors;
+}
+
 }  // namespace autotune::tuner::draft

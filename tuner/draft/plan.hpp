@@ -90,6 +90,10 @@ void plan_launch(Plan& plan);
 void plan_arguments(Plan& plan);
 void plan_problem(Plan& plan);
 
+/// What the token at `index` is multiplied by, within its own product and those that enclose it. A factor
+/// that a spec cannot express is empty.
+Tokens multipliers(const Plan& plan, const Tokens& code, std::size_t index);
+
 /// Whether a knob is named like the extent of a block.
 bool names_threads(std::string_view name);
 

@@ -42,16 +42,22 @@ bool strides(const Plan& plan, const Tokens& index, const std::string& size) {
          });
 }
 
-/// An index is taken to be a sum of bounded variables, each times its stride.
-void add_factors(const Plan& plan, const Tokens& index, Tokens& factors, std::set<std::string>& seen) {
+/// An index is taken to be a sum of bounded variables, each times its stride. `scale` gets a fixed
+/// stride, as of a pixel's channels.
+void add_factors(const Plan& plan, const Tokens& index, Tokens& factors, std::set<std::string>& seen,
+                 std::string& scale) {
   for (std::size_t i = 0; i < index.size(); ++i) {
     const std::string& token = index[i];
     if (token == "[") i = partner(index, i);
     if (!is_identifier(token) || !seen.insert(token).second) continue;
+    const std::size_t known = factors.size();
     const Tokens bound = has(plan.sizes, token) ? Tokens() : plan.bound(token);
     factors.insert(factors.end(), bound.begin(), bound.end());
     if (const auto local = plan.locals.find(token); bound.empty() && local != plan.locals.end())
-      add_factors(plan, local->second, factors, seen);
+      add_factors(plan, local->second, factors, seen, scale);
+    if (factors.size() > known && plan.depends({token}, "threadIdx.x"))
+      for (const std::string& factor : multipliers(plan, index, i))
+        if (integer_literal(factor) > 1) scale = factor;
   }
 }
 
@@ -69,7 +75,8 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
   for (const Tokens& index : subscripts(plan, buffer)) {
     Tokens factors;
     std::set<std::string> seen;
-    add_factors(plan, index, factors, seen);
+    std::string scale;
+    add_factors(plan, index, factors, seen, scale);
     // Beside a size, a fixed bound is that of a tile or a filter.
     const auto is_fixed = [&](const std::string& factor) { return plan.sizes_in(factor).empty(); };
     if (!std::all_of(factors.begin(), factors.end(), is_fixed) ||
@@ -91,6 +98,7 @@ Tokens extent_of(const Plan& plan, const std::string& buffer) {
         return {};
       }
     }
+    if (!scale.empty() && !std::all_of(factors.begin(), factors.end(), is_fixed)) factors.push_back(scale);
     if (factors.size() > widest.size()) widest = factors;
   }
   return widest;
