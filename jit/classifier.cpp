@@ -82,6 +82,32 @@ Classifier::Classifier(const std::vector<Outline>& files, const Tokens& outside)
   classify_macros(outside);
   for (const Outline& file : files)
     for (const Declaration& declared : file.declarations) note_names(declared);
+  // A library may call what is added to its namespace.
+  Words open{"", "std", "cuda", "cub", "thrust", "nvcuda", "cooperative_groups"};
+  for (const Outline& file : files)
+    for (const Declaration& declared : file.declarations)
+      (for_device(declared) ? open : host_namespaces_).insert(namespace_of(declared));
+  for (const std::string_view name : open) host_namespaces_.erase(name);
+}
+
+std::string_view Classifier::namespace_of(const Declaration& declared) const {
+  const auto [first, last] = macros_.equal_range(declared.scope);
+  if (first == last) return namespaces_.contains(declared.scope) ? declared.scope : "";
+  const Tokens& definition = *first->second;
+  return std::next(first) == last && definition.size() > 4 && definition[3] == "namespace" &&
+                 is_identifier(definition[4]) && !macros_.contains(definition[4])
+             ? definition[4]
+             : "";
+}
+
+std::string_view Classifier::gate(const Declaration& declared) const {
+  if (const std::string_view name = namespace_of(declared); host_namespaces_.contains(name)) return name;
+  if (declared.specialized.empty() || for_device(declared)) return {};
+  // A specialisation for one of such a library's types.
+  const Tokens start = before_body(declared.tokens);
+  auto token = std::find(start.begin(), start.end(), declared.specialized);
+  if (start.end() - token < 4 || token[3] != ":" || !host_namespaces_.contains(token[2])) return {};
+  return token[2];
 }
 
 void Classifier::classify_macros(const Tokens& outside) {
@@ -150,7 +176,13 @@ bool Classifier::for_host(const Declaration& declared, bool is_member) const {
 }
 
 bool Classifier::is_optional(const Declaration& declared, const Words& host_macros) const {
-  if (for_device(declared) || holds(declared.head, {"operator"}) || holds(declared.head, declaring_macros_))
+  if (holds(declared.head, {"operator"}) || holds(declared.head, declaring_macros_)) return false;
+  // Kernels and types are found only by name. A library may call any other function that suits its arguments,
+  // so that goes only if it seems to be for Thrust, which may well not compile.
+  if (for_device(declared) && (is_macro_use(declared) || (declared.kind != Declaration::Kind::type &&
+                                                          !(declared.kind == Declaration::Kind::function &&
+                                                            (holds(declared.head, {"__global__"}) ||
+                                                             holds(declared.tokens, {"thrust"}))))))
     return false;
   if (is_macro_use(declared)) {
     // Without a semicolon, it runs on into whatever follows.

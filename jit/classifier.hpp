@@ -21,6 +21,9 @@ class Classifier {
   /// Whether it can go unless device code names it. `host_macros` are those that name host code.
   [[nodiscard]] bool is_optional(const Declaration& declared, const Words& host_macros) const;
 
+  /// The namespace without whose name device code cannot reach `declared`, if there is one: a host library's.
+  [[nodiscard]] std::string_view gate(const Declaration& declared) const;
+
   [[nodiscard]] const Definitions& macros() const { return macros_; }
   [[nodiscard]] Words macros_that_name(const Words& names) const;
 
@@ -31,7 +34,10 @@ class Classifier {
   /// It looks like a function, but is the use of a macro, which may stand for anything.
   [[nodiscard]] bool is_macro_use(const Declaration& declared) const;
 
+  [[nodiscard]] std::string_view namespace_of(const Declaration& declared) const;
+
   Words namespaces_;
+  Words host_namespaces_;  ///< The outermost ones that hold no device code.
   Definitions macros_;
   Words device_macros_;
   Words declaring_macros_;  ///< Those that begin a type or a constant.

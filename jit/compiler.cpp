@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "jit/advice.hpp"
 #include "jit/compiler_output.hpp"
 #include "jit/precompiled.hpp"
 
@@ -20,21 +21,6 @@ SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
       "no NVRTC: libnvrtc.so.13 and .12 are not in CUDA_HOME, /usr/local/cuda, NVIDIA's wheels or the "
       "library path. Install the CUDA toolkit or `pip install nvidia-cuda-nvrtc`, or name the library in "
       "AUTOTUNE_NVRTC");
-}
-
-/// Remedies for a failed compile. The compiler calls what was left out undefined, which would puzzle someone
-/// who forgot a __device__.
-std::string remedies(const Translation& translation, const std::string& log) {
-  std::string notes;
-  for (const std::string& name : translation.host_names)
-    if (log.find(fmt::format("\"{}\" is undefined", name)) != std::string::npos ||
-        log.find(fmt::format("has no member \"{}\"", name)) != std::string::npos)
-      notes += fmt::format("\nnote: \"{}\" has no __device__, so it was left out as host code", name);
-  if (log.find("cannot open source file") != std::string::npos)
-    notes +=
-        "\nnote: name its folder in options = [\"-IFOLDER\"], or remove the #include if only host code needs "
-        "it";
-  return notes;
 }
 
 bool has_variable_templates(const Recipe& recipe) {
@@ -133,7 +119,7 @@ Binary Compiler::compile(const Recipe& recipe, const Translation& translation, c
       binary.log = std::move(*reason);
     }
     if (binary.log.empty()) binary.log = api_->error_string(result);
-    binary.log += remedies(translation, log);
+    binary.log += advice_on(translation, log);
     return binary;
   }
 

@@ -19,7 +19,7 @@ class Compiler {
 
   [[nodiscard]] const Toolkit& toolkit() const { return toolkit_; }
 
-  /// Precompiles heavy toolkit headers from now on, in `folder`. That pays for a process that compiles many
+  /// Precompiles the toolkit's headers from now on, in `folder`. That pays for a process that compiles many
   /// variants, which must then do so on one thread.
   void precompile_in(const fs::path& folder);
 

@@ -1,9 +1,12 @@
 #include "jit/device_code.hpp"
 
 #include <map>
+#include <utility>
 
 #include "jit/classifier.hpp"
+#include "jit/overloads.hpp"
 #include "jit/scanner.hpp"
+#include "jit/standard_library.hpp"
 
 namespace autotune::jit {
 namespace {
@@ -24,23 +27,25 @@ class Sorter {
     if (!keep_all)
       for (const Outline& file : files_)
         for (const Declaration& declared : file.declarations) find_host_code(declared, false);
-    const bool has_host_code = !code_.left_out.empty();
-    code_.has_plain_functions = has_host_code;  // Its headers may declare more.
-    const Words host_macros = classifier_.macros_that_name(code_.host_names);
+    has_host_code_ = !code_.left_out.empty();
+    code_.has_plain_functions = has_host_code_;  // Its headers may declare more.
+    host_macros_ = classifier_.macros_that_name(code_.host_names);
     for (const Outline& file : files_)
       for (const Declaration& declared : file.declarations) {
-        if (code_.left_out.contains(&declared)) continue;
-        if (!has_host_code || !classifier_.is_optional(declared, host_macros))
-          keep(declared);
-        else if (code_.left_out.insert(&declared); declared.kind != Declaration::Kind::other)
-          for (const std::string_view name : declared.names) optional_.emplace(name, &declared);
+        if (const std::string_view gate = has_host_code_ ? classifier_.gate(declared) : ""; !gate.empty()) {
+          code_.left_out.insert(&declared);
+          gated_.emplace(gate, &declared);
+        } else {
+          admit(declared);
+        }
       }
     mention(outside_);
+    for (const std::string_view token : outside_)
+      if (token.starts_with('D')) mention({token.substr(1)});  // As in -DNAME.
     for (const Outline& file : files_)
-      for (const Directive& directive : file.directives)
-        if (!is_any_of(directive.kind(), {"define", "include", "error", "warning"}))
-          mention(directive.tokens);
+      for (const Directive& directive : file.directives) note(directive);
     follow_mentions();
+    find_rivals();
     return std::move(code_);
   }
 
@@ -49,7 +54,20 @@ class Sorter {
     for (const Declaration& member : declared.members) find_host_code(member, true);
     if (!classifier_.for_host(declared, is_member)) return;
     code_.left_out.insert(&declared);
+
     code_.host_names.insert(declared.names.begin(), declared.names.end());
+  }
+
+  /// Keeps `declared`, or lets it wait for device code to name it.
+  void admit(const Declaration& declared) {
+    if (classifier_.for_host(declared, false) && has_host_code_) return host_functions_.push_back(&declared);
+    if (!has_host_code_ || !classifier_.is_optional(declared, host_macros_)) return keep(declared);
+    code_.left_out.insert(&declared);
+    if (declared.kind == Declaration::Kind::other) return;
+    for (const std::string_view name : declared.names) {
+      optional_.emplace(name, &declared);
+      if (code_.mentioned.contains(name) && code_.left_out.contains(&declared)) keep(declared);
+    }
   }
 
   void keep(const Declaration& declared) {
@@ -57,22 +75,44 @@ class Sorter {
     code_.uses_namespace_std |= declared.head == Tokens{"using", "namespace", "std"};
     code_.has_plain_functions |=
         declared.kind == Declaration::Kind::function && !classifier_.for_device(declared);
+    if (declared.kind == Declaration::Kind::function && !declared.head.empty())
+      functions_.insert(declared.head.back());
     if (declared.members.empty()) return mention(declared.tokens);
     Tokens own;
     auto token = declared.tokens.begin();
     for (const Declaration& member : declared.members) {
       for (; token->data() != member.tokens.front().data(); ++token) own.push_back(*token);
       token += static_cast<std::ptrdiff_t>(member.tokens.size());
-      if (!code_.left_out.contains(&member)) keep(member);
+      if (code_.left_out.contains(&member))
+        host_functions_.push_back(&member);
+      else
+        keep(member);
     }
     own.insert(own.end(), token, declared.tokens.end());
     mention(own);
+  }
+
+  void note(const Directive& directive) {
+    const std::string_view kind = directive.kind();
+    if (kind == "pragma" && (directive.subject() == "unroll" || directive.subject() == "pack"))
+      mention(directive.tokens);
+    if (!kind.starts_with("if") && !kind.starts_with("elif")) return;
+    bool asks_if_defined = kind.ends_with("def");
+    for (std::size_t i = 2; i < directive.tokens.size(); ++i) {
+      const std::string_view word = directive.tokens[i];
+      if (!is_identifier(word)) continue;
+      if (std::exchange(asks_if_defined, word == "defined"))
+        code_.tested.insert(word);
+      else
+        mention({word});
+    }
   }
 
   void mention(const Tokens& tokens) {
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       if (i >= 3 && tokens[i - 3] == "std" && tokens[i - 1] == ":" && (i < 6 || tokens[i - 6] != "cuda"))
         code_.of_std.insert(tokens[i]);
+      if (i >= 3 && tokens[i - 3] == "thrust" && tokens[i - 1] == ":") code_.of_thrust.insert(tokens[i]);
       if ((is_identifier(tokens[i]) || tokens[i] == "##") && code_.mentioned.insert(tokens[i]).second)
         unfollowed_.push_back(tokens[i]);
     }
@@ -84,6 +124,7 @@ class Sorter {
       unfollowed_.pop_back();
       for (auto [macro, end] = classifier_.macros().equal_range(name); macro != end; ++macro)
         mention(*macro->second);
+      for (auto [one, end] = gated_.equal_range(name); one != end; ++one) admit(*one->second);
       for (auto [one, end] = optional_.equal_range(name); one != end; ++one)
         if (code_.left_out.contains(one->second)) keep(*one->second);
       if (!unfollowed_.empty() || !code_.mentioned.contains("##")) continue;
@@ -104,10 +145,55 @@ class Sorter {
     return false;
   }
 
+  void find_rivals() {
+    find_specifier_macros();
+    Tokens needed;
+    for (const Declaration* function : host_functions_) {
+      const std::string_view name = function->head.back();
+      if (name != "operator" &&
+          !(code_.mentioned.contains(name) && (functions_.contains(name) || is_built_in(name))))
+        continue;
+      const Tokens signature = signature_of(*function);
+      if (signature.empty() || !device_knows(*function, signature, 0)) continue;
+      code_.rivals.insert(function);
+      for (const std::string_view word : names_needed(*function, signature)) needed.push_back(word);
+    }
+    mention(needed);
+    follow_mentions();
+  }
+
+  void find_specifier_macros() {
+    Words others;
+    for (const auto& [name, tokens] : classifier_.macros())
+      (std::all_of(tokens->begin() + 3, tokens->end(), is_function_specifier) ? code_.specifier_macros
+                                                                              : others)
+          .insert(name);
+    std::erase_if(code_.specifier_macros, [&](std::string_view name) { return others.contains(name); });
+  }
+
+  /// Whether all that `tokens` of `declared` name is in device code already, or is an alias of such a thing.
+  [[nodiscard]] bool device_knows(const Declaration& declared, const Tokens& tokens, int depth) const {
+    for (std::size_t i = 3; i < tokens.size(); ++i)
+      if (tokens[i - 3] == "std" && !code_.of_std.contains(tokens[i])) return false;
+    const Words names = names_needed(declared, tokens);
+    return std::all_of(names.begin(), names.end(), [&](std::string_view name) {
+      if (code_.mentioned.contains(name) || code_.specifier_macros.contains(name)) return true;
+      if (optional_.count(name) != 1 || depth > 3) return false;
+      const Declaration& alias = *optional_.find(name)->second;
+      return alias.kind == Declaration::Kind::type && !alias.has_body &&
+             device_knows(alias, alias.tokens, depth + 1);
+    });
+  }
+
   const std::vector<Outline>& files_;
   Tokens outside_;
   Classifier classifier_;
-  std::multimap<std::string_view, const Declaration*> optional_;
+  bool has_host_code_ = false;
+  Words host_macros_;
+  std::multimap<std::string_view, const Declaration*> optional_,
+      gated_;                                       ///< By the names that they wait for.
+  std::vector<const Declaration*> host_functions_;  ///< And variables. Not the members of what is left out.
+  Words functions_;                                 ///< The names of those that stay.
   Tokens unfollowed_;
   DeviceCode code_;
 };

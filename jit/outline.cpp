@@ -1,189 +1,32 @@
 #include "jit/outline.hpp"
 
-#include <span>
-
+#include "jit/declarations.hpp"
 #include "jit/scanner.hpp"
 
 namespace autotune::jit {
 namespace {
 
-using TokenSpan = std::span<const std::string_view>;
-
-constexpr int kMaxClassDepth = 16;
-
-bool opens(std::string_view token) { return token == "(" || token == "[" || token == "{"; }
-bool closes(std::string_view token) { return token == ")" || token == "]" || token == "}"; }
-
-/// Whether brackets after `word` hold something other than a function's parameters.
-bool takes_operand(std::string_view word) {
-  return word.starts_with('_') ? word.starts_with("__") ? word.ends_with("__") || word == "__declspec"
-                                                        : word.starts_with("_CCCL") || word == "_Pragma"
-                               : is_any_of(word, {"alignas", "decltype", "requires", "explicit", "sizeof"});
+/// Adds to each function those of `tokens` that stand inside it, unless they may begin a function for the
+/// device. Returns the others.
+Tokens share_out(const Tokens& tokens, std::vector<Declaration>& declarations) {
+  const auto earlier = [](std::string_view a, std::string_view b) { return a.data() < b.data(); };
+  Tokens rest;
+  auto next = tokens.begin();
+  for (Declaration& declared : declarations) {
+    const auto first = std::lower_bound(next, tokens.end(), declared.tokens.front(), earlier);
+    const auto last = std::lower_bound(first, tokens.end(), declared.tokens.back(), earlier);
+    if (declared.kind != Declaration::Kind::function || std::any_of(first, last, [](std::string_view word) {
+          return is_any_of(word, {"__device__", "__global__"});
+        }))
+      continue;
+    rest.insert(rest.end(), next, first);
+    const auto added = declared.tokens.insert(declared.tokens.end(), first, last);
+    std::inplace_merge(declared.tokens.begin(), added, declared.tokens.end(), earlier);
+    next = last;
+  }
+  rest.insert(rest.end(), next, tokens.end());
+  return rest;
 }
-
-/// Reads the declarations of one scope. Its tokens' brackets must pair up.
-class Reader {
- public:
-  Reader(TokenSpan tokens, Outline& outline, int depth) : tokens_(tokens), outline_(outline), depth_(depth) {}
-
-  std::vector<Declaration> read() {
-    std::vector<Declaration> found;
-    while (at_ < tokens_.size())
-      if (!skip_scope_mark()) found.push_back(declaration());
-    return found;
-  }
-
- private:
-  [[nodiscard]] std::string_view ahead(std::size_t steps = 0) const {
-    return at_ + steps < tokens_.size() ? tokens_[at_ + steps] : std::string_view();
-  }
-
-  /// A namespace, an extern "C" block or an access label changes nothing about what it holds.
-  bool skip_scope_mark() {
-    std::size_t length = ahead() == "inline" ? 1 : 0;
-    if (ahead(length) == "namespace") {
-      while (is_identifier(ahead(length)) || ahead(length) == ":") ++length;
-      if (ahead(length) != "{") return false;
-      outline_.namespaces.insert(outline_.namespaces.end(), &tokens_[at_], &tokens_[at_ + length]);
-    } else if (ahead() == "extern" && ahead(1).starts_with('"') && ahead(2) == "{") {
-      length = 2;
-    } else if (is_any_of(ahead(), {"public", "protected", "private"}) && ahead(1) == ":") {
-      length = 1;
-    } else if (ahead() != "}" && ahead() != ";") {
-      return false;
-    }
-    at_ += length + 1;
-    return true;
-  }
-
-  /// From an opening bracket to past its partner. Returns what lies between.
-  TokenSpan skip_brackets() {
-    const std::size_t first = at_ + 1;
-    int depth = 0;
-    do {
-      depth += opens(ahead()) ? 1 : closes(ahead()) ? -1 : 0;
-    } while (++at_ < tokens_.size() && depth > 0);
-    return tokens_.subspan(first, std::max(first, at_ - 1) - first);
-  }
-
-  /// Whether the operator `mark` starts here, each of whose characters is a token.
-  [[nodiscard]] bool at_operator(std::string_view mark) const {
-    return ahead() == mark.substr(0, 1) && ahead(1) == mark.substr(1) &&
-           ahead(1).data() == ahead().data() + 1;
-  }
-
-  /// The same for '<'. The names of a template's parameters are added to `parameters`, if given. False if it
-  /// has no partner, since it or a later one means "less".
-  bool skip_angles(Tokens* parameters) {
-    bool in_default = false;
-    for (int depth = 0; at_ < tokens_.size() && ahead() != ";" && !closes(ahead());) {
-      if (opens(ahead())) {
-        skip_brackets();
-        continue;
-      }
-      if (depth > 0 && (at_operator("<<") || at_operator("<=") || at_operator(">=") || at_operator("->"))) {
-        at_ += 2;
-        continue;
-      }
-      const std::string_view token = tokens_[at_++];
-      depth += token == "<" ? 1 : token == ">" ? -1 : 0;
-      if (depth == 0) return true;
-      if (depth > 1) continue;
-      if (token == "=" || token == ",") in_default = token == "=";
-      if (parameters != nullptr && !in_default && is_identifier(token) &&
-          is_any_of(ahead(), {",", ">", "="}) && !is_any_of(tokens_[at_ - 2], {",", "<"}))
-        parameters->push_back(token);
-    }
-    return false;
-  }
-
-  /// Up to the parameters, the body, the initialiser or the end. False if it is not understood.
-  bool read_head(Declaration& declared) {
-    bool in_bases = false;
-    for (std::string_view before; at_ < tokens_.size() && !is_any_of(ahead(), {";", "{", "}", "="});) {
-      if (ahead() == "operator") {
-        declared.head.push_back(tokens_[at_++]);
-        if (ahead() == "(") skip_brackets();
-        while (at_ < tokens_.size() && ahead() != "(" && ahead() != ";") ++at_;
-        break;
-      }
-      if (ahead() == "(" && !takes_operand(before) && ahead(1) != "*" && ahead(1) != "&") break;
-      in_bases |= ahead() == ":" && ahead(1) != ":" && before != ":";
-      if (ahead() == "<") {
-        if (!skip_angles(before == "template" ? &declared.template_parameters : nullptr)) return false;
-        if (!in_bases && (is_any_of(ahead(), {"{", "=", "final"}) || (ahead() == ":" && ahead(1) != ":")))
-          declared.specialized = before;
-      } else if (opens(ahead())) {
-        // A pointer to a function: its name, and then its parameters.
-        const bool pointer = ahead() == "(" && !takes_operand(before);
-        for (const std::string_view token : skip_brackets())
-          if (pointer) declared.head.push_back(token);
-        if (pointer && ahead() == "(") skip_brackets();
-      } else {
-        declared.head.push_back(tokens_[at_++]);
-      }
-      before = tokens_[at_ - 1];
-    }
-    return true;
-  }
-
-  Declaration declaration() {
-    const std::size_t first = at_;
-    Declaration declared;
-    const bool fully_specialized = ahead() == "template" && ahead(1) == "<" && ahead(2) == ">";
-    const bool understood = read_head(declared);
-    const auto has = [&](std::initializer_list<std::string_view> words) {
-      return std::any_of(declared.head.begin(), declared.head.end(),
-                         [&](std::string_view token) { return is_any_of(token, words); });
-    };
-    const bool is_class = has({"struct", "class", "union"});
-    declared.kind = !understood || has({"enum", "static_assert"}) || (has({"using"}) && has({"namespace"}))
-                        ? Declaration::Kind::other
-                    : has({"typedef", "using", "namespace", "concept"}) ? Declaration::Kind::type
-                    : ahead() == "("                                    ? Declaration::Kind::function
-                    : is_class                                          ? Declaration::Kind::type
-                                                                        : Declaration::Kind::variable;
-    read_rest(declared, is_class);
-    at_ = std::max(at_, first + 1);
-    declared.tokens.assign(&tokens_[first], tokens_.data() + at_);
-    if (fully_specialized && declared.specialized.empty()) declared.specialized = declared.head.back();
-    return declared;
-  }
-
-  void read_rest(Declaration& declared, bool is_class) {
-    const bool function = declared.kind == Declaration::Kind::function;
-    const Tokens& head = declared.head;
-    for (std::size_t i = 0; i < head.size(); ++i) {
-      const std::string_view next = i + 1 < head.size() ? head[i + 1] : ";";
-      const bool bases_follow =
-          is_class && next == ":" && i + 2 < head.size() && head[i + 2] != ":" && head[i] != ":";
-      if (is_any_of(next, {";", ",", "final"}) || bases_follow) declared.names.push_back(head[i]);
-      if (bases_follow || next == "final") break;
-    }
-    while (at_ < tokens_.size() && ahead() != "}") {
-      if (!opens(ahead())) {
-        const std::string_view token = tokens_[at_++];
-        if (token == ";") return;
-        if (!function && is_identifier(token) && is_any_of(ahead(), {";", ",", "=", "[", "{"}))
-          declared.names.push_back(token);
-        continue;
-      }
-      const bool braces = ahead() == "{";
-      const TokenSpan inside = skip_brackets();
-      if (!braces) continue;
-      if (!function && is_class && !declared.has_body && depth_ < kMaxClassDepth)
-        declared.members = Reader(inside, outline_, depth_ + 1).read();
-      declared.has_body = true;
-      // Braces may also initialise a constructor's members.
-      if (function && !is_any_of(ahead(), {",", "{", "catch"})) return;
-    }
-  }
-
-  TokenSpan tokens_;
-  Outline& outline_;
-  int depth_;
-  std::size_t at_ = 0;
-};
 
 bool pairs_up(const Tokens& tokens) {
   int depth = 0;
@@ -193,6 +36,18 @@ bool pairs_up(const Tokens& tokens) {
 }
 
 }  // namespace
+
+std::string_view Directive::header() const {
+  return kind() == "include" && is_header_name(subject()) ? subject().substr(1, subject().size() - 2) : "";
+}
+
+std::string_view default_given(const std::vector<Directive>& directives, std::size_t index) {
+  if (index + 1 >= directives.size() || directives[index + 1].kind() != "define") return {};
+  const std::string_view name = directives[index + 1].subject();
+  Tokens test = directives[index].tokens;
+  std::erase_if(test, [](std::string_view token) { return token == "(" || token == ")"; });
+  return test == Tokens{"#", "ifndef", name} || test == Tokens{"#", "if", "!", "defined", name} ? name : "";
+}
 
 Outline outline_of(std::string_view text) {
   Outline outline;
@@ -220,10 +75,11 @@ Outline outline_of(std::string_view text) {
     if (token == "endif" && open_ifs-- == first_in_else) first_in_else = 0;
   }
   if (pairs_up(code)) {
-    outline.declarations = Reader(code, outline, 0).read();
+    outline.declarations = read_declarations(code, outline.namespaces);
   } else if (pairs_up(of_first_branches)) {
-    outline.declarations = Reader(of_first_branches, outline, 0).read();
-    outline.declarations.push_back({.tokens = std::move(of_other_branches)});
+    outline.declarations = read_declarations(of_first_branches, outline.namespaces);
+    Tokens rest = share_out(of_other_branches, outline.declarations);
+    outline.declarations.push_back({.tokens = std::move(rest)});
   } else {
     outline.declarations.push_back({.tokens = std::move(code)});
   }

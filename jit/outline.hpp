@@ -24,7 +24,13 @@ struct Directive {
   }
   [[nodiscard]] std::string_view kind() const { return word(1); }
   [[nodiscard]] std::string_view subject() const { return word(2); }
+
+  /// What it includes, without brackets or quotes. Empty unless it is an #include that spells that out.
+  [[nodiscard]] std::string_view header() const;
 };
+
+/// The macro that `directives[index]` and the next define only if nothing else has, or else nothing.
+std::string_view default_given(const std::vector<Directive>& directives, std::size_t index);
 
 /// What stands in a namespace or a class, up to its semicolon or the end of its body.
 struct Declaration {
@@ -36,6 +42,7 @@ struct Declaration {
   Tokens names;   ///< What it declares, and perhaps a few more.
   Tokens template_parameters;
   std::string_view specialized;  ///< The template of which it is a specialisation, if it is one.
+  std::string_view scope;        ///< The outermost namespace around it, or the macro that opens that.
   bool has_body = false;
   std::vector<Declaration> members;
 };

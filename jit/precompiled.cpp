@@ -1,30 +1,16 @@
 #include "jit/precompiled.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.hpp"
-
 namespace autotune::jit {
-namespace {
-
-/// These take 0.2 to 3 s to parse. The others, <cuda_fp16.h> among them, take less than a file would to
-/// write.
-bool is_heavy(std::string_view opening) {
-  for (const std::string& word : split(opening, "<>\"\n"))
-    for (const std::string_view start : {"cuda/", "cub/", "thrust/", "cooperative_groups", "curand_kernel"})
-      if (word.starts_with(start) &&
-          !is_any_of(word, {"cuda/std/cstdint", "cuda/std/climits", "cuda/std/cfloat"}))
-        return true;
-  return false;
-}
-
-}  // namespace
 
 std::vector<std::string> PrecompiledOpening::options_to_use(const Nvrtc& api, const Translation& translation,
                                                             std::vector<std::string> options) {
-  if (!is_heavy(translation.opening)) return {};
+  // Even a light header, such as <cuda_fp16.h>, repays the file by the third variant.
+  if (translation.opening.empty()) return {};
   std::string key = fmt::format("{}{}", translation.opening, fmt::join(options, "\n"));
   for (const auto& [name, text] : translation.headers)
     if (!name.starts_with("/dev/null/")) key += name + text;

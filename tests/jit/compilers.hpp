@@ -30,4 +30,8 @@ class Compilers : public testing::TestWithParam<std::string> {
   std::optional<Compiler> compiler_;
 };
 
+inline testing::AssertionResult compiled(const Binary& binary) {
+  return binary.ok() ? testing::AssertionSuccess() : testing::AssertionFailure() << binary.log;
+}
+
 }  // namespace autotune::jit

@@ -1,36 +1,13 @@
-#include "jit/libraries.hpp"
-
-#include <fmt/format.h>
+#include "jit/standard_library.hpp"
 
 #include <array>
+#include <map>
 
 #include "base/text.hpp"
+#include "jit/word_list.hpp"
 
 namespace autotune::jit {
 namespace {
-
-/// Whether `word` is in `list`, which has a space around each entry. An entry "is_*" or "*_t" is a pattern.
-bool listed(std::string_view list, std::string_view word) {
-  const auto has = [&](const std::string& entry) {
-    return list.find(" " + entry + " ") != std::string_view::npos;
-  };
-  const std::size_t first = word.find('_'), last = word.rfind('_');
-  return has(std::string(word)) ||
-         (first != std::string_view::npos &&
-          (has(fmt::format("{}*", word.substr(0, first + 1))) || has(fmt::format("*{}", word.substr(last)))));
-}
-
-constexpr std::string_view kCHeaders =
-    " assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg "
-    "stdbool stddef stdint stdio stdlib string time uchar wchar wctype ";
-
-constexpr std::string_view kCppHeaders =
-    " algorithm any array atomic barrier bit bitset charconv chrono compare complex concepts "
-    "condition_variable deque exception execution filesystem format forward_list fstream functional future "
-    "initializer_list iomanip ios iosfwd iostream istream iterator latch limits list locale map memory mutex "
-    "new numbers numeric optional ostream queue random ranges ratio regex semaphore set shared_mutex span "
-    "sstream stack stdexcept streambuf string string_view system_error thread tuple type_traits typeindex "
-    "typeinfo unordered_map unordered_set utility valarray variant vector version ";
 
 constexpr std::string_view kIntegers =
     " int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t intmax_t "
@@ -128,13 +105,14 @@ template <class A> __device__ constexpr A max(initializer_list<A> all) {
 }
 )";
 
-/// Whether some name in `code` holds one of `pieces`, in any letter case.
-bool mentions_like(const DeviceCode& code, const std::vector<std::string>& pieces) {
-  return std::any_of(code.mentioned.begin(), code.mentioned.end(), [&](std::string_view name) {
-    const std::string lower = lower_case(name);
-    return std::any_of(pieces.begin(), pieces.end(),
-                       [&](const std::string& piece) { return lower.find(piece) != std::string::npos; });
-  });
+/// Of the standard's overloads for mixed and integer arguments, nvcc has this one on the device.
+constexpr std::string_view kMixedPower = R"(
+template <class _A, class _B, char (*)[__is_class(_A) || __is_class(_B) ? -1 : 1] = nullptr>
+__device__ double pow(_A __a, _B __b) { return pow((double)__a, (double)__b); }
+)";
+
+bool has_global_twin(std::string_view name) {
+  return listed(kBuiltIn, name) || (name.ends_with('f') && listed(kBuiltIn, name.substr(0, name.size() - 1)));
 }
 
 class LibraryWriter {
@@ -145,7 +123,9 @@ class LibraryWriter {
   }
 
   StandardLibrary write() && {
-    for (const std::string_view name : code_.mentioned)
+    Words names = code_.mentioned;
+    names.insert(code_.tested.begin(), code_.tested.end());
+    for (const std::string_view name : names)
       if (!taken_.contains(name)) add_global(name);
     if (code_.mentioned.contains("std") && !taken_.contains("std")) {
       library_.declarations += "namespace std {\n";
@@ -176,6 +156,7 @@ class LibraryWriter {
       text += fmt::format("#ifndef {0}\n#define {0} {1}\n#endif\n", name, macro->second);
     if (name == "uint" || name == "ushort" || name == "ulong")
       text += fmt::format("typedef unsigned {} {};\n", name.substr(1), name);
+    if (name == "pow") text += kMixedPower;
     if (name == "ssize_t") text += "typedef long ssize_t;\n";
     if (name == "offsetof")
       text += "#ifndef offsetof\n#define offsetof(type, member) ((size_t)&((type*)0)->member)\n#endif\n";
@@ -190,8 +171,7 @@ class LibraryWriter {
           "template <class A, class... B, class = {1}> __device__ auto {0}(const A& a, const B&... b) {{\n  "
           "return ::cuda::std::{0}(a, b...);\n}}\n",
           name, name == "polar" ? "void" : "typename A::value_type");
-    if (listed(kBuiltIn, name) ||
-        (name.ends_with('f') && listed(kBuiltIn, name.substr(0, name.size() - 1)))) {
+    if (has_global_twin(name)) {
       if (qualified) text += fmt::format("using ::{};\n", name);
       return;
     }
@@ -220,76 +200,13 @@ class LibraryWriter {
 
 }  // namespace
 
-bool is_standard_header(std::string_view header) {
-  if (header == "bits/stdc++.h") return true;
-  if (header.ends_with(".h")) return listed(kCHeaders, header.substr(0, header.size() - 2));
-  return listed(kCppHeaders, header) || (header.starts_with('c') && listed(kCHeaders, header.substr(1)));
-}
-
-bool is_idle_header(std::string_view header, const DeviceCode& code) {
-  // The start of the header's name, and of some name that would come from it.
-  constexpr std::array kHeaders{Header{"cuda_runtime", "CUDART_V"},
-                                Header{"cuda.h", "CUDA_VERSION"},
-                                Header{"cuda.h", "CUtensor"},
-                                Header{"device_launch_parameters.h", "#"},
-                                Header{"device_functions.h", "#"},
-                                Header{"cuda_profiler_api.h", "#"},
-                                Header{"cuda_gl_interop.h", "#"},
-                                Header{"thrust/", "thrust"},
-                                Header{"cub/", "cub"},
-                                Header{"cublas", "#"},
-                                Header{"cufft.h", "cufft"},
-                                Header{"cusparse", "#"},
-                                Header{"cusolver", "#"},
-                                Header{"cudnn", "#"},
-                                Header{"curand.h", "#"},
-                                Header{"nccl.h", "#"},
-                                Header{"nvtx3/", "#"},
-                                Header{"nvToolsExt", "#"},
-                                Header{"nvml.h", "#"},
-                                Header{"nvrtc.h", "#"},
-                                Header{"cub/device/", "#"}};
-  bool idle = false;
-  for (const Header& known : kHeaders) {
-    if (!header.starts_with(known.name)) continue;
-    const auto user = code.mentioned.lower_bound(known.contents);
-    const bool used = user != code.mentioned.end() && user->starts_with(known.contents);
-    if (used && !header.starts_with("cub/device/")) return false;
-    idle = true;
-  }
-  return idle;
-}
-
 StandardLibrary standard_library(const DeviceCode& code, const Words& taken) {
   return LibraryWriter(code, taken).write();
 }
 
-std::string lightening_macros(const DeviceCode& code) {
-  if (mentions_like(code, {"half", "bfloat", "bf16", "fp16", "fp8", "fp6", "fp4", "nv_"})) return {};
-  return "#ifndef CCCL_DISABLE_FP16_SUPPORT\n#define CCCL_DISABLE_FP16_SUPPORT\n#endif\n";
-}
-
-std::map<std::string, std::string> substitute_headers(const DeviceCode& code, bool whole) {
-  std::map<std::string, std::string> headers{{"stdint.h", "#include <cuda/std/cstdint>\n"},
-                                             {"stdlib.h", "\n"}};
-  // CUB's own list has its device-wide algorithms, which are host code. A part is left out too unless one of
-  // the words after it is in some name.
-  std::string& cub = headers["cub/cub.cuh"] = "#pragma once\n";
-  for (const std::string& part :
-       split("thread/thread_load, thread/thread_operators, thread/thread_reduce, thread/thread_store, "
-             "util_ptx, util_type, block/block_adjacent_difference adjacent, block/block_discontinuity "
-             "discontinuity, block/block_exchange exchange, block/block_histogram histo, block/block_load "
-             "load, block/block_merge_sort sort merge, block/block_radix_rank radix, block/block_radix_sort "
-             "radix, block/block_reduce reduce, block/block_run_length_decode runlength, block/block_scan "
-             "scan, block/block_shuffle shuffle, block/block_store store, warp/warp_exchange exchange, "
-             "warp/warp_load warpload warp_load, warp/warp_merge_sort sort, warp/warp_reduce reduce, "
-             "warp/warp_scan scan, warp/warp_store warpstore warp_store",
-             ",")) {
-    const std::vector<std::string> words = split(part, " ");
-    if (whole || words.size() == 1 || mentions_like(code, {words.begin() + 1, words.end()}))
-      cub += fmt::format("#include <cub/{}.cuh>\n", words[0]);
-  }
-  return headers;
+bool is_built_in(std::string_view name) {
+  return has_global_twin(name) || name.starts_with("__") || name.starts_with("atomic") ||
+         listed(" min max rsqrt rsqrtf sincos sincosf exp10 exp10f make_* ", name);
 }
 
 }  // namespace autotune::jit

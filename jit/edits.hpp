@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace autotune::jit {
+
+/// Changes to a file that keep the numbers of its lines.
+class Edits {
+ public:
+  explicit Edits(std::string_view text) : text_(text) {}
+
+  /// `part` is a view into the file. Text that ends with a newline gets lines of its own, and an #error or a
+  /// #warning among them is reported at the line of `part`.
+  void replace(std::string_view part, std::string with = {}) {
+    edits_.emplace(std::pair(part.data(), part.size()), std::move(with));
+  }
+  void insert_before(std::string_view part, std::string text) { replace(part.substr(0, 0), std::move(text)); }
+  void insert_after(std::string_view part, std::string text) {
+    replace(part.substr(part.size()), std::move(text));
+  }
+
+  [[nodiscard]] std::string apply() const;
+
+ private:
+  std::string_view text_;
+  std::multimap<std::pair<const char*, std::size_t>, std::string> edits_;
+};
+
+/// Macros by name, each with its #define.
+using Macros = std::map<std::string_view, std::string_view>;
+
+/// The lines to put around text that must not see `macros`. NVRTC has no #pragma pop_macro.
+std::string hiding(const Macros& macros);
+std::string restoring(const Macros& macros);
+
+}  // namespace autotune::jit
