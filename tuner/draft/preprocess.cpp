@@ -1,7 +1,7 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "jit/libraries.hpp"
+#include "jit/headers.hpp"
 #include "jit/scanner.hpp"
 #include "tuner/draft/outline.hpp"
 #include "tuner/spec/expression.hpp"
@@ -139,7 +139,7 @@ class Preprocessor {
       const std::string header = first.substr(1, first.size() - 2);
       if (fs::is_regular_file(folder / header, ignored))
         read(folder / header);
-      else if (!comes_with_toolkit(header) && !has(result.missing, first))
+      else if (!comes_with_toolkit(header) && !jit::is_sample_helper(header) && !has(result.missing, first))
         result.missing.push_back(first);
     }
   }
