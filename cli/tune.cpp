@@ -88,6 +88,9 @@ void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::Tune
       fmt::format("{}{} in {:.2f} s{}.", counted(std::ssize(result.trials), "trial"),
                   result.resumed > 0 ? fmt::format(", {} of them from an earlier run,", result.resumed) : "",
                   result.seconds, priors_text(result.priors)));
+  if (result.configurations > result.trials.size())
+    terminal.line(fmt::format("There are {} configurations; --strategy exhaustive tries them all.",
+                              *result.configurations));
 }
 
 void add_tune_flags(po::options_description& flags) {

@@ -12,6 +12,10 @@ std::string advice_on(const Translation& translation, std::string_view log) {
       notes += fmt::format("\nnote: \"{}\" has no __device__, so it was left out as host code", name);
   if (!notes.empty() && says("overloaded function \"tex"))
     notes += "\nnote: CUDA 12 removed texture references. Pass the kernel a cudaTextureObject_t";
+  if (says("expected an identifier"))
+    notes +=
+        "\nnote: the spec's parameters and constants are macros. If that line declares something of the same "
+        "name, rename one of the two; only a constant with a literal value takes the spec's";
   if (says("Unresolved extern function"))
     notes +=
         "\nnote: device code calls a function that has no __device__, or that is defined in another file. "

@@ -41,8 +41,13 @@ std::string hiding(const Macros& macros) {
 
 std::string restoring(const Macros& macros) {
   std::string text = hiding(macros);
-  for (const auto& macro : macros) text += fmt::format("{}\n", macro.second);
+  for (const auto& macro : macros)
+    text += fmt::format("#ifndef autotune_retired_{}\n{}\n#endif\n", macro.first, macro.second);
   return text;
+}
+
+std::string retiring(std::string_view name) {
+  return fmt::format("#undef {0}\n#define autotune_retired_{0}\n", name);
 }
 
 }  // namespace autotune::jit

@@ -35,4 +35,7 @@ using Macros = std::map<std::string_view, std::string_view>;
 std::string hiding(const Macros& macros);
 std::string restoring(const Macros& macros);
 
+/// The lines that end a macro for good: `restoring` does not bring it back.
+std::string retiring(std::string_view name);
+
 }  // namespace autotune::jit

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jit/constants.hpp"
 #include "jit/headers.hpp"
 #include "jit/includes.hpp"
 #include "jit/overloads.hpp"
@@ -74,6 +75,8 @@ class Translator {
     result_.rest =
         fmt::format("#line 1 \"(standard library)\"\n{}#line 1 \"(parameters)\"\n{}#include \"{}\"\n",
                     library.declarations, recipe_.prelude, virtual_path(0));
+    result_.rest += hiding(overridden_);  // The kernel's name may need them as macros.
+    for (const auto& macro : overridden_) result_.rest += fmt::format("{}\n", macro.second);
     result_.host_names.insert(code_.host_names.begin(), code_.host_names.end());
     return std::move(result_);
   }
@@ -86,7 +89,7 @@ class Translator {
     if (directive.kind().starts_with("el") || directive.kind() == "endif") edits.insert_after(line, "\n");
   }
 
-  void edit(const Declaration& declared, bool is_member, Edits& edits) const {
+  void edit(const Declaration& declared, bool is_member, Edits& edits) {
     const bool left_out = code_.left_out.contains(&declared);
     Macros shadowed;
     if (!left_out || code_.rivals.contains(&declared))
@@ -100,6 +103,8 @@ class Translator {
         edits.insert_before(member.head.back(), stand_in(member, i));
       edit(member, true, edits);
     }
+    if (!left_out && declared.members.empty())
+      overridden_.merge(override_constants(declared, parameters_, edits));
     if (!shadowed.empty()) edits.insert_after(declared.tokens.back(), restoring(shadowed));
   }
 
@@ -141,6 +146,7 @@ class Translator {
   std::string outside_;
   DeviceCode code_;
   Macros parameters_;
+  Macros overridden_;  ///< The parameters that the source declares as constants.
   bool hoisting_ = true;
   Translation result_;
 };

@@ -43,6 +43,20 @@ TEST(Init, TakesSizesValuesAndTheLaunchFromTheHost) {
   EXPECT_EQ(spec.find("options"), std::string::npos);
 }
 
+TEST(Init, TunesConstantsAndLetsAnArgumentFollowThem) {
+  const std::string spec = text_of_draft(R"(
+    const int threadsPerBlock = 128;
+    int numThreadsOnHost = 4;
+    __global__ void k(float* x, int n, int each) {
+      constexpr int UNROLL = 2;
+      for (int j = 0; j < each * UNROLL; ++j)
+        if (int i = j * threadsPerBlock + threadIdx.x; i < n) x[i] = 1;
+    }
+    void run(float* x, int n) { k<<<1, threadsPerBlock>>>(x, n, n / threadsPerBlock + 1); })");
+  EXPECT_TRUE(mentions(spec, {"threadsPerBlock = [128,", "UNROLL = [2,", R"(block = "threadsPerBlock")",
+                              R"(value = "n // threadsPerBlock + 1")", "each launch works out"}));
+}
+
 TEST(Init, PassesOverAHostsGridThatWouldNotFollowTheBlock) {
   EXPECT_TRUE(mentions(text_of_draft(init_fixture("hosted.cu"), " --kernel twice"),
                        {"BLOCK = [128,", R"x(grid = "ceil_div(n, BLOCK)")x"}));

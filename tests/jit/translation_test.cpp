@@ -26,6 +26,28 @@ TEST_P(Compilers, AMissingHeaderIsNotPassedOverWhereItMayMatter) {
   EXPECT_HAS(compile("#include \"config.h\"" + rest).log, "an empty file of that name");
 }
 
+TEST_P(Compilers, AConstantTakesAParametersValueAndKeepsItsTypeAndScope) {
+  recipe_.prelude = "#define WIDE 3\n#define ROWS 4\n#define MODE 5\n#define LOCAL 6\n#define GIVEN 7\n";
+  recipe_.kernel = "k<ROWS>";
+  EXPECT_TRUE(compiled(compile(R"(
+    const int other = 1; const unsigned long long WIDE = 1 << 4;
+    namespace shape { struct Tile { static constexpr int ROWS{16}; }; }
+    enum { MODE = 0, NEXT };
+    #ifndef GIVEN
+    constexpr int GIVEN = 1;
+    #endif
+    template <const int WIDE = 9, int = 0> struct Own { static constexpr int value = WIDE; };
+    template <int N> __global__ void k() {
+      const int LOCAL = 1;
+      static_assert(WIDE == 3 && sizeof(WIDE) == 8 && shape::Tile::ROWS == 4 && N == 4, "");
+      static_assert(NEXT == 6 && LOCAL == 6 && GIVEN == 7 && Own<>::value == 9, "");
+    }
+    int main() { const int LOCAL = 2; })")));
+  recipe_.kernel = "k";
+  EXPECT_HAS(compile("__global__ void k(int* x) { const int WIDE = blockDim.x; *x = WIDE; }").log,
+             "rename one of the two");
+}
+
 TEST_P(Compilers, ASourceForNvrtcKeepsItsOwnDefinitions) {
   EXPECT_TRUE(compiled(compile(R"(
     typedef unsigned long uint64_t;

@@ -43,6 +43,21 @@ TEST_P(Dispatch, AWinnerThatDoesNotFitYieldsToTheBestThatDoes) {
   EXPECT_TRUE(adds_one(kernel, 1024));
 }
 
+TEST_P(Dispatch, AnIntegerArgumentFollowsTheConfigurationInTuningAndAtLaunch) {
+  // The fastest block is told to leave out an element.
+  std::string spec = scripted_spec("BLOCK = [128, 256, 64]");
+  const std::string carrier = R"(name = "n", type = "int64")";
+  spec.replace(spec.find(carrier), carrier.size(),
+               R"(name = "count", type = "int64", value = "n - BLOCK // 256")");
+  project_.write("axpy.toml", spec);
+  const Kernel kernel = axpy(Session(options()));
+  EXPECT_NE(block_of(kernel.tune()), 256);
+  EXPECT_EQ(rows("trials WHERE status = 'wrong_result'"), 1);
+  float* y = upload(Floats(900, 2));
+  kernel(stream_, Problem{{"n", 900}}, 0, 1.0F, upload(Floats(900, 1)), y);
+  EXPECT_EQ(download(y, 900), Floats(900, 3));
+}
+
 TEST_P(Dispatch, TheGridIsCheckedAtEveryLaunch) {
   // 600 and 601 are in one class.
   project_.write("axpy.toml", replaced(scripted_spec("BLOCK = [128, 64]"), "\"ceil_div(n, BLOCK)\"",

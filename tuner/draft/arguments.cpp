@@ -202,7 +202,7 @@ class Arguments {
   /// In TOML; empty if it is not known.
   [[nodiscard]] std::string passed_value(const Declaration& scalar, const Tokens& passed) const {
     if (plan_.is_index(scalar.type))
-      if (const std::string value = plan_.invariant(passed, Side::host); !value.empty())
+      if (const std::string value = plan_.translate(passed, Side::host); !value.empty())
         return integer_literal(value) ? value : toml_expression(value);
     std::string literal = joined(plan_.host.copies(passed).back(), "");
     if (literal.ends_with('f')) literal.pop_back();
@@ -214,7 +214,10 @@ class Arguments {
     const std::string type = plan_.type_name(scalar.type);
     if (has(plan_.sizes, scalar.name)) return entry(scalar.name, type, "", "");
     if (const std::string value = passed_value(scalar, passed); !value.empty())
-      return entry(scalar.name, type, ", value = " + value, "the value, as the host passes it");
+      return entry(scalar.name, type, ", value = " + value,
+                   plan_.parameters_in(value.substr(1, value.size() - 2)).empty()
+                       ? "the value, as the host passes it"
+                       : "the value, which each launch works out in place of the one that you pass");
     if (!has(plan_.reached, scalar.name)) return entry(scalar.name, type, ", value = 0", "");
     // An integer may steer loops and indices, so no value is safe.
     const auto known = find_type(type);
@@ -222,7 +225,8 @@ class Arguments {
         !sounds_like(scalar.name, "seed"))
       return entry(scalar.name, type, ", value = " + kTodo,
                    "a number, or an expression of sizes and constants" + plan_.host.quote("passes", passed));
-    return entry(scalar.name, type, ", value = 1", "the value");
+    return entry(scalar.name, type,
+                 sounds_like(scalar.name, "eps epsilon") ? ", value = 1e-5" : ", value = 1", "the value");
   }
 
   [[nodiscard]] Entry by_value(const Declaration& parameter) const {

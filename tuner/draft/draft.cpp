@@ -119,6 +119,9 @@ Draft write_spec(Plan& plan, const std::string& source) {
                missing_headers(plan.outline) +
                    ", so this draft knows nothing from there; add \"-IFOLDER\" for each folder"});
   out.list("constraints", "What every configuration must meet.", plan.constraints);
+  if (plan.constraints.empty() && plan.params.size() > 1)
+    out.line(fmt::format("\n# To rule out combinations, write here, say: constraints = [\"{} % {} == 0\"]",
+                         plan.params.front().key, plan.params.back().key));
   out.list("args",
            "The arguments, in order. A size counts elements. A buffer with no fill holds random numbers.",
            plan.args);

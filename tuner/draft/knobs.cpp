@@ -31,6 +31,10 @@ std::vector<std::int64_t> values_for(const Plan& plan, std::string_view name,
   if (names_threads(name) && own.value_or(32) >= (flat ? 32 : 4))
     return flat ? std::vector<std::int64_t>{256, 64, 128, 512, 1024} : std::vector<std::int64_t>{16, 8, 32};
   if (!own && name.starts_with("TILE") && shapes_shared_memory(plan, name)) return {16, 8, 32};
+  // The usual names of a matrix product's tiles: a block's, its depth, and a thread's.
+  if (!own && among(lower_case(name), "bm bn")) return {64, 32, 128};
+  if (!own && lower_case(name) == "bk") return {8, 16};
+  if (!own && among(lower_case(name), "tm tn")) return {8, 4};
   if (own.value_or(1) <= 8) return {1, 2, 4, 8};
   if (*own % 4 != 0 || *own > 1 << 20) return {};
   return {*own / 4, *own / 2, *own * 2};
@@ -125,6 +129,20 @@ bool is_undefined(const Plan& plan, const std::string& name) {
                       [&](const Declaration& parameter) { return parameter.name == name; });
 }
 
+/// The literal value of a macro, or of a constant in the kernel's body; else empty.
+Tokens setting(const Plan& plan, const std::string& name) {
+  Tokens value = definition(plan.outline.macros, name);
+  if (plan.locals.contains(name) && is_tunable(plan, name)) {
+    const auto first =
+        static_cast<std::size_t>(std::find(plan.body.begin(), plan.body.end(), name) - plan.body.begin());
+    if (among(at(plan.body, first - 2), "const constexpr") ||
+        among(at(plan.body, first - 3), "const constexpr"))
+      value = plan.locals.at(name);
+  }
+  // One that is made of others follows them.
+  return std::any_of(value.begin(), value.end(), is_identifier) ? Tokens() : value;
+}
+
 }  // namespace
 
 bool names_threads(std::string_view name) {
@@ -153,10 +171,7 @@ void plan_knobs(Plan& plan) {
   std::set<std::string> seen;
   for (const std::string& name : plan.reached) {
     if (!seen.insert(name).second || plan.knobs.contains(name)) continue;
-    if (const auto macro = plan.outline.macros.find(name); macro != plan.outline.macros.end()) {
-      const Tokens& value = macro->second;
-      // A macro that is made of others follows them.
-      if (value.empty() || std::any_of(value.begin(), value.end(), is_identifier)) continue;
+    if (const Tokens value = setting(plan, name); !value.empty()) {
       if (const auto own = plan.number(value); own && is_tunable(plan, name))
         add_number(plan, name, name, own);
       else

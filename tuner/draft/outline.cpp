@@ -55,7 +55,10 @@ void note_statement(Outline& outline, const Tokens& statement) {
   } else if (at(statement, 0) == "typedef") {
     outline.aliases[statement.back()] = slice(statement, 1, statement.size() - 1);
   } else if (const Declaration variable = parse_declaration(statement); !variable.value.empty()) {
-    outline.variables[variable.name] = variable.value;
+    // A spec overrides such a constant as it does a macro.
+    const bool setting = (variable.is_const || has(statement, "constexpr")) && variable.pointers == 0 &&
+                         std::none_of(variable.value.begin(), variable.value.end(), is_identifier);
+    (setting ? outline.macros : outline.variables)[variable.name] = variable.value;
   } else if (has(statement, "__constant__")) {
     outline.symbols.push_back(variable);
   }

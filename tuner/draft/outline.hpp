@@ -15,7 +15,7 @@ struct Aside {
 /// A source and its quoted includes, with conditions decided by the source's own macros. Nothing is expanded.
 struct Preprocessed {
   Tokens tokens;
-  Definitions macros;           ///< Object-like ones.
+  Definitions macros;           ///< Object-like ones. An Outline adds the constants that have literal values.
   Definitions function_macros;  ///< Their bodies, without their parameters.
   std::vector<Aside> asides;
   Tokens missing;  ///< Quoted headers that were not found, with their quotes.

@@ -51,7 +51,7 @@ struct Plan {
   /// C++ arithmetic as a factor in an expression of the spec; empty if it is not one.
   [[nodiscard]] std::string translate(const Tokens& tokens, Side side = Side::kernel, int depth = 0) const;
 
-  /// The same, but empty too if it depends on what is tuned, as a buffer's size or an argument must not.
+  /// The same, but empty too if it depends on what is tuned, as a buffer's size must not.
   [[nodiscard]] std::string invariant(const Tokens& tokens, Side side = Side::kernel) const;
 
   /// Its value, if it names nothing of the spec.

@@ -27,6 +27,7 @@ class Amounts {
     slots_ = binding.slots();
     bytes_ = 0;
     for (const Argument& argument : spec_.arguments) {
+      if (spec_.is_computed(argument)) continue;
       for (const Field& field : argument.fields) try_out(field.value);
       const std::int64_t count = elements(binding, argument) * argument.type.lanes;
       for (const Fill* fill : {&argument.fill, &argument.expected}) {

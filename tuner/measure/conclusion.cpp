@@ -55,6 +55,7 @@ void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, 
   for (const auto& entry : run.ledger.trials()) result.trials.push_back(entry.second);
   std::stable_sort(result.trials.begin(), result.trials.end(),
                    [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
+  result.configurations = run.space.size();
   result.compiled = run.builder.compiled();
   result.reference = run.judge.reference_name();
   result.under_load = verdict.under_load;

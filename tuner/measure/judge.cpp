@@ -42,7 +42,9 @@ std::optional<Launch> Judge::prepare(const Candidate& candidate, const LaunchRul
   if (!trial.ok()) return std::nullopt;
   const Binding::Fit fit = binding_.fit(rules, candidate.config, binary.resources);
   trial.occupancy = fit.occupancy;
-  if (!fit.violation) return Launch{std::move(binary.image), binary.entry, binary.symbols, fit.geometry};
+  if (!fit.violation)
+    return Launch{std::move(binary.image), binary.entry, binary.symbols, fit.geometry,
+                  computed_arguments(binding_, candidate.config)};
   trial.fail(Status::over_limit, *fit.violation);
   return std::nullopt;
 }

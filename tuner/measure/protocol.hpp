@@ -31,6 +31,7 @@ struct Launch {
   std::string entry;
   std::vector<std::string> symbols;
   jit::Geometry geometry;
+  std::vector<Computed> computed;
 };
 
 struct Measurement {

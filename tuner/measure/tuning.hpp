@@ -57,6 +57,7 @@ struct TuneResult {
   std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
   bool under_load = false;
   bool throttled = false;
+  std::optional<std::uint64_t> configurations;  ///< The valid ones, if this run counted them.
   std::size_t compiled = 0;
   std::size_t resumed = 0;  ///< Trials taken over from an earlier run.
   std::size_t priors = 0;   ///< Files and other tunings that the search was given.

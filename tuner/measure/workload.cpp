@@ -118,6 +118,15 @@ void add_textures(const Binding& binding, Workload& workload) {
   add_textures(binding, filler, workload);
 }
 
+std::vector<Computed> computed_arguments(const Binding& binding, const Config& config) {
+  const Spec& spec = binding.spec();
+  std::vector<Computed> computed;
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i)
+    if (spec.is_computed(spec.arguments[i]))
+      computed.push_back({i, encode_argument(spec.arguments[i], binding.slots(config))});
+  return computed;
+}
+
 View view_of(const Argument& argument, std::uint64_t count) {
   // A kernel may rely on an output's fill. Among floats poison shows that, as NaNs; among integers it would
   // not.
@@ -147,7 +156,9 @@ Workload make_workload(const Binding& binding, Alignment alignment) {
   Filler filler(binding, workload);
   for (const Argument& argument : spec.arguments) {
     if (!argument.is_buffer()) {
-      workload.parameters.push_back({encode_argument(argument, binding.slots())});
+      workload.parameters.push_back({spec.is_computed(argument)
+                                         ? std::string(static_cast<std::size_t>(argument.bytes), '\0')
+                                         : encode_argument(argument, binding.slots())});
       continue;
     }
     View view = view_of(binding, argument);

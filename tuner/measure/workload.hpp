@@ -84,4 +84,12 @@ void add_textures(const Binding& binding, Workload& workload);
 View view_of(const Argument& argument, std::uint64_t count);
 View view_of(const Binding& binding, const Argument& argument);
 
+/// The value that one configuration gives one of a Workload's parameters.
+struct Computed {
+  std::size_t parameter = 0;
+  std::string bytes;
+};
+
+std::vector<Computed> computed_arguments(const Binding& binding, const Config& config);
+
 }  // namespace autotune::tuner

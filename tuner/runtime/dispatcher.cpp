@@ -30,6 +30,7 @@ void Dispatcher::run(SizeClass& size_class, Call& call, CUstream stream) {
   const Selection selection = select(size_class, call.sizes(), call.slots());
   if (selection.variant == nullptr) return;
   const Loaded& loaded = selection.variant->loaded();
+  selection.variant->complete(call);
   if (!loaded.symbols.empty()) copy_symbols(*selection.variant, size_class, call, stream);
   try {
     loaded.function.launch(selection.geometry, stream, call.pointers.data());

@@ -50,6 +50,24 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
     else
       (i < kFirstOfGrid ? block_rules_ : grid_rules_).emplace_back(i, std::move(left));
   }
+
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i)
+    if (spec.is_computed(spec.arguments[i])) {
+      const tuner::Field& field = spec.arguments[i].fields[0];
+      computed_.push_back({i, field.type.scalar, tuner::Formula(specialise(field.value))});
+    }
+  computes_ = !computed_.empty();
+}
+
+void Variant::compute(Call& call) const {
+  for (const auto& [index, type, value] : computed_) {
+    const std::int64_t number = value.integer(call.slots());
+    const auto bits = tuner::encode(type, number);
+    if (!bits)
+      value.expression().refuse(fmt::format("{} is no value of {}", number, tuner::Type{type}.name()));
+    call.words[index] = *bits;
+    call.pointers[index] = &call.words[index];
+  }
 }
 
 void Variant::load(Services& services, const tuner::Program& program, const jit::Device& device,

@@ -64,6 +64,12 @@ class Variant {
     too_large_ = demand_of(slots, geometry);
   }
 
+  /// Replaces the arguments that follow the configuration.
+  void complete(Call& call) const {
+    if (computes_) [[unlikely]]
+      compute(call);
+  }
+
   /// Needs it to fit.
   [[nodiscard]] const Loaded& loaded() const { return *loaded_; }
 
@@ -83,9 +89,17 @@ class Variant {
 
   [[gnu::noinline]] Fit fit_fully(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why) const;
 
+  struct ComputedArgument {
+    std::size_t index;
+    tuner::Scalar type;
+    tuner::Formula value;
+  };
+  [[gnu::noinline]] void compute(Call& call) const;
+
   // What a launch reads comes first, to share cache lines.
   std::atomic<bool> settled_ = false;
   bool plain_ = false;  ///< It is loaded, and only the range of its grid is left to check.
+  bool computes_ = false;
   int resident_blocks_ = 1;
   std::size_t occupancy_slot_;
   std::vector<tuner::Formula> conditions_;
@@ -93,6 +107,7 @@ class Variant {
   jit::Geometry fixed_;
   std::optional<Loaded> loaded_;
   std::vector<std::pair<std::size_t, tuner::Formula>> block_rules_;
+  std::vector<ComputedArgument> computed_;
   const jit::Device* device_ = nullptr;
   Proposal proposal_;
   tuner::Trial failure_;

@@ -86,6 +86,7 @@ Sizes choose_sizes(const Spec& spec, const Settings& given) {
 }
 
 std::string config_text(const Spec& spec, const Config& config) {
+  if (config.empty()) return "(no parameters)";
   std::vector<std::string> words;
   words.reserve(config.size());
   for (std::size_t i = 0; i < config.size(); ++i)

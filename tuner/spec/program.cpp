@@ -122,6 +122,8 @@ void Program::find_used_names() {
   std::vector<Expression> launch{spec_.launch.shared};
   for (const Shape* shape : {&spec_.launch.block, &spec_.launch.grid, &spec_.launch.cluster})
     launch.insert(launch.end(), shape->begin(), shape->end());
+  for (const Argument& argument : spec_.arguments)
+    if (spec_.is_computed(argument)) launch.push_back(argument.fields[0].value);
   for (const Expression& expression : launch)
     for (const std::size_t slot : expression.slots())
       if (slot < spec_.parameters.size())

@@ -152,6 +152,9 @@ struct Spec {
   [[nodiscard]] std::size_t size_slot(std::size_t index) const { return parameters.size() + index; }
   [[nodiscard]] std::size_t slot(Builtin which) const { return size_slot(size_names.size()) + which; }
   [[nodiscard]] std::size_t slot_count() const { return slot(builtin_count); }
+
+  /// Whether `argument` is an integer whose value follows the parameters, so that each variant sets it.
+  [[nodiscard]] bool is_computed(const Argument& argument) const;
 };
 
 }  // namespace autotune::tuner

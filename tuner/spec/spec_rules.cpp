@@ -74,6 +74,14 @@ void set_fields(Argument& argument, std::vector<Field> fields) {
   argument.fields = std::move(fields);
 }
 
+bool Spec::is_computed(const Argument& argument) const {
+  if (argument.is_struct || argument.fields.empty()) return false;
+  const Field& field = argument.fields[0];
+  if (field.type.floating() || field.type.lanes != 1) return false;
+  const auto slots = field.value.slots();
+  return std::any_of(slots.begin(), slots.end(), [&](std::size_t one) { return one < parameters.size(); });
+}
+
 void check_dependencies(const Spec& spec) {
   const auto before_compiling = [&](const Expression& expression) {
     for (const std::size_t slot : expression.slots())
@@ -85,7 +93,8 @@ void check_dependencies(const Spec& spec) {
       if (slot < spec.parameters.size())
         expression.refuse(
             fmt::format("this is the same for every configuration, so it cannot use the parameter {}; "
-                        "for a size, give the largest that any configuration needs",
+                        "only an integer argument's value may. For a buffer's size, give the largest that "
+                        "any configuration needs",
                         spec.parameters[slot].name));
   };
   for (const Parameter& parameter : spec.parameters) for_all_configs(parameter.values);
@@ -101,7 +110,8 @@ void check_dependencies(const Spec& spec) {
     if (argument.texture)
       for (const Expression& extent : argument.texture->extents) for_all_configs(extent);
     if (argument.size) for_all_configs(*argument.size);
-    for (const Field& field : argument.fields) for_all_configs(field.value);
+    for (const Field& field : argument.fields)
+      spec.is_computed(argument) ? before_compiling(field.value) : for_all_configs(field.value);
     for (const Fill* fill : {&argument.fill, &argument.expected}) {
       for_all_configs(fill->value);
       for_all_configs(fill->high);

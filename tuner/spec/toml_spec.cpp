@@ -26,6 +26,7 @@ class TomlReader {
     add_options(spec_, options, folder_, root_["options"].origin());
     if (root_["target"]) spec_.target = target_of(root_["target"]);
 
+    check_strays();
     read_names(constants);
     for (const TomlEntry& constraint : root_["constraints"].items(kMaxConstraints))
       spec_.constraints.push_back(constraint.expression(names_));
@@ -51,17 +52,17 @@ class TomlReader {
         shortened(entry.string(), 64)));
   }
 
-  std::vector<TomlEntry> members(const char* key) const {
-    // TOML gives every later line to the open table, where a list of constraints would pass for a parameter.
-    for (const char* stray : {"constraints", "options", "args", "symbols"})
-      if (const TomlEntry entry = root_[key][stray]; entry.is_array())
-        entry.refuse("move this key above the first [table]");
-    return root_[key].members();
+  /// TOML gives every later line to the open table, where a list of constraints would pass for a parameter.
+  void check_strays() const {
+    for (const char* table : {"constants", "problem", "params", "derived", "launch", "verify"})
+      for (const char* stray : {"constraints", "options", "args", "symbols"})
+        if (const TomlEntry entry = root_[table][stray]; entry.is_array())
+          entry.refuse("move this key above the first [table]");
   }
 
   void read_constants(const Settings& chosen) {
     std::vector<std::string> known;
-    for (const TomlEntry& entry : members("constants")) {
+    for (const TomlEntry& entry : root_["constants"].members()) {
       Value value = entry.value();
       for (const auto& [name, replacement] : chosen)
         if (name == entry.key()) value = replacement;
@@ -77,7 +78,7 @@ class TomlReader {
   }
 
   void read_names(const Settings& constants) {
-    const std::vector<TomlEntry> parameters = members("params"), sizes = members("problem");
+    const std::vector<TomlEntry> parameters = root_["params"].members(), sizes = root_["problem"].members();
     for (const TomlEntry& entry : parameters) spec_.parameters.push_back({.name = entry.key()});
     for (const TomlEntry& entry : sizes) spec_.size_names.push_back(entry.key());
     names_ = device_names(spec_);
@@ -89,7 +90,7 @@ class TomlReader {
     for (std::size_t i = 0; i < parameters.size(); ++i)
       define_name(names_, parameters[i].key(), Expression::slot(i), parameters[i].origin());
     std::size_t terms = 0;
-    for (const TomlEntry& entry : members("derived")) {
+    for (const TomlEntry& entry : root_["derived"].members()) {
       const Expression meaning = entry.expression(names_);
       if ((terms += meaning.size()) > 2000)
         entry.refuse("written out, the derived values have more than 2000 terms");

@@ -18,6 +18,10 @@ class Buffers {
 
   /// For cuLaunchKernel.
   [[nodiscard]] void** arguments() { return arguments_.data(); }
+  void set_argument(const Computed& value) {
+    std::string& bytes = workload_.parameters.at(value.parameter).bytes;
+    value.bytes.copy(bytes.data(), bytes.size());
+  }
 
   /// `names` are the lowered names of the views that are symbols, in their order.
   void set_symbols(const jit::Module& module, const std::vector<std::string>& names);

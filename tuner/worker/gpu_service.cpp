@@ -80,6 +80,7 @@ Measurement GpuService::measure(const Launch& launch, int launches, bool is_refe
     const jit::Function function = module.function(launch.entry);
     function.allow_shared(launch.geometry.shared_bytes);
     buffers_->set_symbols(module, launch.symbols);
+    for (const Computed& value : launch.computed) buffers_->set_argument(value);
     // A gate that timed out means that the launch itself waited, as when the driver grows its stacks.
     for (int tries = 0; tries < 2; ++tries) {
       for (std::size_t sample = 0; sample < samples; ++sample) {
