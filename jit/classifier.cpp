@@ -80,6 +80,8 @@ Classifier::Classifier(const std::vector<Outline>& files, const Tokens& outside)
         macros_.emplace(directive.subject(), &directive.tokens);
   }
   classify_macros(outside);
+  kernel_marks_ = macros_that_name({"__global__"});
+  kernel_marks_.insert("__global__");
   for (const Outline& file : files)
     for (const Declaration& declared : file.declarations) note_names(declared);
   // A library may call what is added to its namespace.
@@ -174,6 +176,8 @@ bool Classifier::for_host(const Declaration& declared, bool is_member) const {
                       is_deduction_guide(declared));
   return !inert && !holds(declared.head, {"constexpr", "consteval", "virtual"});
 }
+
+bool Classifier::is_kernel(const Declaration& declared) const { return holds(declared.head, kernel_marks_); }
 
 bool Classifier::is_optional(const Declaration& declared, const Words& host_macros) const {
   if (holds(declared.head, {"operator"}) || holds(declared.head, declaring_macros_)) return false;

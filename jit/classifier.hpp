@@ -17,6 +17,7 @@ class Classifier {
 
   [[nodiscard]] bool for_device(const Declaration& declared) const;
   [[nodiscard]] bool for_host(const Declaration& declared, bool is_member) const;
+  [[nodiscard]] bool is_kernel(const Declaration& declared) const;
 
   /// Whether it can go unless device code names it. `host_macros` are those that name host code.
   [[nodiscard]] bool is_optional(const Declaration& declared, const Words& host_macros) const;
@@ -40,6 +41,7 @@ class Classifier {
   Words host_namespaces_;  ///< The outermost ones that hold no device code.
   Definitions macros_;
   Words device_macros_;
+  Words kernel_marks_;      ///< __global__, and the macros that hold it.
   Words declaring_macros_;  ///< Those that begin a type or a constant.
   Words own_templates_;
   Words device_functions_;

@@ -18,6 +18,10 @@ bool takes_operand(std::string_view word) {
                                : is_any_of(word, {"alignas", "decltype", "requires", "explicit", "sizeof"});
 }
 
+bool is_attribute(std::string_view word) {
+  return is_any_of(word, {"__attribute__", "__align__", "alignas"});
+}
+
 /// Whether it is a macro such as LIB_BEGIN_NAMESPACE, given "BEGIN".
 bool is_namespace_macro(std::string_view word, std::string_view end) {
   return word.find("NAMESPACE") != std::string_view::npos && word.find(end) != std::string_view::npos &&
@@ -174,7 +178,8 @@ class Reader {
 
   void read_rest(Declaration& declared, bool is_class) {
     const bool function = declared.kind == Declaration::Kind::function;
-    const Tokens& head = declared.head;
+    Tokens head = declared.head;
+    std::erase_if(head, is_attribute);
     const bool alias = ahead() == "=" && std::find(head.begin(), head.end(), "using") != head.end();
     for (std::size_t i = 0; i < head.size(); ++i) {
       const std::string_view next = i + 1 < head.size() ? head[i + 1] : ";";
@@ -183,12 +188,16 @@ class Reader {
       if (is_any_of(next, {";", ",", "final"}) || bases_follow) declared.names.push_back(head[i]);
       if (bases_follow || next == "final") break;
     }
+    bool second_head = false;  // The branches of an #if may each begin the kernel, under another name.
     while (at_ < tokens_.size() && ahead() != "}" && !at_scope_edge()) {
       if (!opens(ahead())) {
         const std::string_view token = tokens_[at_++];
         if (token == ";") return;
-        if (!function && !alias && is_identifier(token) && is_any_of(ahead(), {";", ",", "=", "[", "{"}))
-          declared.names.push_back(token);
+        second_head |= token == "__global__";
+        const bool ends_name = function
+                                   ? second_head && ahead() == "(" && !takes_operand(token)
+                                   : is_any_of(ahead(), {";", ",", "=", "[", "{"}) || is_attribute(ahead());
+        if (ends_name && !alias && is_identifier(token)) declared.names.push_back(token);
         continue;
       }
       const bool braces = ahead() == "{";

@@ -31,7 +31,11 @@ class Sorter {
     code_.has_plain_functions = has_host_code_;  // Its headers may declare more.
     host_macros_ = classifier_.macros_that_name(code_.host_names);
     for (const Outline& file : files_)
+      for (const Declaration& declared : file.declarations)
+        if (declared.is_fragment && has_host_code_) code_.left_out.insert(&declared);
+    for (const Outline& file : files_)
       for (const Declaration& declared : file.declarations) {
+        if (declared.is_fragment && has_host_code_) continue;  // It waits for what includes it.
         if (const std::string_view gate = has_host_code_ ? classifier_.gate(declared) : ""; !gate.empty()) {
           code_.left_out.insert(&declared);
           gated_.emplace(gate, &declared);
@@ -54,8 +58,9 @@ class Sorter {
     for (const Declaration& member : declared.members) find_host_code(member, true);
     if (!classifier_.for_host(declared, is_member)) return;
     code_.left_out.insert(&declared);
-
     code_.host_names.insert(declared.names.begin(), declared.names.end());
+    if (declared.kind == Declaration::Kind::variable)
+      host_variables_.insert(declared.names.begin(), declared.names.end());
   }
 
   /// Keeps `declared`, or lets it wait for device code to name it.
@@ -75,8 +80,13 @@ class Sorter {
     code_.uses_namespace_std |= declared.head == Tokens{"using", "namespace", "std"};
     code_.has_plain_functions |=
         declared.kind == Declaration::Kind::function && !classifier_.for_device(declared);
-    if (declared.kind == Declaration::Kind::function && !declared.head.empty())
+    // A kernel has no rivals. Its name alone must find it, also where the function that launches it shares
+    // that.
+    if (declared.kind == Declaration::Kind::function && !declared.head.empty() &&
+        !classifier_.is_kernel(declared))
       functions_.insert(declared.head.back());
+    for (const auto& included : declared.fragments)
+      if (code_.left_out.contains(included.second)) keep(*included.second);
     if (declared.members.empty()) return mention(declared.tokens);
     Tokens own;
     auto token = declared.tokens.begin();
@@ -177,6 +187,10 @@ class Sorter {
       if (tokens[i - 3] == "std" && !code_.of_std.contains(tokens[i])) return false;
     const Words names = names_needed(declared, tokens);
     return std::all_of(names.begin(), names.end(), [&](std::string_view name) {
+      // Device code may have a local variable of the same name.
+      if (!optional_.contains(name) &&
+          (host_variables_.contains(name) || is_any_of(name, {"vector", "string", "list", "map", "set"})))
+        return false;
       if (code_.mentioned.contains(name) || code_.specifier_macros.contains(name)) return true;
       if (optional_.count(name) != 1 || depth > 3) return false;
       const Declaration& alias = *optional_.find(name)->second;
@@ -190,6 +204,7 @@ class Sorter {
   Classifier classifier_;
   bool has_host_code_ = false;
   Words host_macros_;
+  Words host_variables_;
   std::multimap<std::string_view, const Declaration*> optional_,
       gated_;                                       ///< By the names that they wait for.
   std::vector<const Declaration*> host_functions_;  ///< And variables. Not the members of what is left out.

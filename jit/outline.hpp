@@ -44,7 +44,9 @@ struct Declaration {
   std::string_view specialized;  ///< The template of which it is a specialisation, if it is one.
   std::string_view scope;        ///< The outermost namespace around it, or the macro that opens that.
   bool has_body = false;
+  bool is_fragment = false;  ///< It is a whole file that other declarations include; see fragments.hpp.
   std::vector<Declaration> members;
+  std::vector<std::pair<std::string_view, const Declaration*>> fragments;  ///< Each with its #include line.
 };
 
 struct Outline {

@@ -69,6 +69,7 @@ constexpr std::array kInNamespace{
 constexpr std::array kGlobal{
     Header{"cstdint", kIntegers},
     Header{"cstdint", " INT8_* INT16_* INT32_* INT64_* UINT8_* UINT16_* UINT32_* UINT64_* SIZE_MAX "},
+    Header{"cstdint", " INTPTR_* UINTPTR_MAX INTMAX_* UINTMAX_* PTRDIFF_* "},
     Header{"climits",
            " CHAR_BIT CHAR_MIN CHAR_MAX SCHAR_MIN SCHAR_MAX UCHAR_MAX SHRT_MIN SHRT_MAX USHRT_MAX INT_MIN "
            "INT_MAX UINT_MAX LONG_MIN LONG_MAX ULONG_MAX LLONG_MIN LLONG_MAX ULLONG_MAX "},
@@ -84,7 +85,8 @@ constexpr std::string_view kMacros =
     "M_SQRT1_2=0.707106781186547524 FLT_MAX=3.402823466e38f FLT_MIN=1.175494351e-38f "
     "FLT_EPSILON=1.192092896e-7f FLT_TRUE_MIN=1.401298464e-45f FLT_RADIX=2 FLT_MANT_DIG=24 FLT_DIG=6 "
     "FLT_MAX_EXP=128 FLT_MIN_EXP=(-125) DBL_MAX=1.7976931348623157e308 DBL_MIN=2.2250738585072014e-308 "
-    "DBL_EPSILON=2.2204460492503131e-16 DBL_MANT_DIG=53 DBL_DIG=15 DBL_MAX_EXP=1024 DBL_MIN_EXP=(-1021)";
+    "DBL_EPSILON=2.2204460492503131e-16 DBL_MANT_DIG=53 DBL_DIG=15 DBL_MAX_EXP=1024 DBL_MIN_EXP=(-1021) "
+    "__BYTE_ORDER__=1234 __ORDER_LITTLE_ENDIAN__=1234 __ORDER_BIG_ENDIAN__=4321";
 
 /// These are written out, since libcu++'s <algorithm> takes over a second to compile.
 constexpr std::string_view kExtremes = R"(

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "jit/constants.hpp"
+#include "jit/fragments.hpp"
 #include "jit/headers.hpp"
 #include "jit/includes.hpp"
 #include "jit/overloads.hpp"
@@ -34,6 +36,7 @@ class Translator {
         parameters_[directive.subject()] = text_of(directive.tokens);
     }
     for (const SourceFile& file : files_) outlines_.push_back(outline_of(file.text));
+    link_fragments(outlines_, *recipe.sources);
     // A source that undefines a parameter has plans of its own for it.
     for (const Outline& outline : outlines_)
       for (const Directive& directive : outline.directives)
@@ -85,6 +88,13 @@ class Translator {
   void edit(const Directive& directive, Edits& edits) const {
     const std::string_view line = text_of(directive.tokens);
     if (directive.kind() == "define" && parameters_.contains(directive.subject())) edits.replace(line);
+    // NVRTC does not define __NVCC__, and the toolkit's headers must not see it. A source that knows NVRTC
+    // tells the two apart on purpose.
+    if (!verbatim_ && !code_.tested.contains("__CUDACC_RTC__") &&
+        !code_.mentioned.contains("__CUDACC_RTC__") &&
+        (directive.kind().starts_with("if") || directive.kind().starts_with("elif")))
+      for (const std::string_view token : directive.tokens)
+        if (token == "__NVCC__") edits.replace(token, "__CUDACC__");
     // A #line in a group that is skipped does not count, so the number is set again after each.
     if (directive.kind().starts_with("el") || directive.kind() == "endif") edits.insert_after(line, "\n");
   }
@@ -97,6 +107,11 @@ class Translator {
         if (const auto macro = parameters_.find(name); macro != parameters_.end()) shadowed.insert(*macro);
     if (!shadowed.empty()) edits.insert_before(declared.tokens.front(), hiding(shadowed));
     if (left_out) leave_out(declared, is_member, code_, edits);
+    const char* removed = nullptr;  // An include through a macro is listed for each file that it may name.
+    for (const auto& [line, fragment] : declared.fragments)
+      if (left_out && !code_.left_out.contains(fragment) &&
+          std::exchange(removed, line.data()) != line.data())
+        edits.replace(line);
     for (std::size_t i = 0; i < declared.members.size() && !left_out; ++i) {
       const Declaration& member = declared.members[i];
       if (code_.left_out.contains(&member) && !code_.rivals.contains(&member))

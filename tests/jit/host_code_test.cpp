@@ -142,6 +142,71 @@ TEST_P(Compilers, AHostOverloadCompetesAsUnderNvcc) {
   }
 }
 
+TEST_P(Compilers, AFileIncludedInsideADeclarationSharesItsFate) {
+  folder_.write("values.inc", "1, 2,\n#include \"more.inc\"\n");
+  folder_.write("more.inc", "3, kLast");
+  folder_.write("fields.inc", "int a;\nint b;");
+  folder_.write("steps.inc", "__shared__ int s[2];\ns[*x] = 1;\n__syncthreads();\n*x = s[1];");
+  folder_.write("none.inc", "*x = 0;");
+  folder_.write("print.inc", "std::cout << Text().text;");
+  const Binary binary = compile(R"(
+    const int kLast = 4;
+    constexpr int table[4] = {
+    #include "values.inc"
+    };
+    int on_host[] = {
+    #include "values.inc"
+    };
+    struct Fields {
+    #include "fields.inc"
+    };
+    struct Text { std::string text; };
+    static_assert(table[3] == 4 && sizeof(Fields) == 8);
+    #ifdef FEWER
+    #define STEPS "none.inc"
+    #else
+    #define STEPS "steps.inc"
+    #endif
+    __global__ void k(int* x) {
+    #include STEPS
+    }
+    int main() {
+    #include "print.inc"
+    #include STEPS
+    })");
+  ASSERT_TRUE(binary.ok()) << binary.log;
+  EXPECT_EQ(binary.resources.shared_bytes, 8);
+}
+
+TEST_P(Compilers, NamesThatHostAndDeviceCodeShareBreakNeither) {
+  EXPECT_TRUE(compiled(compile(R"(
+    using namespace std;
+    int n = 4;
+    typedef float Wide __attribute__((aligned(16)));
+    typedef struct { int a; } Packed __attribute__((aligned(8)));
+    __constant__ struct Pair { Packed a; Wide b; } both __align__(16);
+    __device__ int f(int* vector) { return *vector; }
+    int f(const vector<int>& all) { return all[0]; }
+    int f(float, int count = n) { return count; }
+    #ifdef OLD
+    __global__ void old(int* x)
+    #else
+    __global__ void k(int* x, int n)
+    #endif
+    { x[n] = f(x) + both.b; })")));
+  EXPECT_TRUE(compiled(compile(R"(
+    __global__ void k(int* x) { *x = 1; }
+    void k(int* x, int blocks) { k<<<blocks, 1>>>(x); })")));
+}
+
+TEST_P(Compilers, ConditionsTakeTheBranchesThatNvccTakes) {
+  EXPECT_TRUE(compiled(compile(R"(
+    #if !defined(__NVCC__) || __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    static_assert(false);
+    #endif
+    __global__ void k() {})")));
+}
+
 TEST_P(Compilers, WhatOnlyLooksLikeHostCodeStays) {
   const std::string host =
       "\nint size() { return 1; }\nint main() { auto f = [] __device__() {}; puts(\"\"); }\n";
