@@ -33,6 +33,15 @@ TEST(Init, StartsFromTheBlockOfTheSourcesOwnLaunch) {
        "BLOCK = [128, 256,", "numElements = 50000", R"x(grid = "(numElements + BLOCK - 1) // BLOCK")x"}));
 }
 
+TEST(Init, SizesTheBuffersOfALongGeneratedKernel) {
+  std::string source =
+      "__global__ void k(float* x, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+      "if (i >= n) return; int a0 = i;\n";
+  for (int j = 0; j < 200; ++j) source += fmt::format("int a{1} = a{0}; x[i] += x[a{1}];\n", j, j + 1);
+  EXPECT_TRUE(
+      mentions(text_of_draft(source + "}"), {R"(size = "n", access = "inout")", "ceil_div(n, BLOCK)"}));
+}
+
 TEST(Init, TakesSizesValuesAndTheLaunchFromTheHost) {
   const std::string spec = drafted("hosted.cu", " --kernel smooth");
   EXPECT_TRUE(

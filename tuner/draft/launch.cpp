@@ -6,6 +6,9 @@
 namespace autotune::tuner::draft {
 namespace {
 
+// How far a kernel is searched for its indices. Each candidate costs a pass over the whole body.
+constexpr std::size_t kMaxOpeningTokens = 4096;
+
 std::size_t axes_of(const Plan& plan, std::string_view name) {
   return has(plan.reached, built_in(name, 2)) ? 3 : has(plan.reached, built_in(name, 1)) ? 2 : 1;
 }
@@ -94,7 +97,8 @@ Tokens divisors(const Plan& plan, const std::string& variable, const std::string
 /// The factors of what the grid covers along `axis`, as the kernel shows them.
 Tokens covered(const Plan& plan, std::size_t axis, std::size_t axes) {
   const std::string index = built_in("blockIdx", axis);
-  const Tokens& code = has(plan.body, index) ? plan.body : plan.reached;
+  const Tokens& whole = has(plan.body, index) ? plan.body : plan.reached;
+  const Tokens code = slice(whole, 0, kMaxOpeningTokens);
   // The first bounded variable that follows from the block's index tells.
   for (std::size_t i = 0; i < code.size(); ++i)
     if (at(code, i + 1) == "=" && plan.depends({code[i]}, index))

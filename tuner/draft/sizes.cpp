@@ -6,6 +6,10 @@
 namespace autotune::tuner::draft {
 namespace {
 
+// Each subscript and each name in it costs a pass over the body, and generated kernels have thousands.
+constexpr std::ptrdiff_t kSubscriptsAtEachEnd = 16;
+constexpr std::size_t kMaxNamesInIndex = 64;
+
 bool is_size(const Plan& plan, const std::string& name) {
   if (among(name, "i cc in if or and not for else") ||
       sounds_like(name,
@@ -37,8 +41,9 @@ bool strides(const Plan& plan, const Tokens& index, const std::string& size) {
       if (code[i] == size && (at(code, i - 1) == "*" || at(code, i + 1) == "*")) return true;
     return false;
   };
-  return multiplies(index) || std::any_of(plan.locals.begin(), plan.locals.end(), [&](const auto& local) {
-           return multiplies(local.second) && plan.depends(index, local.first);
+  const Tokens names = closure(index, plan.locals);
+  return multiplies(index) || std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+           return multiplies(definition(plan.locals, name));
          });
 }
 
@@ -46,7 +51,7 @@ bool strides(const Plan& plan, const Tokens& index, const std::string& size) {
 /// stride, as of a pixel's channels.
 void add_factors(const Plan& plan, const Tokens& index, Tokens& factors, std::set<std::string>& seen,
                  std::string& scale) {
-  for (std::size_t i = 0; i < index.size(); ++i) {
+  for (std::size_t i = 0; i < index.size() && seen.size() < kMaxNamesInIndex; ++i) {
     const std::string& token = index[i];
     if (token == "[") i = partner(index, i);
     if (!is_identifier(token) || !seen.insert(token).second) continue;
@@ -67,6 +72,8 @@ std::vector<Tokens> subscripts(const Plan& plan, std::string_view buffer) {
   std::vector<Tokens> indices;
   for (std::size_t i = 0; i < plan.body.size(); ++i)
     if (plan.body[i] == buffer && at(plan.body, i + 1) == "[") indices.push_back(inside(plan.body, i + 1));
+  if (std::ssize(indices) > 2 * kSubscriptsAtEachEnd)
+    indices.erase(indices.begin() + kSubscriptsAtEachEnd, indices.end() - kSubscriptsAtEachEnd);
   return indices;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <set>
 
 namespace autotune::tuner::draft {
 
@@ -29,10 +30,11 @@ Tokens definition(const Definitions& definitions, std::string_view name) {
 }
 
 Tokens closure(Tokens tokens, const Definitions& definitions) {
+  std::set<std::string> seen(tokens.begin(), tokens.end());
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t i = 0; i < tokens.size(); ++i)
     for (const std::string& further : definition(definitions, tokens[i]))
-      if (!has(tokens, further)) tokens.push_back(further);
+      if (seen.insert(further).second) tokens.push_back(further);
   return tokens;
 }
 
