@@ -36,12 +36,14 @@ consume() {
 
 # check_tree FOLDER: it holds just the files of an install, and its command tunes.
 check_tree() {
+  local pages=("$checkout"/docs/*)
   diff <(cd "$1" && find . ! -type d ! -path '*/third-party/*' -printf '%P\n' | sed 's/targets-.*\./targets-TYPE./' | sort) \
     <(printf '%s\n' bin/autotune{,-worker} include/autotune/{arg.hpp,autotune.h,autotune.hpp,error.hpp} \
       "$LIBDIR"/{libautotune.so{,."${VERSION%%.*}",."$VERSION"},pkgconfig/autotune.pc} \
       "$LIBDIR"/cmake/autotune/autotune-{config,config-version,targets,targets-TYPE}.cmake \
       share/{bash-completion/completions/autotune,zsh/site-functions/_autotune} \
-      share/doc/autotune/copyright | sort) || fail "$1 holds the wrong files"
+      share/doc/autotune/{copyright,README.md} "${pages[@]/#"$checkout"/share/doc/autotune}" | sort) ||
+    fail "$1 holds the wrong files"
   on_stand_in "$1/bin/autotune" tune consumer/axpy.toml --json | grep -F '"MICROS":10}' >/dev/null ||
     fail "the command in $1 did not find the winner"
 }
