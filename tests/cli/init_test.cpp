@@ -66,6 +66,16 @@ TEST(Init, TunesConstantsAndLetsAnArgumentFollowThem) {
                               R"(value = "n // threadsPerBlock + 1")", "each launch works out"}));
 }
 
+TEST(Init, TakesAKernelsOwnCountOfThreadsAndTheWiderOfTwoLoops) {
+  EXPECT_TRUE(mentions(text_of_draft(R"(
+    template <int BN, int TN> __global__ void k(const float* in, float* out, int n) {
+      int thread_num = BN / TN;
+      for (int i = threadIdx.x; i < n / 4; i += thread_num) use(((float4*)in)[i]);
+      for (int i = n / 4 * 4; i < n; ++i) out[blockIdx.x * BN] += in[i];
+    })"),
+                       {R"(block = "BN_VALUE // TN_VALUE")", R"("in", type = "float", size = "n" })"}));
+}
+
 TEST(Init, PassesOverAHostsGridThatWouldNotFollowTheBlock) {
   EXPECT_TRUE(mentions(text_of_draft(init_fixture("hosted.cu"), " --kernel twice"),
                        {"BLOCK = [128,", R"x(grid = "ceil_div(n, BLOCK)")x"}));

@@ -114,14 +114,15 @@ Draft write_spec(Plan& plan, const std::string& source) {
         "# NAME_TYPE or NAME_VALUE stands for the template parameter NAME. The source sees each as a macro,\n"
         "# so the suffix keeps it apart from other uses of NAME there.");
   if (!plan.outline.missing.empty())
-    out.noted("options = []",
-              {"options", "",
-               missing_headers(plan.outline) +
-                   ", so this draft knows nothing from there; add \"-IFOLDER\" for each folder"});
+    out.noted("options = []", {"options", "",
+                               missing_headers(plan.outline) +
+                                   ", so this draft knows nothing from there; add \"-IFOLDER\", relative to "
+                                   "this file, or make an empty header if only host code needs it"});
   out.list("constraints", "What every configuration must meet.", plan.constraints);
   if (plan.constraints.empty() && plan.params.size() > 1)
-    out.line(fmt::format("\n# To rule out combinations, write here, say: constraints = [\"{} % {} == 0\"]",
-                         plan.params.front().key, plan.params.back().key));
+    out.line(fmt::format("\n# What the kernel assumes goes here, as in: constraints = [\"{} % {} == 0\"]",
+                         (plan.sizes.empty() ? plan.params.back().key : plan.sizes.back()),
+                         plan.params.front().key));
   out.list("args",
            "The arguments, in order. A size counts elements. A buffer with no fill holds random numbers.",
            plan.args);

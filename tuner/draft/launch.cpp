@@ -57,6 +57,10 @@ std::string fixed_extent(const Plan& plan, std::size_t axis, std::size_t axes) {
   const bool adapts = has(plan.reached, built_in("blockDim", axis));
   if (axes == 1 && !bounds.empty() && (!adapts || !plan.number(bounds[0]))) return plan.translate(bounds[0]);
   if (adapts) return {};
+  for (const auto& [name, value] : plan.locals)  // As in `int thread_num = (BM / TM) * (BN / TN)`.
+    if (axes == 1 && own.empty() && sounds_like(name, "thread threads") &&
+        sounds_like(name, "num count total"))
+      if (std::string count = plan.translate(value); !plan.parameters_in(count).empty()) return count;
   return own.empty() ? std::string(at(step_along(plan, axis), 0)) : own;
 }
 

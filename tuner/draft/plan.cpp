@@ -81,8 +81,8 @@ std::string Plan::fresh_name(std::string wanted, const Tokens& code) const {
   return wanted;
 }
 
-Tokens Plan::bound(std::string_view variable) const {
-  Tokens constant;
+Tokens Plan::bound(std::string_view variable, Bound which) const {
+  Tokens constant, divided;
   for (std::size_t i = 0; i < body.size(); ++i) {
     if (body[i] != variable || among(at(body, i - 1), "* + .")) continue;
     std::size_t next = i + (at(body, i + 1) == "+" ? 3 : 1);
@@ -96,10 +96,14 @@ Tokens Plan::bound(std::string_view variable) const {
     if (has(factors, "") || has(factors, "0") || has(factors, "1")) continue;
     if (const auto divisor = at(body, next) == "/" ? number(slice(body, next + 1, next + 2)) : std::nullopt)
       factors = {fmt::format("({} // {})", joined(factors, " * "), *divisor)};
+    if (which == Bound::widest && factors[0].find("//") != std::string::npos) {
+      if (divided.empty()) divided = factors;
+      continue;
+    }
     if (!integer_literal(factors[0])) return factors;
     if (constant.empty() && (sizes.empty() || is_identifier(body[next - 1]))) constant = factors;
   }
-  return constant;
+  return divided.empty() ? constant : divided;
 }
 
 bool Plan::depends(const Tokens& tokens, std::string_view token) const {

@@ -64,8 +64,11 @@ struct Plan {
   /// Whether an expression from the host stays true at other sizes, which `rows * 4096` may not.
   [[nodiscard]] bool follows_sizes(std::string_view expression) const;
 
+  /// A variable may run to `n / 4` over vectors, and then to `n` over the rest.
+  enum class Bound { first, widest };
+
   /// The factors of what the body keeps `variable` below.
-  [[nodiscard]] Tokens bound(std::string_view variable) const;
+  [[nodiscard]] Tokens bound(std::string_view variable, Bound which = Bound::first) const;
 
   /// Whether `tokens`, or the values of the variables in them, have `token`.
   [[nodiscard]] bool depends(const Tokens& tokens, std::string_view token) const;

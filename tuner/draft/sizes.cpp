@@ -56,7 +56,7 @@ void add_factors(const Plan& plan, const Tokens& index, Tokens& factors, std::se
     if (token == "[") i = partner(index, i);
     if (!is_identifier(token) || !seen.insert(token).second) continue;
     const std::size_t known = factors.size();
-    const Tokens bound = has(plan.sizes, token) ? Tokens() : plan.bound(token);
+    const Tokens bound = has(plan.sizes, token) ? Tokens() : plan.bound(token, Plan::Bound::widest);
     factors.insert(factors.end(), bound.begin(), bound.end());
     if (const auto local = plan.locals.find(token); bound.empty() && local != plan.locals.end())
       add_factors(plan, local->second, factors, seen, scale);

@@ -241,12 +241,14 @@ void Buffers::keep_outputs(Measurement& measurement) {
     if (outline.nans == view.count) {
       measurement.status = Status::wrong_result;
       measurement.reason = fmt::format(
-          "it left all of '{}' unwritten or NaN; if it reads that buffer, give it access = \"inout\"",
+          "it left all of '{}' unwritten or NaN. If it reads that buffer, give it access = \"inout\". A read "
+          "past "
+          "the end of an input gives NaN too, so check the inputs' sizes",
           view.name);
     } else if (outline.nans > 0) {
       measurement.notes.push_back(
           fmt::format("the reference leaves {} of the {} elements of '{}' unwritten or NaN, and variants "
-                      "must do the same",
+                      "must do the same; if it should not, check the grid and the inputs' sizes",
                       outline.nans, view.count, view.name));
     }
     // Where terms cancel, the error follows their size and not the result's, so a typical element sets a
