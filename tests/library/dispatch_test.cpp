@@ -45,11 +45,9 @@ TEST_P(Dispatch, AWinnerThatDoesNotFitYieldsToTheBestThatDoes) {
 
 TEST_P(Dispatch, AnIntegerArgumentFollowsTheConfigurationInTuningAndAtLaunch) {
   // The fastest block is told to leave out an element.
-  std::string spec = scripted_spec("BLOCK = [128, 256, 64]");
-  const std::string carrier = R"(name = "n", type = "int64")";
-  spec.replace(spec.find(carrier), carrier.size(),
-               R"(name = "count", type = "int64", value = "n - BLOCK // 256")");
-  project_.write("axpy.toml", spec);
+  project_.write("axpy.toml",
+                 replaced(scripted_spec("BLOCK = [128, 256, 64]"), R"(name = "n", type = "int64")",
+                          R"(name = "count", type = "int64", value = "n - BLOCK // 256")"));
   const Kernel kernel = axpy(Session(options()));
   EXPECT_NE(block_of(kernel.tune()), 256);
   EXPECT_EQ(rows("trials WHERE status = 'wrong_result'"), 1);

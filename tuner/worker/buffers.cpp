@@ -242,8 +242,7 @@ void Buffers::keep_outputs(Measurement& measurement) {
       measurement.status = Status::wrong_result;
       measurement.reason = fmt::format(
           "it left all of '{}' unwritten or NaN. If it reads that buffer, give it access = \"inout\". A read "
-          "past "
-          "the end of an input gives NaN too, so check the inputs' sizes",
+          "past the end of an input gives NaN too, so check the inputs' sizes",
           view.name);
     } else if (outline.nans > 0) {
       measurement.notes.push_back(
