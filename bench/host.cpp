@@ -96,7 +96,7 @@ bool by_class(cache::Store& store, const cache::WinnerRecord& wanted) {
   return store.winners_in_class(wanted.size_class).size() == 1;
 }
 bool by_key(cache::Store& store, const cache::WinnerRecord& wanted) {
-  return store.winner(wanted.key).has_value();
+  return store.winners_at(wanted.key).size() == 1;
 }
 bool by_kernel(cache::Store& store, const cache::WinnerRecord& wanted) {
   return store.winners(wanted.key.kernel).size() == 100;

@@ -11,7 +11,7 @@
 
 namespace autotune::cache {
 
-/// A problem that was asked for, and has no winner on any GPU.
+/// A problem that was asked for, with an empty layout, and has no winner with its tag on any GPU.
 struct UntunedProblem {
   std::string name;
   RequestRecord request;
@@ -36,12 +36,13 @@ struct Copied {
   std::int64_t binaries = 0;
   std::int64_t sources = 0;
   std::int64_t requests = 0;
+  std::int64_t checks = 0;
   std::vector<BinaryKey> damaged;  ///< Binaries that were left out because they fail their checksums.
 };
 
 struct ExportOptions {
   std::vector<std::string> kernels;  ///< Names; empty for all.
-  std::string gpu;                   ///< A part of the GPU's name, in any case.
+  std::string gpu;  ///< A part of the GPU's name, in any case. Checks go by its compute capability.
   bool sources = true;
   bool force = false;  ///< May replace an intact cache.
   /// The unqualified name of a kernel's function, by which its binaries are found. Without this, or without a

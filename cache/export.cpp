@@ -24,20 +24,23 @@ class Filter {
   }
 
   Selection selection() {
-    return {.tuning = [this](const std::string& kernel,
-                             const std::string& gpu) { return has_kernel(kernel) && has_gpu(gpu); },
-            .kernel = [this](const std::string& kernel) { return options_.sources && has_kernel(kernel); },
-            .binary =
-                [this](BinaryRow& binary) {
-                  return has_target(binary.key.target) && has_entry(binary.report) &&
-                         (options_.sources || drop_log(binary));
-                },
-            .trial =
-                [this](Row& trial) {
-                  // Its reason is the compiler's log, which quotes the source.
-                  if (!options_.sources && std::get<std::string>(trial[1]) == "compile_error")
-                    trial.back() = std::string();
-                }};
+    return {
+        .tuning = [this](const std::string& kernel,
+                         const std::string& gpu) { return has_kernel(kernel) && has_gpu(gpu); },
+        .kernel = [this](const std::string& kernel) { return options_.sources && has_kernel(kernel); },
+        .check =
+            [this](const CheckRecord& check) { return has_kernel(check.kernel) && has_capability(check.cc); },
+        .binary =
+            [this](BinaryRow& binary) {
+              return has_target(binary.key.target) && has_entry(binary.report) &&
+                     (options_.sources || drop_log(binary));
+            },
+        .trial =
+            [this](Row& trial) {
+              // Its reason is the compiler's log, which quotes the source.
+              if (!options_.sources && std::get<std::string>(trial[kTrialStatus]) == "compile_error")
+                trial[kTrialReason] = std::string();
+            }};
   }
 
  private:
@@ -77,6 +80,10 @@ class Filter {
 
   [[nodiscard]] bool has_gpu(const std::string& gpu) const {
     return lower_case(gpu).find(lower_case(options_.gpu)) != std::string::npos;
+  }
+
+  [[nodiscard]] bool has_capability(int cc) const {
+    return options_.gpu.empty() || capabilities_.contains(cc);
   }
 
   /// Machine code serves its own compute capability, and PTX the later ones too.

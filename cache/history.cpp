@@ -12,7 +12,8 @@ namespace {
 
 std::vector<TrialRecord> trials_of_tuning(Database& database, std::int64_t id) {
   Query row = database.query(
-      fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY at_seconds", kTrialColumns.names), id);
+      fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY at_seconds", kTrialColumns.names),
+      id);
   std::vector<TrialRecord> trials;
   while (row.next()) trials.push_back(read_trial(row));
   return trials;
@@ -28,7 +29,9 @@ void read_tunings(const fs::path& file, const std::function<void(const StoredTun
     Query row = database.query(fmt::format(
         "SELECT id, tuning IS NOT NULL, coalesce(name, (SELECT name FROM kernels WHERE kernels.kernel = "
         "tunings.kernel), kernel) AS title, {}, {} FROM tunings LEFT JOIN winners ON tuning = id "
-        "ORDER BY title, kernel, length(problem), problem, gpu, driver",
+        "AND winners.rowid = (SELECT rowid FROM winners WHERE tuning = id "
+        "ORDER BY created DESC, space, objective LIMIT 1) "
+        "ORDER BY title, kernel, length(problem), problem, gpu, driver, tag, meter",
         kTuningColumns.names, kWinnerColumns.names));
     while (row.next()) {
       const std::int64_t id = row.integer();

@@ -12,8 +12,9 @@ namespace autotune::cache {
 struct StoredTuning {
   TuningKey key;
   std::string name;
-  std::optional<WinnerRecord> winner;  ///< Empty where nothing worked, or the search has not ended.
-  std::vector<TrialRecord> trials;     ///< In the order in which they ended.
+  /// The newest of its winners. It is empty where nothing worked, or the search has not ended.
+  std::optional<WinnerRecord> winner;
+  std::vector<TrialRecord> trials;  ///< In the order in which they ended.
 };
 
 /// Calls `visit` for each tuning that has a winner or trials. `file` is only read. Throws an input Error if

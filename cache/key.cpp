@@ -29,7 +29,9 @@ std::vector<Difference> differences(const TuningKey& wanted, const TuningKey& st
                   {"compute capability", std::to_string(stored.cc), std::to_string(wanted.cc)},
                   {"multiprocessor count", std::to_string(stored.sm_count), std::to_string(wanted.sm_count)},
                   {"driver", stored.driver, wanted.driver},
-                  {"problem", stored.problem, wanted.problem}});
+                  {"problem", stored.problem, wanted.problem},
+                  {"tag", stored.tag, wanted.tag},
+                  {"meter", stored.meter, wanted.meter}});
 }
 
 std::vector<Difference> differences(const BinaryKey& wanted, const BinaryKey& stored) {

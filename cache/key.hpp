@@ -41,7 +41,9 @@ struct TuningKey {
   int cc = 0;
   int sm_count = 0;
   std::string driver;
-  std::string problem;  ///< A JSON object of the sizes.
+  std::string problem;         ///< A JSON object of the sizes.
+  std::string tag;             ///< The user's name for a kind of data. It is usually empty.
+  std::string meter = "cold";  ///< How the launches were measured.
 
   auto operator<=>(const TuningKey&) const = default;
 };

@@ -10,12 +10,15 @@ namespace {
 
 std::vector<UntunedProblem> untuned_problems(Database& database, const std::string& name) {
   Query row = database.query(
-      "SELECT name, kernel, problem, count FROM requests JOIN kernels USING (kernel) WHERE ? IN ('', name) "
-      "AND (kernel, problem) IN (SELECT kernel, problem FROM requests EXCEPT "
-      "SELECT kernel, problem FROM tunings JOIN winners ON tuning = id) ORDER BY count DESC, name, problem",
+      "SELECT name, kernel, problem, count, layout, tag FROM requests JOIN kernels USING (kernel) "
+      "WHERE ? IN ('', name) AND layout = '' AND (kernel, problem, tag) IN ("
+      "SELECT kernel, problem, tag FROM requests EXCEPT "
+      "SELECT kernel, problem, tag FROM tunings JOIN winners ON tuning = id) "
+      "ORDER BY count DESC, name, problem, tag",
       name);
   std::vector<UntunedProblem> found;
-  while (row.next()) found.push_back({row.text(), {row.text(), row.text(), row.integer()}});
+  while (row.next())
+    found.push_back({row.text(), {row.text(), row.text(), row.integer(), row.text(), row.text()}});
   return found;
 }
 
@@ -32,9 +35,10 @@ Listing list_cache(const fs::path& file, const std::string& name) {
                     .file_bytes = bytes_on_disk(file)};
     // Ordering by length first puts n=512 before n=1024.
     Query row = database.query(
-        fmt::format("SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE ? IN ('', name) "
-                    "ORDER BY name, gpu, driver, length(problem), problem, created",
-                    kTuningColumns.names, kWinnerColumns.names),
+        fmt::format(
+            "SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE ? IN ('', name) "
+            "ORDER BY name, gpu, driver, length(problem), problem, tag, meter, created, space, objective",
+            kTuningColumns.names, kWinnerColumns.names),
         name);
     while (row.next()) listing.winners.push_back(read_winner(row));
     for (Query names = database.query("SELECT name FROM kernels UNION SELECT name FROM winners");

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "base/fail.hpp"
+#include "cache/checks.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -12,23 +13,26 @@ namespace {
 constexpr Columns kMerit{"winners",
                          "-under_load, -throttled, coverage, iif(coverage = 0, trials, 0), created", "iiiii"};
 
-/// What is stored under one TuningKey. It moves as a whole, so that a winner keeps the trials that it beat,
-/// and times from different runs never mix.
+/// A winner's kMerit and then its kWinnerColumns, so that the better of two is the greater.
+using RankedWinner = std::pair<Row, Row>;
+
+/// What is stored under one TuningKey.
 struct Findings {
-  Row merit;  ///< Empty without a winner, and thus the least.
-  Row winner;
+  std::map<std::pair<Cell, Cell>, RankedWinner> winners;  ///< By space and objective.
+  RankedWinner best;  ///< The greatest of them. It is empty without a winner, and thus the least.
   std::vector<Row> trials;
 
-  [[nodiscard]] bool beats(const Findings& other) const {
+  /// The trials move as a whole, so that the best winner keeps those that it beat, and times from different
+  /// runs never mix.
+  [[nodiscard]] bool has_better_trials_than(const Findings& other) const {
     const std::size_t count = trials.size(), other_count = other.trials.size();
-    return std::tie(merit, winner, count, trials) >
-           std::tie(other.merit, other.winner, other_count, other.trials);
+    return std::tie(best, count, trials) > std::tie(other.best, other_count, other.trials);
   }
 };
 
 std::string insert_under_tuning(const Columns& columns) {
-  return fmt::format("INSERT INTO {} (tuning, {}) VALUES (?, {})", columns.table, columns.names,
-                     fmt::join(std::string(columns.kinds.size(), '?'), ", "));
+  return fmt::format("INSERT OR REPLACE INTO {} (tuning, {}) VALUES (?, {})", columns.table, columns.names,
+                     columns.parameters());
 }
 
 class Merger {
@@ -42,6 +46,8 @@ class Merger {
              from_.query(fmt::format("SELECT id, {0} FROM tunings ORDER BY {0}", kTuningColumns.names));
          next(row);)
       merge_tuning(row);
+    for (Query row = from_.query(fmt::format("SELECT {} FROM checks", kCheckColumns.names)); next(row);)
+      merge_check(CheckRow::read(row));
     for (Query row = from_.query("SELECT kernel, name, bundle FROM kernels"); next(row);) merge_kernel(row);
     for (Query row = from_.query(BinaryRow::kSelect); next(row);) merge_binary(BinaryRow(row));
     for (Query row = from_.query("SELECT recipe FROM favoured_recipes"); next(row);)
@@ -57,8 +63,11 @@ class Merger {
 
   Findings findings(Database& database, std::int64_t id) const {
     Findings found;
-    if (Query row = database.query(select_winner_, id); row.next())
-      found = {kMerit.read(row), kWinnerColumns.read(row)};
+    for (Query row = database.query(select_winners_, id); row.next();) {
+      const RankedWinner winner{kMerit.read(row), kWinnerColumns.read(row)};
+      found.winners[{winner.second[kWinnerSpace], winner.second[kWinnerObjective]}] = winner;
+      if (winner > found.best) found.best = winner;
+    }
     for (Query row = database.query(select_trials_, id); row.next();)
       found.trials.push_back(kTrialColumns.read(row));
     return found;
@@ -78,21 +87,35 @@ class Merger {
     Findings theirs = findings(from_, their_id);
     if (selection_.trial)
       for (Row& trial : theirs.trials) selection_.trial(trial);
+    if (theirs.winners.empty() && theirs.trials.empty()) return;
     std::int64_t id = run_with(into_.query(find_tuning_), key);
-    if (!theirs.beats(id == 0 ? Findings() : findings(into_, id))) return;
+    const Findings ours = id == 0 ? Findings() : findings(into_, id);
     if (id == 0) {
       run_with(into_.query(insert_tuning_), key);
       id = into_.integer("SELECT last_insert_rowid()");
-    } else {
-      into_.run("DELETE FROM winners WHERE tuning = ?", id);
-      into_.run("DELETE FROM trials WHERE tuning = ?", id);
     }
-    if (!theirs.winner.empty()) {
-      run_with(into_.query(insert_winner_, id), theirs.winner);
+    merge_winners(id, theirs, ours);
+    if (theirs.has_better_trials_than(ours)) replace_trials(id, theirs.trials);
+  }
+
+  void merge_winners(std::int64_t tuning, const Findings& theirs, const Findings& ours) {
+    for (const auto& [key, winner] : theirs.winners) {
+      if (const auto rival = ours.winners.find(key); rival != ours.winners.end() && rival->second >= winner)
+        continue;
+      run_with(into_.query(insert_winner_, tuning), winner.second);
       ++copied_.winners;
     }
-    for (const Row& trial : theirs.trials) run_with(into_.query(insert_trial_, id), trial);
-    copied_.trials += std::ssize(theirs.trials);
+  }
+
+  void replace_trials(std::int64_t tuning, const std::vector<Row>& trials) {
+    into_.run("DELETE FROM measurements WHERE tuning = ?", tuning);
+    for (const Row& trial : trials) run_with(into_.query(insert_trial_, tuning), trial);
+    copied_.trials += std::ssize(trials);
+  }
+
+  void merge_check(const CheckRow& theirs) {
+    if (selection_.check && !selection_.check(theirs.record)) return;
+    if (add_check(into_, theirs)) ++copied_.checks;
   }
 
   void merge_kernel(Query& row) {
@@ -104,17 +127,18 @@ class Merger {
         "WHERE (excluded.name, excluded.bundle) > (name, bundle) RETURNING 1",
         theirs.kernel, theirs.name, Blob{theirs.bundle});
     // A sum of the counts would grow with every import of the same file.
-    Query request =
-        from_.query("SELECT problem, count, last_asked FROM requests WHERE kernel = ?", theirs.kernel);
+    Query request = from_.query(
+        "SELECT problem, count, last_asked, layout, tag FROM requests WHERE kernel = ?", theirs.kernel);
     while (next(request))
       copied_.requests += run_with(
           into_.query(
-              "INSERT INTO requests (kernel, problem, count, last_asked) VALUES (?, ?, ?, ?) "
+              "INSERT INTO requests (kernel, problem, count, last_asked, layout, tag) VALUES (?, ?, ?, ?, ?, "
+              "?) "
               "ON CONFLICT DO UPDATE "
               "SET count = max(count, excluded.count), last_asked = max(last_asked, excluded.last_asked) "
               "WHERE excluded.count > count OR excluded.last_asked > last_asked RETURNING 1",
               theirs.kernel),
-          {request.text(), request.integer(), request.integer()});
+          {request.text(), request.integer(), request.integer(), request.text(), request.text()});
   }
 
   void merge_binary(BinaryRow theirs) {
@@ -144,15 +168,15 @@ class Merger {
   const std::stop_token& stop_;
   Copied copied_;
 
-  std::string find_tuning_ =
-      fmt::format("SELECT id FROM tunings WHERE ({}) = (?, ?, ?, ?, ?, ?)", kTuningColumns.names);
+  std::string find_tuning_ = fmt::format("SELECT id FROM tunings WHERE ({}) = ({})", kTuningColumns.names,
+                                         kTuningColumns.parameters());
   std::string insert_tuning_ =
-      fmt::format("INSERT INTO tunings ({}) VALUES (?, ?, ?, ?, ?, ?)", kTuningColumns.names);
-  std::string select_winner_ =
+      fmt::format("INSERT INTO tunings ({}) VALUES ({})", kTuningColumns.names, kTuningColumns.parameters());
+  std::string select_winners_ =
       fmt::format("SELECT {}, {} FROM winners WHERE tuning = ?", kMerit.names, kWinnerColumns.names);
   std::string insert_winner_ = insert_under_tuning(kWinnerColumns);
   std::string select_trials_ =
-      fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY rowid", kTrialColumns.names);
+      fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY rowid", kTrialColumns.names);
   std::string insert_trial_ = insert_under_tuning(kTrialColumns);
 };
 

@@ -10,6 +10,7 @@ struct Selection {
   std::function<bool(const std::string& kernel, const std::string& gpu)> tuning;
   /// For a kernel's source, and the problems asked of it.
   std::function<bool(const std::string& kernel)> kernel;
+  std::function<bool(const CheckRecord&)> check;
   // These two may edit what they are given.
   std::function<bool(BinaryRow&)> binary;
   std::function<void(Row&)> trial;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "cache/checks.hpp"
 #include "cache/file.hpp"
 #include "cache/rows.hpp"
 
@@ -74,10 +75,10 @@ std::vector<std::string> Reader::faults() {
     for (Query row = database_->query(fmt::format("PRAGMA integrity_check({})", kMostFaults)); row.next();)
       if (std::string text = row.text(); text != "ok") found.push_back(std::move(text));
     if (!found.empty()) return found;
-    for (const Columns& columns :
-         {kTuningColumns, kWinnerColumns, kTrialColumns, Columns{"kernels", "kernel, name, bundle"},
-          Columns{"requests", "kernel, problem, count, last_asked"}, Columns{"favoured_recipes", "recipe"},
-          Columns{"binaries_size", "bytes"}})
+    for (const Columns& columns : {kTuningColumns, kWinnerColumns, kTrialColumns, kCheckColumns,
+                                   Columns{"kernels", "kernel, name, bundle"},
+                                   Columns{"requests", "kernel, problem, count, last_asked, layout, tag"},
+                                   Columns{"favoured_recipes", "recipe"}, Columns{"binaries_size", "bytes"}})
       database_->run(fmt::format("SELECT {} FROM {} LIMIT 0", columns.names, columns.table));
     database_->run(fmt::format("{} LIMIT 0", BinaryRow::kSelect));
     Query row = database_->query(

@@ -30,11 +30,15 @@ struct TrialFacts {
 struct TrialRecord : TrialFacts {
   std::string config;  ///< A JSON object.
   std::string status;
+  /// What it was measured on: empty for generated data, else "file:DIGEST" or "real:DIGEST". It is no part of
+  /// the key.
+  std::string data;
 };
 
 /// How much of the space the search behind a winner saw. The values are stored.
 enum class Coverage { budget = 0, converged = 1, whole = 2 };
 
+/// A tuning has one winner for each space and objective.
 struct WinnerRecord {
   TuningKey key;
   std::string name;
@@ -51,6 +55,10 @@ struct WinnerRecord {
   bool throttled = false;    ///< Heat or a power fault held the GPU's clocks down meanwhile.
   std::int64_t created = 0;  ///< Unix time.
   std::string size_class;    ///< Digest of the kernel and the class of its sizes, by which a launch finds it.
+  /// Digest of the parameters' values and the constraints. It is empty for a winner from format 1.
+  std::string space;
+  std::string objective = "time";
+  std::string data;  ///< As in TrialRecord.
 
   /// How little it says about `here`, the problem aside, in doublings of a problem size. Another driver
   /// counts for little, and another architecture for much.
@@ -63,18 +71,43 @@ struct WinnerRecord {
   }
 };
 
+/// Whether one configuration gave right results in one kind of launch. The fields down to `method` are its
+/// key.
+struct CheckRecord {
+  std::string kernel;  ///< As in TuningKey.
+  std::string config;  ///< A JSON object.
+  int cc = 0;
+  int sm_count = 0;
+  std::string problem;  ///< As in TuningKey.
+  /// JSON about alignments, integer arguments and overlaps, which the cache does not interpret. It is empty
+  /// for a launch as the spec describes it.
+  std::string layout;
+  std::string data;     ///< As in TrialRecord.
+  std::string method;   ///< "search", "probe", "format-1" or the name of a compute-sanitizer tool.
+  std::string outcome;  ///< "passed", "void", "timeout", "crashed" or "wrong_result".
+  std::string reason;
+  std::int64_t created = 0;  ///< Unix time in microseconds, which the caller sets.
+
+  bool operator==(const CheckRecord&) const = default;
+};
+
 /// All that is needed to tune a kernel without its files.
 struct KernelRecord {
   std::string kernel;  ///< As in TuningKey.
   std::string name;
   std::string bundle;
+  // These two are not stored. They tell `put_kernel` and `note_use` which migrated rows are this kernel's.
+  std::string former;  ///< The digest that format 1 gave the same program, or empty.
+  std::string space;   ///< The WinnerRecord::space that the winners from format 1 get.
 };
 
-/// A problem that an application asked for.
+/// A problem that an application asked for. All fields but `count` are its key.
 struct RequestRecord {
   std::string kernel;  ///< As in TuningKey.
   std::string problem;
   std::int64_t count = 1;  ///< Of its launches, and of the calls to tune it.
+  std::string layout;      ///< As in CheckRecord.
+  std::string tag;         ///< As in TuningKey.
 };
 
 }  // namespace autotune::cache

@@ -1,22 +1,30 @@
 // The problems that applications asked of a Store, and the kernels that they belong to.
 #include <algorithm>
+#include <array>
 #include <ctime>
 
+#include "cache/former.hpp"
 #include "cache/store.hpp"
 
 namespace autotune::cache {
 namespace {
 
+/// The latest bundle stays, since one digest covers specs that differ in their comments or their space.
 void insert_kernel(Database& database, const KernelRecord& record) {
-  database.run("INSERT OR IGNORE INTO kernels VALUES (?, ?, ?)", record.kernel, record.name,
-               Blob{record.bundle});
+  move_former_rows(database, record);
+  database.run(
+      "INSERT INTO kernels VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name, "
+      "bundle = excluded.bundle WHERE (name, bundle) <> (excluded.name, excluded.bundle)",
+      record.kernel, record.name, Blob{record.bundle});
 }
 
 void insert_request(Database& database, const RequestRecord& record) {
   database.run(
-      "INSERT INTO requests VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count, "
+      "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + "
+      "excluded.count, "
       "last_asked = excluded.last_asked",
-      record.kernel, record.problem, record.count, std::int64_t{std::time(nullptr)});
+      record.kernel, record.problem, record.count, std::int64_t{std::time(nullptr)}, record.layout,
+      record.tag);
 }
 
 }  // namespace
@@ -59,20 +67,23 @@ void Store::note_use(const KernelRecord& kernel, const RequestRecord& record) {
 }
 
 std::vector<RequestRecord> Store::requests() {
-  std::map<std::pair<std::string, std::string>, std::int64_t> counts;
+  std::map<std::array<std::string, 4>, std::int64_t> counts;
   read([&](Database& database) {
     Query row = database.query(
-        "SELECT kernel, problem, count FROM requests "
-        "UNION SELECT kernel, problem, 0 FROM tunings JOIN winners ON tuning = id");
+        "SELECT kernel, problem, layout, tag, count FROM requests "
+        "UNION SELECT kernel, problem, '', tag, 0 FROM tunings JOIN winners ON tuning = id");
     while (row.next()) {
-      std::int64_t& count = counts[{row.text(), row.text()}];
+      std::int64_t& count = counts[{row.text(), row.text(), row.text(), row.text()}];
       count = std::max(count, row.integer());
     }
     return false;
   });
   std::vector<RequestRecord> found;
   found.reserve(counts.size());
-  for (const auto& [key, count] : counts) found.push_back({key.first, key.second, count});
+  for (const auto& [key, count] : counts) {
+    const auto& [kernel, problem, layout, tag] = key;
+    found.push_back({kernel, problem, count, layout, tag});
+  }
   std::stable_sort(found.begin(), found.end(),
                    [](const RequestRecord& a, const RequestRecord& b) { return a.count > b.count; });
   return found;

@@ -1,5 +1,7 @@
 #include "cache/rows.hpp"
 
+#include <fmt/format.h>
+
 #include "cache/binaries.hpp"
 
 namespace autotune::cache {
@@ -14,13 +16,17 @@ Row Columns::read(Query& query) const {
   return row;
 }
 
+std::string Columns::parameters() const {
+  return fmt::format("{}", fmt::join(std::string(kinds.size(), '?'), ", "));
+}
+
 void bind_row(Query& query, const Row& row) {
   for (const Cell& cell : row) std::visit([&](const auto& value) { query.bind(value); }, cell);
 }
 
 WinnerRecord read_winner(Query& row) {
   return {.key = {row.text(), row.text(), static_cast<int>(row.integer()), static_cast<int>(row.integer()),
-                  row.text(), row.text()},
+                  row.text(), row.text(), row.text(), row.text()},
           .name = row.text(),
           .config = row.text(),
           .time_ms = row.real().value_or(0),
@@ -34,7 +40,10 @@ WinnerRecord read_winner(Query& row) {
           .under_load = row.integer() != 0,
           .throttled = row.integer() != 0,
           .created = row.integer(),
-          .size_class = row.text()};
+          .size_class = row.text(),
+          .space = row.text(),
+          .objective = row.text(),
+          .data = row.text()};
 }
 
 TrialRecord read_trial(Query& row) {
@@ -49,7 +58,8 @@ TrialRecord read_trial(Query& row) {
            .at_seconds = row.real().value_or(0),
            .reason = row.text()},
           std::move(config),
-          std::move(status)};
+          std::move(status),
+          row.text()};
 }
 
 BinaryRow::BinaryRow(Query& row)

@@ -20,18 +20,25 @@ struct Columns {
 
   /// Reads as many columns as there are `kinds`.
   [[nodiscard]] Row read(Query& query) const;
+  /// A parameter for each column, as in "?, ?, ?".
+  [[nodiscard]] std::string parameters() const;
 };
 
-inline constexpr Columns kTuningColumns{"tunings", "kernel, gpu, cc, sm_count, driver, problem", "ttiitt"};
+inline constexpr Columns kTuningColumns{"tunings", "kernel, gpu, cc, sm_count, driver, problem, tag, meter",
+                                        "ttiitttt"};
 inline constexpr Columns kWinnerColumns{
     "winners",
     "name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage, "
-    "under_load, throttled, created, size_class",
-    "ttrtrttiriiiit"};
-inline constexpr Columns kTrialColumns{"trials",
+    "under_load, throttled, created, size_class, space, objective, data",
+    "ttrtrttiriiiitttt"};
+inline constexpr Columns kTrialColumns{"measurements",
                                        "config, status, time_ms, launches, registers, shared_bytes, "
-                                       "spill_bytes, occupancy, compile_ms, at_seconds, reason",
-                                       "ttriiiirrrt"};
+                                       "spill_bytes, occupancy, compile_ms, at_seconds, reason, data",
+                                       "ttriiiirrrtt"};
+
+// The places of single columns in a Row of kTrialColumns, and in one of kWinnerColumns.
+inline constexpr std::size_t kTrialStatus = 1, kTrialReason = 10;
+inline constexpr std::size_t kWinnerSpace = 14, kWinnerObjective = 15;
 
 /// Binds the next parameters of `query`.
 void bind_row(Query& query, const Row& row);

@@ -56,10 +56,67 @@ CREATE TABLE requests (
   PRIMARY KEY (kernel, problem));
 )sql";
 
+// SQLite cannot change a table's key, so tunings, winners and requests are copied into new tables.
+constexpr const char* kFormat2 = R"sql(
+CREATE TABLE checks (
+  kernel TEXT NOT NULL, config TEXT NOT NULL, cc INTEGER NOT NULL, sm_count INTEGER NOT NULL,
+  problem TEXT NOT NULL, layout TEXT NOT NULL, data TEXT NOT NULL, method TEXT NOT NULL,
+  outcome TEXT NOT NULL, reason TEXT NOT NULL, created INTEGER NOT NULL, decided INTEGER NOT NULL,
+  PRIMARY KEY (kernel, config, cc, sm_count, problem, layout, data, method)) WITHOUT ROWID;
+CREATE INDEX passed_probes ON checks (kernel, config) WHERE method = 'probe' AND outcome = 'passed';
+CREATE INDEX checks_on_files ON checks (kernel, created, data) WHERE substr(data, 1, 5) = 'file:';
+
+-- A failure counts only where something worked, since otherwise the spec or the reference may be at fault.
+-- Several tunings can fall on one key. The first row stays, and the order is that of CheckRow::absorb.
+INSERT OR IGNORE INTO checks
+SELECT kernel, config, cc, sm_count, problem, '', '', 'format-1', outcome, reason, 0, 0
+FROM tunings JOIN (
+  SELECT tuning, config, 'passed' AS outcome, '' AS reason FROM trials WHERE status = 'ok'
+  UNION ALL SELECT tuning, config, 'passed', '' FROM winners
+  UNION ALL SELECT tuning, config, status, reason FROM trials
+  WHERE status IN ('wrong_result', 'crashed')
+    AND tuning IN (SELECT tuning FROM trials WHERE status = 'ok' UNION SELECT tuning FROM winners)
+) ON tuning = id
+ORDER BY kernel, config, cc, sm_count, problem, outcome = 'wrong_result' DESC, outcome = 'crashed' DESC,
+  reason DESC;
+
+ALTER TABLE trials RENAME TO measurements;
+ALTER TABLE measurements ADD COLUMN data TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE new_tunings (
+  id INTEGER PRIMARY KEY,
+  kernel TEXT NOT NULL, gpu TEXT NOT NULL, cc INTEGER NOT NULL, sm_count INTEGER NOT NULL,
+  driver TEXT NOT NULL, problem TEXT NOT NULL, tag TEXT NOT NULL, meter TEXT NOT NULL,
+  UNIQUE (kernel, gpu, cc, sm_count, driver, problem, tag, meter));
+INSERT INTO new_tunings SELECT *, '', 'cold' FROM tunings;
+DROP TABLE tunings;
+ALTER TABLE new_tunings RENAME TO tunings;
+
+CREATE TABLE new_winners (
+  tuning INTEGER NOT NULL REFERENCES tunings, name TEXT NOT NULL,
+  config TEXT NOT NULL, time_ms REAL NOT NULL, default_config TEXT NOT NULL, default_ms REAL,
+  reference TEXT NOT NULL, compiler TEXT NOT NULL, trials INTEGER NOT NULL, seconds REAL NOT NULL,
+  coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, throttled INTEGER NOT NULL, created INTEGER NOT NULL,
+  size_class TEXT NOT NULL, space TEXT NOT NULL, objective TEXT NOT NULL, data TEXT NOT NULL,
+  PRIMARY KEY (tuning, space, objective));
+INSERT INTO new_winners SELECT *, '', 'time', '' FROM winners;
+DROP TABLE winners;
+ALTER TABLE new_winners RENAME TO winners;
+CREATE INDEX winners_by_class ON winners (size_class);
+
+CREATE TABLE new_requests (
+  kernel TEXT NOT NULL REFERENCES kernels, problem TEXT NOT NULL, count INTEGER NOT NULL,
+  last_asked INTEGER NOT NULL, layout TEXT NOT NULL, tag TEXT NOT NULL,
+  PRIMARY KEY (kernel, problem, layout, tag));
+INSERT INTO new_requests SELECT *, '', '' FROM requests;
+DROP TABLE requests;
+ALTER TABLE new_requests RENAME TO requests;
+)sql";
+
 }  // namespace
 
 std::span<const char* const> migrations() {
-  static constexpr std::array kScripts{kFormat1};
+  static constexpr std::array kScripts{kFormat1, kFormat2};
   return kScripts;
 }
 

@@ -1,4 +1,5 @@
-// Opening the file, and surviving without it. The queries are in binaries.cpp, tunings.cpp and requests.cpp.
+// Opening the file, and surviving without it. The queries are in binaries.cpp, checks.cpp, tunings.cpp and
+// requests.cpp.
 #include "cache/store.hpp"
 
 #include "base/once.hpp"
@@ -39,7 +40,8 @@ bool Store::open() {
   database_ = std::make_unique<Database>(file().string());
   database_->wait_for_locks(own_.patience);
   try {
-    if (format_of(*database_, migrations().size()) > 0) {
+    if (const std::size_t format = format_of(*database_, migrations().size()); format > 0) {
+      if (format < migrations().size()) check_before_writing();
       migrate(*database_, migrations());
       database_->keep_pages();
       return true;
@@ -142,7 +144,10 @@ bool Store::read_own(const Look& look) {
 }
 
 void Store::read(const Look& look) {
-  if (read_own(look)) return;
+  if (!read_own(look)) read_shared(look);
+}
+
+void Store::read_shared(const Look& look) {
   for (Layer& layer : layers_) {
     try {
       if (layer.read(look)) return;
@@ -254,7 +259,8 @@ Summary Store::summary() {
   read([&](Database& database) {
     summary = {summary.binaries + database.integer("SELECT count(*) FROM binaries"),
                summary.winners + database.integer("SELECT count(*) FROM winners"),
-               summary.trials + database.integer("SELECT count(*) FROM trials")};
+               summary.trials + database.integer("SELECT count(*) FROM measurements"),
+               summary.checks + database.integer("SELECT count(*) FROM checks")};
     return false;
   });
   return summary;

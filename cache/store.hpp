@@ -19,6 +19,7 @@ struct Summary {
   std::int64_t binaries = 0;
   std::int64_t winners = 0;
   std::int64_t trials = 0;
+  std::int64_t checks = 0;
 };
 
 /// The cache. A Store serves one thread at a time; any number of Stores and processes may share its file.
@@ -45,7 +46,11 @@ class Store {
   /// The keys of one recipe, for every target and compiler.
   std::vector<BinaryKey> binary_keys(const std::string& recipe);
 
-  std::optional<WinnerRecord> winner(const TuningKey& key);
+  // Winners are gathered from all files. Where two have one for the same key, space and objective, the file
+  // that is read first decides.
+
+  /// The winners of one tuning, for every space and objective.
+  std::vector<WinnerRecord> winners_at(const TuningKey& key);
   /// The winners of one kernel, for every GPU, driver and problem.
   std::vector<WinnerRecord> winners(const std::string& kernel);
   /// Those with this WinnerRecord::size_class, for every GPU and driver.
@@ -54,20 +59,39 @@ class Store {
 
   /// In the order in which they first ended.
   std::vector<TrialRecord> trials(const TuningKey& key);
+  /// Replaces an earlier trial of the configuration, but keeps its place in the order and its `at_seconds`.
   void put_trial(const TuningKey& key, const TrialRecord& record);
-  void clear_trials(const TuningKey& key);
+  /// Removes the trials of these configurations from the Store's own file.
+  void remove_trials(const TuningKey& key, std::vector<std::string> configs);
+
+  // Checks with one key become one, whether they are put in turn or lie in different files. A wrong result
+  // prevails over a crash, a crash over the other outcomes, and otherwise the later over the earlier. The
+  // result has the greatest `created` of them all.
+
+  /// Adds all of them in one write.
+  void put_checks(std::vector<CheckRecord> records);
+  /// The checks of one configuration from all files, in the order of their keys.
+  std::vector<CheckRecord> checks(const std::string& kernel, const std::string& config);
+  /// The configurations that have a passed check of the method "probe" in any file, sorted. Another file may
+  /// overrule that pass, which `checks` shows.
+  std::vector<std::string> probed_configs(const std::string& kernel);
+  /// The `data` of the kernel's latest check on data from files; empty if it has no such check.
+  std::string latest_file_data(const std::string& kernel);
 
   std::optional<KernelRecord> kernel(const std::string& digest);
   /// The digests of all kernels of this name, such as those of a source before and after an edit.
   std::vector<std::string> kernels_named(const std::string& name);
+  /// Moves what the Store's own file has under `record.former` to `record.kernel`, and then stores the name
+  /// and the bundle in place of earlier ones. A winner that is moved keeps its `size_class`.
   void put_kernel(const KernelRecord& record);
 
   /// Adds to the count. The kernel must have been put.
   void put_request(const RequestRecord& record);
-  /// The same for a problem that has its winner, so that little is lost without it: this creates no file,
-  /// does not wait long for a lock, and fails in silence.
+  /// Puts the kernel and the request for a problem that has its winner, so that little is lost without them:
+  /// this creates no file, does not wait long for a lock, and fails in silence.
   void note_use(const KernelRecord& kernel, const RequestRecord& record);
-  /// Every problem that was asked for, or has a winner and thus a count of 0 at least. The most asked first.
+  /// Every problem that was asked for, the most asked first. A winner implies a request with its tuning's
+  /// tag, an empty layout and a count of 0.
   std::vector<RequestRecord> requests();
 
   // Each copies into the Store's own file what only a shared cache has. A winner takes its trials along.
@@ -75,6 +99,7 @@ class Store {
   bool keep_winner(const TuningKey& key);  ///< False if there was nothing to copy.
   /// A tuning's trials are read from one file alone, so this must come before any is added to them.
   void keep_trials(const TuningKey& key);
+  void keep_checks(const std::string& kernel);
 
   /// Throws an environment Error if the file has missed writes, and still does not take them.
   void require_written();
@@ -119,10 +144,11 @@ class Store {
   /// Runs `look` on each database in turn, the Store's own first, until it returns true.
   void read(const Look& look);
   bool read_own(const Look& look);
+  void read_shared(const Look& look);
   bool read_own_file(const Look& look);  ///< Throws a DatabaseError.
   /// Whether there are shared caches, and `look` finds nothing without them.
   bool left_to_shared(const Look& look) { return !layers_.empty() && !read_own(look); }
-  std::vector<WinnerRecord> winners_where(std::string_view column, const std::string& value);
+  std::vector<WinnerRecord> gather_winners(const std::function<std::vector<WinnerRecord>(Database&)>& select);
   Claim claim(std::string subject);
 
   void write(Work work);

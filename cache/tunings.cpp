@@ -1,5 +1,6 @@
 // The winners and trials of a Store.
 #include <set>
+#include <tuple>
 
 #include "cache/rows.hpp"
 #include "cache/store.hpp"
@@ -11,14 +12,15 @@ namespace {
 std::int64_t find_tuning(Database& database, const TuningKey& key) {
   return database.integer(
       "SELECT id FROM tunings WHERE kernel = ? AND gpu = ? AND cc = ? AND sm_count = ? AND driver = ? AND "
-      "problem = ?",
-      key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem);
+      "problem = ? AND tag = ? AND meter = ?",
+      key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem, key.tag, key.meter);
 }
 
 std::int64_t make_tuning(Database& database, const TuningKey& key) {
   if (const std::int64_t id = find_tuning(database, key)) return id;
-  return database.integer("INSERT INTO tunings VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id", key.kernel,
-                          key.gpu, key.cc, key.sm_count, key.driver, key.problem);
+  return database.integer("INSERT INTO tunings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                          key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem, key.tag,
+                          key.meter);
 }
 
 template <class Value>
@@ -32,49 +34,58 @@ std::vector<WinnerRecord> select_winners(Database& database, std::string_view co
   return winners;
 }
 
-bool has_rows(Database& database, std::string_view table, const TuningKey& key) {
-  return database.integer(fmt::format("SELECT 1 FROM {} WHERE tuning = ?", table),
-                          find_tuning(database, key)) != 0;
+std::vector<WinnerRecord> select_winners(Database& database, const TuningKey& key) {
+  return select_winners(database, "id", find_tuning(database, key));
 }
+
+/// The keys of the winners that a read has met so far.
+class SeenWinners {
+ public:
+  /// False if a winner with the same tuning, space and objective was added before.
+  bool add(const WinnerRecord& record) {
+    return keys_.emplace(record.key, record.space, record.objective).second;
+  }
+
+ private:
+  std::set<std::tuple<TuningKey, std::string, std::string>> keys_;
+};
 
 }  // namespace
 
-std::optional<WinnerRecord> Store::winner(const TuningKey& key) {
-  std::optional<WinnerRecord> found;
-  read([&](Database& database) {
-    for (WinnerRecord& record : select_winners(database, "id", find_tuning(database, key)))
-      found = std::move(record);
-    return found.has_value();
-  });
-  return found;
-}
-
-std::vector<WinnerRecord> Store::winners_where(std::string_view column, const std::string& value) {
+std::vector<WinnerRecord> Store::gather_winners(
+    const std::function<std::vector<WinnerRecord>(Database&)>& select) {
   std::vector<WinnerRecord> found;
-  std::set<TuningKey> seen;
+  SeenWinners seen;
   read([&](Database& database) {
-    for (WinnerRecord& record : select_winners(database, column, value))
-      if (seen.insert(record.key).second) found.push_back(std::move(record));
+    for (WinnerRecord& record : select(database))
+      if (seen.add(record)) found.push_back(std::move(record));
     return false;
   });
   return found;
 }
 
+std::vector<WinnerRecord> Store::winners_at(const TuningKey& key) {
+  return gather_winners([&](Database& database) { return select_winners(database, key); });
+}
+
 std::vector<WinnerRecord> Store::winners(const std::string& kernel) {
-  return winners_where("kernel", kernel);
+  return gather_winners([&](Database& database) { return select_winners(database, "kernel", kernel); });
 }
 
 std::vector<WinnerRecord> Store::winners_in_class(const std::string& size_class) {
-  return winners_where("size_class", size_class);
+  return gather_winners(
+      [&](Database& database) { return select_winners(database, "size_class", size_class); });
 }
 
 void Store::put_winner(const WinnerRecord& record) {
   write([record](Database& database) {
-    database.run("INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                 make_tuning(database, record.key), record.name, record.config, record.time_ms,
-                 record.default_config, record.default_ms, record.reference, record.compiler, record.trials,
-                 record.seconds, static_cast<int>(record.coverage), static_cast<int>(record.under_load),
-                 static_cast<int>(record.throttled), record.created, record.size_class);
+    database.run(
+        "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        make_tuning(database, record.key), record.name, record.config, record.time_ms, record.default_config,
+        record.default_ms, record.reference, record.compiler, record.trials, record.seconds,
+        static_cast<int>(record.coverage), static_cast<int>(record.under_load),
+        static_cast<int>(record.throttled), record.created, record.size_class, record.space, record.objective,
+        record.data);
   });
 }
 
@@ -83,7 +94,7 @@ std::vector<TrialRecord> Store::trials(const TuningKey& key) {
   read([&](Database& database) {
     found.clear();  // Of a file that failed halfway.
     Query row = database.query(
-        fmt::format("SELECT {} FROM trials WHERE tuning = ? ORDER BY rowid", kTrialColumns.names),
+        fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY rowid", kTrialColumns.names),
         find_tuning(database, key));
     while (row.next()) found.push_back(read_trial(row));
     return !found.empty();
@@ -94,48 +105,63 @@ std::vector<TrialRecord> Store::trials(const TuningKey& key) {
 void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
   write([key, record](Database& database) {
     database.run(
-        "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tuning, config) "
+        "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tuning, "
+        "config) "
         "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
-        "reason = excluded.reason",
+        "registers = excluded.registers, shared_bytes = excluded.shared_bytes, "
+        "spill_bytes = excluded.spill_bytes, occupancy = excluded.occupancy, "
+        "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data",
         make_tuning(database, key), record.config, record.status, record.time_ms, record.launches,
         record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
-        record.at_seconds, record.reason);
-    // A launch reads no trials where there is a winner, so one that has since proved unsound must go.
-    if (record.status == "wrong_result" || record.status == "crashed")
-      database.run("DELETE FROM winners WHERE tuning = ? AND config = ?", find_tuning(database, key),
-                   record.config);
+        record.at_seconds, record.reason, record.data);
+  });
+}
+
+void Store::remove_trials(const TuningKey& key, std::vector<std::string> configs) {
+  if (configs.empty()) return;
+  write([key, configs = std::move(configs)](Database& database) {
+    const std::int64_t tuning = find_tuning(database, key);
+    for (const std::string& config : configs)
+      database.run("DELETE FROM measurements WHERE tuning = ? AND config = ?", tuning, config);
   });
 }
 
 bool Store::keep_winner(const TuningKey& key) {
-  if (!left_to_shared([&](Database& database) { return has_rows(database, "winners", key); })) return false;
-  const std::optional<WinnerRecord> record = winner(key);
-  if (!record) return false;
-  put_winner(*record);
-  keep_trials(key);
-  return true;
+  if (layers_.empty()) return false;
+  SeenWinners own;
+  read_own([&](Database& database) {
+    for (const WinnerRecord& record : select_winners(database, key)) own.add(record);
+    return false;
+  });
+  bool copied = false;
+  for (const WinnerRecord& record : winners_at(key)) {
+    if (!own.add(record)) continue;
+    put_winner(record);
+    copied = true;
+  }
+  if (copied) keep_trials(key);
+  return copied;
 }
 
 void Store::keep_trials(const TuningKey& key) {
-  if (!left_to_shared([&](Database& database) { return has_rows(database, "trials", key); })) return;
+  const auto has_trials = [&](Database& database) {
+    return database.integer("SELECT 1 FROM measurements WHERE tuning = ?", find_tuning(database, key)) != 0;
+  };
+  if (!left_to_shared(has_trials)) return;
   for (const TrialRecord& trial : trials(key)) put_trial(key, trial);
 }
 
 Claim Store::claim(const TuningKey& key) {
-  return claim(KeyBuilder("tuning claim 1")
+  return claim(KeyBuilder("tuning claim 2")
                    .add("kernel", key.kernel)
                    .add("gpu", key.gpu)
                    .add("cc", key.cc)
                    .add("sm_count", key.sm_count)
                    .add("driver", key.driver)
                    .add("problem", key.problem)
+                   .add("tag", key.tag)
+                   .add("meter", key.meter)
                    .finish());
-}
-
-void Store::clear_trials(const TuningKey& key) {
-  write([key](Database& database) {
-    database.run("DELETE FROM trials WHERE tuning = ?", find_tuning(database, key));
-  });
 }
 
 }  // namespace autotune::cache

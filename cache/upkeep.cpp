@@ -66,7 +66,10 @@ Pruned prune_cache(const fs::path& file, const PruneOptions& options) {
   std::string_view outcome = "Nothing was changed";
   try {
     Database database(fs::absolute(file).string());
-    if (format_of(database, migrations().size()) == 0) return {};
+    const std::size_t format = format_of(database, migrations().size());
+    if (format == 0) return {};
+    // A dry run must not migrate the file, which an older release could then no longer read.
+    if (options.dry_run && format < migrations().size()) database = std::move(*database.temporary_copy());
     migrate(database, migrations());
     database.run("BEGIN IMMEDIATE");
     pruned = remove_binaries(database, verdict.damaged, options);

@@ -17,7 +17,8 @@ class Archive : public testing::Test {
          {std::tuple("axpy", "NVIDIA H100", 90), std::tuple("scan", "NVIDIA A100", 80)}) {
       const TuningKey key{name, gpu, cc, 100, "580", "{}"};
       store.put_winner({.key = key, .name = name});
-      store.put_trial(key, {{.reason = "SECRET"}, "{}", "compile_error"});
+      store.put_trial(key, {{.reason = "SECRET"}, "{}", "compile_error", "file:1"});
+      store.put_checks({{.kernel = name, .config = "{}", .cc = cc, .outcome = "passed"}});
       store.put_kernel({name, name, "SECRET"});
       store.put_request({name, "{}"});
       store.put_request({name, "untuned"});
@@ -45,7 +46,8 @@ class Archive : public testing::Test {
             {folder_.write("cut.db", bytes.substr(0, bytes.size() / 2)), "damaged"},
             {folder_.write("torn.db", std::string(bytes).replace(4096, 4096, 4096, 'x')), "damaged"},
             {altered("orphans.db", "DELETE FROM tunings"), "damaged"},
-            {altered("partial.db", "DROP TABLE trials"), "damaged"}};
+            {altered("partial.db", "DROP TABLE measurements"), "damaged"},
+            {altered("unchecked.db", "DROP TABLE checks"), "damaged"}};
   }
 
   Scratch folder_;
@@ -113,10 +115,20 @@ TEST_F(Archive, FiltersChooseWinnersAndTheirBinaries) {
   EXPECT_REFUSED(export_cache(cache_, out_, {.gpu = "%"}), "NVIDIA H100");
 }
 
+TEST_F(Archive, FiltersChooseChecksByKernelAndComputeCapability) {
+  store_at(cache_).put_checks({{.kernel = "axpy", .cc = 80}, {.kernel = "axpy", .cc = 90, .sm_count = 114}});
+  EXPECT_EQ(export_cache(cache_, out_, {.kernels = {"axpy"}}).checks, 3);
+  EXPECT_EQ(export_cache(cache_, out_, {.gpu = "a100", .force = true}).checks, 2);
+  EXPECT_EQ(export_cache(cache_, out_, {.kernels = {"axpy"}, .gpu = "a100", .force = true}).checks, 1);
+  EXPECT_EQ(store_at(out_).checks("axpy", "").at(0).cc, 80);
+}
+
 TEST_F(Archive, AnExportWithoutSourcesQuotesNone) {
   EXPECT_EQ(export_cache(cache_, out_, {.sources = false}).binaries, 2);
   EXPECT_EQ(bytes_of(out_).find("SECRET"), std::string::npos);
   EXPECT_TRUE(verify_cache(out_).ok());
+  EXPECT_EQ(store_at(out_).summary().checks, 2);
+  EXPECT_EQ(store_at(out_).trials({"axpy", "NVIDIA H100", 90, 100, "580", "{}"}).at(0).data, "file:1");
   EXPECT_EQ(store_at(out_).binary({"axpy", "sm_90", "c"}).value().image, "image");
 }
 

@@ -36,7 +36,7 @@ TEST_F(Claiming, ExcludesOtherStoresAndThreadsUntilTheBinaryIsWritten) {
   store.release_binaries();
   EXPECT_TRUE(other.try_take());
   EXPECT_TRUE(finds(open(), "work"));
-  EXPECT_FALSE(open().winner({}));
+  EXPECT_TRUE(open().winners_at({}).empty());
 
   const std::stop_source stop;
   stop.request_stop();

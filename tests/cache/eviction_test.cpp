@@ -30,7 +30,7 @@ TEST_F(Eviction, KeepsTheRecentlyUsedTheFavouredAndAllWinners) {
     EXPECT_TRUE(store.binary(key(recipe))) << recipe;
   EXPECT_EQ(evict(database, 0), 4);
   EXPECT_EQ(binary_bytes(database), 0);
-  EXPECT_TRUE(store.winner({}));
+  EXPECT_EQ(store.winners_at({}).size(), 1U);
 }
 
 TEST_F(Eviction, ARecentUseCostsNoWrite) {

@@ -136,6 +136,25 @@ TEST_F(SharedCaches, AreReadInOrderAndNeverChanged) {
   EXPECT_EQ(warnings_.size(), 0U);
 }
 
+TEST_F(SharedCaches, GiveTheWinnersThatTheOwnFileLacks) {
+  const fs::path shared = folder_ / "shared.db";
+  for (const char* space : {"a", "b", "c"})
+    open({.cache = shared}).put_winner({.config = "shared", .space = space});
+  open({.cache = shared}).put_trial({}, {});
+  open().put_winner({.config = "own", .space = "a"});
+  const auto winners_of = [](Store&& store) {
+    std::string text;
+    for (const WinnerRecord& winner : store.winners_at({})) text += winner.space + "=" + winner.config + " ";
+    return text;
+  };
+  const Environment layered{.cache = file_, .shared_caches = {shared}};
+  EXPECT_EQ(winners_of(open(layered)), "a=own b=shared c=shared ");
+  EXPECT_TRUE(open(layered).keep_winner({}));
+  EXPECT_EQ(winners_of(open()), "a=own b=shared c=shared ");
+  EXPECT_EQ(open().trials({}).size(), 1U);
+  EXPECT_FALSE(open(layered).keep_winner({}));
+}
+
 TEST_F(SharedCaches, ShowWhatTheirOwnerAdds) {
   Store store = open({.shared_caches = {make(file_, "old")}});
   EXPECT_FALSE(finds(store, "new"));

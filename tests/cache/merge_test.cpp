@@ -31,9 +31,10 @@ class Merge : public testing::Test {
     {
       Store store = store_at(file);
       store.hold();
-      for (int i = 0; i < 24; ++i) {
-        const TuningKey key{word(2), word(2), 90, 132, "580", word(4)};
-        if (pick(3) == 0)
+      for (int i = 0; i < 48; ++i) {
+        const TuningKey key{word(2), pick(4) == 0 ? "A100" : "H100", 90, 132, "580", word(2), word(2),
+                            word(2)};
+        if (pick(2) == 0)
           store.put_winner({.key = key,
                             .config = word(2),
                             .time_ms = 1,
@@ -42,12 +43,21 @@ class Merge : public testing::Test {
                             .coverage = static_cast<Coverage>(pick(2)),
                             .under_load = pick(6) == 0,
                             .throttled = pick(6) == 0,
-                            .created = pick(2)});
-        store.put_trial(key, {{.time_ms = pick(2)}, word(3), "ok"});
+                            .created = pick(2),
+                            .space = word(2),
+                            .objective = word(2),
+                            .data = word(2)});
+        store.put_trial(key, {{.time_ms = pick(2)}, word(3), "ok", word(2)});
+        // Most checks fall on one key, and the others differ from it in a field or two.
+        const auto rare = [&] { return pick(8) / 7; };
+        const auto rare_word = [&] { return std::to_string(rare()); };
+        const std::array outcomes{"passed", "void", "timeout", "crashed", "wrong_result"};
+        store.put_checks({{key.kernel, word(2), rare(), rare(), rare_word(), rare_word(), rare_word(),
+                           rare_word(), outcomes.at(pick(5)), word(3), pick(6)}});
         if (i % 4 != 0) continue;
         store.put_binary({word(6), "sm_90", "c"}, {word(2), word(2)});
         store.put_kernel({key.kernel, word(2), word(3)});
-        store.put_request({key.kernel, word(2), 1 + pick(3)});
+        store.put_request({key.kernel, word(2), 1 + pick(3), word(2), word(2)});
       }
       store.release();
     }
@@ -98,7 +108,8 @@ TEST_F(Merge, IsCommutativeAssociativeAndIdempotent) {
     EXPECT_EQ(contents_of(onto(a, onto(b, c))), contents_of(abc));
     EXPECT_EQ(contents_of(merged({c, b, c, a, ab, b})), contents_of(abc));
     for (const Copied& again : import_caches(abc, {a, b, c, abc}))
-      EXPECT_EQ(again.winners + again.trials + again.binaries + again.sources + again.requests, 0);
+      EXPECT_EQ(again.winners + again.trials + again.binaries + again.sources + again.requests + again.checks,
+                0);
   }
 }
 
@@ -116,10 +127,25 @@ TEST_F(Merge, TheSounderWinnerStaysWithItsOwnTrials) {
   for (const WinnerRecord& winner : rising) {
     const fs::path better = with_winner(winner);
     for (const fs::path& file : {onto(worse, better), onto(better, worse)}) {
-      EXPECT_EQ(store_at(file).winner(key_).value().config, winner.config);
+      EXPECT_EQ(store_at(file).winners_at(key_).at(0).config, winner.config);
       EXPECT_EQ(trials_of(file), winner.config);
     }
     worse = better;
+  }
+}
+
+TEST_F(Merge, EachSpaceAndObjectiveKeepsItsWinnerAndTheBestKeepsItsTrials) {
+  const fs::path a = with_winner({.config = "a", .created = 5, .space = "wide"});
+  const fs::path b = with_winner({.config = "b", .created = 4, .space = "wide"});
+  store_at(a).put_winner({.key = key_, .config = "c", .created = 1, .space = "narrow"});
+  store_at(b).put_winner({.key = key_, .config = "d", .created = 2, .space = "narrow"});
+  store_at(b).put_winner({.key = key_, .config = "e", .created = 3, .space = "wide", .objective = "energy"});
+  store_at(b).put_trial(key_, {{}, "d", "ok"});
+  for (const fs::path& file : {onto(a, b), onto(b, a)}) {
+    std::string configs;
+    for (const WinnerRecord& winner : list_cache(file).winners) configs += winner.config;
+    EXPECT_EQ(configs, "dea");
+    EXPECT_EQ(trials_of(file), "a");
   }
 }
 

@@ -1,6 +1,8 @@
 #include <latch>
 #include <thread>
 
+#include "cache/archive.hpp"
+#include "cache/history.hpp"
 #include "cache/store.hpp"
 #include "tests/base/checks.hpp"
 
@@ -21,7 +23,7 @@ class Cache : public testing::Test {
 
 TEST_F(Cache, TheFirstWriteCreatesAPrivateFile) {
   Store store = open();
-  EXPECT_FALSE(store.winner(key_));
+  EXPECT_TRUE(store.winners_at(key_).empty());
   EXPECT_FALSE(fs::exists(file_.parent_path()));
   store.put_binary(binary_, {});
   EXPECT_EQ(fs::status(file_).permissions(), fs::perms::owner_read | fs::perms::owner_write);
@@ -56,65 +58,123 @@ TEST_F(Cache, ADamagedBinaryIsAMissUntilItIsRebuilt) {
 }
 
 TEST_F(Cache, AWinnerKeepsEveryField) {
-  const WinnerRecord put{key_, "name", "config",        0.25, "default", 0.5, "reference", "compiler",
-                         7,    1.5,    Coverage::whole, true, true,      99,  "class"};
+  key_.tag = "tag";
+  key_.meter = "warm";
+  const WinnerRecord put{key_,        "name",     "config", 0.25,    "default",       0.5,
+                         "reference", "compiler", 7,        1.5,     Coverage::whole, true,
+                         true,        99,         "class",  "space", "energy",        "file:1"};
   const auto fields = [](const WinnerRecord& w) {
     return std::tie(w.key, w.name, w.config, w.time_ms, w.default_config, w.default_ms, w.reference,
                     w.compiler, w.trials, w.seconds, w.coverage, w.under_load, w.throttled, w.created,
-                    w.size_class);
+                    w.size_class, w.space, w.objective, w.data);
   };
-  open().put_winner({.key = key_, .name = "replaced"});
-  EXPECT_FALSE(open().winner(key_).value().default_ms);
+  open().put_winner({.key = key_, .name = "replaced", .space = "space", .objective = "energy"});
+  EXPECT_FALSE(open().winners_at(key_).at(0).default_ms);
   open().put_winner(put);
-  EXPECT_TRUE(fields(open().winner(key_).value()) == fields(put));
+  EXPECT_TRUE(fields(open().winners_at(key_).at(0)) == fields(put));
   EXPECT_EQ(open().summary().winners, 1);
 }
 
 TEST_F(Cache, AnotherGpusWinnerIsKeptAndIsNoHit) {
-  std::vector<TuningKey> others(6, key_);
+  std::vector<TuningKey> others(8, key_);
   others[0].kernel = "edited";
   others[1].gpu = "H200";
   others[2].cc = 89;
   others[3].sm_count = 114;
   others[4].driver = "590.1";
   others[5].problem = "{}";
+  others[6].tag = "sparse";
+  others[7].meter = "warm";
   for (const TuningKey& other : others) {
     open().put_winner({.key = other});
     EXPECT_EQ(differences(key_, other).size(), 1U);
+    Store store = open();
+    Claim held = store.claim(key_);
+    EXPECT_TRUE(held.try_take() && store.claim(other).try_take());
   }
-  EXPECT_FALSE(open().winner(key_));
-  EXPECT_EQ(open().winners("kernel").size(), 5U);
+  EXPECT_TRUE(open().winners_at(key_).empty());
+  EXPECT_EQ(open().winners("kernel").size(), 7U);
   const Difference count = differences(key_, others[3]).at(0);
   EXPECT_EQ(count.field + " " + count.stored + " " + count.wanted, "multiprocessor count 114 132");
+  EXPECT_EQ(differences(key_, others[6]).at(0).field, "tag");
+  EXPECT_EQ(differences(key_, others[7]).at(0).field, "meter");
 }
 
-TEST_F(Cache, AWinnerGoesOnceItProvesWrong) {
+TEST_F(Cache, ATuningHasAWinnerForEachSpaceAndObjective) {
+  Store store = open();
+  store.put_winner({.key = key_, .config = "old", .created = 1, .space = "a"});
+  store.put_winner({.key = key_, .config = "newest", .created = 3, .space = "b"});
+  store.put_winner({.key = key_, .config = "frugal", .created = 2, .space = "b", .objective = "energy"});
+  EXPECT_EQ(store.winners_at(key_).size(), 3U);
+  EXPECT_EQ(store.winners(key_.kernel).size(), 3U);
+  EXPECT_EQ(store.winners_in_class("").size(), 3U);
+  EXPECT_EQ(list_cache(file_).winners.size(), 3U);
+  std::string read;
+  read_tunings(file_, [&](const StoredTuning& tuning) { read += tuning.winner.value().config; });
+  EXPECT_EQ(read, "newest");
+}
+
+TEST_F(Cache, AFailedTrialLeavesTheWinner) {
   Store store = open();
   store.put_winner({.key = key_, .config = "fast"});
-  store.put_trial(key_, {{}, "other", "wrong_result"});
-  store.put_trial(key_, {{}, "fast", "timeout"});
-  EXPECT_TRUE(store.winner(key_));
   store.put_trial(key_, {{}, "fast", "wrong_result"});
-  EXPECT_FALSE(store.winner(key_));
+  EXPECT_EQ(store.winners_at(key_).size(), 1U);
 }
 
 TEST_F(Cache, TrialsKeepTheirFirstOrderAndTheirLastResult) {
   Store store = open();
-  store.put_trial(key_, {{0.5, 1, 2, 3, 4, 0.75, 6, 7, ""}, "z", "ok"});
+  store.put_trial(key_, {{0.5, 1, 1, 1, 1, 1, 1, 7, ""}, "z", "ok", "real:1"});
   store.put_trial(key_, {{.time_ms = 2.0}, "a", "ok"});
-  store.put_trial(key_, {{{}, 9, 2, 3, 4, 0.75, 6, 7, "late"}, "z", "timeout"});
+  store.put_trial(key_, {{{}, 9, 2, 3, 4, 0.75, 6, 8, "late"}, "z", "timeout", "file:2"});
   const auto trials = open().trials(key_);
   ASSERT_EQ(trials.size(), 2U);
   const TrialRecord& t = trials[0];
-  EXPECT_EQ(fmt::format("{} {} {} {} {} {} {} {} {} {} {}", t.config, t.status, t.time_ms.has_value(),
+  EXPECT_EQ(fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", t.config, t.status, t.time_ms.has_value(),
                         t.launches, t.registers, t.shared_bytes, t.spill_bytes, t.occupancy, t.compile_ms,
-                        t.at_seconds, t.reason),
-            "z timeout false 9 2 3 4 0.75 6 7 late");
+                        t.at_seconds, t.reason, t.data),
+            "z timeout false 9 2 3 4 0.75 6 7 late file:2");
   EXPECT_EQ(trials[1].time_ms, 2.0);
-  store.put_trial({.kernel = "other"}, {});
-  store.clear_trials(key_);
-  EXPECT_TRUE(store.trials(key_).empty());
-  EXPECT_EQ(store.summary().trials, 1);
+}
+
+TEST_F(Cache, OnlyTheNamedTrialsOfOneTuningAreRemoved) {
+  Store store = open();
+  for (const char* config : {"a", "b", "c"}) store.put_trial(key_, {{}, config});
+  store.put_trial({.kernel = "other"}, {{}, "a"});
+  store.remove_trials(key_, {"a", "c", "absent"});
+  EXPECT_EQ(store.trials(key_).at(0).config, "b");
+  EXPECT_EQ(store.summary().trials, 2);
+}
+
+TEST_F(Cache, AKernelKeepsItsLatestBundleAndAnEqualOneIsNotWritten) {
+  Store store = open();
+  store.put_kernel({"kernel", "z", "z"});
+  store.put_kernel({"kernel", "name", "bundle"});
+  Database(file_).run_script(
+      "CREATE TRIGGER fixed BEFORE UPDATE ON kernels BEGIN SELECT raise(ABORT, 'written'); END");
+  store.put_kernel({"kernel", "name", "bundle", "former"});
+  const KernelRecord found = open().kernel("kernel").value();
+  EXPECT_EQ(found.name + " " + found.bundle, "name bundle");
+}
+
+TEST_F(Cache, RequestsAreCountedByLayoutAndTag) {
+  Store store = open();
+  store.put_kernel({"kernel"});
+  for (const RequestRecord& request : std::vector<RequestRecord>{{"kernel", "p", 2},
+                                                                 {"kernel", "p", 2},
+                                                                 {"kernel", "p", 3, "odd"},
+                                                                 {"kernel", "p", 2, "", "dense"},
+                                                                 {"kernel", "p", 1, "", "sparse"}})
+    store.put_request(request);
+  for (const char* tag : {"dense", "banded"})
+    store.put_winner({.key = {.kernel = "kernel", .problem = "p", .tag = tag}});
+  const auto text_of = [](const RequestRecord& r) {
+    return fmt::format("{}/{}={} ", r.layout, r.tag, r.count);
+  };
+  std::string asked, untuned;
+  for (const RequestRecord& request : store.requests()) asked += text_of(request);
+  for (const UntunedProblem& problem : list_cache(file_).untuned) untuned += text_of(problem.request);
+  EXPECT_EQ(asked, "/=4 odd/=3 /dense=2 /sparse=1 /banded=0 ");
+  EXPECT_EQ(untuned, "/=4 /sparse=1 ");
 }
 
 TEST_F(Cache, HeldWritesAreDroppedOrMadeTogether) {
@@ -125,9 +185,9 @@ TEST_F(Cache, HeldWritesAreDroppedOrMadeTogether) {
   EXPECT_FALSE(fs::exists(file_));
   store.hold();
   store.put_winner({.key = key_});
-  EXPECT_FALSE(store.winner(key_));
+  EXPECT_TRUE(store.winners_at(key_).empty());
   store.release();
-  EXPECT_TRUE(open().winner(key_));
+  EXPECT_EQ(open().winners_at(key_).size(), 1U);
   EXPECT_FALSE(open().binary(binary_));
 }
 
@@ -138,7 +198,7 @@ TEST_F(Cache, SixteenStoresCreateOneFileAtOnce) {
     writers[i] = std::jthread([&, i] {
       Store store = open();
       start.arrive_and_wait();
-      store.winner(key_);
+      store.winners_at(key_);
       store.put_trial(key_, {{}, std::to_string(i), "ok"});
     });
   writers.clear();

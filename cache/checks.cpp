@@ -1,0 +1,158 @@
+// The checks of a Store: what is known about whether a configuration gives right results.
+#include "cache/checks.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "cache/store.hpp"
+
+namespace autotune::cache {
+namespace {
+
+using CheckKey =
+    std::tuple<std::string, std::string, int, int, std::string, std::string, std::string, std::string>;
+using ChecksByKey = std::map<CheckKey, CheckRow>;
+
+CheckKey key_of(const CheckRecord& check) {
+  return {check.kernel,  check.config, check.cc,   check.sm_count,
+          check.problem, check.layout, check.data, check.method};
+}
+
+/// Of two checks with one key, the outcome of the one with the greater precedence stays.
+auto precedence(const CheckRow& check) {
+  const CheckRecord& record = check.record;
+  const int severity = record.outcome == "wrong_result" ? 2 : record.outcome == "crashed" ? 1 : 0;
+  return std::tuple(severity, check.decided, std::string_view(record.outcome),
+                    std::string_view(record.reason));
+}
+
+template <class... Values>
+std::vector<CheckRow> checks_where(Database& database, std::string_view condition, const Values&... values) {
+  Query row = database.query(fmt::format("SELECT {} FROM checks WHERE {}", kCheckColumns.names, condition),
+                             values...);
+  std::vector<CheckRow> found;
+  while (row.next()) found.push_back(CheckRow::read(row));
+  return found;
+}
+
+/// Adds `check` to `known` as `add_check` would to a file, and returns whether anything changed.
+bool gather(ChecksByKey& known, const CheckRow& check) {
+  const auto [place, added] = known.try_emplace(key_of(check.record), check);
+  return added || place->second.absorb(check);
+}
+
+}  // namespace
+
+CheckRow CheckRow::read(Query& row) {
+  return {{.kernel = row.text(),
+           .config = row.text(),
+           .cc = static_cast<int>(row.integer()),
+           .sm_count = static_cast<int>(row.integer()),
+           .problem = row.text(),
+           .layout = row.text(),
+           .data = row.text(),
+           .method = row.text(),
+           .outcome = row.text(),
+           .reason = row.text(),
+           .created = row.integer()},
+          row.integer()};
+}
+
+bool CheckRow::absorb(const CheckRow& other) {
+  const bool prevails = precedence(other) > precedence(*this);
+  const bool later = other.record.created > record.created;
+  const std::int64_t created = std::max(record.created, other.record.created);
+  if (prevails) *this = other;
+  record.created = created;
+  return prevails || later;
+}
+
+bool add_check(Database& database, const CheckRow& check) {
+  const CheckRecord& key = check.record;
+  std::vector<CheckRow> stored = checks_where(
+      database, "(kernel, config, cc, sm_count, problem, layout, data, method) = (?, ?, ?, ?, ?, ?, ?, ?)",
+      key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method);
+  if (!stored.empty() && !stored[0].absorb(check)) return false;
+  const CheckRow& result = stored.empty() ? check : stored[0];
+  database.run("INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key.kernel,
+               key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method,
+               result.record.outcome, result.record.reason, result.record.created, result.decided);
+  return true;
+}
+
+std::vector<CheckRow> select_checks(Database& database, const std::string& kernel) {
+  return checks_where(database, "kernel = ?", kernel);
+}
+
+void Store::put_checks(std::vector<CheckRecord> records) {
+  if (records.empty()) return;
+  write([records = std::move(records)](Database& database) {
+    for (const CheckRecord& record : records) add_check(database, {record, record.created});
+  });
+}
+
+std::vector<CheckRecord> Store::checks(const std::string& kernel, const std::string& config) {
+  ChecksByKey known;
+  read([&](Database& database) {
+    for (const CheckRow& check : checks_where(database, "kernel = ? AND config = ?", kernel, config))
+      gather(known, check);
+    return false;
+  });
+  std::vector<CheckRecord> found;
+  found.reserve(known.size());
+  for (auto& [key, check] : known) found.push_back(std::move(check.record));
+  return found;
+}
+
+std::vector<std::string> Store::probed_configs(const std::string& kernel) {
+  std::set<std::string> found;
+  read([&](Database& database) {
+    // Each query seeks the next configuration in the index, and so skips the other probes of the last one.
+    for (std::string from;; from += '\0') {
+      Query row = database.query(
+          "SELECT config FROM checks INDEXED BY passed_probes WHERE kernel = ? AND config >= ? "
+          "AND method = 'probe' AND outcome = 'passed' ORDER BY config LIMIT 1",
+          kernel, from);
+      if (!row.next()) return false;
+      std::string config = row.text();
+      if (config < from) throw DatabaseError("its index of probes is malformed");
+      found.insert(from = std::move(config));
+    }
+  });
+  return {found.begin(), found.end()};
+}
+
+std::string Store::latest_file_data(const std::string& kernel) {
+  std::pair<std::int64_t, std::string> latest{INT64_MIN, ""};
+  read([&](Database& database) {
+    Query row = database.query(
+        "SELECT created, data FROM checks INDEXED BY checks_on_files WHERE kernel = ? "
+        "AND substr(data, 1, 5) = 'file:' ORDER BY created DESC, data DESC LIMIT 1",
+        kernel);
+    if (row.next()) latest = std::max(latest, {row.integer(), row.text()});
+    return false;
+  });
+  return latest.second;
+}
+
+void Store::keep_checks(const std::string& kernel) {
+  if (layers_.empty()) return;
+  ChecksByKey known;
+  read_own([&](Database& database) {
+    for (const CheckRow& check : select_checks(database, kernel)) gather(known, check);
+    return false;
+  });
+  std::vector<CheckRow> lacking;
+  read_shared([&](Database& database) {
+    for (CheckRow& check : select_checks(database, kernel))
+      if (gather(known, check)) lacking.push_back(std::move(check));
+    return false;
+  });
+  if (lacking.empty()) return;
+  write([lacking = std::move(lacking)](Database& database) {
+    for (const CheckRow& check : lacking) add_check(database, check);
+  });
+}
+
+}  // namespace autotune::cache
