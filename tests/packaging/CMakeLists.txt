@@ -7,6 +7,7 @@ set(environment
 foreach(name find_package pkg_config fetch_content examples exports deb tarball)
   add_test(NAME Packaging.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${name})
   set_tests_properties(Packaging.${name} PROPERTIES
-    ENVIRONMENT "${environment}" LABELS packaging SKIP_RETURN_CODE 77 TIMEOUT 900)
+    ENVIRONMENT "${environment}" LABELS "packaging;slow" SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
+set_tests_properties(Packaging.find_package PROPERTIES LABELS packaging)  # It checks the install on every change.
 set_tests_properties(Packaging.fetch_content PROPERTIES COST 1000)  # The longest, so it starts first.
