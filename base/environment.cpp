@@ -34,6 +34,7 @@ Environment Environment::read() {
   environment.driver = variable("AUTOTUNE_DRIVER");
   environment.nvrtc = variable("AUTOTUNE_NVRTC");
   environment.worker = variable("AUTOTUNE_WORKER");
+  environment.sanitizer = variable("AUTOTUNE_SANITIZER");
   environment.mode = variable("AUTOTUNE_MODE");
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"})
     if (const std::string root = variable(name); !root.empty()) environment.toolkits.emplace_back(root);

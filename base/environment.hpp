@@ -19,6 +19,7 @@ struct Environment {
   fs::path driver;
   fs::path nvrtc;
   fs::path worker;
+  fs::path sanitizer;  ///< "none" for none.
   std::string mode;
   std::vector<fs::path> toolkits;  ///< Roots of CUDA installations that the user named.
   std::optional<std::string> visible_devices;

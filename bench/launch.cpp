@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <autotune/autotune.hpp>
 
+#include <fstream>
+
 #include "base/clock.hpp"
+#include "base/embedded.hpp"
 #include "jit/compiler.hpp"
 #include "jit/module.hpp"
 #include "tuner/spec/program.hpp"
@@ -15,6 +18,9 @@ namespace autotune::bench {
 namespace {
 
 constexpr std::int64_t kSmall = 1000, kLarge = 30'000;
+
+/// The size of each launch of a batch.
+using Sizes = std::int64_t (*)(int launch);
 
 /// A context with one stream and two buffers, as an application has before it meets autotune.
 struct Host {
@@ -44,12 +50,20 @@ double median(std::vector<double> values) {
 
 /// Microseconds a launch, over a batch that is too short to fill the GPU's queue.
 template <class Launch>
-double time_batch(const Host& host, std::int64_t other_size, const Launch& launch) {
+double time_batch(const Host& host, Sizes sizes, const Launch& launch) {
   constexpr int kBatch = 200;
   host.drain();
   const auto start = Clock::now();
-  for (int i = 0; i < kBatch; ++i) launch(i % 2 == 0 ? kSmall : other_size);
+  for (int i = 0; i < kBatch; ++i) launch(sizes(i));
   return 1e6 * seconds_since(start) / kBatch;
+}
+
+/// Writes `pointwise` without `constraints_complete`, so that a guard must admit each launch, as it must for
+/// most of users' kernels. Returns the path of the spec.
+std::string write_kernel(const fs::path& folder) {
+  for (const auto& [name, text] : bundled_files())
+    std::ofstream(folder / name) << text.substr(0, text.find("constraints_complete"));
+  return folder / "pointwise.toml";
 }
 
 void compare_launches(const Host& host, const Kernel& kernel) {
@@ -77,26 +91,31 @@ void compare_launches(const Host& host, const Kernel& kernel) {
         "launching");
   };
   const auto ours = [&](std::int64_t n) { kernel(host.stream, n, out, in, in, in); };
-  for (const std::int64_t other_size : {kSmall, kLarge}) {
+  const std::array<std::pair<const char*, Sizes>, 3> series{{
+      {"one size", [](int) { return kSmall; }},
+      {"alternating classes", [](int i) { return i % 2 == 0 ? kSmall : kLarge; }},
+      {"a new size each time", [](int i) { return (i % 2 == 0 ? kSmall : kLarge) - i; }},
+  }};
+  for (const auto& [name, sizes] : series) {
     std::vector<double> raw_times, our_times, ratios;
     for (int round = 0; round < 500; ++round) {
-      raw_times.push_back(time_batch(host, other_size, raw));
-      our_times.push_back(time_batch(host, other_size, ours));
+      raw_times.push_back(time_batch(host, sizes, raw));
+      our_times.push_back(time_batch(host, sizes, ours));
       ratios.push_back(our_times.back() / raw_times.back());  // Of neighbours, since the host's speed drifts.
     }
     fmt::print("warm launch on {}, {}: {:.3f} us against {:.3f} us raw, {:.3f}x\n", binding.device().name,
-               other_size == kSmall ? "one size" : "alternating sizes", median(our_times), median(raw_times),
-               median(ratios));
+               name, median(our_times), median(raw_times), median(ratios));
   }
   host.drain();
+  fmt::print("{} launches missed\n", kernel.misses());
 }
 
 /// Runs in a process of its own, so that nothing of autotune is warm but the cache.
-void time_start(const std::string& cache) {
+void time_start(const fs::path& folder) {
   const Host host;
   const auto start = Clock::now();
-  const Session session({.cache = cache});
-  const Kernel kernel = session.kernel("pointwise");
+  const Session session({.cache = folder / "cache.db"});
+  const Kernel kernel = session.kernel(folder / "pointwise.toml");
   kernel(host.stream, kSmall, host.buffer(0), host.buffer(1), nullptr, nullptr);
   const double milliseconds = 1e3 * seconds_since(start);
   host.drain();
@@ -107,21 +126,22 @@ void time_start(const std::string& cache) {
 }
 
 void run_all(char* self) {
-  std::string cache = fs::temp_directory_path() / fmt::format("autotune-bench-{}.db", getpid());
+  std::string folder = fs::temp_directory_path() / fmt::format("autotune-bench-{}", getpid());
+  fs::create_directory(folder);
   {
     const Host host;
-    const Session session({.cache = cache});
-    const Kernel kernel = session.kernel("pointwise");
+    const Session session({.cache = folder + "/cache.db"});
+    const Kernel kernel = session.kernel(write_kernel(folder));
     for (const std::int64_t n : {kSmall, kLarge}) kernel.tune({{"n", n}});
     compare_launches(host, kernel);
   }
   std::fflush(stdout);
-  const std::array<char*, 3> arguments{self, cache.data(), nullptr};
+  const std::array<char*, 3> arguments{self, folder.data(), nullptr};
   for (int run = 0; run < 5; ++run)
     if (pid_t child = 0;
         posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, arguments.data(), environ) == 0)
       waitpid(child, nullptr, 0);
-  fs::remove(cache);
+  fs::remove_all(folder);
 }
 
 }  // namespace

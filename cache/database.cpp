@@ -167,8 +167,8 @@ void Database::check_pages() {
   if (!row.next() || row.text() != "ok") throw DatabaseError(sqlite3_errstr(SQLITE_CORRUPT));
 }
 
-std::unique_ptr<Database> Database::temporary_copy() {
-  auto copy = std::make_unique<Database>("");
+std::unique_ptr<Database> Database::temporary_copy(const char* place) {
+  auto copy = std::make_unique<Database>(place);
   sqlite3_backup* backup = sqlite3_backup_init(copy->connection_.get(), "main", connection_.get(), "main");
   if (backup == nullptr) fail_on(copy->connection_.get());
   const int status = sqlite3_backup_step(backup, -1);

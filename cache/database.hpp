@@ -115,8 +115,9 @@ class Database {
   /// Reads the whole file, and throws if its structure is damaged.
   void check_pages();
 
-  /// A copy that is private and writable, and ends with its object.
-  std::unique_ptr<Database> temporary_copy();
+  /// A copy that is private and writable, and ends with its object. It spills to a nameless file unless
+  /// `place` is ":memory:".
+  std::unique_ptr<Database> temporary_copy(const char* place = "");
 
  private:
   sqlite3_stmt* prepared(std::string_view sql);

@@ -3,6 +3,7 @@
 #include "cache/store.hpp"
 
 #include "base/once.hpp"
+#include "cache/merge.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -200,6 +201,13 @@ void Store::catch_up(Seconds patience) {
         Clock::now() + 20 * (Clock::now() - start);  // So that attempts take 5% of the time at most.
     complain(error);
   }
+}
+
+void Store::take_missed_writes(const Store& other) {
+  if (!other.memory_) return;
+  const std::shared_ptr<Database> missed = other.memory_->temporary_copy(":memory:");
+  const Selection without_sources{.kernel = [](const std::string&) { return false; }};
+  write([missed, without_sources](Database& database) { merge(*missed, database, without_sources, {}); });
 }
 
 void Store::require_written() {

@@ -101,6 +101,9 @@ class Store {
   void keep_trials(const TuningKey& key);
   void keep_checks(const std::string& kernel);
 
+  /// Adds the tunings and checks that `other` holds in memory, since its file has not taken them.
+  void take_missed_writes(const Store& other);
+
   /// Throws an environment Error if the file has missed writes, and still does not take them.
   void require_written();
 

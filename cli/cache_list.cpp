@@ -40,6 +40,7 @@ json::object listed_json(const cache::WinnerRecord& winner) {
           {"kernel", winner.name},
           {"digest", winner.key.kernel},
           {"problem", tuner::json_or_null(winner.key.problem)},
+          {"tag", winner.key.tag},
           {"device", winner.key.gpu},
           {"cc", winner.key.cc},
           {"sm_count", winner.key.sm_count},
@@ -61,7 +62,8 @@ void print_listing_json(Terminal& terminal, const cache::Listing& listing, const
                      {"kernel", name},
                      {"digest", request.kernel},
                      {"problem", tuner::json_or_null(request.problem)},
-                     {"uses", request.count}});
+                     {"uses", request.count},
+                     {"tag", request.tag}});
   terminal.object({{"type", "totals"},
                    {"file", file.string()},
                    {"winners", listing.winners.size()},
@@ -86,6 +88,7 @@ void print_listing(Terminal& terminal, const cache::Listing& listing, const fs::
                     winner.key.gpu, winner.key.driver, stored_settings(winner.config),
                     time_text(winner.time_ms), gain ? fmt::format("{:.2f}x", *gain) : "-",
                     age_text(winner.created)});
+    if (!winner.key.tag.empty()) rows.back().push_back("tag " + winner.key.tag);
     if (winner.under_load) rows.back().emplace_back("under load");
     if (winner.throttled) rows.back().emplace_back("throttled");
   }

@@ -26,12 +26,14 @@ void report_copy(const Invocation& call, std::string_view verb, const std::strin
     return call.terminal.object({{"file", file},
                                  {"winners", copied.winners},
                                  {"trials", copied.trials},
+                                 {"checks", copied.checks},
                                  {"binaries", copied.binaries},
                                  {"sources", copied.sources},
                                  {"requests", copied.requests},
                                  {"damaged", copied.damaged.size()}});
-  call.terminal.line(fmt::format("{}: {} {}, {}, {}, {} and {}", file, verb,
+  call.terminal.line(fmt::format("{}: {} {}, {}, {}, {}, {} and {}", file, verb,
                                  counted(copied.winners, "winner"), counted(copied.trials, "trial"),
+                                 counted(copied.checks, "check"),
                                  counted(copied.binaries, "binary", "binaries"),
                                  counted(copied.sources, "source"), counted(copied.requests, "request")));
 }

@@ -6,7 +6,7 @@
 #include "base/environment.hpp"
 #include "cli/terminal.hpp"
 #include "tuner/measure/tuning.hpp"
-#include "tuner/spec/load.hpp"
+#include "tuner/spec/program.hpp"
 
 namespace autotune::cli {
 
@@ -79,6 +79,7 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
   return po::value<std::vector<std::string>>()->value_name(name);
 }
 
-extern const Command kInit, kTune, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kKernels, kDoctor;
+extern const Command kInit, kTune, kVerify, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kKernels,
+    kDoctor;
 
 }  // namespace autotune::cli

@@ -11,8 +11,8 @@
 namespace autotune::cli {
 namespace {
 
-constexpr std::array kCommands{&kInit,   &kTune,   &kWarm,    &kExplain, &kSpace,     &kCompile,
-                               &kReplay, &kReport, &kKernels, &kDoctor,  &kCompletion};
+constexpr std::array kCommands{&kInit,    &kTune,   &kVerify, &kWarm,    &kExplain, &kSpace,
+                               &kCompile, &kReplay, &kReport, &kKernels, &kDoctor,  &kCompletion};
 constexpr std::array kCacheCommands{&kCacheList, &kCacheExport, &kCacheImport, &kCachePrune, &kCacheVerify};
 constexpr int kInterrupted = 130;
 

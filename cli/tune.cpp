@@ -1,4 +1,4 @@
-#include "cli/command.hpp"
+#include "cli/guards.hpp"
 #include "cli/output.hpp"
 #include "cli/trials.hpp"
 #include "tuner/measure/capture.hpp"
@@ -46,24 +46,29 @@ json::object result_json(const tuner::Program& program, const tuner::TuneResult&
   };
   json::array trials;
   for (const tuner::Trial& trial : result.trials) trials.push_back(trial_json(spec, trial));
-  return {{"kernel", spec.name},
-          {"digest", program.identity()},
-          {"device", result.device.name},
-          {"cc", result.device.cc},
-          {"sm_count", result.device.sm_count},
-          {"driver", result.device.driver},
-          {"problem", tuner::sizes_json(spec, result.sizes)},
-          {"cached", result.cached},
-          {"best", optional_trial(result.best)},
-          {"default", optional_trial(result.baseline)},
-          {"reference", result.reference},
-          {"under_load", result.under_load},
-          {"throttled", result.throttled},
-          {"compiled", result.compiled},
-          {"resumed", result.resumed},
-          {"priors", result.priors},
-          {"seconds", std::round(result.seconds * 1e3) / 1e3},
-          {"trials", std::move(trials)}};
+  json::object object{{"kernel", spec.name},
+                      {"digest", program.identity()},
+                      {"device", result.device.name},
+                      {"cc", result.device.cc},
+                      {"sm_count", result.device.sm_count},
+                      {"driver", result.device.driver},
+                      {"problem", tuner::sizes_json(spec, result.sizes)},
+                      {"cached", result.cached},
+                      {"best", optional_trial(result.best)},
+                      {"default", optional_trial(result.baseline)},
+                      {"tag", program.tag()},
+                      {"reference", result.reference},
+                      {"checked", result.checked && result.best},
+                      {"unwritten", tuner::number_or_null(result.unwritten)},
+                      {"under_load", result.under_load},
+                      {"throttled", result.throttled},
+                      {"compiled", result.compiled},
+                      {"resumed", result.resumed},
+                      {"priors", result.priors},
+                      {"seconds", std::round(result.seconds * 1e3) / 1e3}};
+  add_findings(spec, result, object);
+  object["trials"] = std::move(trials);
+  return object;
 }
 
 void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::TuneResult& result,
@@ -76,13 +81,15 @@ void print_result(Terminal& terminal, const tuner::Spec& spec, const tuner::Tune
       if (const auto figure = throughput(rate, trial)) time += fmt::format(", {:g} {}", *figure, rate.unit);
     return Row{label, time, tuner::config_text(spec, trial.config)};
   };
-  std::vector<Row> rows{timed("winner", *result.best), timed("default", *result.baseline)};
+  std::vector<Row> rows{timed(result.checked ? "winner" : "fastest", *result.best),
+                        timed("default", *result.baseline)};
   if (result.baseline->time_ms)
     rows.push_back({"speed-up", fmt::format("{:.2f}x", *result.baseline->time_ms / *result.best->time_ms)});
-  rows.push_back(
-      {"ok", std::to_string(tuner::count_statuses(result.trials)[0]), "checked against " + result.reference});
+  rows.push_back({"ok", std::to_string(tuner::count_statuses(result.trials)[0]),
+                  result.checked ? "checked against " + result.reference : "nothing was checked"});
   for (Row& row : failure_rows(spec, result.trials)) rows.push_back(std::move(row));
   terminal.table(rows);
+  print_guards(terminal, spec, result.guards);
   if (result.cached) return terminal.line("From the cache; --force tunes again.");
   terminal.line(
       fmt::format("{}{} in {:.2f} s{}.", counted(std::ssize(result.trials), "trial"),
@@ -99,6 +106,7 @@ void add_tune_flags(po::options_description& flags) {
   flags.add_options()("budget", word("200|30s"), "stop after this many trials, or this long");
   flags.add_options()("seed", word("N"), "seed of the search (default: 0)");
   add_prior_flag(flags);
+  add_tag_flag(flags);
   add_device_flag(flags);
   flags.add_options()("force", "tune again, whatever the cache has");
   flags.add_options()(
@@ -127,7 +135,8 @@ int run_tune(const Invocation& call) {
   if (capture && (call.has("problem") || call.has("set")))
     fail_input("{}: a captured launch has its own sizes and constants; leave out --problem and --set",
                call.text("operand"));
-  const tuner::Program program = capture ? capture->program : tuner::Program(call.spec());
+  const tuner::Program program =
+      with_tag_flag(call, capture ? capture->program : tuner::Program(call.spec()));
   const tuner::Spec& spec = program.spec();
   const std::vector<tuner::Sizes> problems =
       capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);

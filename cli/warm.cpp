@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/command.hpp"
+#include "cli/guards.hpp"
 #include "cli/trials.hpp"
 #include "tuner/spec/json_values.hpp"
 
@@ -71,25 +71,28 @@ json::object warmed_json(const tuner::Warmed& warmed, const fs::path& cache) {
   const auto trial = [&](const std::optional<tuner::Trial>& one) {
     return one ? json::value(trial_json(spec, *one)) : json::value();
   };
-  return {{"kernel", spec.name},
-          {"digest", warmed.job->program->identity()},
-          {"constants", tuner::settings_json(spec.constants)},
-          {"problem", tuner::sizes_json(spec, result.sizes)},
-          {"uses", warmed.job->uses},
-          {"device", result.device.name},
-          {"cc", result.device.cc},
-          {"uuid", result.device.uuid},
-          {"outcome", tuner::name_of(warmed.outcome)},
-          {"reason", result.failure},
-          {"best", trial(result.best)},
-          {"default", trial(result.baseline)},
-          {"under_load", result.under_load},
-          {"throttled", result.throttled},
-          {"new_trials", warmed.new_trials()},
-          {"compiled", result.compiled},
-          {"priors", result.priors},
-          {"seconds", std::round(result.seconds * 1e3) / 1e3},
-          {"cache", cache.string()}};
+  json::object object{{"kernel", spec.name},
+                      {"tag", warmed.job->program->tag()},
+                      {"digest", warmed.job->program->identity()},
+                      {"constants", tuner::settings_json(spec.constants)},
+                      {"problem", tuner::sizes_json(spec, result.sizes)},
+                      {"uses", warmed.job->uses},
+                      {"device", result.device.name},
+                      {"cc", result.device.cc},
+                      {"uuid", result.device.uuid},
+                      {"outcome", tuner::name_of(warmed.outcome)},
+                      {"reason", result.failure},
+                      {"best", trial(result.best)},
+                      {"default", trial(result.baseline)},
+                      {"under_load", result.under_load},
+                      {"throttled", result.throttled},
+                      {"new_trials", warmed.new_trials()},
+                      {"compiled", result.compiled},
+                      {"priors", result.priors},
+                      {"seconds", std::round(result.seconds * 1e3) / 1e3},
+                      {"cache", cache.string()}};
+  add_findings(spec, result, object);
+  return object;
 }
 
 Row warmed_row(const tuner::Warmed& warmed) {

@@ -39,6 +39,15 @@
   X(launch_ex, cuLaunchKernelEx, "")                              \
   X(allocate, cuMemAlloc, "_v2")                                  \
   X(free, cuMemFree, "_v2")                                       \
+  X(memory_info, cuMemGetInfo, "_v2")                             \
+  X(page_size, cuMemGetAllocationGranularity, "")                 \
+  X(reserve_addresses, cuMemAddressReserve, "")                   \
+  X(free_addresses, cuMemAddressFree, "")                         \
+  X(create_pages, cuMemCreate, "")                                \
+  X(release_pages, cuMemRelease, "")                              \
+  X(map_pages, cuMemMap, "")                                      \
+  X(unmap_pages, cuMemUnmap, "")                                  \
+  X(set_access, cuMemSetAccess, "")                               \
   X(host_allocate, cuMemHostAlloc, "")                            \
   X(host_device_pointer, cuMemHostGetDevicePointer, "_v2")        \
   X(upload, cuMemcpyHtoDAsync, "_v2")                             \

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace autotune::jit {
@@ -15,6 +17,8 @@ struct Sampling {
   bool normalized = false;  ///< Coordinates run from 0 to 1.
   bool as_float = false;    ///< Integers are read as fractions of their range.
 };
+
+inline constexpr std::array<std::string_view, 4> kAddressNames{"wrap", "clamp", "mirror", "border"};
 
 /// All that makes a texture object, besides its texels.
 struct TextureLayout {

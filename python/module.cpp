@@ -14,8 +14,8 @@
 namespace autotune::python {
 namespace {
 
-/// Warnings wait here for a Python thread to take them. So no thread of the library ever needs the GIL, and
-/// none can deadlock on it or meet an interpreter that is shutting down.
+/// Warnings and misses wait here for a Python thread to take them. So no thread of the library ever needs the
+/// GIL, and none can deadlock on it or meet an interpreter that is shutting down.
 class Warnings {
  public:
   void add(const std::string& message) {
@@ -23,16 +23,22 @@ class Warnings {
     messages_.push_back(message);
     pending_ = true;
   }
-  std::vector<std::string> take() {
+  void add(const Miss& miss) {
+    const std::lock_guard lock(mutex_);
+    misses_.push_back(miss);
+    pending_ = true;
+  }
+  std::pair<std::vector<std::string>, std::vector<Miss>> take() {
     const std::lock_guard lock(mutex_);
     pending_ = false;
-    return std::exchange(messages_, {});
+    return {std::exchange(messages_, {}), std::exchange(misses_, {})};
   }
   [[nodiscard]] bool pending() const { return pending_; }
 
  private:
   std::mutex mutex_;
   std::vector<std::string> messages_;
+  std::vector<Miss> misses_;
   std::atomic<bool> pending_ = false;
 };
 
@@ -162,6 +168,8 @@ nb::class_<Handle<Target>> bind_callable(nb::module_& module, const char* name) 
   return nb::class_<Handle<Target>>(module, name, nb::type_slots(slots));
 }
 
+Retune retune_of(bool force) { return force ? Retune::force : Retune::if_needed; }
+
 nb::tuple to_tuple(const Choice& choice) {
   return nb::make_tuple(choice.config, static_cast<int>(choice.origin), choice.time_ms);
 }
@@ -171,7 +179,7 @@ void bind_session(nb::module_& module) {
       .def("__init__",
            [](SessionHandle* self, const std::string& cache, const std::string& worker,
               const std::string& mode, const std::string& budget, int jobs,
-              std::vector<std::string> shared_caches) {
+              std::vector<std::string> shared_caches, bool wants_misses) {
              SessionHandle handle;
              Options options;
              options.cache = cache;
@@ -184,6 +192,9 @@ void bind_session(nb::module_& module) {
              options.shared_caches = std::move(shared_caches);
              if (!mode.empty()) options.mode = mode_named(mode);
              handle.session = without_gil([&] { return std::make_shared<Session>(std::move(options)); });
+             if (wants_misses)
+               handle.session->on_miss(
+                   [warnings = handle.warnings](const Miss& miss) { warnings->add(miss); });
              new (self) SessionHandle(std::move(handle));
            })
       .def("wait",
@@ -193,10 +204,13 @@ void bind_session(nb::module_& module) {
              std::shared_ptr<Session> last = std::move(self.session);
              without_gil([&] { last.reset(); });
            })
-      .def("take_warnings", [](const SessionHandle& self) {
-        nb::list texts;
-        for (const std::string& message : self.warnings->take()) texts.append(to_text(message));
-        return texts;
+      .def("take_reports", [](const SessionHandle& self) {
+        const auto [messages, misses] = self.warnings->take();
+        nb::list texts, fields;
+        for (const std::string& message : messages) texts.append(to_text(message));
+        for (const Miss& miss : misses)
+          fields.append(nb::make_tuple(to_text(miss.kernel), miss.problem, to_text(miss.reason)));
+        return nb::make_tuple(texts, fields);
       });
 }
 
@@ -212,10 +226,24 @@ void bind_kernel(nb::module_& module) {
                                     })};
           },
           nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
-      .def("_tune",
+      .def("__init__",
+           [](KernelHandle* self, const KernelHandle& untagged, const std::string& tag) {
+             new (self)
+                 KernelHandle{untagged.warnings, without_gil([&] { return untagged.target.with_tag(tag); })};
+           })
+      .def_prop_ro("misses", [](const KernelHandle& self) { return self.target.misses(); })
+      .def("_verify",
            [](const KernelHandle& self, const nb::dict& sizes) {
              const Problem problem = to_problem(sizes);
-             return to_tuple(without_gil([&] { return self.target.tune(problem); }));
+             const Verification found = without_gil([&] { return self.target.verify(problem); });
+             nb::list lessons;
+             for (const std::string& lesson : found.lessons) lessons.append(to_text(lesson));
+             return nb::make_tuple(to_tuple(found.choice), found.checks, lessons);
+           })
+      .def("_tune",
+           [](const KernelHandle& self, const nb::dict& sizes, bool force) {
+             const Problem problem = to_problem(sizes);
+             return to_tuple(without_gil([&] { return self.target.tune(problem, retune_of(force)); }));
            })
       .def("_lookup",
            [](const KernelHandle& self, const nb::dict& sizes) {
@@ -224,13 +252,15 @@ void bind_kernel(nb::module_& module) {
            })
       .def(
           "_tune_on",
-          [](const KernelHandle& self, const nb::tuple& objects, nb::handle stream, const nb::dict& sizes) {
+          [](const KernelHandle& self, const nb::tuple& objects, nb::handle stream, const nb::dict& sizes,
+             bool force) {
             const Arguments arguments(items(objects), stream);
             const Problem problem = to_problem(sizes);
-            return to_tuple(without_gil(
-                [&] { return self.target.tune_on(arguments.stream(), arguments.values(), problem); }));
+            return to_tuple(without_gil([&] {
+              return self.target.tune_on(arguments.stream(), arguments.values(), problem, retune_of(force));
+            }));
           },
-          nb::arg(), nb::arg().none(), nb::arg())
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def(
           "_capture",
           [](const KernelHandle& self, const std::string& path, const nb::tuple& objects, nb::handle stream,

@@ -36,6 +36,7 @@ foreach(program autotune_gpu_tests autotune_cli_tests autotune_library_tests)
   gtest_discover_tests(${program} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endforeach()
 
+add_subdirectory(safety)
 include(unit.cmake OPTIONAL)
 if(AUTOTUNE_SANITIZE MATCHES "fuzzer")
   add_subdirectory(fuzz)

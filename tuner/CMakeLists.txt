@@ -4,7 +4,7 @@ autotune_unit(autotune_tuner toml
 autotune_unit(autotune_tuner expressions
   spec/arithmetic.cpp spec/evaluator.cpp spec/expression.cpp spec/formula.cpp spec/value.cpp)
 autotune_unit(autotune_tuner spec
-  spec/binding.cpp spec/bundle.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
+  spec/binding.cpp spec/bundle.cpp spec/case.cpp spec/identity.cpp spec/json_values.cpp spec/load.cpp spec/program.cpp spec/signature.cpp spec/spec_rules.cpp
   spec/t1_spec.cpp spec/types.cpp)
 autotune_unit(autotune_tuner search
   search/features.cpp search/group.cpp search/guided.cpp search/outlook.cpp search/space.cpp search/strategy.cpp
@@ -13,9 +13,14 @@ autotune_unit(autotune_tuner measure
   measure/builder.cpp measure/capacity.cpp measure/capture.cpp measure/checkup.cpp measure/compile_pool.cpp measure/finals.cpp
   measure/gpu.cpp measure/judge.cpp measure/ledger.cpp measure/npy.cpp measure/pipeline.cpp measure/recheck.cpp measure/rules.cpp
   measure/survey.cpp measure/trial.cpp measure/tuner.cpp measure/tuning.cpp measure/worker.cpp measure/workload.cpp
-  measure/amounts.cpp measure/conclusion.cpp measure/turns.cpp)
+  measure/amounts.cpp measure/conclusion.cpp measure/turns.cpp measure/process.cpp measure/reference.cpp
+  measure/verification.cpp)
+autotune_unit(autotune_tuner check
+  check/arrangement.cpp check/checker.cpp check/checker_data.cpp check/cover.cpp check/explorer.cpp
+  check/explorer_sizes.cpp check/explorer_traits.cpp check/logbook.cpp check/sanitizer.cpp check/shapes.cpp
+  select/envelope.cpp select/guard.cpp select/history.cpp select/lessons.cpp select/selector.cpp)
 autotune_unit(autotune_tuner results
-  results/csv.cpp results/csv_reader.cpp results/json_formats.cpp results/priors.cpp results/ranking.cpp results/read.cpp
+  results/csv.cpp results/csv_reader.cpp results/json_formats.cpp results/priors.cpp results/read.cpp
   results/recording.cpp results/replay.cpp)
 autotune_unit(autotune_tuner runs results/runs.cpp results/runs_csv.cpp results/runs_page.cpp results/runs_t4.cpp)
 autotune_unit(autotune_tuner draft
@@ -51,6 +56,7 @@ set_property(SOURCE measure/protocol.cpp PROPERTY COMPILE_DEFINITIONS AUTOTUNE_P
 add_library(autotune_runtime OBJECT)
 autotune_unit(autotune_runtime runtime
   runtime/api.cpp runtime/background.cpp runtime/c_api.cpp runtime/context.cpp runtime/dispatcher.cpp
+  runtime/footprints.cpp runtime/lane.cpp runtime/misses.cpp
   runtime/plain_function.cpp runtime/services.cpp runtime/signature.cpp runtime/snapshot.cpp
   runtime/tuning.cpp runtime/variant.cpp)
 target_link_libraries(autotune_runtime PUBLIC autotune_tuner)
@@ -66,7 +72,8 @@ set_target_properties(autotune PROPERTIES
 add_dependencies(autotune autotune_worker)
 
 add_executable(autotune_worker)
-autotune_unit(autotune_worker worker worker/buffers.cpp worker/gpu_service.cpp worker/main.cpp worker/prober.cpp
-  worker/throttle.cpp)
+autotune_unit(autotune_worker worker
+  worker/advice.cpp worker/arena.cpp worker/buffers.cpp worker/comparison.cpp worker/gpu_service.cpp worker/main.cpp
+  worker/prober.cpp worker/throttle.cpp)
 set_target_properties(autotune_worker PROPERTIES OUTPUT_NAME autotune-worker)
 target_link_libraries(autotune_worker PRIVATE autotune_tuner)

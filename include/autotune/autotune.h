@@ -31,10 +31,11 @@ typedef enum autotune_status {
 /* Where a configuration came from. */
 typedef enum autotune_origin {
   AUTOTUNE_EXACT = 0,       /* Tuned on this GPU and driver, for this class of sizes. */
-  AUTOTUNE_PROVISIONAL = 1, /* The same, but other work was using the GPU while it was timed. */
-  AUTOTUNE_OTHER_SIZE = 2,
-  AUTOTUNE_OTHER_GPU = 3, /* Or another driver. */
-  AUTOTUNE_DEFAULT = 4
+  AUTOTUNE_PROVISIONAL = 1, /* The same, but timed under load, or among other parameter values. */
+  AUTOTUNE_OTHER_SIZE = 2,  /* Or another tag. */
+  AUTOTUNE_OTHER_GPU = 3,   /* Or another driver. */
+  AUTOTUNE_DEFAULT = 4,
+  AUTOTUNE_REFERENCE_KERNEL = 5 /* The default is known to be wrong. */
 } autotune_origin;
 
 typedef enum autotune_arg_kind {
@@ -109,6 +110,8 @@ typedef struct autotune_setting {
 } autotune_setting;
 
 typedef void (*autotune_warning_handler)(const char* message, void* user);
+typedef void (*autotune_miss_handler)(const char* kernel, const autotune_size* problem, const char* reason,
+                                      void* user);
 
 AUTOTUNE_API const char* autotune_version(void);
 
@@ -122,6 +125,9 @@ AUTOTUNE_API autotune_status autotune_session_create(const autotune_setting* opt
                                                      autotune_session** session);
 /* Waits until no background tuning is left. */
 AUTOTUNE_API autotune_status autotune_session_wait(autotune_session* session);
+/* `handler` gets the first miss of each kind in each class of sizes, on the launching thread. */
+AUTOTUNE_API autotune_status autotune_session_on_miss(autotune_session* session,
+                                                      autotune_miss_handler handler, void* user);
 /* Each destroy function takes null. Kernels and functions may outlive their session. */
 AUTOTUNE_API void autotune_session_destroy(autotune_session* session);
 
@@ -132,6 +138,11 @@ AUTOTUNE_API autotune_status autotune_kernel_load(autotune_session* session, con
 AUTOTUNE_API autotune_status autotune_kernel_from_text(autotune_session* session, const char* spec,
                                                        const char* source, const autotune_setting* constants,
                                                        autotune_kernel** kernel);
+/* The same kernel for one kind of data, with winners of its own. */
+AUTOTUNE_API autotune_status autotune_kernel_with_tag(autotune_kernel* kernel, const char* tag,
+                                                      autotune_kernel** tagged);
+/* How many of its launches have been misses. */
+AUTOTUNE_API autotune_status autotune_kernel_misses(autotune_kernel* kernel, int64_t* count);
 AUTOTUNE_API void autotune_kernel_destroy(autotune_kernel* kernel);
 
 /* `sizes` are the problem sizes that no argument carries. */
@@ -141,10 +152,20 @@ AUTOTUNE_API autotune_status autotune_launch(autotune_kernel* kernel, autotune_s
 
 /* Tunes on the data that the spec describes, unless the cache has an exact winner. */
 AUTOTUNE_API autotune_status autotune_tune(autotune_kernel* kernel, const autotune_size* problem);
-/* The same on a copy of these arguments. Nothing is launched on them. */
+/* Tunes on a copy of these arguments, unless the winner comes from the same data. Nothing is launched on
+ * them. */
 AUTOTUNE_API autotune_status autotune_tune_on(autotune_kernel* kernel, autotune_stream stream,
                                               const autotune_size* sizes, const autotune_arg* args,
                                               size_t count);
+/* The last two, whatever the cache has. */
+AUTOTUNE_API autotune_status autotune_retune(autotune_kernel* kernel, const autotune_size* problem);
+AUTOTUNE_API autotune_status autotune_retune_on(autotune_kernel* kernel, autotune_stream stream,
+                                                const autotune_size* sizes, const autotune_arg* args,
+                                                size_t count);
+/* Checks the winner and its fallbacks around `problem`, and times nothing. `report`, which may be null, gets
+ * a JSON object with the lists "checks" and "lessons", valid until this thread's next verification. */
+AUTOTUNE_API autotune_status autotune_verify(autotune_kernel* kernel, const autotune_size* problem,
+                                             const char** report);
 /* Writes the kernel and a copy of these arguments to `path`, for `autotune tune PATH`. */
 AUTOTUNE_API autotune_status autotune_capture(autotune_kernel* kernel, const char* path,
                                               autotune_stream stream, const autotune_size* sizes,

@@ -29,30 +29,52 @@ using Problem = std::map<std::string, std::int64_t>;
 /// Values of a spec's parameters, or of its constants, by name.
 using Values = std::map<std::string, std::variant<std::int64_t, double, bool, std::string>>;
 
-/// What a launch does when the cache has no exact winner for its class of sizes.
+/// What a launch does on a miss: when its class of sizes has no exact winner, or the winner was never checked
+/// for a launch like it.
 enum class Mode {
   best_known,  ///< Runs the best configuration that is known, and records the problem for later warming.
   tune,        ///< Tunes first, on a copy of the launch's arguments.
   background,  ///< As best_known, and tunes on such a copy meanwhile. Later launches get the winner.
   pinned,      ///< Runs the best that was known when the kernel was first used. Nothing changes that.
+  strict,      ///< As pinned, but a miss throws a no_configuration Error, and nothing runs.
 };
 
-/// Takes "best-known", "tune", "background" and "pinned". Throws an input Error for anything else.
+/// Takes "best-known", "tune", "background", "pinned" and "strict". Throws an input Error for anything else.
 AUTOTUNE_API Mode mode_named(const std::string& name);
 
 /// Where a configuration came from.
 enum class Origin {
   exact,        ///< Tuned on this GPU and driver, for this class of sizes.
-  provisional,  ///< The same, but other work was using the GPU while it was timed.
-  other_size,
-  other_gpu,  ///< Or another driver.
+  provisional,  ///< The same, but timed while other work used the GPU, or among other parameter values.
+  other_size,   ///< Or another tag.
+  other_gpu,    ///< Or another driver.
   spec_default,
+  reference,  ///< The spec's reference kernel runs, since the default is known to be wrong.
+};
+
+enum class Retune {
+  if_needed,
+  force,  ///< Whatever the cache has.
 };
 
 struct Choice {
   Values config;
   Origin origin = Origin::spec_default;
   std::optional<double> time_ms;  ///< As measured when it was tuned; only for exact and provisional ones.
+};
+
+struct Verification {
+  Choice choice;  ///< What a launch runs now.
+  /// Those that it has had: "outputs", "probes", "memcheck", "racecheck" and "synccheck".
+  std::vector<std::string> checks;
+  std::vector<std::string> lessons;  ///< What the checks have shown of each configuration, in sentences.
+};
+
+/// A launch that had no winner to run.
+struct Miss {
+  std::string kernel;
+  Problem problem;
+  std::string reason;
 };
 
 struct Options {
@@ -90,11 +112,25 @@ class AUTOTUNE_API Kernel {
 
   /// Tunes on the data that the spec describes, unless there is an exact winner or the mode is pinned.
   /// Sizes that `problem` leaves out are the spec's.
-  Choice tune(const Problem& problem = {}) const;  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Choice tune(const Problem& problem = {}, Retune retune = Retune::if_needed) const;
 
-  /// The same on a copy of `args`, as they are once `stream` has drained. Nothing is launched on them.
-  Choice tune_on(Stream stream, const std::vector<Arg>& args,
-                 const Problem& sizes = {}) const;  // NOLINT(modernize-use-nodiscard)
+  /// Tunes on a copy of `args`, as they are once `stream` has drained, unless the winner comes from the same
+  /// data. Nothing is launched on them.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Choice tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes = {},
+                 Retune retune = Retune::if_needed) const;
+
+  /// Checks the winner and its fallbacks around `problem`, with compute-sanitizer too where that is
+  /// installed. It times nothing. In the pinned and strict modes, only later sessions gain by it.
+  Verification verify(const Problem& problem = {}) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// The same kernel for one kind of data, such as "banded". Each tag has winners of its own, and `tune_on`
+  /// takes all data of a tag for alike.
+  [[nodiscard]] Kernel with_tag(const std::string& tag) const;
+
+  /// How many launches have been misses, through this Kernel and equal ones of its Session.
+  [[nodiscard]] std::int64_t misses() const;
 
   /// Writes the kernel and such a copy to the file `path`, for `autotune tune PATH`.
   void capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
@@ -173,6 +209,10 @@ class AUTOTUNE_API Session {
 
   /// Returns once no background tuning is left.
   void wait() const;
+
+  /// `handler` gets the first miss of each kind in each class of sizes, on the launching thread and before
+  /// the launch. It must not call autotune, and what it throws is ignored.
+  void on_miss(std::function<void(const Miss&)> handler) const;
 
  private:
   std::shared_ptr<runtime::Services> services_;

@@ -22,15 +22,17 @@ __all__ = [
     "Function",
     "InputError",
     "Kernel",
+    "Miss",
     "Mode",
     "NoConfigurationError",
     "Origin",
     "Session",
     "Value",
+    "Verification",
 ]
 __version__ = _core.version
 
-Mode: TypeAlias = Literal["best-known", "tune", "background", "pinned"]
+Mode: TypeAlias = Literal["best-known", "tune", "background", "pinned", "strict"]
 Value: TypeAlias = int | float | bool | str
 _T = TypeVar("_T")
 _Path: TypeAlias = str | os.PathLike[str]
@@ -65,10 +67,11 @@ class Origin(enum.Enum):
     """Where a configuration came from."""
 
     EXACT = 0  # Tuned on this GPU and driver, for this class of sizes.
-    PROVISIONAL = 1  # The same, but other work was using the GPU while it was timed.
-    OTHER_SIZE = 2
+    PROVISIONAL = 1  # The same, but timed while other work used the GPU, or among other parameter values.
+    OTHER_SIZE = 2  # Or another tag.
     OTHER_GPU = 3  # Or another driver.
     DEFAULT = 4
+    REFERENCE = 5  # The reference kernel runs, since the default is known to be wrong.
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,24 @@ class Choice:
     config: dict[str, Value]
     origin: Origin
     time_ms: float | None
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What a launch runs now, the kinds of check that it has had, and what the checks have shown."""
+
+    choice: Choice
+    checks: list[str]
+    lessons: list[str]
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A launch that had no winner to run."""
+
+    kernel: str
+    problem: dict[str, int]
+    reason: str
 
 
 def _choice(fields: tuple[dict[str, Value], int, float | None]) -> Choice:
@@ -92,10 +113,19 @@ def _warn(message: str) -> None:
     warnings.warn(message, AutotuneWarning, stacklevel=level)
 
 
+def _tell(handler: Callable[[_T], object] | None, news: _T) -> None:
+    try:
+        if handler is not None:
+            handler(news)
+    except Exception:  # The kernel is queued by now, so a caller that tried again would run it twice.
+        traceback.print_exc()
+
+
 class Session:
     """A cache, a policy and any background tuning. Thread-safe. It touches no GPU until a kernel needs one.
 
     `on_warning` gets each warning once, on a Python thread, as a call of the session or its kernels ends.
+    `on_miss` gets the first miss of each kind in each class of sizes in the same way.
     """
 
     def __init__(
@@ -108,13 +138,15 @@ class Session:
         budget: int | str | None = None,
         jobs: int = 0,
         on_warning: Callable[[str], object] | None = None,
+        on_miss: Callable[[Miss], object] | None = None,
     ) -> None:
+        self._on_miss = on_miss
         self._on_warning = _warn if on_warning is None else on_warning
         limit = "" if budget is None else str(budget)
         files = [shared_caches] if isinstance(shared_caches, str | os.PathLike) else shared_caches
         shared = [os.fspath(file) for file in files]
         self._native = _core.Session(
-            os.fspath(cache or ""), os.fspath(worker or ""), mode or "", limit, jobs, shared
+            os.fspath(cache or ""), os.fspath(worker or ""), mode or "", limit, jobs, shared, on_miss is not None
         )
         _sessions.add(self)
         self._report()
@@ -158,18 +190,19 @@ class Session:
             self._report()
 
     def _report(self) -> None:
-        for message in self._native.take_warnings():
-            try:
-                self._on_warning(message)
-            except Exception:  # The kernel is queued by now, so a caller that tried again would run it twice.
-                traceback.print_exc()
+        messages, misses = self._native.take_reports()
+        for message in messages:
+            _tell(self._on_warning, message)
+        for fields in misses:
+            _tell(self._on_miss, Miss(*fields))
 
 
 class Kernel(_core.Kernel):
     """A tunable kernel, from a Session. `kernel(*args, stream=None, sizes=None)` queues one launch.
 
     The arguments are those of the spec, in its order, followed by an array for each of its `symbols`.
-    `sizes` gives the problem sizes that no argument carries.
+    `sizes` gives the problem sizes that no argument carries. `misses` counts the launches that had no winner
+    to run.
     """
 
     def __init__(
@@ -179,13 +212,25 @@ class Kernel(_core.Kernel):
         super().__init__(session._native, spec, source, dict(constants or {}))
         session._report()
 
-    def tune(self, problem: _Sizes | None = None, /, **sizes: SupportsIndex) -> Choice:
+    def tune(self, problem: _Sizes | None = None, /, *, force: bool = False, **sizes: SupportsIndex) -> Choice:
         """Tunes on the data that the spec describes, unless there is an exact winner or the mode is pinned."""
-        return _choice(self._session._call(lambda: self._tune({**(problem or {}), **sizes})))
+        return _choice(self._session._call(lambda: self._tune({**(problem or {}), **sizes}, force)))
 
-    def tune_on(self, *args: object, stream: object = None, sizes: _Sizes | None = None) -> Choice:
-        """The same on a copy of `args`, as they are once the stream has drained. They are left untouched."""
-        return _choice(self._session._call(lambda: self._tune_on(args, stream, dict(sizes or {}))))
+    def tune_on(self, *args: object, stream: object = None, sizes: _Sizes | None = None, force: bool = False) -> Choice:
+        """Tunes on a copy of `args`, unless the winner comes from the same data. They are left untouched."""
+        return _choice(self._session._call(lambda: self._tune_on(args, stream, dict(sizes or {}), force)))
+
+    def verify(self, problem: _Sizes | None = None, /, **sizes: SupportsIndex) -> Verification:
+        """Checks the winner and its fallbacks around these sizes, and times nothing."""
+        choice, checks, lessons = self._session._call(lambda: self._verify({**(problem or {}), **sizes}))
+        return Verification(_choice(choice), checks, lessons)
+
+    def with_tag(self, tag: str) -> "Kernel":
+        """The same kernel for one kind of data. Each tag has winners of its own."""
+        tagged = Kernel.__new__(Kernel)
+        tagged._session = self._session
+        _core.Kernel.__init__(tagged, self, tag)
+        return tagged
 
     def capture(self, path: _Path, *args: object, stream: object = None, sizes: _Sizes | None = None) -> None:
         """Writes the kernel and such a copy to the file `path`, for `autotune tune PATH`."""

@@ -20,13 +20,15 @@ TEST(Explain, AnEmptyCacheGivesTheDefaultAndStaysEmpty) {
   EXPECT_TRUE(ends_with(project.run("explain axpy.toml"), 1, {"no configuration"}));
 }
 
-TEST(Explain, WhatCrashedInAnUnfinishedRunIsLeftOutUnlessNothingWasRight) {
+TEST(Explain, ADefaultThatCrashedInAnUnfinishedRunGivesWayToTheReferenceKernel) {
   const Project project;
   project.tune(scripted_spec("FAULT = [1, 0]", "[verify]\nreference = 'axpy_reference'"));
   project.sql("DELETE FROM winners");
-  EXPECT_EQ(project.json("explain axpy.toml").at("config").at("FAULT"), 0);
-  project.sql("DELETE FROM trials WHERE status = 'ok'");
-  EXPECT_EQ(project.json("explain axpy.toml").at("config").at("FAULT"), 1);
+  EXPECT_EQ(project.json("explain axpy.toml").at("origin"), "reference");
+  project.sql("DELETE FROM measurements");
+  EXPECT_EQ(project.json("explain axpy.toml").at("origin"), "reference");
+  project.sql("DELETE FROM checks");
+  EXPECT_EQ(project.json("explain axpy.toml").at("origin"), "spec_default");
 }
 
 TEST(Explain, NamesTheFieldThatDiffers) {
@@ -51,10 +53,10 @@ TEST(Explain, NamesTheFieldThatDiffers) {
   EXPECT_TRUE(mentions(other.at("near_misses").at(1), {"binary", "target", "sm_90", "sm_86"}));
 
   project.use_stand_in("name=A");
-  project.write("axpy.cu", project.read("axpy.cu") + "// edited\n");
+  project.write("axpy.cu", project.read("axpy.cu") + "int edited;\n");
   const Json edited = project.json("explain axpy.toml");
   EXPECT_EQ(edited.at("origin"), "spec_default");
-  EXPECT_EQ(first_difference(edited), "file axpy.cu:  -> // edited");
+  EXPECT_EQ(first_difference(edited), "file axpy.cu:  -> int edited;");
 }
 
 }  // namespace

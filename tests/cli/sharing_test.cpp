@@ -45,7 +45,7 @@ TEST(Sharing, ASuccessorResumesTheTuningOfAKilledRun) {
   const Project project;
   project.write("axpy.toml", scripted_spec("FAULT = [0, 8]"));
   Process holder = project.start("tune axpy.toml --timeout 60s");
-  for (int polls = 0; project.launches().empty() || project.sql("SELECT count(*) FROM trials") != 1;
+  for (int polls = 0; project.launches().empty() || project.sql("SELECT count(*) FROM measurements") != 1;
        ++polls) {
     ASSERT_LT(polls, 3000);
     std::this_thread::sleep_for(std::chrono::milliseconds(20));

@@ -103,7 +103,7 @@ TEST_F(Warm, AFailedJobDoesNotStopTheOthers) {
 TEST_F(Warm, TheBudgetIsATotalAndTheNextRunGoesOn) {
   const std::string two = "axpy.toml --problem n=10 --problem n=20 ";
   EXPECT_EQ(outcomes(two + "--budget 5"), (Words{"10 partial", "20 deferred"}));
-  EXPECT_EQ(project_.sql("SELECT count(*) FROM trials"), 5);
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM measurements"), 5);
   EXPECT_EQ(outcomes(two + "--budget 6"), (Words{"10 tuned", "20 partial"}));
   EXPECT_EQ(outcomes(two + "--budget 1h"), (Words{"10 cached", "20 tuned"}));
   EXPECT_EQ(outcomes(two + "--force --budget 0.001ms"), (Words{"10 deferred", "20 deferred"}));
@@ -119,7 +119,7 @@ TEST_F(Warm, AJobThatCannotStartSpendsNoBudget) {
 TEST_F(Warm, ASearchThatResumesFromAnOldCacheKeepsItsTrials) {
   EXPECT_EQ(outcomes("axpy.toml --cache old.db --budget 6"), Words{"1000 partial"});
   EXPECT_EQ(warm("--from old.db").at(0).at("new_trials"), 2);
-  EXPECT_EQ(project_.sql("SELECT count(*) FROM trials"), 8);
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM measurements"), 8);
 }
 
 TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
@@ -127,7 +127,7 @@ TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
   project_.write("axpy.cu", std::string("#include \"lib/plain.cuh\"\n") + kScriptedSource);
   project_.use_stand_in("name=Old,cc=80");
   warm("axpy.toml --problem n=10 --problem n=1000 --problem n=1020");
-  project_.sql("INSERT INTO requests SELECT kernel, problem, problem ->> 'n', 0 FROM tunings");
+  project_.sql("INSERT INTO requests SELECT kernel, problem, problem ->> 'n', 0, '', '' FROM tunings");
   fs::rename(project_.path("cache.db"), project_.path("old.db"));
   const std::string old_cache = project_.read("old.db");
   for (const char* file : {"axpy.cu", "axpy.toml", "lib"}) fs::remove_all(project_.path(file));
@@ -146,7 +146,7 @@ TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
 TEST_F(Warm, ANewCacheStandsWithoutTheOldOne) {
   warm("axpy.toml --cache old.db");
   EXPECT_EQ(outcomes("--from old.db"), Words{"1000 cached"});
-  EXPECT_EQ(project_.sql("SELECT count(*) FROM favoured_recipes"), 1);
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM favoured_recipes"), 2);  // The winner's and the default's.
   const Json explained = project_.json("explain axpy.toml");
   EXPECT_EQ(explained.at("origin"), "exact");
   EXPECT_EQ(explained.at("binary_cached"), true);
@@ -203,6 +203,7 @@ TEST_F(Warm, AJobTooLargeForAnyGpuLeavesAllOfThemAtWork) {
 }
 
 TEST_F(Warm, ForAnArchitectureItCompilesWhatALaunchWouldBorrow) {
+  project_.write("axpy.toml", project_.read("axpy.toml") + "[verify]\nconstraints_complete = true\n");
   warm("axpy.toml --cache old.db");
   const Variables with_gpu = project_.variables;
   project_.variables["AUTOTUNE_DRIVER"] = project_.path("absent.so");

@@ -92,7 +92,7 @@ TEST_F(Workers, AnInterruptLeavesNoneAndTheRunResumes) {
   const auto stuck = [&] {
     const std::vector<LoggedLaunch> launches = project_.launches();
     return !launches.empty() && launches.back().fault == kOverstays &&
-           project_.sql("SELECT count(*) FROM trials") == 1;
+           project_.sql("SELECT count(*) FROM measurements") == 1;
   };
   for (int polls = 0; !stuck(); ++polls) {
     ASSERT_LT(polls, 3000);
@@ -101,7 +101,7 @@ TEST_F(Workers, AnInterruptLeavesNoneAndTheRunResumes) {
   process.signal(SIGINT);
   EXPECT_TRUE(ends_with(process.wait(), 130, {"the same command resumes"}));
   expect_none_left();
-  EXPECT_EQ(project_.sql("SELECT count(*) FROM trials"), 1);  // It did not wait for the kernel.
+  EXPECT_EQ(project_.sql("SELECT count(*) FROM measurements"), 1);  // It did not wait for the kernel.
   EXPECT_EQ(project_.sql("SELECT count(*) FROM winners"), 0);
 
   const Json result = project_.run(command).json();

@@ -1,7 +1,7 @@
 # Built by scripts/fuzz. It compiles the readers again, optimised, and none of the rest of the tuner.
 get_target_property(sources autotune_tuner SOURCES)
 list(FILTER sources INCLUDE REGEX "^(spec/|results/|search/(group|space)|measure/npy)[a-z0-9_]*\\.cpp$")
-list(FILTER sources EXCLUDE REGEX "/(bundle|parser|priors|program|ranking|replay|signature)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(bundle|parser|priors|program|case|identity|replay|signature)\\.cpp$")
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/tuner/)
 add_executable(autotune_fuzz main.cpp ${PROJECT_SOURCE_DIR}/tuner/spec/parser.cpp ${sources})
 foreach(source IN LISTS sources)

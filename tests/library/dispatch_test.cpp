@@ -50,7 +50,7 @@ TEST_P(Dispatch, AnIntegerArgumentFollowsTheConfigurationInTuningAndAtLaunch) {
                           R"(name = "count", type = "int64", value = "n - BLOCK // 256")"));
   const Kernel kernel = axpy(Session(options()));
   EXPECT_NE(block_of(kernel.tune()), 256);
-  EXPECT_EQ(rows("trials WHERE status = 'wrong_result'"), 1);
+  EXPECT_EQ(rows("measurements WHERE status = 'wrong_result'"), 1);
   float* y = upload(Floats(900, 2));
   kernel(stream_, Problem{{"n", 900}}, 0, 1.0F, upload(Floats(900, 1)), y);
   EXPECT_EQ(download(y, 900), Floats(900, 3));

@@ -88,7 +88,7 @@ TEST_P(Failures, AVariantThatFaultsLeavesTheHostsContextWorking) {
   const float* earlier = upload(Floats(10, 3));
   const Kernel kernel = axpy(Session(options(Mode::tune)));
   EXPECT_TRUE(adds_one(kernel));
-  EXPECT_EQ(rows("trials WHERE status = 'crashed'"), 1);
+  EXPECT_EQ(rows("measurements WHERE status = 'crashed'"), 1);
   EXPECT_EQ(download(earlier, 10), Floats(10, 3));
   EXPECT_EQ(std::get<std::int64_t>(kernel.lookup({{"n", 5000}}).config.at("FAULT")), 0);
 }

@@ -41,7 +41,7 @@ launch = { block = 'BLOCK', grid = 'ceil_div(rows, BLOCK)' })";
 class Snapshots : public Application {
  protected:
   /// Small whole numbers keep the product exact. On the stand-in this kernel does nothing, so all variants
-  /// agree.
+  /// agree, which is no evidence.
   void tune_a_sparse_product(Mode mode) {
     constexpr int kRows = 3000;
     std::vector<int> starts{0}, columns;
@@ -68,10 +68,11 @@ class Snapshots : public Application {
     }
     kernel.launch(stream_, nullptr, all.data(), all.size());
     EXPECT_EQ(download(y, kRows), real() ? product : Floats(kRows, 1));
-    EXPECT_EQ(kernel.lookup({{"rows", kRows}, {"entries", starts.back()}}).origin, Origin::exact)
+    EXPECT_EQ(kernel.lookup({{"rows", kRows}, {"entries", starts.back()}}).origin,
+              real() ? Origin::exact : Origin::spec_default)
         << testing::PrintToString(warnings());
-    EXPECT_EQ(rows("trials WHERE status = 'ok'"), real() ? 2 : 3);
-    EXPECT_EQ(rows("trials WHERE status = 'wrong_result'"), real() ? 1 : 0);
+    EXPECT_EQ(rows("measurements WHERE status = 'ok'"), real() ? 2 : 3);
+    EXPECT_EQ(rows("measurements WHERE status = 'wrong_result'"), real() ? 1 : 0);
     EXPECT_EQ(download(their_starts, starts.size()), starts);
     EXPECT_EQ(download(their_columns, columns.size()), columns);
     EXPECT_EQ(download(their_values, values.size()), values);
@@ -165,7 +166,7 @@ TEST_P(Snapshots, AScratchBufferIsCheckedAtALaunchAndResetWhileTuning) {
   EXPECT_TRUE(refused([&] { kernel(stream_, 1000, 1.0F, static_cast<const float*>(x), y); }, "read-only"));
 
   EXPECT_EQ(kernel.tune_on(stream_, args(1000, 1.0F, x, y)).origin, Origin::exact);
-  EXPECT_EQ(rows("trials WHERE status = 'ok'"), 2);
+  EXPECT_EQ(rows("measurements WHERE status = 'ok'"), 2);
   kernel.capture(project_.path("launch"), stream_, args(1000, 1.0F, x, y));
   EXPECT_TRUE(
       judged(trial_with(project_.json("tune launch --force --cache other.db"), "FAULT", kWritesInput), "ok"));

@@ -141,10 +141,10 @@ class Examples:
                 yield f"{block.where}: {error}"
 
     def store_a_winner(self):
-        """For the commands that read results. A kernel that does nothing passes where its output is also an input."""
+        """For the commands that read results. A kernel that does nothing passes where its output is not compared."""
         Path("idle.cu").write_text("__global__ void idle(float* y) {}\n")
         Path("idle.toml").write_text(
-            'kernel = "idle"\nargs = [{ name = "y", type = "float", size = 1, access = "inout" }]\n'
+            'kernel = "idle"\nargs = [{ name = "y", type = "float", size = 1, access = "out", compare = "none" }]\n'
             'params = { BLOCK = [32, 64] }\nlaunch = { block = "BLOCK", grid = 1 }\n'
         )
         self.run("autotune tune idle.toml")

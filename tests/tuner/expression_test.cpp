@@ -145,9 +145,12 @@ TEST(Expressions, DepthAndWorkAreBounded) {
 }
 
 TEST(Expressions, TheCanonicalFormIgnoresOnlySpelling) {
-  EXPECT_EQ(parsed("(width)+2*3").canonical(), parsed("width + (2 * 3)").canonical());
-  EXPECT_NE(parsed("width + 2 * 3").canonical(), parsed("(width + 2) * 3").canonical());
-  EXPECT_NE(parsed("1").canonical(), parsed("1.0").canonical());
+  const auto form = [](const std::string& text) {
+    return parsed(text).canonical(std::vector<std::string>{"width"});
+  };
+  EXPECT_EQ(form("(width)+2*3"), form("width + (2 * 3)"));
+  EXPECT_NE(form("width + 2 * 3"), form("(width + 2) * 3"));
+  EXPECT_NE(form("1"), form("1.0"));
 }
 
 }  // namespace

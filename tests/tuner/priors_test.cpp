@@ -42,21 +42,25 @@ TEST(Priors, AFileWithNothingInCommonIsAWarning) {
 TEST(Priors, TheCacheGivesItsNearestThreeOtherTunings) {
   const Scratch scratch;
   cache::Store store({.cache = scratch / "cache.db"}, [](const std::string& text) { ADD_FAILURE() << text; });
-  const Spec spec = toml(edited(edited(kAxpy, "UNROLL = ", "A = [1, 2]\nUNROLL = "), "[256, 64]", "[64]"));
-  const Binding binding(spec, jit::absent_device("sm_90"), {1024});
+  const Program program(
+      spec_from_text(edited(edited(kAxpy, "UNROLL = ", "A = [1, 2]\nUNROLL = "), "[256, 64]", "[64]"),
+                     "__global__ void axpy() {}", {}));
+  const std::string& k = program.identity();
+  const Binding binding(program.spec(), jit::absent_device("sm_90"), {1024});
   const auto add = [&](const cache::TuningKey& key, double time_ms) {
     store.put_trial(key, {{.time_ms = time_ms}, R"({"A":2,"UNROLL":1,"BLOCK":64})", "ok"});
     store.put_winner({.key = key, .config = R"({"A":2,"UNROLL":1,"BLOCK":64})", .time_ms = time_ms});
   };
-  const cache::TuningKey own{"k", "G", 90, 4, "1", R"({"n":1024})"};
+  const cache::TuningKey own{k, "G", 90, 4, "1", R"({"n":1024})"};
   add(own, 9);
   add({"other", "G", 90, 4, "1", own.problem}, 8);
-  add({"k", "G", 90, 4, "1", R"({"n":1048576})"}, 4);
-  add({"k", "H", 80, 4, "1", own.problem}, 3);
-  add({"k", "G", 90, 4, "1", R"({"n":4096})"}, 2);
-  add({"k", "G", 90, 4, "2", own.problem}, 1);
+  add({k, "G", 90, 4, "1", R"({"n":1048576})"}, 4);
+  add({k, "H", 80, 4, "1", own.problem}, 3);
+  add({k, "G", 90, 4, "1", R"({"n":4096})"}, 2);
+  add({k, "G", 90, 4, "2", own.problem}, 1);
   std::string found;
-  for (const Prior& prior : cached_priors(store, own, binding, Space(binding))) found += prior_text(prior);
+  History history(program, store);
+  for (const Prior& prior : cached_priors(history, own, binding, Space(binding))) found += prior_text(prior);
   EXPECT_EQ(found, "1,0,0=1 1,0,0=2 1,0,0=3 ");
 }
 

@@ -48,6 +48,7 @@ TEST(Programs, EveryMixOfEditsHasItsOwnIdentityInAnyFolder) {
       {"T = \"float\"", "T = 'int'"},
       {"args", "options = ['-G']\nargs"},
       {"[launch]", "[verify]\nrtol = 0.5\n[launch]"}};
+  const auto digests = [](const Program& program) { return program.identity() + program.space(); };
   std::mt19937 random(3);
   std::set<std::size_t> mixes;
   std::set<std::string> identities;
@@ -57,19 +58,38 @@ TEST(Programs, EveryMixOfEditsHasItsOwnIdentityInAnyFolder) {
     std::string text = kAxpy;
     for (std::size_t i = 0; i < edits.size(); ++i)
       if ((mix >> i & 1) != 0) text = edited(text, edits[i].first, edits[i].second);
-    const std::string identity = program_in(here, text).identity();
+    const std::string identity = digests(program_in(here, text));
     ASSERT_EQ(identities.insert(identity).second, mixes.insert(mix).second) << text;
-    ASSERT_EQ(program_in(there, "# Moved.\n" + edited(text, "1_000", "5")).identity(), identity);
+    ASSERT_EQ(digests(program_in(there, "# Moved.\n" + edited(text, "1_000", "5"))), identity);
   }
-  EXPECT_FALSE(identities.contains(program_in(here, kAxpy, edited(kAxpySource, "*y =", "*y +=")).identity()));
+  EXPECT_FALSE(identities.contains(digests(program_in(here, kAxpy, edited(kAxpySource, "*y =", "*y +=")))));
 }
 
-TEST(Programs, MisalignedChecksAreInTheIdentityAndRatesAreNot) {
+TEST(Programs, WhatDecidesNeitherWhatRunsNorWhatIsRightLeavesTheIdentityAlone) {
   Scratch folder;
-  const std::string spec = std::string(kAxpy) + "[verify]\nproblems = [{ n = 3 }]\n";
-  const std::string identity = program_in(folder, spec).identity();
-  EXPECT_NE(program_in(folder, spec + "misaligned = true").identity(), identity);
-  EXPECT_EQ(program_in(folder, "bytes = '12 * n'\nflops = '2 * n'\n" + spec).identity(), identity);
+  const Program plain = program_in(folder, kAxpy);
+  for (const std::string& spec :
+       {std::string(kAxpy) + "[verify]\nproblems = [{ n = 3 }]\nmisaligned = true",
+        std::string(kAxpy) + "[verify]\nconstraints_complete = true",
+        "bytes = '12 * n'\nflops = '2 * n'\ndispatch = { n = 'exact' }\n" + std::string(kAxpy)}) {
+    EXPECT_EQ(program_in(folder, spec).identity(), plain.identity()) << spec;
+    EXPECT_EQ(program_in(folder, spec).space(), plain.space()) << spec;
+  }
+  EXPECT_EQ(
+      program_in(folder, kAxpy, "/* Axpy. */\n\n" + std::string(kAxpySource) + "  // The end.").identity(),
+      plain.identity());
+}
+
+TEST(Programs, AWiderSpaceKeepsTheIdentityAndAnotherDefaultDoesNot) {
+  Scratch folder;
+  const Program plain = program_in(folder, kAxpy);
+  for (const auto& [from, to] : {std::pair{"[256, 64]", "[256, 64, 32]"}, {"<= 512", "<= 1024"}}) {
+    const Program wider = program_in(folder, edited(kAxpy, from, to));
+    EXPECT_EQ(wider.identity(), plain.identity()) << to;
+    EXPECT_NE(wider.space(), plain.space()) << to;
+  }
+  // The default is what the others were checked against.
+  EXPECT_NE(program_in(folder, edited(kAxpy, "[256, 64]", "[64, 256]")).identity(), plain.identity());
 }
 
 TEST(Programs, ASourceMayDefineItsOwnElementTypes) {

@@ -1,6 +1,7 @@
 
 #include "tuner/measure/workload.hpp"
 #include "tests/tuner/specs.hpp"
+#include "tuner/check/arrangement.hpp"
 #include "tuner/measure/npy.hpp"
 
 namespace autotune::tuner {
@@ -19,8 +20,9 @@ std::string npy(const std::string& descr, const char* fortran = "False", char ve
 
 TEST(Workloads, InputsAreDistinctRandomDataAndPureOutputsArePoisoned) {
   const Workload updated = workload_with("inout", "inout");
-  EXPECT_EQ(updated.regions.at(1).contents.kind, Contents::Kind::random);
-  EXPECT_NE(updated.regions[0].contents.bits, updated.regions[1].contents.bits);
+  EXPECT_EQ(updated.views.at(1).refill.kind, Contents::Kind::random);
+  EXPECT_EQ(updated.views[1].refill.low, -1);
+  EXPECT_NE(updated.views[0].refill.bits, updated.views[1].refill.bits);
   EXPECT_EQ(updated.regions[0].bytes, 4000U);
   EXPECT_FALSE(updated.views.at(1).poisoned);
   EXPECT_TRUE(workload_with("inout", "out").views.at(1).poisoned);
@@ -29,9 +31,10 @@ TEST(Workloads, InputsAreDistinctRandomDataAndPureOutputsArePoisoned) {
 }
 
 TEST(Workloads, MisalignedBuffersKeepOnlyTheirElementsAlignment) {
-  for (const auto& [type, alignment] : {std::pair{"'half'", 2U}, {"'float'", 4U}, {"'float4'", 16U}}) {
+  for (const auto& [type, alignment] : {std::pair{"'half'", 2U}, {"'float'", 4U}, {"'float2'", 8U}}) {
     const Spec spec = axpy_with("T = \"float\"", std::string("T = ") + type);
-    const Workload workload = make_workload(on_sm90(spec), Alignment::least);
+    Workload workload = make_workload(on_sm90(spec));
+    ASSERT_TRUE(arrange(spec, {spec.default_sizes, {alignment, alignment}}, workload));
     for (const Region& region : workload.regions)
       EXPECT_EQ(region.misalignment % (2ULL * alignment), alignment);
     EXPECT_NE(workload.regions.at(0).misalignment, workload.regions.at(1).misalignment);

@@ -23,6 +23,10 @@ class Allowance {
     return part;
   }
 
+  [[nodiscard]] bool out_of_time() const {
+    return total_.time && seconds_since(start_) >= total_.time->count();
+  }
+
   /// Returns the trials of `part` that were not used.
   void settle(const Budget& part, std::size_t used) {
     const std::lock_guard lock(mutex_);

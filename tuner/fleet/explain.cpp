@@ -47,7 +47,7 @@ std::vector<NearMiss> other_versions(cache::Store& store, const Program& program
                                      const cache::TuningKey& key) {
   std::vector<NearMiss> misses;
   for (const std::string& digest : store.kernels_named(program.spec().name)) {
-    if (digest == key.kernel) continue;
+    if (digest == key.kernel || digest == program.former_identity()) continue;
     std::vector<cache::Difference> edited;
     try {
       edited = edits(program, parse_bundle(store.kernel(digest).value().bundle));
@@ -69,10 +69,11 @@ std::vector<NearMiss> other_versions(cache::Store& store, const Program& program
 
 class Explainer {
  public:
-  Explainer(const Program& program, const Binding& binding, const Environment& environment, const Warn& warn,
-            std::stop_token stop)
+  Explainer(const Program& program, const jit::Device& device, const Case& at, const Environment& environment,
+            const Warn& warn, std::stop_token stop)
       : program_(program),
-        binding_(binding),
+        at_(at),
+        binding_(bind_case(program.spec(), device, at)),
         environment_(environment),
         stop_(std::move(stop)),
         store_(environment, warn) {}
@@ -80,40 +81,67 @@ class Explainer {
   Explanation run() && {
     result_.work = work_of(binding_);
     if (result_.work == Work::none) return result_;
-    Ranking ranking(
-        {std::bind_front(&cache::Store::winners_in_class, &store_),
-         std::bind_front(&cache::Store::winners, &store_), std::bind_front(&cache::Store::trials, &store_)},
-        program_, binding_);
-    if (!ranking.tuned()) find_near_winners(ranking);
-    while (!result_.choice && !hopeless(result_.passed_over)) {
-      std::optional<Proposal> proposal = ranking.next(binding_);
+    Selector selector(std::make_shared<History>(program_, store_), binding_);
+    if (!selector.tuned()) find_near_winners(selector);
+    result_.miss = result_.untuned = !selector.tuned() && result_.work == Work::some;
+    while (!result_.choice && !hopeless(unfit_)) {
+      std::optional<Proposal> proposal = selector.next(binding_);
       if (!proposal) break;
-      if (Trial trial = judge(*proposal); trial.ok())
-        result_.choice = std::move(proposal);
-      else
-        result_.passed_over.push_back(std::move(trial));
+      if (proposal->only_at.value_or(at_.sizes) != at_.sizes || !can_run(*proposal)) continue;
+      if (proposal->role != Proposal::Role::reference) result_.guard = report_of(*proposal);
+      result_.choice = std::move(proposal);
     }
-    if (result_.choice && !result_.has_binary) find_near_binaries(result_.choice->config);
+    if (result_.choice && !result_.has_binary) find_near_binaries(*result_.choice);
     return std::move(result_);
   }
 
  private:
-  Trial judge(const Proposal& proposal) {
+  [[nodiscard]] GuardReport report_of(const Proposal& proposal) const {
+    return report_guard(binding_, proposal.config, *proposal.guard, at_);
+  }
+
+  /// If not, it notes why, unless `proposal` only stands in for a default that is not in question.
+  bool can_run(const Proposal& proposal) {
+    const bool is_reference = proposal.role == Proposal::Role::reference;
     Trial trial{{}, proposal.config};
-    const Spec& spec = program_.spec();
+    if (const Expression* broken = is_reference ? nullptr : binding_.broken_constraint(trial.config))
+      trial.fail(Status::over_limit, "it breaks the constraint " + broken->text());
+    else if (!is_reference && !binding_.allows(trial.config))
+      trial.fail(Status::over_limit, "a value of it is not among its parameter's here");
+    const Evidence evidence = trial.ok() ? proposal.admission(at_.view()) : Evidence::covered;
+    if (proposal.winner && trial.ok() && !std::exchange(met_winner_, true))
+      result_.miss |= evidence == Evidence::none && result_.work == Work::some;
+    if (evidence != Evidence::covered) {
+      if (proposal.role >= Proposal::Role::reference) return false;
+      const GuardReport guard = report_of(proposal);
+      const bool vetoed = evidence == Evidence::vetoed;
+      pass_over({trial.config, vetoed ? "vetoed" : "unchecked",
+                 vetoed ? "it failed " + veto_reason(binding_, *proposal.guard, at_)
+                        : "its checks cover " + guard.covers,
+                 guard});
+      return false;
+    }
+    if (trial.ok()) fit(proposal, trial);
+    if (trial.ok()) return true;
+    pass_over({trial.config, std::string(name_of(trial.status)), trial.reason});
+    unfit_.push_back(std::move(trial));
+    return false;
+  }
+
+  void pass_over(PassedOver entry) {
+    if (std::ranges::count(result_.passed_over, entry.config, &PassedOver::config) == 0)
+      result_.passed_over.push_back(std::move(entry));
+  }
+
+  void fit(const Proposal& proposal, Trial& trial) {
     const auto apply_limits = [&](const jit::Resources& resources) {
-      if (const auto violation = binding_.fit(spec.launch, trial.config, resources).violation)
+      if (const auto violation =
+              binding_.fit(proposal.launch_rules(program_.spec()), trial.config, resources).violation)
         trial.fail(Status::over_limit, *violation);
     };
-    if (const Expression* broken = binding_.broken_constraint(trial.config))
-      trial.fail(Status::over_limit, "it breaks the constraint " + broken->text());
-    else if (!Space(binding_).find(trial.config))
-      trial.fail(Status::over_limit, "a value of it is not among its parameter's here");
-    else
-      apply_limits({});
-    if (!trial.ok()) return trial;
-
-    const jit::Recipe recipe = program_.recipe(binding_, trial.config);
+    apply_limits({});
+    if (!trial.ok()) return;
+    const jit::Recipe recipe = proposal.recipe(program_, binding_);
     const auto stored = jit::find_binary(store_, recipe, binding_.device(), proposal.compiler);
     result_.has_binary = stored.has_value();
     if (!stored && !builder_) {
@@ -123,43 +151,49 @@ class Explainer {
     const jit::Binary binary = stored ? stored->binary : *builder_->build_now(recipe);
     trial.note(binary);
     if (trial.ok()) apply_limits(binary.resources);
-    return trial;
   }
 
-  void find_near_winners(const Ranking& ranking) {
+  void find_near_winners(const Selector& selector) {
     const cache::TuningKey key = program_.tuning_key(binding_);
     std::vector<NearMiss>& misses = result_.near_misses;
-    for (const Ranking::Source& source : ranking.sources())
-      if (source.origin != Origin::provisional)
-        misses.push_back({"winner", source.winner.config, cache::differences(key, source.winner.key)});
+    for (const Selector::Source& source : selector.sources()) {
+      std::vector<cache::Difference> differences = cache::differences(key, source.winner.key);
+      if (source.winner.space != program_.space())
+        differences.push_back({"parameters' values or constraints", source.winner.space, program_.space()});
+      if (source.origin != Origin::provisional || source.winner.space != program_.space())
+        misses.push_back({"winner", source.winner.config, std::move(differences)});
+    }
     for (NearMiss& miss : other_versions(store_, program_, key)) misses.push_back(std::move(miss));
     misses.resize(std::min(misses.size(), kNearMisses));
   }
 
-  void find_near_binaries(const Config& config) {
-    const jit::Recipe recipe = program_.recipe(binding_, config);
+  void find_near_binaries(const Proposal& choice) {
+    const jit::Recipe recipe = choice.recipe(program_, binding_);
     const cache::BinaryKey wanted = builder_->pool().key(recipe);
     for (const cache::BinaryKey& key : store_.binary_keys(wanted.recipe))
       if (auto differences = cache::differences(wanted, key); !differences.empty())
         result_.near_misses.push_back(
-            {"binary", json_text(config_json(program_.spec(), config)), std::move(differences)});
+            {"binary", json_text(config_json(program_.spec(), choice.config)), std::move(differences)});
   }
 
   const Program& program_;
-  const Binding& binding_;
+  const Case& at_;
+  Binding binding_;
   const Environment& environment_;
   std::stop_token stop_;
   cache::Store store_;
   cache::Store nowhere_{{}, [](const std::string&) {}};
   std::optional<Builder> builder_;
+  std::vector<Trial> unfit_;
+  bool met_winner_ = false;
   Explanation result_;
 };
 
 }  // namespace
 
-Explanation explain(const Program& program, const Binding& binding, const Environment& environment,
-                    const Warn& warn, const std::stop_token& stop) {
-  return Explainer(program, binding, environment, warn, stop).run();
+Explanation explain(const Program& program, const jit::Device& device, const Case& at,
+                    const Environment& environment, const Warn& warn, const std::stop_token& stop) {
+  return Explainer(program, device, at, environment, warn, stop).run();
 }
 
 }  // namespace autotune::tuner

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/measure/tuning.hpp"
-#include "tuner/results/ranking.hpp"
+#include "tuner/select/selector.hpp"
 
 namespace autotune::tuner {
 
@@ -12,17 +12,28 @@ struct NearMiss {
   std::vector<cache::Difference> differences;  ///< Of its key from the one that was wanted.
 };
 
+/// A configuration that ranks above the choice, but cannot run here.
+struct PassedOver {
+  Config config;
+  std::string status;  ///< That of a trial, or "unchecked" or "vetoed".
+  std::string reason;
+  std::optional<GuardReport> guard;
+};
+
 /// What a launch would run, and why.
 struct Explanation {
   Work work = Work::some;
   std::optional<Proposal> choice;  ///< Empty if there is no work, or nothing fits.
   bool has_binary = false;
-  std::vector<Trial> passed_over;  ///< What ranks above the choice, but cannot run here.
+  std::optional<GuardReport> guard;  ///< Of the choice.
+  bool untuned = false;              ///< The class has no exact winner.
+  bool miss = false;                 ///< That, or the first winner lacks evidence.
+  std::vector<PassedOver> passed_over;
   std::vector<NearMiss> near_misses;
 };
 
-/// Follows a launch's own ranking. It compiles what the caches lack, to know what fits, but stores nothing.
-Explanation explain(const Program& program, const Binding& binding, const Environment& environment,
-                    const Warn& warn, const std::stop_token& stop);
+/// Follows a launch's own Selector. It compiles what the caches lack, to know what fits, but stores nothing.
+Explanation explain(const Program& program, const jit::Device& device, const Case& at,
+                    const Environment& environment, const Warn& warn, const std::stop_token& stop);
 
 }  // namespace autotune::tuner

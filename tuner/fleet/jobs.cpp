@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "tuner/measure/capture.hpp"
 #include "tuner/measure/tuner.hpp"
+#include "tuner/spec/classes.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -28,7 +29,13 @@ void check_offered(const Settings& settings, const std::set<std::string>& offere
 }
 
 std::string exact_key(const Program& program, const Sizes& sizes) {
-  return program.identity() + sizes_text(program.spec(), sizes);
+  return program.identity() + program.space() + sizes_text(program.spec(), sizes) + " " + program.tag();
+}
+
+std::string class_key(const Program& program, const Sizes& sizes) {
+  Sizes tops;
+  for (const SizeRange& range : class_of(program.spec(), sizes)) tops.push_back(range.high);
+  return "class " + exact_key(program, tops);
 }
 
 std::shared_ptr<const Program> rebuild(const cache::KernelRecord& record) {
@@ -44,15 +51,15 @@ std::shared_ptr<const Program> rebuild(const cache::KernelRecord& record) {
 std::string Job::label() const {
   std::string text = program->spec().name;
   for (const auto& [name, value] : program->bundle().constants) text += " " + name + "=" + value.macro();
+  if (!program->tag().empty()) text += " [" + program->tag() + "]";
   return sizes.empty() ? text : text + " " + sizes_text(program->spec(), sizes);
 }
 
 void JobList::add(Job job, const std::string& key) {
   const auto [known, added] = indices_.emplace(key, jobs_.size());
-  if (added)
-    jobs_.push_back(std::move(job));
-  else
-    jobs_[known->second].uses += job.uses;
+  if (added) return jobs_.push_back(std::move(job));
+  jobs_[known->second].uses += job.uses;
+  std::ranges::move(job.misses, std::back_inserter(jobs_[known->second].misses));
 }
 
 void JobList::add(const ManifestEntry& entry) {
@@ -112,9 +119,13 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
         ++lost_;
       }
     }
-    const auto& program = known->second;
-    if (const auto sizes = program ? parse_sizes(program->spec(), request.problem) : std::nullopt)
-      add({program, *sizes, request.count}, program->identity() + program->class_key(*sizes));
+    std::shared_ptr<const Program> program = known->second;
+    const auto sizes = program ? parse_sizes(program->spec(), request.problem) : std::nullopt;
+    if (!sizes) continue;
+    if (!request.tag.empty()) program = std::make_shared<Program>(program->with_tag(request.tag));
+    Job job{program, *sizes, request.count};
+    if (!request.layout.empty()) job.misses.emplace_back(request.problem, request.layout);
+    add(std::move(job), class_key(*program, *sizes));
   }
 }
 

@@ -14,8 +14,10 @@ struct Job {
   Sizes sizes;
   std::int64_t uses = 0;             ///< By applications, as far as a cache has counted.
   std::optional<Workload> workload;  ///< Captured data, in place of the spec's.
+  /// The launches of its class, as sizes and layouts, for which applications found no evidence.
+  std::vector<std::pair<std::string, std::string>> misses;
 
-  /// "softmax T=float16 rows=8 columns=100", with the constants that were set.
+  /// "softmax T=float16 rows=8 columns=100", with the constants that were set and any tag.
   [[nodiscard]] std::string label() const;
 };
 

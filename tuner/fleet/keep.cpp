@@ -2,6 +2,7 @@
 
 #include "jit/stored.hpp"
 #include "jit/target.hpp"
+#include "tuner/select/history.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -10,32 +11,49 @@ void keep_requests(Environment environment, const std::vector<Job>& jobs, const 
   cache::Store own(environment, warn);
   std::set<std::string> counted;
   for (const cache::RequestRecord& request : own.requests())
-    if (request.count > 0) counted.insert(request.kernel + request.problem);
+    if (request.count > 0) counted.insert(request.kernel + request.problem + request.tag);
   own.hold();
   for (const Job& job : jobs) {
-    const cache::RequestRecord request{job.program->identity(),
-                                       json_text(sizes_json(job.program->spec(), job.sizes)), job.uses};
-    if (job.uses == 0 || counted.contains(request.kernel + request.problem)) continue;
+    const Program& program = *job.program;
+    const std::string problem = json_text(sizes_json(program.spec(), job.sizes));
+    const cache::RequestRecord request{program.identity(), problem, job.uses, "", program.tag()};
+    const auto is_counted = [&](const std::string& digest) {
+      return counted.contains(digest + problem + program.tag());
+    };
+    if (job.uses == 0 || is_counted(program.identity()) || is_counted(program.former_identity())) continue;
     own.put_kernel(job.program->record());
     own.put_request(request);
   }
   own.release();
 }
 
-bool keep_winner(cache::Store& store, const Job& job, const jit::Device& device) {
+std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::Device& device) {
   const Program& program = *job.program;
   const Binding binding(program.spec(), device, job.sizes);
-  const auto winner = store.winner(program.tuning_key(binding));
-  const auto config = winner ? parse_config(program.spec(), winner->config) : std::nullopt;
-  if (!config) return true;  // Another process has removed it meanwhile.
-  const auto stored = jit::find_binary(store, program.recipe(binding, *config), device, winner->compiler);
+  History history(program, store);
+  const auto winner = history.winner(program.tuning_key(binding));
+  if (!winner) return {};  // Another process has removed it meanwhile.
+  std::vector<Config> configs = history.fallbacks(*winner), missing;
+  if (auto config = parse_config(program.spec(), winner->config)) configs.push_back(std::move(*config));
+  // With complete constraints the default has no part to play, and where it failed it has no binary to keep.
+  if (auto config = parse_config(program.spec(), winner->default_config);
+      config && winner->default_ms && !program.spec().constraints_complete)
+    configs.push_back(std::move(*config));
 
+  std::vector<cache::BinaryKey> keys;
+  for (const Config& config : configs)
+    if (const auto stored =
+            jit::find_binary(store, program.recipe(binding, config), device, winner->compiler))
+      keys.push_back(stored->key);
+    else
+      missing.push_back(config);
   store.hold();
-  if (store.keep_winner(winner->key)) store.put_kernel(program.record());
-  if (stored) store.keep_binary(stored->key);
+  if (history.keep_winner(winner->key)) store.put_kernel(program.record());
+  for (const cache::BinaryKey& key : keys) store.keep_binary(key);
   store.release();
-  if (stored) store.favour(stored->key.recipe);  // It needs the file, which the release may have created.
-  return stored.has_value();
+  for (const cache::BinaryKey& key : keys)
+    store.favour(key.recipe);  // It needs the file, which the release may have created.
+  return missing;
 }
 
 void keep_binaries(cache::Store& store, const Job& job, const jit::Device& device,

@@ -9,8 +9,9 @@ namespace autotune::tuner {
 /// The kernels of `jobs`, and the counts of their uses where the cache has none of its own.
 void keep_requests(Environment environment, const std::vector<Job>& jobs, const Warn& warn);
 
-/// The winner of `job` on `device`, with its trials and its binary. False if no cache has that binary.
-bool keep_winner(cache::Store& store, const Job& job, const jit::Device& device);
+/// The winner of `job` on `device`, with its trials, the kernel's checks, and the binaries of the winner, its
+/// fallbacks and the default. Returns those of them whose binary no cache has.
+std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::Device& device);
 
 /// The binaries of `configs` that were compiled for the architecture of `device`.
 void keep_binaries(cache::Store& store, const Job& job, const jit::Device& device,

@@ -27,7 +27,9 @@ TuneOptions options_for(const Job& job, const WarmOptions& options) {
 
 /// An Error of `work` makes the job a failed one, unless the whole run is to stop.
 Warmed attempt(const Job& job, const jit::Device& device, const std::function<void(Warmed&)>& work) {
-  Warmed warmed{.job = &job, .result = {.device = device, .sizes = job.sizes}};
+  Warmed warmed{.job = &job};
+  warmed.result.device = device;
+  warmed.result.sizes = job.sizes;
   const auto start = Clock::now();
   try {
     work(warmed);
@@ -39,6 +41,17 @@ Warmed attempt(const Job& job, const jit::Device& device, const std::function<vo
   if (!warmed.result.failure.empty()) warmed.outcome = Outcome::failed;
   warmed.result.seconds = seconds_since(start);
   return warmed;
+}
+
+/// The job's own problem and its recorded misses, as far as they lack checks.
+std::vector<VerifyRequest> unverified(Tuner& tuner, const Job& job) {
+  std::vector<VerifyRequest> requests{{.sizes = job.sizes, .workload = job.workload}};
+  for (const auto& [problem, layout] : job.misses)
+    if (auto at = parse_case(job.program->spec(), tuner.device(), problem, layout))
+      requests.push_back({at->sizes, at});
+  std::erase_if(requests,
+                [&](const VerifyRequest& request) { return !tuner.needs_verifying(*job.program, request); });
+  return requests;
 }
 
 /// A thread for each GPU. Those of one model draw on one queue.
@@ -125,7 +138,11 @@ class Fleet {
     const std::size_t compilers =
         own.compile.jobs > 0 ? own.compile.jobs : Capacity::current().compile_jobs();
     own.compile.jobs = std::max<std::size_t>(1, compilers / members_.size());
-    const Tuner::Need need = tuner.need(*job.program, job.sizes, own);
+    const Tuner::Need need = tuner.need(*job.program, job.sizes, own, job.workload);
+    if (need == Tuner::Need::nothing && options_.dry_run && !unverified(tuner, job).empty()) {
+      warmed.outcome = Outcome::would_verify;
+      return;
+    }
     if (need != Tuner::Need::nothing) {
       if (options_.dry_run) {
         warmed.outcome = need == Tuner::Need::recheck ? Outcome::would_recheck : Outcome::would_tune;
@@ -154,13 +171,32 @@ class Fleet {
                      : result.confirmed ? Outcome::confirmed
                      : partial          ? Outcome::partial
                                         : Outcome::tuned;
-    if (!result.best || options_.dry_run) return;
-    if (!keep_winner(tuner.store(), job, result.device))  // Its binary was evicted, or never exported.
+    if (!result.checked) warmed.result.failure = result.notes.back();
+    if (!result.best || !result.checked || options_.dry_run) return;
+    verify(tuner, job, own, warmed);
+    // Their binaries may have been evicted, or never exported.
+    if (std::vector<Config> missing = keep_winner(tuner.store(), job, result.device); !missing.empty())
       warmed.result.compiled +=
-          survey(*job.program, job.sizes, {result.device}, {.further = {result.best->config}}, tuner.store(),
+          survey(*job.program, job.sizes, {result.device}, {.further = std::move(missing)}, tuner.store(),
                  options_.environment, own, options_.warn, options_.stop)[0]
               .compiled;
     tuner.store().require_written();
+  }
+
+  /// Checks what the search has left unchecked, unless the time is up.
+  void verify(Tuner& tuner, const Job& job, const TuneOptions& own, Warmed& warmed) {
+    TuneResult& result = warmed.result;
+    for (const VerifyRequest& request : unverified(tuner, job)) {
+      if (allowance_->out_of_time()) return;
+      if (!tuner.needs_verifying(*job.program, request)) continue;  // An earlier one has covered it.
+      tuner.store().require_written();
+      Findings found = tuner.verify(*job.program, request, own);
+      if (warmed.outcome == Outcome::cached) warmed.outcome = Outcome::verified;
+      if (request.at || found.guards.empty()) continue;
+      result.guards = std::move(found.guards);
+      const auto lead = std::ranges::find(result.trials, result.guards.front().config, &Trial::config);
+      if (lead != result.trials.end() && lead->config != result.best->config) result.best = *lead;
+    }
   }
 
   const WarmOptions& options_;
@@ -190,8 +226,9 @@ void compile_job(cache::Store& store, const Job& job, const jit::Device& archite
 }  // namespace
 
 std::string_view name_of(Outcome outcome) {
-  constexpr std::array kNames{"tuned", "confirmed", "cached",     "compiled",      "partial",      "deferred",
-                              "empty", "failed",    "would_tune", "would_recheck", "would_compile"};
+  constexpr std::array kNames{"tuned",         "confirmed",    "verified",     "cached", "compiled",
+                              "partial",       "deferred",     "empty",        "failed", "would_tune",
+                              "would_recheck", "would_verify", "would_compile"};
   return kNames[static_cast<std::size_t>(outcome)];
 }
 
@@ -214,8 +251,11 @@ void warm_binaries(const std::vector<Job>& jobs, const std::vector<jit::Device>&
   for (const Job& job : jobs) {
     const Spec& spec = job.program->spec();
     Selection selection{.all = all};
-    for (const cache::WinnerRecord& winner : store.winners(job.program->identity()))
+    History history(*job.program, store);
+    for (const cache::WinnerRecord& winner : history.winners()) {
       if (auto config = parse_config(spec, winner.config)) selection.further.push_back(std::move(*config));
+      std::ranges::move(history.fallbacks(winner), std::back_inserter(selection.further));
+    }
     for (const jit::Device& architecture : architectures)
       options.finished(attempt(job, architecture, [&](Warmed& warmed) {
         if (work_of(Binding(spec, architecture, job.sizes)) == Work::none)

@@ -8,6 +8,7 @@ namespace autotune::tuner {
 enum class Outcome {
   tuned,
   confirmed,  ///< An earlier driver's winner stood.
+  verified,   ///< The winner was there, and has had checks that it lacked.
   cached,
   compiled,  ///< For an architecture.
   partial,   ///< The budget ended its search, and the best so far is stored.
@@ -16,6 +17,7 @@ enum class Outcome {
   failed,
   would_tune,
   would_recheck,
+  would_verify,
   would_compile,
 };
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kCaptureMark = "autotune capture ";
 constexpr std::string_view kCaptureFormat = "1";
 
-json::object layout_of(const Spec& spec, const Sizes& sizes, const Workload& workload) {
+json::object layout_of(const Program& program, const Sizes& sizes, const Workload& workload) {
   json::array regions, views, parameters;
   for (const Region& region : workload.regions)
     regions.push_back(json::object{{"bytes", region.bytes}, {"misalignment", region.misalignment}});
@@ -26,7 +26,8 @@ json::object layout_of(const Spec& spec, const Sizes& sizes, const Workload& wor
                                  {"count", view.count},
                                  {"poisoned", view.poisoned}});
   for (const Passed& parameter : workload.parameters) parameters.push_back(parameter.bytes.size());
-  return {{"problem", sizes_json(spec, sizes)},
+  return {{"problem", sizes_json(program.spec(), sizes)},
+          {"tag", program.tag()},
           {"regions", regions},
           {"views", views},
           {"value_bytes", parameters}};
@@ -88,7 +89,7 @@ void write_capture(const fs::path& path, const Program& program, const Sizes& si
   write_file(path, [&](std::ostream& file) {
     file << kCaptureMark << kCaptureFormat << '\n'
          << bundle_text(program.bundle()) << '\n'
-         << json_text(layout_of(program.spec(), sizes, workload)) << '\n';
+         << json_text(layout_of(program, sizes, workload)) << '\n';
     for (const Passed& parameter : workload.parameters) file << parameter.bytes;
     std::ifstream data(workload.files.front()->path(), std::ios::binary);  // The regions, in their order.
     // The iterator's failure does not show in the stream's state.
@@ -112,6 +113,8 @@ std::optional<Capture> read_capture(const fs::path& path) {
     require(std::getline(file, bundle) && std::getline(file, layout_line), "it is cut short");
     Program program(load_bundle(parse_bundle(bundle)));
     const json::value layout = json::parse(layout_line);
+    if (const json::value* tag = layout.as_object().if_contains("tag"))
+      program = program.with_tag(std::string(tag->as_string()));
     Sizes sizes = parse_sizes(program.spec(), json_text(layout.at("problem"))).value();
     Workload workload = read_workload(program.spec(), layout, file, path);
     return Capture{std::move(program), std::move(sizes), std::move(workload)};

@@ -3,26 +3,114 @@
 #include <algorithm>
 #include <ctime>
 
+#include "tuner/check/cover.hpp"
+#include "tuner/spec/classes.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-/// Empty if most configurations agree with the one that served as the reference. One that failed on its own,
-/// as by writing outside its buffers, says nothing about the reference, and has no vote.
-std::optional<std::string> doubt_of_reference(const TuneResult& result) {
-  std::size_t agree = 0, differ = 0;
-  for (const Trial& trial : result.trials) {
-    agree += trial.ok() ? 1 : 0;
-    differ += trial.disagreed() && trial.config != result.baseline->config ? 1 : 0;
+/// The trials whose outputs were not the reference's, beside those that were. One that failed on its own, as
+/// by writing outside its buffers, says nothing about the reference, and has no vote.
+class Dissent {
+ public:
+  Dissent(const Run& run, const TuneResult& result) : run_(run) {
+    for (const Trial& trial : result.trials) {
+      agreeing_ += trial.ok() ? 1 : 0;
+      const bool stood_in = trial.config == result.baseline->config && run.judge.self_reference();
+      if (trial.disagreed() && !stood_in) dissenters_.push_back(&trial);
+    }
   }
-  if (differ < agree) return std::nullopt;
-  return fmt::format(
-      "{} of {} configurations disagree with the reference, {}, which may be the wrong one itself; name a "
-      "plain kernel in verify.reference. If each block writes its own part of a sum, give that buffer access "
-      "= "
-      "\"partial_sums\"",
-      differ, agree + differ, result.reference);
+
+  [[nodiscard]] bool is_majority() const { return !dissenters_.empty() && dissenters_.size() >= agreeing_; }
+
+  /// Whether the reference stands alone, and most of a sample of the others agree with each other.
+  bool is_united() const {
+    constexpr std::size_t kSample = 8, kLeaders = 3;
+    if (agreeing_ > 1 || dissenters_.size() < 2) return false;
+    std::vector<Candidate> sample;
+    for (std::size_t i = 0; i < std::min(kSample, dissenters_.size()); ++i)
+      sample.push_back(candidate(*dissenters_[i]));
+    for (std::size_t i = 0; i < std::min(kLeaders, sample.size()); ++i)
+      if (2 * run_.judge.count_agreeing(sample[i], sample) > sample.size()) return true;
+    return false;
+  }
+
+  [[nodiscard]] std::string tally() const {
+    return fmt::format("{} of {} configurations disagree with the reference, {}", dissenters_.size(),
+                       agreeing_ + dissenters_.size(), run_.judge.reference_name());
+  }
+
+  /// The first disagreement, and the key that would accept it.
+  [[nodiscard]] std::string example() const {
+    const Trial& first = *dissenters_.front();
+    const std::string advice = run_.judge.advice(candidate(first));
+    return fmt::format("With {}, {}{}{}", config_text(run_.program.spec(), first.config), first.reason,
+                       advice.empty() ? "" : ". ", advice);
+  }
+
+ private:
+  [[nodiscard]] Candidate candidate(const Trial& trial) const {
+    return {trial.config, run_.builder.build_now(run_.program.recipe(run_.binding, trial.config))};
+  }
+
+  const Run& run_;
+  std::size_t agreeing_ = 0;
+  std::vector<const Trial*> dissenters_;
+};
+
+/// Why the reference cannot be trusted; empty if it can. A lesser doubt goes to `note`.
+std::string doubt_of_reference(const Run& run, const TuneResult& result, const Warn& note) {
+  const Dissent dissent(run, result);
+  if (!dissent.is_majority()) return {};
+  const std::optional<Config> reference = run.judge.self_reference();
+  if (!reference) {
+    note(fmt::format("{}. {}", dissent.tally(), dissent.example()));
+    return {};
+  }
+  const std::string doubt =
+      fmt::format("{}, which may be the wrong one itself; name a plain kernel in verify.reference. {}",
+                  dissent.tally(), dissent.example());
+  // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
+  if (*reference != result.baseline->config)
+    return fmt::format("the default configuration failed ({}), and {}", result.baseline->reason, doubt);
+  if (dissent.is_united())
+    return fmt::format(
+        "there is no winner, since the default stands alone and the others agree with each other: {}", doubt);
+  note(doubt);
+  return {};
+}
+
+/// Two passes on real data that cannot be resized cover its class, so earlier winners there get the second.
+void check_earlier_winners(const Run& run, Checker& checker) {
+  if (!checker.subject().real() || checker.generates()) return;
+  const Spec& spec = run.program.spec();
+  for (const cache::WinnerRecord& winner : run.logbook.history().winners()) {
+    const auto config = parse_config(spec, winner.config);
+    const auto sizes = parse_sizes(spec, winner.key.problem);
+    if (config && sizes && class_of(spec, *sizes) == class_of(spec, run.binding.sizes()) &&
+        checker.allows(*config, checker.own_case()) && !checker.is_the_reference(*config))
+      checker.check_own(*config);
+  }
+}
+
+/// Returns the configurations that launches may now run, the winner first.
+std::vector<Config> gather_evidence(const Run& run, const Verdict& verdict, const Warn& note) {
+  Checker& checker = *verdict.checker;
+  std::vector<Config> candidates{run.space.config(*verdict.winner)};
+  if (verdict.blindness.empty()) run.ledger.log_passes();
+  if (!run.program.spec().constraints_complete) {
+    for (const Point& point : run.ledger.ranking())
+      if (point != verdict.winner) candidates.push_back(run.space.config(point));
+    Cover found = cover(checker, candidates, {.stop = run.stop});
+    std::ranges::for_each(found.notes, note);
+    std::erase(found.configs, candidates.front());
+    candidates.resize(1);
+    std::ranges::move(found.configs, std::back_inserter(candidates));
+    check_earlier_winners(run, checker);
+  }
+  run.logbook.store();
+  return candidates;
 }
 
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
@@ -42,8 +130,9 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
                                       .under_load = result.under_load,
                                       .throttled = result.throttled,
                                       .created = std::time(nullptr),
-                                      .size_class = run.program.class_key(run.binding.sizes())};
-  run.store.favour(recipe.digest());
+                                      .size_class = run.program.class_key(run.binding.sizes()),
+                                      .space = run.program.space(),
+                                      .data = run.ledger.data()};
   run.store.put_winner(*result.record);
 }
 
@@ -61,22 +150,36 @@ void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, 
   result.under_load = verdict.under_load;
   result.throttled = !verdict.throttling.empty();
   if (result.throttled) warn(throttled_warning(spec, verdict.throttling));
+  const Warn note = [&](const std::string& text) { warn(result.notes.emplace_back(text)); };
+  if (run.judge.reference()) {
+    result.unwritten = unwritten_share(run.judge.reference_outputs());
+    std::ranges::for_each(doubts_about(run.judge.reference_outputs()), note);
+  }
   if (!verdict.winner) {
+    // Where a reference kernel or expected data has the same inputs, those cannot be what is wrong.
+    if (run.judge.reference() && !run.judge.self_reference()) run.ledger.log_failures();
     result.failure = explain_failure(spec, result.trials, run.binding.device(), run.builder.pool().toolkit());
+    if (const Dissent dissent(run, result); dissent.is_majority()) result.failure += "\n" + dissent.example();
     return;
   }
+  if (result.failure = doubt_of_reference(run, result, note); !result.failure.empty())
+    return run.ledger.forget();
 
-  // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
-  const std::optional<Config> reference = run.judge.self_reference();
-  if (const auto doubt = reference ? doubt_of_reference(result) : std::nullopt) {
-    if (*reference != result.baseline->config) {
-      result.failure =
-          fmt::format("the default configuration failed ({}), and {}", result.baseline->reason, *doubt);
-      return run.store.clear_trials(run.program.tuning_key(run.binding));
-    }
-    warn(*doubt);
-  }
   result.best = run.ledger.trials().at(*verdict.winner);
+  result.checked = verdict.blindness.empty() || verdict.checker->blindness().empty();
+  if (!result.checked)
+    return note(fmt::format(
+        "{}: nothing was checked, so no winner is stored and launches keep to the default: {}, and other "
+        "data did "
+        "not help. Give the inputs fills, or the scalars values, under which the kernel has work to do",
+        spec.name, verdict.blindness));
+  if (!verdict.blindness.empty())  // No warning, since the user has nothing to do about it.
+    result.notes.push_back("the finalists were checked on other data, since " + verdict.blindness);
+  for (const Config& config : gather_evidence(run, verdict, note)) {
+    result.guards.push_back(
+        report_guard(run.binding, config, run.logbook.guard(config), verdict.checker->own_case()));
+    run.store.favour(run.program.recipe(run.binding, config).digest());
+  }
   store_winner(run, coverage, result);
 }
 

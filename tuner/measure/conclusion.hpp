@@ -4,7 +4,8 @@
 
 namespace autotune::tuner {
 
-/// Completes `result`, which must have its baseline, and stores the winner unless its reference is in doubt.
+/// Completes `result`, which must have its baseline. Unless the reference is in doubt or gave no evidence, it
+/// probes the winner and its fallbacks, and stores them.
 void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, const Warn& warn,
               TuneResult& result);
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "tuner/check/cover.hpp"
 #include "tuner/measure/pipeline.hpp"
 #include "tuner/measure/rules.hpp"
 
@@ -30,34 +30,41 @@ std::vector<Finalist> pick_finalists(const Run& run) {
   return finalists;
 }
 
-/// A configuration that a constraint or a limit keeps from a size is never launched there, so it is not
-/// wrong.
-void verify_at(const Run& run, const Binding& binding, Alignment alignment,
-               std::vector<Finalist>& finalists) {
-  const std::string where = circumstances(binding, alignment);
-  auto judge = run.judge.at(binding, alignment);
-  if (!judge)
-    fail_input(
-        "{}: verify.problems: {} cannot run{}, so nothing can be checked there; name a verify.reference",
-        binding.spec().origin, run.judge.reference_name(), where);
-  for (Finalist& finalist : finalists) {
-    if (!finalist.trial.ok() || binding.broken_constraint(finalist.trial.config) != nullptr) continue;
-    Trial there{{}, finalist.trial.config};
-    judge->time(finalist.candidate, 1, there);
-    if (!there.ok() && there.status != Status::over_limit)
-      finalist.trial.fail(there.status, fmt::format("{}: {}", trimmed(where), there.reason));
+std::shared_ptr<Checker> make_checker(const Run& run) {
+  std::vector<Config> stand_ins;
+  const std::vector<Point> ranking = run.ledger.ranking();
+  if (!run.ledger.trials().at(run.space.default_point()).ok()) {
+    const Config& first = run.judge.reference().value().config;
+    if (const auto point = run.space.find(first); point && run.ledger.trials().at(*point).ok())
+      stand_ins.push_back(first);
+    for (auto point = ranking.rbegin(); point != ranking.rend() && stand_ins.size() < 2; ++point)
+      if (Config config = run.space.config(*point); config != first) stand_ins.push_back(std::move(config));
   }
+  return std::make_shared<Checker>(
+      Checker::Tools{run.program, run.judge.gpu(), run.builder, run.logbook, run.options.launch_timeout},
+      Subject{run.binding.sizes(), run.judge.stage().workload, run.ledger.data()}, std::move(stand_ins));
 }
 
-void verify_other_sizes(const Run& run, std::vector<Finalist>& finalists) {
-  const Spec& spec = run.binding.spec();
-  for (const Sizes& sizes : spec.verify_sizes) {
-    const Binding binding(spec, run.binding.device(), sizes);
-    if (binding.work(finalists[0].trial.config) == Work::none) continue;
-    if (sizes != run.binding.sizes()) verify_at(run, binding, Alignment::generous, finalists);
-    if (spec.verify_misaligned) verify_at(run, binding, Alignment::least, finalists);
+void check_own(Checker& checker, Trial& trial) {
+  if (checker.is_the_reference(trial.config)) return;
+  if (const Attempt found = checker.check_own(trial.config); found.failed()) found.check.blame(trial);
+}
+
+/// Leaves out of the race what an earlier run has found wrong, what fails at the spec's other sizes, and
+/// after a `blind` search what fails on other data.
+void screen(Checker& checker, bool blind, std::vector<Finalist>& finalists) {
+  std::vector<Config> configs;
+  std::vector<Trial*> trials;
+  for (Finalist& finalist : finalists) {
+    if (const Check* failure = known_failure(checker, finalist.trial.config)) failure->blame(finalist.trial);
+    if (blind && finalist.trial.ok()) check_own(checker, finalist.trial);
+    if (!finalist.trial.ok()) continue;
+    configs.push_back(finalist.trial.config);
+    trials.push_back(&finalist.trial);
   }
-  if (!spec.verify_sizes.empty()) run.judge.resume();
+  const auto failures = checker.check_listed(configs);
+  for (std::size_t i = 0; i < failures.size(); ++i)
+    if (failures[i]) failures[i]->blame(*trials[i]);
 }
 
 std::optional<double> best_time(const std::vector<Finalist>& finalists) {
@@ -94,6 +101,7 @@ void race(const Run& run, std::vector<Finalist>& finalists) {
 Verdict watched_race(const Run& run, std::vector<Finalist>& finalists) {
   Gpu& gpu = run.judge.gpu();
   const Turns::Turn turn = gpu.take_turn();
+  run.judge.resume();
   Verdict verdict;
   const auto look = [&] {
     run.judge.watch_load();
@@ -106,29 +114,45 @@ Verdict watched_race(const Run& run, std::vector<Finalist>& finalists) {
   return verdict;
 }
 
+/// The fastest, with ties going to the first in the space; null if none is right.
+Finalist* leader(std::vector<Finalist>& finalists) {
+  const std::optional<double> best = best_time(finalists);
+  Finalist* found = nullptr;
+  for (Finalist& finalist : finalists)
+    if (finalist.racing && finalist.trial.ok() && is_tie(*finalist.trial.time_ms, *best) &&
+        (found == nullptr || finalist.point < found->point))
+      found = &finalist;
+  return found;
+}
+
 }  // namespace
 
 Verdict hold_finals(const Run& run) {
+  if (run.ledger.ranking().empty()) return {};
+  const std::shared_ptr<Checker> checker = make_checker(run);
+  const std::string blindness = blindness_of(run.judge.reference_outputs(), run.judge.stage().workload);
   // If every finalist fails, the next fastest get their turn.
   for (std::vector<Finalist> finalists; !(finalists = pick_finalists(run)).empty();) {
     run.options.progress(
         {run.ledger.trials().size(), run.ledger.trials().size(), best_time(finalists), true});
-    verify_other_sizes(run, finalists);
+    screen(*checker, !blindness.empty(), finalists);
     const Point baseline = run.space.default_point();
     const auto is_baseline = [&](const Finalist& finalist) { return finalist.point == baseline; };
-    if (run.ledger.trials().at(baseline).ok() &&
-        std::none_of(finalists.begin(), finalists.end(), is_baseline)) {
+    const bool has_runner = best_time(finalists).has_value();
+    if (has_runner && run.ledger.trials().at(baseline).ok() && std::ranges::none_of(finalists, is_baseline)) {
       finalists.push_back(make_finalist(run, baseline));
       finalists.back().racing = false;
     }
 
-    Verdict verdict = watched_race(run, finalists);
-    const std::optional<double> best = best_time(finalists);
-    for (const Finalist& finalist : finalists) {
-      run.ledger.record(finalist.point, finalist.trial);
-      if (finalist.racing && finalist.trial.ok() && is_tie(*finalist.trial.time_ms, *best))
-        verdict.winner = std::min(finalist.point, verdict.winner.value_or(finalist.point));
+    Verdict verdict = has_runner ? watched_race(run, finalists) : Verdict();
+    while (Finalist* first = verdict.winner ? nullptr : leader(finalists)) {
+      if (!run.program.spec().constraints_complete || checker->subject().real())
+        check_own(*checker, first->trial);
+      if (first->trial.ok()) verdict.winner = first->point;
     }
+    for (const Finalist& finalist : finalists) run.ledger.record(finalist.point, finalist.trial);
+    verdict.checker = checker;
+    verdict.blindness = blindness;
     if (verdict.winner) return verdict;
   }
   return {};

@@ -41,10 +41,11 @@ void Gpu::open_context() {
   worker_->ask(OpenContext{}, kWorkerPatience, stop_);
 }
 
-void Gpu::set_workload(Stage stage) {
+std::size_t Gpu::set_workload(Stage stage) {
   stage_ = std::move(stage);
   reference_.reset();
   staged_ = false;
+  return ++workloads_;
 }
 
 void Gpu::stage() {
@@ -53,7 +54,7 @@ void Gpu::stage() {
   worker_->ask(stage_, kWorkerPatience, stop_);
   staged_ = true;
   if (!reference_) return;
-  if (const Measurement again = measure(RunReference{*reference_}, kWorkerPatience);
+  if (const Measurement again = measure(RunReference{reference_->launch, false}, kWorkerPatience);
       again.status != Status::ok)
     throw Error(Error::Kind::no_configuration, "the reference ran once, but not again: " + again.reason);
 }
@@ -64,27 +65,34 @@ Measurement Gpu::measure(Question question, Seconds limit) {
   try {
     measurement = worker_->ask(std::move(question), limit, stop_);
   } catch (const WorkerLost& lost) {
-    measurement = {lost.late ? Status::timeout : Status::crashed, lost.what()};
+    measurement = {lost.late ? Status::timeout : Status::crashed, lost.what(),
+                   lost.late ? Flaw::other : Flaw::lost_worker};
   }
   // After most faults, no CUDA call works again in that process.
   if (measurement.status == Status::crashed) worker_.reset();
-  if (measurement.damaged) staged_ = false;
+  if (!worker_ || !worker_->alive()) ++faults_;
+  if (measurement.flaw == Flaw::stray_write) staged_ = false;
   return measurement;
 }
 
-Measurement Gpu::set_reference(Launch launch, Seconds limit) {
+Measurement Gpu::set_reference(RunReference request, Seconds limit) {
   reference_.reset();
   const Turns::Turn turn = take_turn();
   stage();
-  Measurement measurement = measure(RunReference{launch}, limit);
-  if (measurement.status == Status::ok) reference_ = std::move(launch);
+  Measurement measurement = measure(request, limit);
+  if (measurement.ok()) reference_ = std::move(request);
   return measurement;
 }
 
-Measurement Gpu::run(const Launch& launch, int launches, Seconds limit) {
+Measurement Gpu::run(RunVariant request, Seconds limit) {
   const Turns::Turn turn = take_turn();
   stage();
-  return measure(RunVariant{launch, launches}, limit);
+  return measure(std::move(request), limit);
+}
+
+std::uint64_t Gpu::available_memory() {
+  open_context();
+  return worker_->ask(AskMemory{}, kWorkerPatience, stop_);
 }
 
 jit::Resources Gpu::inspect(const Launch& launch) {

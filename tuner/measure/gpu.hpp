@@ -21,13 +21,15 @@ class Gpu {
   void open_context();
 
   /// The buffers for what follows. They are staged when they are first needed.
-  void set_workload(Stage stage);
+  /// The number that it returns stays that of `workload` until the next call.
+  std::size_t set_workload(Stage stage);
+  [[nodiscard]] std::size_t workload() const { return workloads_; }
 
-  /// Unless it fails, the outputs of `launch` become the ones against which `run` checks.
-  Measurement set_reference(Launch launch, Seconds limit);
+  /// Unless it fails, the outputs of its launch become the ones against which `run` checks.
+  Measurement set_reference(RunReference request, Seconds limit);
 
   /// A fault or a missed deadline is a status, and the worker is gone before this returns.
-  Measurement run(const Launch& launch, int launches, Seconds limit);
+  Measurement run(RunVariant request, Seconds limit);
 
   jit::Resources inspect(const Launch& launch);
 
@@ -36,6 +38,13 @@ class Gpu {
 
   /// What is holding the GPU's clocks down now, such as "thermal slowdown".
   std::vector<std::string> throttling();
+
+  /// The bytes of GPU memory that a workload could have.
+  std::uint64_t available_memory();
+
+  /// How often a kernel has taken the worker down.
+  [[nodiscard]] std::size_t faults() const { return faults_; }
+  [[nodiscard]] const OpenDevice& choice() const { return choice_; }
 
   /// Keeps other tuners off the GPU between uses too.
   [[nodiscard]] Turns::Turn take_turn() { return {*turns_, stop_}; }
@@ -53,8 +62,10 @@ class Gpu {
   jit::Device device_;
   std::optional<Turns> turns_;
   Stage stage_;
-  std::optional<Launch> reference_;
+  std::optional<RunReference> reference_;
   bool staged_ = false;
+  std::size_t workloads_ = 0;
+  std::size_t faults_ = 0;
 };
 
 }  // namespace autotune::tuner

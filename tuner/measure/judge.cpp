@@ -7,78 +7,110 @@
 namespace autotune::tuner {
 namespace {
 
-constexpr Seconds kReferenceDeadline{60};
 constexpr double kWatchMs = 8;  // Several of the GPU's time slices.
 constexpr double kSecondsBetweenWatches = 0.5;
 constexpr double kLoadedShare = 0.05;
 
-}  // namespace
-
-std::string circumstances(const Binding& binding, Alignment alignment) {
-  return (binding.sizes().empty() ? "" : " at " + sizes_text(binding.spec(), binding.sizes())) +
-         (alignment == Alignment::least ? " with misaligned buffers" : "");
+void take_failure(const Measurement& measurement, Trial& trial) {
+  trial.fail(measurement.status, measurement.reason);
+  trial.convicted = (measurement.status == Status::crashed || measurement.status == Status::wrong_result) &&
+                    measurement.flaw != Flaw::lost_worker;
 }
 
-Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout, Warn warn)
-    : gpu_(gpu), binding_(binding), timeout_(timeout), warn_(std::move(warn)) {}
+Bits written_by(const Measurement& reference) {
+  Bits written = 0;
+  // Whether an element of an output that starts with data was written shows only where it changes.
+  for (const OutputSummary& output : reference.outputs) written += output.changed;
+  return written;
+}
+
+}  // namespace
+
+Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout)
+    : gpu_(gpu), binding_(binding), timeout_(timeout) {}
 
 void Judge::begin(Workload workload, SharedBinary probes, const std::optional<Candidate>& reference) {
-  workload_ = std::move(workload);
-  probes_ = std::move(probes);
-  gpu_.set_workload({probes_->image, workload_});
+  stage_ = {probes->image, std::move(workload)};
+  staged_as_ = gpu_.set_workload(stage_);
   watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;
   const Spec& spec = binding_.spec();
   if (const Trial trial = adopt(*reference); !trial.ok())
     fail_input("{}: verify.reference: the kernel {} failed{}, with {}: {}", spec.origin, spec.reference,
-               circumstances(binding_, alignment_), name_of(trial.status), trial.reason);
-}
-
-std::optional<Launch> Judge::prepare(const Candidate& candidate, const LaunchRules& rules, Trial& trial) {
-  jit::Binary binary = *candidate.binary;
-  if (binary.ok() && binary.resources.registers == 0)
-    binary.resources = gpu_.inspect({binary.image, binary.entry});
-  trial.note(binary);
-  if (!trial.ok()) return std::nullopt;
-  const Binding::Fit fit = binding_.fit(rules, candidate.config, binary.resources);
-  trial.occupancy = fit.occupancy;
-  if (!fit.violation)
-    return Launch{std::move(binary.image), binary.entry, binary.symbols, fit.geometry,
-                  computed_arguments(binding_, candidate.config)};
-  trial.fail(Status::over_limit, *fit.violation);
-  return std::nullopt;
+               binding_.sizes().empty() ? "" : " at " + sizes_text(spec, binding_.sizes()),
+               name_of(trial.status), trial.reason);
 }
 
 Trial Judge::adopt(const Candidate& candidate) {
   const Spec& spec = binding_.spec();
   Trial trial{{}, candidate.config};
   const bool dedicated = !spec.reference.empty();
-  auto launch = prepare(candidate, dedicated ? spec.reference_launch : spec.launch, trial);
+  auto launch =
+      prepare_launch(gpu_, binding_, dedicated ? spec.reference_launch : spec.launch, candidate, trial);
   if (!launch) return trial;
   const Seconds limit =
       timeout_ && !dedicated ? *timeout_ : std::max(kReferenceDeadline, timeout_.value_or(Seconds(0)));
-  const Measurement measurement = gpu_.set_reference(std::move(*launch), limit);
-  if (measurement.status != Status::ok) {
-    trial.fail(measurement.status, measurement.reason);
+  Measurement measurement =
+      run_reference(gpu_, stage_, *launch, limit, !std::exchange(tried_a_reference_, true));
+  staged_as_ = gpu_.workload();
+  if (!measurement.ok()) {
+    take_failure(measurement, trial);
     return trial;
   }
-  for (const std::string& note : measurement.notes) warn_(note);
   reference_ = candidate;
+  reference_launch_ = std::move(*launch);
   known_ms_ = measurement.times_ms.front();
+  reference_outputs_ = std::move(measurement);
   return trial;
 }
 
+Seconds Judge::deadline() const {
+  return timeout_.value_or(launch_deadline(known_ms_, static_cast<double>(stage_.workload.bytes())));
+}
+
 std::vector<double> Judge::time(const Candidate& candidate, int launches, Trial& trial) {
-  const auto launch = prepare(candidate, binding_.spec().launch, trial);
+  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().launch, candidate, trial);
   if (!launch) return {};
-  double bytes = 0;
-  for (const Region& region : workload_.regions) bytes += static_cast<double>(region.bytes);
-  const Seconds limit = timeout_.value_or(launch_deadline(known_ms_, bytes)) +
-                        Seconds(2e-3 * launches * trial.time_ms.value_or(0));
-  Measurement measurement = gpu_.run(*launch, launches, limit);
+  resume();
+  Measurement measurement =
+      gpu_.run({*launch, launches}, deadline() + Seconds(2e-3 * launches * trial.time_ms.value_or(0)));
   trial.launches += launches;
-  if (measurement.status != Status::ok) trial.fail(measurement.status, measurement.reason);
+  if (measurement.flaw == Flaw::mismatch && (!found_steady_ || candidate.config == self_reference()))
+    require_steady_reference();
+  if (!measurement.ok()) take_failure(measurement, trial);
   return trial.ok() ? std::move(measurement.times_ms) : std::vector<double>();
+}
+
+void Judge::require_steady_reference() {
+  found_steady_ = true;
+  if (stage_.workload.has_expected()) return;
+  const Measurement again = gpu_.run({reference_launch_, 2, true}, kReferenceDeadline);
+  if (again.flaw != Flaw::mismatch) return;
+  throw UnsteadyReference(
+      fmt::format("{}: the reference, {}, differs from itself from one launch to the next: {}. So no variant "
+                  "can be compared "
+                  "with it. That is a race or a read of unset memory, unless both results are right. {}",
+                  binding_.spec().name, reference_name(), again.reason, again.advice));
+}
+
+std::string Judge::advice(const Candidate& candidate) {
+  Trial unused;
+  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().launch, candidate, unused);
+  resume();
+  return launch ? gpu_.run({*launch, 1, true}, kReferenceDeadline).advice : "";
+}
+
+std::size_t Judge::count_agreeing(const Candidate& first, const std::vector<Candidate>& others) {
+  const auto launch_of = [&](const Candidate& candidate) {
+    Trial unused;
+    return prepare_launch(gpu_, binding_, binding_.spec().launch, candidate, unused).value();
+  };
+  const Launch launch = launch_of(first);
+  gpu_.set_workload(stage_);
+  const Measurement outputs = gpu_.set_reference({launch, false}, kReferenceDeadline);
+  if (!outputs.ok() || written_by(outputs) < written_by(reference_outputs_)) return 0;
+  return static_cast<std::size_t>(std::ranges::count_if(
+      others, [&](const Candidate& other) { return gpu_.run({launch_of(other)}, deadline()).ok(); }));
 }
 
 void Judge::watch_load() {
@@ -109,29 +141,17 @@ Trial Judge::screen(const Candidate& candidate) {
   return trial;
 }
 
-std::optional<Judge> Judge::at(const Binding& other, Alignment alignment) const {
-  const bool dedicated = !binding_.spec().reference.empty();
-  if (!dedicated && other.broken_constraint(reference_->config) != nullptr) return std::nullopt;
-  Judge judge(gpu_, other, timeout_, warn_);
-  judge.alignment_ = alignment;
-  judge.begin(make_workload(other, alignment), probes_, dedicated ? reference_ : std::nullopt);
-  if (!dedicated && !judge.adopt(*reference_).ok()) return std::nullopt;
-  return judge;
-}
-
 void Judge::resume() {
-  gpu_.set_workload({probes_->image, workload_});
-  const Warn warn = std::exchange(warn_, [](const std::string&) {});  // Its notes were given the first time.
-  const Trial trial = adopt(Candidate(*reference_));
-  warn_ = warn;
-  if (!trial.ok())
-    throw Error(Error::Kind::no_configuration, "the reference ran once, but not again: " + trial.reason);
+  if (gpu_.workload() == staged_as_) return;
+  staged_as_ = gpu_.set_workload(stage_);
+  if (const Measurement again = gpu_.set_reference({reference_launch_, false}, kWorkerPatience); !again.ok())
+    throw Error(Error::Kind::no_configuration, "the reference ran once, but not again: " + again.reason);
 }
 
 bool Judge::all_expected() const {
-  return std::all_of(workload_.views.begin(), workload_.views.end(), [](const View& view) {
-    return !view.written || view.scratch || view.expected.kind != Contents::Kind::none;
-  });
+  return stage_.workload.has_expected() && std::ranges::all_of(stage_.workload.views, [](const View& view) {
+           return !view.compared() || view.expected.kind != Contents::Kind::none;
+         });
 }
 
 std::optional<Config> Judge::self_reference() const {

@@ -1,25 +1,20 @@
 #pragma once
 
-#include "tuner/measure/builder.hpp"
-#include "tuner/measure/gpu.hpp"
+#include "tuner/measure/reference.hpp"
 #include "tuner/spec/program.hpp"
 
 namespace autotune::tuner {
 
-/// A configuration and its binary.
-struct Candidate {
-  Config config;
-  SharedBinary binary;
+/// Two launches of the reference gave different outputs, so nothing can be compared with it.
+struct UnsteadyReference : Error {
+  explicit UnsteadyReference(const std::string& message) : Error(Kind::no_configuration, message) {}
 };
-
-/// " at n=77 with misaligned buffers", or as much of that as applies.
-std::string circumstances(const Binding& binding, Alignment alignment);
 
 /// Decides, on the GPU, whether candidates are right and how long they take. For one thread at a time.
 class Judge {
  public:
   /// Without a `timeout`, a launch's deadline follows from the time of the reference.
-  Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout, Warn warn);
+  Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout);
 
   /// `reference` is the spec's reference kernel, built with that configuration. Without one, the first
   /// candidate that runs is the reference.
@@ -28,12 +23,16 @@ class Judge {
   /// One launch, and a few more unless it is clearly slow.
   Trial screen(const Candidate& candidate);
 
-  /// `trial` takes any failure; the times are returned.
+  /// `trial` takes any failure; the times are returned. Throws UnsteadyReference.
   std::vector<double> time(const Candidate& candidate, int launches, Trial& trial);
 
-  /// A judge with the same reference at other sizes, which takes over the GPU; empty if the reference cannot
-  /// run there. `resume` takes the GPU back.
-  std::optional<Judge> at(const Binding& other, Alignment alignment) const;
+  /// Names the key of the spec under which `candidate` would pass; empty if there is none.
+  std::string advice(const Candidate& candidate);
+
+  /// How many of `others` give the outputs of `first`. None do if that writes less than the reference does.
+  std::size_t count_agreeing(const Candidate& first, const std::vector<Candidate>& others);
+
+  /// Takes the GPU back, if it has had another workload meanwhile.
   void resume();
 
   /// What outputs are checked against, for people to read.
@@ -41,6 +40,13 @@ class Judge {
 
   /// The configuration whose outputs count as right, if the spec gives nothing better.
   [[nodiscard]] std::optional<Config> self_reference() const;
+
+  /// Empty until something has run.
+  [[nodiscard]] const std::optional<Candidate>& reference() const { return reference_; }
+  [[nodiscard]] const Measurement& reference_outputs() const { return reference_outputs_; }
+
+  /// With the range of floats that suits the reference.
+  [[nodiscard]] const Stage& stage() const { return stage_; }
 
   /// Looks whether other work is using the GPU. `screen` does so too, now and then.
   void watch_load();
@@ -51,19 +57,21 @@ class Judge {
   [[nodiscard]] Gpu& gpu() const { return gpu_; }
 
  private:
-  /// Empty, with the reason in `trial`, if it does not fit.
-  std::optional<Launch> prepare(const Candidate& candidate, const LaunchRules& rules, Trial& trial);
   Trial adopt(const Candidate& candidate);
+  void require_steady_reference();
+  [[nodiscard]] Seconds deadline() const;
   [[nodiscard]] bool all_expected() const;
 
   Gpu& gpu_;
   const Binding& binding_;
   std::optional<Seconds> timeout_;
-  Warn warn_;
-  Alignment alignment_ = Alignment::generous;
-  Workload workload_;
-  SharedBinary probes_;
+  Stage stage_;
+  std::size_t staged_as_ = 0;
   std::optional<Candidate> reference_;
+  Launch reference_launch_;
+  Measurement reference_outputs_;
+  bool tried_a_reference_ = false;
+  bool found_steady_ = false;
   double known_ms_ = 0;  ///< The time of the reference, and then of the first right variant.
   std::optional<double> best_ms_;
   std::vector<bool> loaded_;  ///< What each look saw.

@@ -1,29 +1,56 @@
 #include <algorithm>
 
 #include "tuner/measure/pipeline.hpp"
+#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 
 void Ledger::open(const Space& space, bool resume) {
-  trials_.clear();
-  if (!resume) return store_.clear_trials(key_);
-  for (Trial& trial : from_records(spec_, store_.trials(key_))) {
+  std::vector<std::string> stale;
+  for (Trial& trial : logbook_.history().trials(key_)) {
+    const auto point = space.find(trial.config);
+    if (!point) continue;  // It belongs to another space.
     // A failed compile is cached under the compiler's own key, and a deadline may have changed since.
     const bool settled = trial.status != Status::compile_error && trial.status != Status::compile_timeout &&
                          trial.status != Status::timeout;
-    if (const auto point = space.find(trial.config); point && settled)
+    if (!resume || trial.data != data_)
+      stale.push_back(json_text(config_json(spec(), trial.config)));
+    else if (settled)
       trials_.emplace(*point, std::move(trial));
   }
-  if (ranking().empty())
-    return open(space, false);  // Nothing to build on, so whatever failed is tried again.
-  store_.keep_trials(key_);
+  if (!stale.empty()) store_.remove_trials(key_, std::move(stale));
+  has_right_trial_ = !ranking().empty();
+  if (has_right_trial_) return;
+  forget();  // There is nothing to build on, so whatever failed is tried again.
+  trials_.clear();
+}
+
+void Ledger::forget() {
+  std::vector<std::string> configs;
+  configs.reserve(trials_.size());
+  for (const auto& entry : trials_) configs.push_back(json_text(config_json(spec(), entry.second.config)));
+  if (!configs.empty()) store_.remove_trials(key_, std::move(configs));
 }
 
 void Ledger::record(const Point& point, Trial trial) {
   const auto earlier = trials_.find(point);
   trial.at_seconds = earlier != trials_.end() ? earlier->second.at_seconds : seconds_since(start_);
-  store_.put_trial(key_, to_record(spec_, trial));
+  trial.data = data_;
+  store_.put_trial(key_, to_record(spec(), trial));
+  if (trial.convicted) unlogged_failures_.push_back(trial);
+  has_right_trial_ |= trial.ok();
+  if (has_right_trial_) log_failures();
   trials_.insert_or_assign(point, std::move(trial));
+}
+
+void Ledger::log_failures() {
+  for (const Trial& trial : std::exchange(unlogged_failures_, {}))
+    logbook_.add(trial.config, {own_, Method::search, data_, trial.status, trial.reason});
+}
+
+void Ledger::log_passes() {
+  for (const auto& entry : trials_)
+    if (entry.second.ok()) logbook_.add(entry.second.config, {own_, Method::search, data_, Status::ok});
 }
 
 std::vector<Point> Ledger::ranking() const {

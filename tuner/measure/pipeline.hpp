@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "tuner/check/checker.hpp"
 #include "tuner/measure/judge.hpp"
 #include "tuner/measure/tuning.hpp"
 
@@ -10,11 +11,31 @@ namespace autotune::tuner {
 /// The trials of one run, by point. Each is stored as it ends, so that an interrupted run can resume.
 class Ledger {
  public:
-  Ledger(const Spec& spec, cache::Store& store, cache::TuningKey key, Clock::time_point start)
-      : spec_(spec), store_(store), key_(std::move(key)), start_(start) {}
+  /// `own` is the case, and `data` the name of the data, on which the trials run.
+  Ledger(cache::Store& store, Logbook& logbook, cache::TuningKey key, Case own, std::string data,
+         Clock::time_point start)
+      : store_(store),
+        logbook_(logbook),
+        key_(std::move(key)),
+        own_(std::move(own)),
+        data_(std::move(data)),
+        start_(start) {}
 
-  /// With `resume`, takes over the stored trials that `space` has, if one was right. Else it clears them.
+  /// With `resume`, takes over the stored trials of this data that `space` has, if one was right. The other
+  /// stored trials of `space` are removed.
   void open(const Space& space, bool resume);
+
+  /// Removes all of the run's trials from the store.
+  void forget();
+
+  /// Makes checks of the trials that failed by their own doing. That happens by itself once one trial is
+  /// right, since until then the fault is as likely in the data.
+  void log_failures();
+
+  /// Makes checks of the trials that were right.
+  void log_passes();
+
+  [[nodiscard]] const std::string& data() const { return data_; }
 
   void record(const Point& point, Trial trial);
 
@@ -24,9 +45,15 @@ class Ledger {
   [[nodiscard]] std::vector<Point> ranking() const;
 
  private:
-  const Spec& spec_;
+  [[nodiscard]] const Spec& spec() const { return logbook_.history().program().spec(); }
+
   cache::Store& store_;
+  Logbook& logbook_;
   cache::TuningKey key_;
+  Case own_;
+  std::string data_;
+  std::vector<Trial> unlogged_failures_;
+  bool has_right_trial_ = false;
   Clock::time_point start_;
   std::map<Point, Trial> trials_;
 };
@@ -40,6 +67,7 @@ struct Run {
   Clock::time_point start;
   std::stop_token stop;
   cache::Store& store;
+  Logbook& logbook;
   Ledger& ledger;
   Builder& builder;
   Judge& judge;
@@ -54,9 +82,12 @@ struct Verdict {
   std::optional<Point> winner;
   bool under_load = false;
   std::set<std::string> throttling;  ///< What held the GPU's clocks down.
+  std::shared_ptr<Checker> checker;  ///< Set where there is a winner.
+  std::string blindness;             ///< Why the outputs of the search itself were no evidence; else empty.
 };
 
-/// Checks the fastest trials at the spec's other sizes, and times them again, interleaved.
+/// Checks the fastest trials at the spec's other sizes, times them again, interleaved, and checks the winner
+/// once more at the edge of its memory.
 Verdict hold_finals(const Run& run);
 
 }  // namespace autotune::tuner

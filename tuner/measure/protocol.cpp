@@ -62,40 +62,37 @@ AUTOTUNE_MEMBERS(Binary, outcome, image, entry, symbols, parameters, resources, 
 
 namespace tuner {
 AUTOTUNE_MEMBERS(Scalar, family, bytes, fraction_bits)
-AUTOTUNE_MEMBERS(Tolerance, relative, absolute)
-AUTOTUNE_MEMBERS(Contents, kind, type, bits, low, high, path, offset)
+AUTOTUNE_MEMBERS(Tolerance, relative, absolute, mismatches, compare)
+AUTOTUNE_MEMBERS(Contents, kind, type, bits, low, high, path, offset, ordinary)
+AUTOTUNE_MEMBERS(Staging, probe, at_edge, alternates, keep_files, seed)
 AUTOTUNE_MEMBERS(Region, bytes, misalignment, contents)
 AUTOTUNE_MEMBERS(View, name, region, offset, count, type, written, scratch, summed, poisoned, symbol,
-                 expected, tolerance)
+                 expected, tolerance, refill)
 AUTOTUNE_MEMBERS(Passed, bytes, view)
 AUTOTUNE_MEMBERS(Sampled, name, parameter, layout, contents)
 AUTOTUNE_MEMBERS(Failure, kind, message)
 AUTOTUNE_MEMBERS(Computed, parameter, bytes)
 AUTOTUNE_MEMBERS(Launch, image, entry, symbols, geometry, computed)
-AUTOTUNE_MEMBERS(Measurement, status, reason, times_ms, damaged, notes)
+AUTOTUNE_MEMBERS(OutputSummary, name, count, changed, unwritten, nans, floating, telling, constant, spread)
+AUTOTUNE_MEMBERS(Measurement, status, reason, flaw, times_ms, outputs, constant_inputs, advice)
 AUTOTUNE_MEMBERS(LoadCompiler, environment, device, folder)
 AUTOTUNE_MEMBERS(Compile, recipe, target)
 AUTOTUNE_MEMBERS(OpenDevice, environment, ordinal, uuid)
 AUTOTUNE_MEMBERS(ListDevices, environment)
 AUTOTUNE_MEMBERS(Stage, probes, workload)
-AUTOTUNE_MEMBERS(RunReference, launch)
-AUTOTUNE_MEMBERS(RunVariant, launch, launches)
+AUTOTUNE_MEMBERS(RunReference, launch, survey_inputs)
+AUTOTUNE_MEMBERS(RunVariant, launch, launches, advise)
 AUTOTUNE_MEMBERS(Inspect, launch)
 AUTOTUNE_MEMBERS(WatchLoad, milliseconds)
 
 template <class Archive>
 void serialize(Archive& archive, Workload& workload) {
-  archive(workload.regions, workload.views, workload.parameters, workload.textures);
+  archive(workload.regions, workload.views, workload.parameters, workload.textures, workload.staging);
 }
 
-template <class Archive>
-void serialize(Archive& /*archive*/, Done& /*nothing*/) {}
-
-template <class Archive>
-void serialize(Archive& /*archive*/, OpenContext& /*nothing*/) {}
-
-template <class Archive>
-void serialize(Archive& /*archive*/, AskThrottling& /*nothing*/) {}
+template <class Archive, class Empty>
+requires std::is_empty_v<Empty>
+void serialize(Archive& /*archive*/, Empty& /*nothing*/) {}
 
 namespace {
 
@@ -120,6 +117,10 @@ std::string_view worker_greeting() { return "autotune worker " AUTOTUNE_VERSION 
 
 std::string encode_message(const Request& request) { return to_bytes(request); }
 std::string encode_message(const Reply& reply) { return to_bytes(reply); }
+std::string encode_script(const std::vector<Request>& requests) { return to_bytes(requests); }
+std::vector<Request> decode_script(const std::string& bytes) {
+  return from_bytes<std::vector<Request>>(bytes);
+}
 Request decode_request(const std::string& bytes) { return from_bytes<Request>(bytes); }
 Reply decode_reply(const std::string& bytes) { return from_bytes<Reply>(bytes); }
 

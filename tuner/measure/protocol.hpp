@@ -34,12 +34,39 @@ struct Launch {
   std::vector<Computed> computed;
 };
 
+/// What a reference left in one output. A buffer of partial sums counts as one element.
+struct OutputSummary {
+  std::string name;
+  Bits count = 0;
+  Bits changed = 0;    ///< Elements that are out of tolerance if nothing is launched.
+  Bits unwritten = 0;  ///< Elements that still hold poison.
+  Bits nans = 0;       ///< Other NaNs.
+  bool floating = false;
+  bool telling = false;   ///< It would fail its comparison if nothing were launched.
+  bool constant = false;  ///< All of it has one value; a lone element is 0.
+  double spread = 0;      ///< The largest magnitude over the median one.
+};
+
+/// What went wrong, where the Status does not tell.
+enum class Flaw {
+  other,
+  mismatch,
+  not_a_number,   ///< A reference gave nothing but NaN.
+  stray_write,    ///< It wrote where it may not, so the buffers must be staged again.
+  out_of_bounds,  ///< It touched memory that is not mapped.
+  lost_worker,    ///< The worker died, which need not be the kernel's doing.
+};
+
 struct Measurement {
   Status status = Status::ok;
   std::string reason;
+  Flaw flaw = Flaw::other;
   std::vector<double> times_ms;
-  bool damaged = false;            ///< It wrote where it may not, so the buffers must be staged again.
-  std::vector<std::string> notes;  ///< Doubts about a reference's output.
+  std::vector<OutputSummary> outputs;  ///< Of a reference.
+  bool constant_inputs = false;        ///< Likewise. It is not worked out for a probe's generated data.
+  std::string advice;  ///< If it was asked for: the key of the spec that would accept a mismatch.
+
+  [[nodiscard]] bool ok() const { return status == Status::ok; }
 };
 
 struct LoadCompiler {
@@ -83,6 +110,7 @@ struct Stage {
 struct RunReference {
   using Reply = Measurement;
   Launch launch;
+  bool survey_inputs = true;
 };
 
 /// Times a kernel, and checks the outputs of every launch.
@@ -90,6 +118,12 @@ struct RunVariant {
   using Reply = Measurement;
   Launch launch;
   int launches = 1;
+  bool advise = false;
+};
+
+/// Replies with the bytes of GPU memory that a Stage could use.
+struct AskMemory {
+  using Reply = std::uint64_t;
 };
 
 /// Has the driver compile PTX.
@@ -110,12 +144,19 @@ struct AskThrottling {
 };
 
 using Request = std::variant<LoadCompiler, Compile, OpenDevice, ListDevices, OpenContext, Stage, RunReference,
-                             RunVariant, Inspect, WatchLoad, AskThrottling>;
+                             RunVariant, Inspect, WatchLoad, AskThrottling, AskMemory>;
 using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::Device, std::vector<jit::Device>,
-                           Measurement, jit::Resources, double, std::vector<std::string>>;
+                           Measurement, jit::Resources, double, std::vector<std::string>, std::uint64_t>;
 
 std::string encode_message(const Request& request);
 std::string encode_message(const Reply& reply);
+
+/// A worker that is given a file of requests serves those in place of a socket, so that another program can
+/// wrap it. It prints kPlayedMark once all of them have been answered.
+std::string encode_script(const std::vector<Request>& requests);
+std::vector<Request> decode_script(const std::string& bytes);
+inline constexpr std::string_view kPlayedMark = "autotune-worker has played its script";
+
 Request decode_request(const std::string& bytes);
 Reply decode_reply(const std::string& bytes);
 

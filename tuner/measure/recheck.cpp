@@ -26,11 +26,12 @@ class Shortlist : public Strategy {
   std::vector<Point> left_;
 };
 
-std::optional<cache::WinnerRecord> predecessor(cache::Store& store, const Program& program,
-                                               const Binding& binding) {
+std::optional<cache::WinnerRecord> predecessor(History& history, const Binding& binding) {
+  const Program& program = history.program();
   const cache::TuningKey key = program.tuning_key(binding);
   std::optional<cache::WinnerRecord> latest;
-  for (const cache::WinnerRecord& winner : store.winners_in_class(program.class_key(binding.sizes()))) {
+  for (const cache::WinnerRecord& winner : history.winners_near(binding.sizes())) {
+    if (winner.space != program.space()) continue;
     if (winner.key == key) return std::nullopt;
     cache::TuningKey upgraded = winner.key;
     upgraded.driver = key.driver;
@@ -42,16 +43,17 @@ std::optional<cache::WinnerRecord> predecessor(cache::Store& store, const Progra
 
 }  // namespace
 
-std::vector<Point> earlier_finalists(cache::Store& store, const Program& program, const Binding& binding,
-                                     const Space& space, const TuneOptions& options) {
+std::vector<Point> earlier_finalists(History& history, const Binding& binding, const Space& space,
+                                     const TuneOptions& options) {
+  const Program& program = history.program();
   if (!options.warming || options.force) return {};
-  const auto earlier = predecessor(store, program, binding);
+  const auto earlier = predecessor(history, binding);
   const auto config = earlier ? parse_config(program.spec(), earlier->config) : std::nullopt;
   const auto winner = config ? space.find(*config) : std::nullopt;
   if (!winner) return {};
 
   std::multimap<double, Point> rivals;
-  for (const Trial& trial : from_records(program.spec(), store.trials(earlier->key)))
+  for (const Trial& trial : history.trials(earlier->key))
     if (const auto point = space.find(trial.config); point && point != winner && trial.time_ms)
       rivals.emplace(*trial.time_ms, *point);
   // A winner that had no close rival gets two all the same, or it could not be seen to have slowed down.
@@ -59,7 +61,7 @@ std::vector<Point> earlier_finalists(cache::Store& store, const Program& program
   for (const auto& [time, point] : rivals)
     if (finalists.size() < 3 || is_finalist(finalists.size(), time, earlier->time_ms))
       finalists.push_back(point);
-  const bool searching = store.trials(program.tuning_key(binding)).size() > finalists.size() + 1;
+  const bool searching = history.trials(program.tuning_key(binding)).size() > finalists.size() + 1;
   return searching ? std::vector<Point>() : finalists;
 }
 

@@ -24,7 +24,7 @@ void Trial::note(const jit::Binary& binary) {
 
 cache::TrialRecord to_record(const Spec& spec, const Trial& trial) {
   return {static_cast<const cache::TrialFacts&>(trial), json_text(config_json(spec, trial.config)),
-          std::string(name_of(trial.status))};
+          std::string(name_of(trial.status)), trial.data};
 }
 
 std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::TrialRecord>& records) {
@@ -35,7 +35,7 @@ std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::Trial
     if (!config || name == kStatusNames.end() || (name == kStatusNames.begin()) != record.time_ms.has_value())
       continue;
     trials.push_back({static_cast<const cache::TrialFacts&>(record), std::move(*config),
-                      static_cast<Status>(name - kStatusNames.begin())});
+                      static_cast<Status>(name - kStatusNames.begin()), false, record.data});
   }
   return trials;
 }

@@ -25,6 +25,8 @@ inline constexpr std::string_view kMismatchWords = ", and should be ";
 struct Trial : cache::TrialFacts {
   Config config;
   Status status = Status::ok;
+  bool convicted = false;  ///< It failed by its own doing, and not by a limit, a deadline or an accident.
+  std::string data;        ///< The name of the data on which it ran.
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
 

@@ -21,14 +21,24 @@ bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) 
   return options.budget.time && winner.seconds >= options.budget.time->count();
 }
 
-/// What the spec describes, or a copy of a caller's arguments with the spec's textures.
-Workload complete_workload(const Binding& binding, std::optional<Workload> copy) {
-  if (copy) {
-    add_textures(binding, *copy);
-    return std::move(*copy);
-  }
-  check_amounts(binding, true);
-  return make_workload(binding);
+/// Whether `guard` has been checked at every one of `verify.problems`. Format 1 kept no record of that.
+bool has_listed_checks(const Spec& spec, const Guard& guard) {
+  const auto count = [&](Method method, const Sizes* sizes) {
+    return std::ranges::count_if(guard.checks(), [&](const Check& check) {
+      return check.method == method && (sizes == nullptr || check.at.sizes == *sizes);
+    });
+  };
+  return (count(Method::format_1, nullptr) > 0 && count(Method::listed, nullptr) == 0) ||
+         std::ranges::all_of(spec.verify_sizes, [&](const Sizes& sizes) {
+           return count(Method::listed, &sizes) > (spec.verify_misaligned ? 1 : 0);
+         });
+}
+
+/// Whether a search has passed it at these sizes, and nothing has vetoed it there since.
+bool still_stands(const Guard& guard, const Sizes& sizes) {
+  return std::ranges::any_of(guard.checks(), [&](const Check& check) {
+    return check.passed() && check.at.sizes == sizes && guard.judge(check.at.view()) == Evidence::covered;
+  });
 }
 
 void require_output(const Spec& spec) {
@@ -42,6 +52,24 @@ void require_output(const Spec& spec) {
 
 }  // namespace
 
+bool stands_for(const cache::WinnerRecord& winner, const std::string& data) {
+  // The spec's own data never displaces real data, and a tag is the user's word that all its data is alike.
+  const bool real = winner.data.starts_with(kRealData);
+  return winner.data == data || (real && (!data.starts_with(kRealData) || !winner.key.tag.empty()));
+}
+
+std::string data_name(const Spec& spec, const std::optional<Workload>& copy) {
+  return copy ? real_data_name(*copy) : file_data_name(spec);
+}
+
+Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::string data) {
+  if (copy)
+    add_textures(binding, *copy);
+  else
+    check_amounts(binding, true);
+  return {binding.sizes(), copy ? std::move(*copy) : make_workload(binding), std::move(data)};
+}
+
 Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
     : environment_(choice.environment),
       warn_(std::move(warn)),
@@ -53,9 +81,19 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
                        std::optional<Workload> workload) {
   auto start = Clock::now();
   const Binding binding(program.spec(), device(), sizes);
-  TuneResult result{.device = device(), .sizes = sizes};
-  const auto needed = [&] { return options.force || !recall(program, binding, options, result); };
-  const bool missed = work_of(binding) == Work::some && needed();
+  TuneResult result;
+  result.device = device();
+  result.sizes = sizes;
+  if (work_of(binding) != Work::some) return result;
+  const std::string data = data_name(program.spec(), workload);
+  const auto needed = [&] { return options.force || !recall(program, binding, data, options, result); };
+  bool missed = needed();
+  if (!missed &&
+      !has_listed_checks(program.spec(),
+                         {program.spec(), History(program, store_).checks(result.best->config, device())})) {
+    verify(program, {.sizes = sizes, .workload = workload, .sanitize = false}, options);
+    missed = needed();
+  }
   cache::Claim claim = missed ? store_.claim(program.tuning_key(binding)) : cache::Claim();
   const auto before_turn = Clock::now();
   claim.take(stop_);
@@ -64,7 +102,7 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
     // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
     store_.hold();
     try {
-      measure(program, binding, complete_workload(binding, std::move(workload)), options, start, result);
+      measure(program, make_subject(binding, std::move(workload), data), options, start, result);
     } catch (const Error& error) {
       error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
       throw_naming(program.spec(), error);
@@ -74,29 +112,37 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
   return result;
 }
 
-Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options) {
+Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                        const std::optional<Workload>& workload) {
   const Binding binding(program.spec(), device(), sizes);
   TuneResult unused;
-  if (work_of(binding) != Work::some || (!options.force && recall(program, binding, options, unused)))
+  if (work_of(binding) != Work::some ||
+      (!options.force && recall(program, binding, data_name(program.spec(), workload), options, unused)))
     return Need::nothing;
-  return earlier_finalists(store_, program, binding, Space(binding), options).empty() ? Need::search
-                                                                                      : Need::recheck;
+  History history(program, store_);
+  return earlier_finalists(history, binding, Space(binding), options).empty() ? Need::search : Need::recheck;
 }
 
-bool Tuner::recall(const Program& program, const Binding& binding, const TuneOptions& options,
-                   TuneResult& result) {
+bool Tuner::recall(const Program& program, const Binding& binding, const std::string& data,
+                   const TuneOptions& options, TuneResult& result) {
   const Spec& spec = program.spec();
   const cache::TuningKey key = program.tuning_key(binding);
-  const auto winner = store_.winner(key);
-  if (!winner || !wide_enough(*winner, options) || (winner->under_load && options.replace_loaded))
+  History history(program, store_);
+  const auto winner = history.winner(key);
+  if (!winner || !stands_for(*winner, data) || !wide_enough(*winner, options) ||
+      (winner->under_load && options.replace_loaded))
     return false;
   const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);
   if (!best || !baseline) return false;
+  const Guard guard(spec, history.checks(*best, device()));
+  if (*best == *baseline ? guard.has_failure() && !still_stands(guard, binding.sizes())
+                         : !still_stands(guard, binding.sizes()))
+    return false;
 
-  std::vector<Trial> trials = from_records(spec, store_.trials(key));
+  std::vector<Trial> trials = history.trials(key);
+  std::erase_if(trials, [&](const Trial& trial) { return !binding.allows(trial.config); });
   const auto trial_of = [&](const Config& config, std::optional<double> time_ms) {
-    const auto stored = std::find_if(trials.begin(), trials.end(),
-                                     [&](const Trial& trial) { return trial.config == config; });
+    const auto stored = std::ranges::find(trials, config, &Trial::config);
     Trial trial = stored != trials.end() ? *stored : Trial{{}, config};
     trial.time_ms = time_ms;
     return trial;
@@ -104,6 +150,11 @@ bool Tuner::recall(const Program& program, const Binding& binding, const TuneOpt
   if (!trial_of(*best, {}).ok()) return false;  // A later run found it wrong.
   result.best = trial_of(*best, winner->time_ms);
   result.baseline = trial_of(*baseline, winner->default_ms);
+  const Case described = described_case(binding);
+  result.guards = {report_guard(binding, *best, guard, described)};
+  for (const Config& fallback : history.fallbacks(*winner))
+    result.guards.push_back(
+        report_guard(binding, fallback, {spec, history.checks(fallback, device())}, described));
   result.trials = std::move(trials);
   result.cached = true;
   result.reference = winner->reference;
@@ -113,46 +164,61 @@ bool Tuner::recall(const Program& program, const Binding& binding, const TuneOpt
   return true;
 }
 
-void Tuner::measure(const Program& program, const Binding& binding, Workload workload,
-                    const TuneOptions& options, Clock::time_point start, TuneResult& result) {
+void Tuner::measure(const Program& program, Subject subject, const TuneOptions& options,
+                    Clock::time_point start, TuneResult& result) {
   const Spec& spec = program.spec();
   require_output(spec);
+  const Case own = case_of(spec, subject.sizes, subject.workload);
+  const Binding binding = bind_case(spec, device(), own);
   const Space space(binding);
   const Point baseline = space.default_point();
   const cache::TuningKey key = program.tuning_key(binding);
-  Ledger ledger(spec, store_, key, start);
-  const auto earlier = store_.winner(key);
-  const std::vector<Point> finalists = earlier_finalists(store_, program, binding, space, options);
+  Logbook logbook(program, device(), store_);
+  History& history = logbook.history();
+  Ledger ledger(store_, logbook, key, own, subject.data, start);
+  const auto earlier = history.winner(key);
+  const std::vector<Point> finalists = earlier_finalists(history, binding, space, options);
+  history.keep_trials(key);
   store_.put_kernel(program.record());
   ledger.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
+  result = {};
+  result.device = device();
+  result.sizes = subject.sizes;
   result.resumed = ledger.trials().size();
 
   std::vector<Prior> priors;
   if (options.strategy == StrategyKind::automatic) {
     priors = file_priors(options.priors, space, warn_);
-    for (Prior& prior : cached_priors(store_, key, binding, space)) priors.push_back(std::move(prior));
+    for (Prior& prior : cached_priors(history, key, binding, space)) priors.push_back(std::move(prior));
   }
   result.priors = priors.size();
 
   Builder builder(store_, environment_, device(), options.compile, stop_);
-  std::optional<Judge> judge(std::in_place, gpu_, binding, options.launch_timeout, warn_);
+  std::optional<Judge> judge(std::in_place, gpu_, binding, options.launch_timeout);
   const auto run = [&] {
-    return Run{program, binding, space, options, start, stop_, store_, ledger, builder, *judge};
+    return Run{program, binding, space, options, start, stop_, store_, logbook, ledger, builder, *judge};
   };
-  auto coverage = cache::Coverage::converged;
-  Verdict verdict = finalists.empty() ? Verdict() : recheck(run(), finalists, workload);
-  result.confirmed = verdict.winner.has_value();
-  if (!result.confirmed) {
-    judge.emplace(gpu_, binding, options.launch_timeout, warn_);  // Without the recheck's reference.
-    const auto strategy =
-        make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
-                              options.budget.limited() && !options.warming, std::move(priors)});
-    coverage = search(run(), *strategy, std::move(workload));
+  try {
+    auto coverage = cache::Coverage::converged;
+    Verdict verdict = finalists.empty() ? Verdict() : recheck(run(), finalists, subject.workload);
+    result.confirmed = verdict.winner.has_value();
+    if (!result.confirmed) {
+      judge.emplace(gpu_, binding, options.launch_timeout);  // Without the recheck's reference.
+      const auto strategy =
+          make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
+                                options.budget.limited() && !options.warming, std::move(priors)});
+      coverage = search(run(), *strategy, std::move(subject.workload));
+      store_.release();
+      verdict = hold_finals(run());
+    }
+    result.baseline = ledger.trials().at(baseline);
+    conclude(run(), verdict, coverage, warn_, result);
+  } catch (const UnsteadyReference& error) {
+    builder.abandon();
     store_.release();
-    verdict = hold_finals(run());
+    ledger.forget();
+    result.failure = error.what();
   }
-  result.baseline = ledger.trials().at(baseline);
-  conclude(run(), verdict, coverage, warn_, result);
 }
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {

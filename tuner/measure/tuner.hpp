@@ -1,11 +1,23 @@
 #pragma once
 
 #include "cache/store.hpp"
+#include "tuner/check/checker.hpp"
 #include "tuner/measure/gpu.hpp"
 #include "tuner/measure/tuning.hpp"
 #include "tuner/spec/program.hpp"
 
 namespace autotune::tuner {
+
+/// What `Tuner::verify` is to check.
+struct VerifyRequest {
+  Sizes sizes;
+  std::optional<Case> at;            ///< The traits and overlaps of a launch, for the spec's data.
+  std::optional<Workload> workload;  ///< Or else a copy of a launch's own arguments.
+  bool sanitize = true;
+};
+
+/// Whether a stored `winner` stands for a tuning on the data of this name.
+bool stands_for(const cache::WinnerRecord& winner, const std::string& data);
 
 /// Tunes kernels on one GPU, one after another. No CUDA call is made in this process.
 class Tuner {
@@ -22,15 +34,24 @@ class Tuner {
   TuneResult tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
                   std::optional<Workload> workload = {});
 
+  /// Checks the nearest winner and its fallbacks around this problem, and times nothing. A winner that proves
+  /// wrong at its own problem, or everywhere, gives way to the next fastest.
+  Findings verify(const Program& program, VerifyRequest request, const TuneOptions& options);
+
+  /// Whether `verify` would find something left to check. It needs no context and no compiler.
+  bool needs_verifying(const Program& program, const VerifyRequest& request);
+
   enum class Need { nothing, recheck, search };
 
   /// What `tune` would begin with. It writes nothing.
-  Need need(const Program& program, const Sizes& sizes, const TuneOptions& options);
+  Need need(const Program& program, const Sizes& sizes, const TuneOptions& options,
+            const std::optional<Workload>& workload);
 
  private:
-  bool recall(const Program& program, const Binding& binding, const TuneOptions& options, TuneResult& result);
-  void measure(const Program& program, const Binding& binding, Workload workload, const TuneOptions& options,
-               Clock::time_point start, TuneResult& result);
+  bool recall(const Program& program, const Binding& binding, const std::string& data,
+              const TuneOptions& options, TuneResult& result);
+  void measure(const Program& program, Subject subject, const TuneOptions& options, Clock::time_point start,
+               TuneResult& result);
 
   Environment environment_;
   Warn warn_;
@@ -38,6 +59,12 @@ class Tuner {
   cache::Store store_;
   Gpu gpu_;
 };
+
+/// What the spec describes, or a `copy` of a caller's arguments with the spec's textures.
+Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::string data);
+
+/// The name of the data of `copy`, or else of the spec's.
+std::string data_name(const Spec& spec, const std::optional<Workload>& copy);
 
 /// Throws the input Errors that show without a GPU, so that they come before any about the GPU.
 void check_without_device(const Spec& spec, const Sizes& sizes);

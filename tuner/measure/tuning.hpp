@@ -3,6 +3,7 @@
 #include "tuner/measure/compile_pool.hpp"
 #include "tuner/results/recording.hpp"
 #include "tuner/search/strategy.hpp"
+#include "tuner/select/lessons.hpp"
 
 // What a tuning run takes and gives.
 namespace autotune::tuner {
@@ -44,7 +45,14 @@ struct TuneOptions {
   std::function<void(const Progress&)> progress = [](const Progress&) {};
 };
 
-struct TuneResult {
+/// What is known of the configurations that launches may run.
+struct Findings {
+  std::vector<GuardReport>
+      guards;  ///< The leading configuration's, its fallbacks', and those of any it replaced.
+  std::vector<std::string> notes;  ///< Each was given as a warning too.
+};
+
+struct TuneResult : Findings {
   jit::Device device;
   Sizes sizes;
   bool cached = false;
@@ -55,6 +63,9 @@ struct TuneResult {
   std::optional<cache::WinnerRecord> record;  ///< As stored by this run.
   std::string reference;
   std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
+  bool checked =
+      true;  ///< False where no data gave evidence. `best` is then only the fastest, and not stored.
+  std::optional<double> unwritten;  ///< The largest share of an output that the reference leaves as it was.
   bool under_load = false;
   bool throttled = false;
   std::optional<std::uint64_t> configurations;  ///< The valid ones, if this run counted them.

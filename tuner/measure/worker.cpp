@@ -1,7 +1,5 @@
 #include "tuner/measure/worker.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,37 +9,10 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "tuner/measure/process.hpp"
 
 namespace autotune::tuner {
 namespace {
-
-/// posix_spawn, unlike a fork, neither copies the page tables of a large host nor runs its fork handlers.
-pid_t spawn(const fs::path& program, int socket, int errors) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  // A kernel's printf must not reach the host's output.
-  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, socket, kWorkerSocket);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-
-  // A process group of its own keeps the terminal's Ctrl-C from looking like a crashed variant.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
-  std::string name = program.string();
-  const std::array<char*, 2> arguments{name.data(), nullptr};
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, name.c_str(), &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) fail_environment("cannot start the worker {}: {}", name, std::strerror(error));
-  return pid;
-}
 
 Clock::time_point deadline_after(Seconds limit) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
@@ -69,7 +40,7 @@ Worker::Worker(const fs::path& program) : program_(program) {
     fail_environment("cannot make a socket for a worker: {}", std::strerror(errno));
   const Descriptor theirs(ends[1]);
   channel_.emplace(Descriptor(ends[0]));
-  pid_ = spawn(program, theirs.get(), errors_.descriptor());
+  pid_ = spawn({program.string()}, theirs.get(), errors_.descriptor());
 }
 
 int Worker::end() noexcept {

@@ -19,6 +19,8 @@ struct Contents {
   double high = 0;
   std::string path;
   std::uint64_t offset = 0;
+  /// Random floats for which the spec states no fill. Their range is ours to choose, and they may change.
+  bool ordinary = false;
 };
 
 /// One allocation. Arguments that alias each other share it.
@@ -42,7 +44,11 @@ struct View {
   bool symbol = false;
   Contents expected;
   Tolerance tolerance;
+  Contents refill;  ///< Written over the region's contents.
 
+  [[nodiscard]] bool compared() const {
+    return written && !scratch && count > 0 && tolerance.compare != Compare::none;
+  }
   [[nodiscard]] std::uint64_t bytes() const { return count * static_cast<std::uint64_t>(type.bytes); }
 };
 
@@ -60,22 +66,46 @@ struct Sampled {
   Contents contents;
 };
 
+/// How the worker stages a Workload.
+struct Staging {
+  /// It is checked and not timed. Unless there is expected data, random buffers end in the extremes of their
+  /// range, so that a kernel which drops its last elements shows even if it only finds a maximum.
+  bool probe = false;
+  bool at_edge = false;     ///< Each region ends as near to an unmapped page as its misalignment allows.
+  bool alternates = true;   ///< Ordinary contents have two versions, which each kernel gets in turn.
+  bool keep_files = false;  ///< Its files do not change, so the worker may keep them on the GPU.
+  Bits seed = 0;            ///< Is added to that of all random contents.
+};
+
 /// The arguments of a kernel at one problem size, in a form that another process can rebuild.
 struct Workload {
   std::vector<Region> regions;
   std::vector<View> views;
   std::vector<Passed> parameters;
   std::vector<Sampled> textures;
+  Staging staging;
   std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
+
+  [[nodiscard]] std::uint64_t bytes() const;  ///< Of its regions and textures.
+  [[nodiscard]] bool has_expected() const;
 };
 
-enum class Alignment {
-  generous,  ///< As an allocator gives it.
-  least,     ///< Each buffer is aligned to its element type and no further.
+/// Which fills of the spec a Workload gets.
+enum class Fills {
+  stated,
+  /// Inputs that the spec leaves constant get random data, and outputs have no expected data.
+  other_floats,
+  other_numbers,  ///< The same for integers too.
 };
 
 /// The arguments as the spec describes them. Throws an input Error for a bad value or data file.
-Workload make_workload(const Binding& binding, Alignment alignment = Alignment::generous);
+Workload make_workload(const Binding& binding, Fills fills = Fills::stated);
+
+/// Gives the inputs of `workload` generated data in place of a caller's or a file's, and keeps all else.
+void replace_inputs(const Binding& binding, Fills fills, Workload& workload);
+
+/// Sets the range of the ordinary contents. False if there are none.
+bool set_ordinary_range(Workload& workload, double low, double high);
 
 /// Gives a copy of a caller's arguments the spec's textures, since a handle means nothing to another process.
 void add_textures(const Binding& binding, Workload& workload);

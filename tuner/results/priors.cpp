@@ -97,12 +97,14 @@ std::vector<Prior> file_priors(const std::vector<Recording>& recordings, const S
   return priors;
 }
 
-std::vector<Prior> cached_priors(cache::Store& store, const cache::TuningKey& key, const Binding& binding,
+std::vector<Prior> cached_priors(History& history, const cache::TuningKey& key, const Binding& binding,
                                  const Space& space) {
   const Spec& spec = binding.spec();
   std::multimap<double, cache::TuningKey> by_distance;
-  for (const cache::WinnerRecord& winner : store.winners(key.kernel))
-    if (const auto sizes = parse_sizes(spec, winner.key.problem); sizes && winner.key != key)
+  std::set<cache::TuningKey> seen;  // A tuning has a winner for each space.
+  for (const cache::WinnerRecord& winner : history.winners())
+    if (const auto sizes = parse_sizes(spec, winner.key.problem);
+        sizes && winner.key != key && seen.insert(winner.key).second)
       by_distance.emplace(tuning_distance(winner, *sizes, key, binding.sizes()), winner.key);
 
   std::vector<std::string> names;
@@ -112,7 +114,7 @@ std::vector<Prior> cached_priors(cache::Store& store, const cache::TuningKey& ke
   for (const auto& entry : by_distance) {
     if (priors.size() == kCachedPriors) break;
     Recorder recorder(entry.second.problem, names);
-    for (const Trial& trial : from_records(spec, store.trials(entry.second)))
+    for (const Trial& trial : history.trials(entry.second))
       if (trial.time_ms.value_or(1) > 0) recorder.add(trial.config, {trial.time_ms});
     if (Prior prior = to_prior(recorder.finish(), space); !prior.empty()) priors.push_back(std::move(prior));
   }

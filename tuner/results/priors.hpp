@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cache/store.hpp"
 #include "tuner/results/recording.hpp"
 #include "tuner/search/strategy.hpp"
+#include "tuner/select/history.hpp"
 
 // Measurements from elsewhere, as a strategy takes them.
 namespace autotune::tuner {
@@ -18,7 +18,7 @@ std::vector<Prior> file_priors(const std::vector<Recording>& recordings, const S
 
 /// The trials of the same kernel's three nearest finished tunings, nearest first. Never those of `key`
 /// itself.
-std::vector<Prior> cached_priors(cache::Store& store, const cache::TuningKey& key, const Binding& binding,
+std::vector<Prior> cached_priors(History& history, const cache::TuningKey& key, const Binding& binding,
                                  const Space& space);
 
 }  // namespace autotune::tuner

@@ -23,7 +23,7 @@ static_assert(sizeof(Choice) == sizeof(Values) + 24 && sizeof(LaunchShape) == 56
 }  // namespace
 
 Mode mode_named(const std::string& name) {
-  const std::vector<std::string> names{"best-known", "tune", "background", "pinned"};
+  const std::vector<std::string> names{"best-known", "tune", "background", "pinned", "strict"};
   std::string word = lower_case(trimmed(name));
   std::replace(word.begin(), word.end(), '_', '-');
   const auto found = std::find(names.begin(), names.end(), word);
@@ -37,11 +37,20 @@ Mode mode_named(const std::string& name) {
   held(dispatcher_).launch(stream, sizes, {args, count});
 }
 
-Choice Kernel::tune(const Problem& problem) const { return held(dispatcher_).tune(problem); }
-
-Choice Kernel::tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes) const {
-  return held(dispatcher_).tune_on(stream, sizes, args);
+Choice Kernel::tune(const Problem& problem, Retune retune) const {
+  return held(dispatcher_).tune(problem, retune);
 }
+
+Choice Kernel::tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes,
+                       Retune retune) const {
+  return held(dispatcher_).tune_on(stream, sizes, args, retune);
+}
+
+Verification Kernel::verify(const Problem& problem) const { return held(dispatcher_).verify(problem); }
+
+Kernel Kernel::with_tag(const std::string& tag) const { return Kernel(held(dispatcher_).with_tag(tag)); }
+
+std::int64_t Kernel::misses() const { return held(dispatcher_).misses(); }
 
 void Kernel::capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
                      const Problem& sizes) const {
@@ -75,6 +84,10 @@ Function Session::compile(const std::string& source, const std::string& name,
                           const std::vector<std::string>& options) const {
   held(services_);
   return Function(std::make_shared<runtime::PlainFunction>(services_, source, name, options));
+}
+
+void Session::on_miss(std::function<void(const Miss&)> handler) const {
+  held(services_).set_miss_handler(std::move(handler));
 }
 
 void Session::wait() const { held(services_).background().wait(); }

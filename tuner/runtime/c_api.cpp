@@ -30,7 +30,8 @@ static_assert(static_cast<int>(Origin::exact) == AUTOTUNE_EXACT &&
               static_cast<int>(Origin::provisional) == AUTOTUNE_PROVISIONAL &&
               static_cast<int>(Origin::other_size) == AUTOTUNE_OTHER_SIZE &&
               static_cast<int>(Origin::other_gpu) == AUTOTUNE_OTHER_GPU &&
-              static_cast<int>(Origin::spec_default) == AUTOTUNE_DEFAULT);
+              static_cast<int>(Origin::spec_default) == AUTOTUNE_DEFAULT &&
+              static_cast<int>(Origin::reference) == AUTOTUNE_REFERENCE_KERNEL);
 
 thread_local std::array<char, 8192> last_error;  // Fixed, so that reporting cannot fail.
 
@@ -137,6 +138,17 @@ autotune_status autotune_session_wait(autotune_session* session) {
   return guarded([&] { given(session, "session")->value.wait(); });
 }
 
+autotune_status autotune_session_on_miss(autotune_session* session, autotune_miss_handler handler,
+                                         void* user) {
+  const auto pass_on = [=](const Miss& miss) {
+    std::vector<autotune_size> sizes(miss.problem.size() + 1);
+    auto size = sizes.begin();
+    for (const auto& [name, value] : miss.problem) *size++ = {name.c_str(), value};
+    if (handler != nullptr) handler(miss.kernel.c_str(), sizes.data(), miss.reason.c_str(), user);
+  };
+  return guarded([&] { given(session, "session")->value.on_miss(pass_on); });
+}
+
 void autotune_session_destroy(autotune_session* session) { delete session; }
 
 autotune_status autotune_kernel_load(autotune_session* session, const char* spec,
@@ -158,6 +170,17 @@ autotune_status autotune_kernel_from_text(autotune_session* session, const char*
   });
 }
 
+autotune_status autotune_kernel_with_tag(autotune_kernel* kernel, const char* tag, autotune_kernel** tagged) {
+  return guarded([&] {
+    autotune_kernel*& place = result(tagged, "tagged");
+    place = new autotune_kernel{given(kernel, "kernel")->value.with_tag(given(tag, "tag"))};
+  });
+}
+
+autotune_status autotune_kernel_misses(autotune_kernel* kernel, int64_t* count) {
+  return guarded([&] { *given(count, "count") = given(kernel, "kernel")->value.misses(); });
+}
+
 void autotune_kernel_destroy(autotune_kernel* kernel) { delete kernel; }
 
 autotune_status autotune_launch(autotune_kernel* kernel, autotune_stream stream, const autotune_size* sizes,
@@ -177,6 +200,30 @@ autotune_status autotune_tune_on(autotune_kernel* kernel, autotune_stream stream
                                  const autotune_arg* args, size_t count) {
   return guarded(
       [&] { given(kernel, "kernel")->value.tune_on(stream, vector_of(args, count), problem_of(sizes)); });
+}
+
+autotune_status autotune_retune(autotune_kernel* kernel, const autotune_size* problem) {
+  return guarded([&] { given(kernel, "kernel")->value.tune(problem_of(problem), Retune::force); });
+}
+
+autotune_status autotune_retune_on(autotune_kernel* kernel, autotune_stream stream,
+                                   const autotune_size* sizes, const autotune_arg* args, size_t count) {
+  return guarded([&] {
+    given(kernel, "kernel")->value.tune_on(stream, vector_of(args, count), problem_of(sizes), Retune::force);
+  });
+}
+
+autotune_status autotune_verify(autotune_kernel* kernel, const autotune_size* problem, const char** report) {
+  return guarded([&] {
+    const Verification found = given(kernel, "kernel")->value.verify(problem_of(problem));
+    const auto list = [](const std::vector<std::string>& texts) {
+      return tuner::json::array(texts.begin(), texts.end());
+    };
+    thread_local std::string text;
+    text = tuner::json_text(
+        tuner::json::object{{"checks", list(found.checks)}, {"lessons", list(found.lessons)}});
+    if (report != nullptr) *report = text.c_str();
+  });
 }
 
 autotune_status autotune_capture(autotune_kernel* kernel, const char* path, autotune_stream stream,

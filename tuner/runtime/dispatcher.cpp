@@ -1,12 +1,38 @@
-// Choosing a variant and launching it. What a miss sets off is in tuning.cpp.
+// Choosing a variant and launching it. What a miss sets off is in misses.cpp.
 #include "tuner/runtime/dispatcher.hpp"
 
 #include "tuner/runtime/conversions.hpp"
+#include "tuner/select/lessons.hpp"
 
 namespace autotune::runtime {
+namespace {
+
+using tuner::Evidence;
+
+bool reads_alignments(const tuner::Spec& spec) {
+  return std::ranges::any_of(spec.constraints, [&](const tuner::Expression& constraint) {
+    const std::vector<std::size_t> slots = constraint.slots();
+    return !slots.empty() && slots.back() >= spec.alignment_slot(0);
+  });
+}
+
+}  // namespace
 
 Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program program)
-    : services_(std::move(services)), program_(std::move(program)), signature_(program_.spec()) {}
+    : services_(std::move(services)),
+      own_classes_(!program.spec().dispatch.empty()),
+      reads_alignments_(reads_alignments(program.spec())),
+      prepares_buffers_(std::ranges::any_of(program.spec().arguments,
+                                            [](const tuner::Argument& argument) {
+                                              return argument.symbol ||
+                                                     argument.access == tuner::Access::partial_sums;
+                                            })),
+      signature_(program.spec()),
+      program_(std::move(program)),
+      traits_(tuner::traits_of(program_.spec())) {
+  const tuner::Spec& spec = program_.spec();
+  slot_count_ = spec.alignment_slot(reads_alignments_ ? spec.arguments.size() : 0) - spec.parameters.size();
+}
 
 // The driver's launch empties the caches and predictors between any two calls of this, so its cost is the
 // count of cache lines that it touches. Its code is therefore one piece, and whatever is rare stays out of
@@ -21,41 +47,66 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
   if (call.has_lengths) check_lengths(size_class, call);
   size_class.launches.store(size_class.launches.load(std::memory_order_relaxed) + 1,
                             std::memory_order_relaxed);
+  const Occasion occasion = occasion_of(size_class, call);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
-    on_miss(size_class, scope, stream, call);
-  run(size_class, call, stream);
+    on_untuned_class(occasion, scope, stream);
+  Selection selection = select(occasion);
+  if (selection.variant == nullptr) return;
+  if (selection.untuned || selection.unchecked || selection.variant->makeshift()) [[unlikely]]
+    on_miss(selection, occasion, scope, stream);
+  run(selection, occasion, call, stream);
 }
 
-void Dispatcher::run(SizeClass& size_class, Call& call, CUstream stream) {
-  const Selection selection = select(size_class, call.sizes(), call.slots());
+void Dispatcher::run(const Selection& selection, const Occasion& occasion, Call& call, CUstream stream) {
   if (selection.variant == nullptr) return;
-  const Loaded& loaded = selection.variant->loaded();
-  selection.variant->complete(call);
-  if (!loaded.symbols.empty()) copy_symbols(*selection.variant, size_class, call, stream);
+  selection.variant->complete(call, occasion.slots);
+  if (prepares_buffers_) prepare_buffers(*selection.variant, occasion.size_class, call, stream);
   try {
-    loaded.function.launch(selection.geometry, stream, call.pointers.data());
+    selection.variant->loaded().function.launch(selection.geometry, stream, call.pointers.data());
   } catch (const jit::DriverError& error) {
     if (error.code() != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) throw;
-    run_another(selection, size_class, call, stream);
+    run_another(selection, occasion, call, stream);
   }
 }
 
-void Dispatcher::run_another(const Selection& refused, SizeClass& size_class, Call& call, CUstream stream) {
-  refused.variant->note_too_large(call.slots(), refused.geometry);
-  run(size_class, call, stream);
+void Dispatcher::run_another(const Selection& refused, const Occasion& occasion, Call& call,
+                             CUstream stream) {
+  refused.variant->note_too_large(occasion.slots, refused.geometry);
+  run(select(occasion), occasion, call, stream);
 }
 
 Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan sizes) {
   std::size_t hash = scope.id();
-  for (const std::int64_t size : sizes) hash = hash * 67 + static_cast<std::size_t>(tuner::size_class(size));
+  if (own_classes_) [[unlikely]]
+    hash += hash_of_own_classes(sizes);
+  else
+    for (const std::int64_t size : sizes)
+      hash = hash * 67 + static_cast<std::size_t>(tuner::size_class(size));
   SizeClass* known = classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
   return known != nullptr ? *known : add_class(scope, sizes, hash);
 }
 
+std::size_t Dispatcher::hash_of_own_classes(SizeSpan sizes) const {
+  std::size_t hash = 0;
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    hash = (hash + static_cast<std::size_t>(tuner::class_of(program_.spec(), i, sizes[i]).high)) *
+           0x9E3779B97F4A7C15;
+  return hash >> 32;
+}
+
 bool Dispatcher::holds(const SizeClass& known, ContextId context, SizeSpan sizes) {
   return known.context == context &&
-         std::equal(sizes.begin(), sizes.end(), known.classes.begin(),
-                    [](std::int64_t size, int of) { return tuner::size_class(size) == of; });
+         std::equal(sizes.begin(), sizes.end(), known.ranges.begin(),
+                    [](std::int64_t size, const tuner::SizeRange& range) { return range.holds(size); });
+}
+
+Dispatcher::SizeClass::SizeClass(const tuner::Binding& binding, ContextId in, const jit::Device& on)
+    : context(in), footprints(binding), device(&on) {
+  for (const tuner::SizeRange& range : tuner::class_of(binding.spec(), binding.sizes()))
+    ranges.push_back(range);
+  const tuner::Work work = tuner::work_of(binding);
+  empty = work == tuner::Work::none;
+  tunable = work == tuner::Work::some;
 }
 
 Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash) {
@@ -63,45 +114,26 @@ Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan
   if (SizeClass* known =
           classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); }))
     return *known;
-  auto added = std::make_unique<SizeClass>();
-  added->context = scope.id();
-  for (const std::int64_t size : sizes)
-    added->classes.push_back(static_cast<std::uint8_t>(tuner::size_class(size)));
-  added->device = &services_->device(scope.device());
-  const tuner::Binding binding = bind(*added, sizes);
-  const tuner::Work work = tuner::work_of(binding);
-  added->empty = work == tuner::Work::none;
-  added->tunable = work == tuner::Work::some;
+  const jit::Device& device = services_->device(scope.device());
+  const tuner::Binding binding(program_.spec(), device, {sizes.begin(), sizes.end()});
+  auto added = std::make_unique<SizeClass>(binding, scope.id(), device);
   added->problem = program_.tuning_key(binding).problem;
-
-  const Specialiser specialise(binding, {});
-  const std::vector<tuner::Argument>& arguments = program_.spec().arguments;
-  for (std::size_t i = 0; i < arguments.size(); ++i)
-    if (arguments[i].is_buffer()) added->lengths.emplace_back(i, specialise(*arguments[i].size));
   add_chain(*added, binding);
-  added->missed =
-      added->tunable && !added->chain.load()->ranking.tuned() && services_->mode() != Mode::pinned;
+  added->missed = added->chain.load()->untuned && !services_->pinned();
   return classes_.add(hash, std::move(added));
 }
 
-tuner::History Dispatcher::history() const {
-  const auto reader = [this](auto method) {
-    return [this, method](const auto& key) {
-      return services_->with_store([&](cache::Store& store) { return (store.*method)(key); });
-    };
-  };
-  return {reader(&cache::Store::winners_in_class), reader(&cache::Store::winners),
-          reader(&cache::Store::trials)};
+std::shared_ptr<tuner::History> Dispatcher::history() const {
+  return std::make_shared<tuner::History>(program_,
+                                          [this](const auto& work) { services_->with_store(work); });
 }
 
 void Dispatcher::add_chain(SizeClass& size_class, const tuner::Binding& binding) {
-  tuner::History known = history();
-  if (services_->mode() == Mode::pinned) {
-    if (!pinned_) pinned_ = known.winners(program_.identity());
-    known.winners = known.winners_in_class = [this](const std::string&) { return *pinned_; };
-  }
-  size_class.chains.emplace_back(new Chain{tuner::Ranking(std::move(known), program_, binding)});
-  size_class.chain.store(size_class.chains.back().get(), std::memory_order_release);
+  if (services_->pinned() && !pinned_) (pinned_ = history())->freeze();
+  Chain& chain =
+      *size_class.chains.emplace_back(new Chain{.selector{pinned_ ? pinned_ : history(), binding}});
+  chain.untuned = size_class.tunable && !chain.selector.tuned();
+  size_class.chain.store(&chain, std::memory_order_release);
 }
 
 tuner::Binding Dispatcher::bind(const SizeClass& size_class, SizeSpan sizes) const {
@@ -109,8 +141,43 @@ tuner::Binding Dispatcher::bind(const SizeClass& size_class, SizeSpan sizes) con
 }
 
 void Dispatcher::check_lengths(const SizeClass& size_class, const Call& call) const {
-  for (const auto& [index, length] : size_class.lengths)
+  for (const auto& [index, length] : size_class.footprints.lengths())
     signature_.check_length(call, index, length.integer(call.sizes()));
+}
+
+Dispatcher::Occasion Dispatcher::occasion_of(SizeClass& size_class, Call& call) const {
+  if (reads_alignments_) [[unlikely]]
+    read_alignments(call);
+  return {size_class, {call.numbers.data(), slot_count_}, &call};
+}
+
+void Dispatcher::read_alignments(Call& call) const {
+  for (std::size_t i = 0; i < call.args.size(); ++i)
+    call.numbers[slot_count_ - call.args.size() + i] =
+        tuner::alignment_of(call.words[i] | tuner::kFullAlignment);
+}
+
+std::int64_t Dispatcher::trait_of(const tuner::Trait& trait, const Call& call) {
+  return trait.is_alignment() ? tuner::alignment_of(call.words[trait.argument])
+                              : tuner::read_integer(*trait.field, call.pointers[trait.argument]);
+}
+
+tuner::Case Dispatcher::case_of(const Occasion& occasion) const {
+  if (occasion.call == nullptr) return tuner::described_case(bind(occasion.size_class, occasion.sizes()));
+  tuner::Case at{{occasion.sizes().begin(), occasion.sizes().end()},
+                 {},
+                 occasion.size_class.footprints.overlaps(*occasion.call)};
+  for (const tuner::Trait& trait : traits_) at.traits.push_back(trait_of(trait, *occasion.call));
+  return at;
+}
+
+Evidence Dispatcher::ask_guard(const Variant& variant, const Occasion& occasion) const {
+  if (occasion.call == nullptr) return variant.proposal().admission(case_of(occasion).view());
+  boost::container::small_vector<std::int64_t, 64> traits;
+  for (const tuner::Trait& trait : traits_) traits.push_back(trait_of(trait, *occasion.call));
+  return variant.proposal().admission({occasion.sizes(),
+                                       {traits.data(), traits.size()},
+                                       occasion.size_class.footprints.overlap_kind(*occasion.call)});
 }
 
 void Dispatcher::renew(SizeClass& size_class, SizeSpan sizes) {
@@ -125,53 +192,81 @@ void Dispatcher::settle(Variant& variant, const SizeClass& size_class, SizeSpan 
     variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
 }
 
-Dispatcher::Selection Dispatcher::select(SizeClass& size_class, SizeSpan sizes, LaunchSlots slots) {
+Dispatcher::Selection Dispatcher::select(const Occasion& occasion) {
+  SizeClass& size_class = occasion.size_class;
   if (size_class.stale.load(std::memory_order_acquire)) [[unlikely]]
-    renew(size_class, sizes);
+    renew(size_class, occasion.sizes());
   Chain& chain = *size_class.chain.load(std::memory_order_acquire);
-  Selection selection;
+  Selection selection{.untuned = chain.untuned};
+  bool met_winner = false;
   for (std::atomic<Variant*>* link = &chain.first;;) {
     Variant* variant = link->load(std::memory_order_acquire);
     if (variant == nullptr) [[unlikely]]
-      variant = extend(size_class, chain, *link, sizes, slots);
+      variant = extend(chain, *link, occasion);
     link = &variant->next;
-    if (!variant->allowed(slots)) continue;
+    if (!variant->allowed(occasion.slots)) continue;
+    const Call* call = occasion.call;
+    if (variant->guarded() && !(call != nullptr && variant->lane().admits(*call) &&
+                                size_class.footprints.surely_apart(*call))) [[unlikely]] {
+      const Evidence evidence = ask_guard(*variant, occasion);
+      if (variant->winner() && !std::exchange(met_winner, true))
+        selection.unchecked = evidence == Evidence::none && size_class.tunable;
+      if (evidence != Evidence::covered) continue;
+    }
     if (!variant->settled()) [[unlikely]]
-      settle(*variant, size_class, sizes);
-    const Variant::Fit fit = variant->fit(slots, selection.geometry);
+      settle(*variant, size_class, occasion.sizes());
+    const Variant::Fit fit = variant->fit(occasion.slots, selection.geometry);
     if (fit == Variant::Fit::launch) selection.variant = variant;
     if (fit != Variant::Fit::no) return selection;
   }
 }
 
-/// Adds the next variant at `end`, or throws with the reasons why none fits.
-Variant* Dispatcher::extend(SizeClass& size_class, Chain& chain, std::atomic<Variant*>& end, SizeSpan sizes,
-                            LaunchSlots slots) {
+void Dispatcher::select_again(const Occasion& occasion, Selection& selection) {
+  selection = select(occasion);
+}
+
+/// Adds the next variant at `end`, or throws with the reasons why none can run.
+Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion) {
   const std::lock_guard lock(mutex_);
   if (Variant* added = end.load()) return added;
-  const tuner::Binding binding = bind(size_class, sizes);
+  const tuner::Case at = case_of(occasion);
+  const tuner::Binding binding = tuner::bind_case(program_.spec(), *occasion.size_class.device, at);
   std::vector<tuner::Trial> failures;
-  for (const auto& variant : chain.variants)
-    if (jit::Geometry unused; variant->settled() && variant->allowed(slots))
-      variant->fit(slots, unused, &failures.emplace_back());
-  if (auto proposal = tuner::hopeless(failures) ? std::nullopt : chain.ranking.next(binding)) {
+  const Proposal* wrong_default = nullptr;
+  for (const auto& variant : chain.variants) {
+    const Proposal& proposal = variant->proposal();
+    const bool admitted = proposal.admission(at.view()) == Evidence::covered;
+    if (!admitted && proposal.role == Proposal::Role::by_default) wrong_default = &proposal;
+    if (jit::Geometry unused; admitted && variant->settled() && variant->allowed(occasion.slots))
+      variant->fit(occasion.slots, unused, &failures.emplace_back());
+  }
+  if (auto proposal = tuner::hopeless(failures) ? std::nullopt : chain.selector.next(binding)) {
     end.store(chain.variants.emplace_back(std::make_unique<Variant>(binding, std::move(*proposal))).get(),
               std::memory_order_release);
     return end.load();
   }
+  if (wrong_default != nullptr)
+    throw Error(Error::Kind::no_configuration,
+                fmt::format("{} was not launched at {}: no configuration is known to be right there, and the "
+                            "default failed {}",
+                            program_.spec().name, tuner::case_text(program_.spec(), binding.device(), at),
+                            tuner::veto_reason(binding, *wrong_default->guard, at)));
   throw Error(Error::Kind::no_configuration,
               tuner::explain_failure(program_.spec(), failures, binding.device(),
                                      services_->toolkit(binding.device())));
 }
 
-void Dispatcher::copy_symbols(const Variant& variant, const SizeClass& size_class, const Call& call,
-                              CUstream stream) {
+void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_class, const Call& call,
+                                 CUstream stream) {
   const jit::Driver& driver = services_->driver();
   auto symbol = variant.loaded().symbols.begin();
-  for (const auto& [index, length] : size_class.lengths) {
+  for (const auto& [index, length] : size_class.footprints.lengths()) {
     const tuner::Argument& argument = program_.spec().arguments[index];
-    if (!argument.symbol) continue;
     const auto bytes = static_cast<std::size_t>(length.integer(call.sizes()) * argument.type.bytes());
+    // A variant with fewer blocks than the last one would leave that one's sums behind.
+    if (argument.access == tuner::Access::partial_sums && bytes > 0)
+      driver.check(driver.set_bytes(call.words[index], 0, bytes, stream), "clearing partial sums");
+    if (!argument.symbol) continue;
     if (bytes > symbol->bytes)
       fail_input("{}: the symbol '{}' needs {} bytes, but the source declares it with {}", argument.origin,
                  argument.name, bytes, symbol->bytes);
@@ -179,18 +274,22 @@ void Dispatcher::copy_symbols(const Variant& variant, const SizeClass& size_clas
   }
 }
 
-Choice Dispatcher::choice(SizeClass& size_class, SizeSpan sizes) {
+Dispatcher::Selection Dispatcher::select_described(SizeClass& size_class, SizeSpan sizes) {
   std::vector<std::int64_t> slots(sizes.begin(), sizes.end());
-  slots.resize(sizes.size() + tuner::Spec::builtin_count);
-  const Variant* variant = size_class.empty ? nullptr : select(size_class, sizes, slots).variant;
-  if (variant == nullptr) return {};
-  const Proposal& proposal = variant->proposal();
+  slots.resize(slot_count_, tuner::kFullAlignment);
+  return size_class.empty ? Selection() : select({size_class, slots, nullptr});
+}
+
+Choice Dispatcher::choice_of(const Selection& selection) const {
+  if (selection.variant == nullptr) return {};
+  const Proposal& proposal = selection.variant->proposal();
   return {to_values(program_.spec(), proposal.config), proposal.origin, proposal.time_ms};
 }
 
 Choice Dispatcher::lookup(const Problem& problem) {
   const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
-  return choice(class_of(ContextScope(services_->driver(), nullptr, -1), sizes), sizes);
+  const ContextScope scope(services_->driver(), nullptr, -1);
+  return choice_of(select_described(class_of(scope, sizes), sizes));
 }
 
 }  // namespace autotune::runtime

@@ -102,36 +102,76 @@ Loaded Services::load(const jit::Binary& binary, const jit::Recipe& recipe, Cont
   return loaded_.try_emplace(key, std::move(loaded)).first->second;
 }
 
-void Services::tune(const tuner::Program& program, const jit::Device& device, const tuner::Sizes& sizes,
-                    std::optional<tuner::Workload> workload, const std::stop_token& stop,
-                    bool in_background) {
+void Services::with_tuner(const Errand& errand,
+                          const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work) {
   std::unique_lock turn(tuning_mutex_, std::defer_lock);
   while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
-    if (stop.stop_requested()) fail_cancelled();
+    if (errand.stop.stop_requested()) fail_cancelled();
   tuner::TuneOptions options;
   options.budget = budget_;
   options.replace_loaded = true;
   options.compile.jobs = static_cast<std::size_t>(options_.jobs);
-  if (in_background && options_.jobs == 0)
+  if (errand.in_background && options_.jobs == 0)
     options.compile.jobs = (tuner::Capacity::current().compile_jobs() + 1) / 2;
   tuner::Tuner tuner(
-      {environment_, 0, device.uuid}, [this](const std::string& message) { warn(message); }, stop);
-  const tuner::TuneResult result = tuner.tune(program, sizes, options, std::move(workload));
-  if (!result.failure.empty()) throw Error(Error::Kind::no_configuration, result.failure);
+      {environment_, 0, errand.device.uuid}, [this](const std::string& message) { warn(message); },
+      errand.stop);
   // Where the cache's file cannot be used, each Store has a memory of its own.
-  if (result.record)
-    with_store([&](cache::Store& store) {
-      if (store.winner(result.record->key)) return;
-      store.put_winner(*result.record);
-      for (const tuner::Trial& trial : result.trials)
-        store.put_trial(result.record->key, tuner::to_record(program.spec(), trial));
-    });
+  with_store([&](const cache::Store& store) { tuner.store().take_missed_writes(store); });
+  const auto hand_back = [&] {
+    with_store([&](cache::Store& store) { store.take_missed_writes(tuner.store()); });
+  };
+  try {
+    work(tuner, options);
+  } catch (const Error&) {
+    hand_back();
+    throw;
+  }
+  hand_back();
+}
+
+void Services::tune(const Errand& errand, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
+                    Retune retune) {
+  with_tuner(errand, [&](tuner::Tuner& tuner, tuner::TuneOptions& options) {
+    options.force = retune == Retune::force;
+    const tuner::TuneResult result = tuner.tune(errand.program, sizes, options, std::move(workload));
+    if (!result.failure.empty()) throw Error(Error::Kind::no_configuration, result.failure);
+  });
+}
+
+tuner::Findings Services::verify(const Errand& errand, const tuner::VerifyRequest& request, bool& settled) {
+  tuner::Findings findings;
+  with_tuner(errand, [&](tuner::Tuner& tuner, const tuner::TuneOptions& options) {
+    findings = tuner.verify(errand.program, request, options);
+    settled = !tuner.needs_verifying(errand.program, request);
+  });
+  return findings;
+}
+
+void Services::set_miss_handler(std::function<void(const Miss&)> handler) {
+  const std::lock_guard lock(mutex_);
+  on_miss_.swap(handler);
+}
+
+void Services::tell(const Miss& miss) noexcept {
+  try {
+    std::unique_lock lock(mutex_);
+    const auto handler = on_miss_;
+    lock.unlock();
+    if (handler) handler(miss);
+  } catch (...) {
+    return;  // A launch that can run does, whatever the handler does.
+  }
 }
 
 std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
                                                  const std::shared_ptr<Services>& self) {
-  const tuner::Spec& spec = program.spec();
-  const std::string key = program.identity() + spec.name + tuner::sizes_text(spec, spec.default_sizes);
+  const std::string key = cache::KeyBuilder("dispatcher")
+                              .add("code", program.identity())
+                              .add("name", program.spec().name)
+                              .add("spec", program.bundle().spec)
+                              .add("tag", program.tag())
+                              .finish();
   const std::lock_guard lock(mutex_);
   std::erase_if(dispatchers_, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<Dispatcher> shared = dispatchers_[key].lock();

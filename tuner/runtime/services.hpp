@@ -26,6 +26,7 @@ class Services {
   explicit Services(Options options);
 
   [[nodiscard]] Mode mode() const { return mode_; }
+  [[nodiscard]] bool pinned() const { return mode_ == Mode::pinned || mode_ == Mode::strict; }
   [[nodiscard]] Background& background() { return background_; }
 
   const jit::Driver& driver() {
@@ -53,9 +54,23 @@ class Services {
   /// Into the current context, where it stays: a graph that holds the kernel may outlive all of autotune.
   Loaded load(const jit::Binary& binary, const jit::Recipe& recipe, ContextId context);
 
-  /// One run at a time, since two would disturb each other's times. Throws if nothing worked.
-  void tune(const tuner::Program& program, const jit::Device& device, const tuner::Sizes& sizes,
-            std::optional<tuner::Workload> workload, const std::stop_token& stop, bool in_background);
+  /// Where and how a Tuner is to work.
+  struct Errand {
+    const tuner::Program& program;
+    const jit::Device& device;
+    std::stop_token stop;
+    bool in_background = false;
+  };
+
+  /// Throws if nothing worked.
+  void tune(const Errand& errand, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
+            Retune retune);
+
+  /// `settled` tells whether nothing is left to check for `request`.
+  tuner::Findings verify(const Errand& errand, const tuner::VerifyRequest& request, bool& settled);
+
+  void set_miss_handler(std::function<void(const Miss&)> handler);
+  void tell(const Miss& miss) noexcept;
 
   /// The dispatcher for `program`, shared with any Kernel that has the same one.
   std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, const std::shared_ptr<Services>& self);
@@ -70,6 +85,9 @@ class Services {
   [[gnu::noinline]] const jit::Driver& start_driver();
   const jit::Compiler& compiler_for(const jit::Device& device);
 
+  /// One Tuner at a time, since two would disturb each other's times.
+  void with_tuner(const Errand& errand, const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work);
+
   Options options_;
   Environment environment_;
   Mode mode_;
@@ -80,6 +98,7 @@ class Services {
   std::map<int, jit::Device> devices_;
   std::map<std::string, std::weak_ptr<Dispatcher>> dispatchers_;
   std::map<std::pair<ContextId, std::string>, Loaded> loaded_;
+  std::function<void(const Miss&)> on_miss_;
 
   std::atomic<const jit::Driver*> ready_driver_ = nullptr;
   std::mutex compilers_mutex_;

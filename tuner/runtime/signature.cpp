@@ -155,6 +155,7 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const 
     call.device = arg.device;
   }
   call.has_lengths |= arg.bytes >= 0 || address == 0;
+  call.unusual |= address == 0;
   return address;
 }
 
@@ -199,6 +200,7 @@ void Signature::pack_one(std::size_t i, Call& call) const {
     if (arg.bytes != slot.bytes || arg.value.pointer == nullptr)
       refuse(slot, fmt::format("must have {} bytes, and has {}", slot.bytes, arg.bytes));
     call.pointers[i] = const_cast<void*>(arg.value.pointer);
+    call.unusual |= slot.kind == Slot::Kind::number;
   } else if (slot.kind == Slot::Kind::number) {
     call.words[i] = pack_number(slot, arg);
   } else {

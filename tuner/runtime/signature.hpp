@@ -8,8 +8,8 @@
 
 namespace autotune::runtime {
 
-/// What is left of a spec's expressions at launch reads these slots: the problem sizes, then the spec's
-/// builtins.
+/// What is left of a spec's expressions at launch reads these slots: the problem sizes, the spec's
+/// builtins, and the alignments of the arguments if a constraint reads one.
 using LaunchSlots = std::span<std::int64_t>;
 
 /// A caller's arguments, checked and laid out as the kernel takes them. It points into itself.
@@ -23,12 +23,12 @@ struct Call {
   std::size_t size_count = 0;
   int device = -1;
   bool has_lengths = false;  ///< Some buffer is null or of known length, so its size is worth checking.
-  std::array<std::int64_t, tuner::kMaxNames + tuner::Spec::builtin_count> numbers;
+  bool unusual = false;  ///< Some buffer is null, or some number was given as bytes and is not in `words`.
+  std::array<std::int64_t, 3 * tuner::kMaxNames + tuner::Spec::builtin_count> numbers;
   std::array<tuner::Bits, 2 * tuner::kMaxNames> words;  ///< For each argument: its number or its address.
   std::array<void*, 2 * tuner::kMaxNames> pointers;     ///< For cuLaunchKernel.
 
   [[nodiscard]] std::span<const std::int64_t> sizes() const { return {numbers.data(), size_count}; }
-  [[nodiscard]] LaunchSlots slots() { return {numbers.data(), size_count + tuner::Spec::builtin_count}; }
 };
 
 /// What a kernel takes. Its checks throw input Errors, and allocate only then.

@@ -1,137 +1,117 @@
-// A Dispatcher's tuning: on request, and as the policy for a miss.
+// A Dispatcher's tuning and checking on request.
 #include "tuner/measure/capture.hpp"
 #include "tuner/runtime/conversions.hpp"
 #include "tuner/runtime/dispatcher.hpp"
 #include "tuner/runtime/snapshot.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::runtime {
-namespace {
 
-/// Each waiting run holds a copy of its arguments in GPU memory.
-constexpr std::size_t kMaxBacklog = 4;
-
-tuner::Workload copy_now(const jit::Driver& driver, const ContextScope& scope, CUstream stream,
-                         const tuner::Binding& binding, const Call& call) {
-  if (is_capturing(driver, stream))
+tuner::Workload Dispatcher::copy_now(const Occasion& occasion, const ContextScope& scope,
+                                     CUstream stream) const {
+  if (is_capturing(services_->driver(), stream))
     fail_input("{}: the arguments cannot be copied while the stream is capturing a graph",
-               binding.spec().name);
-  return Snapshot(driver, scope, stream, binding, call, false).finish({});
+               program_.spec().name);
+  return Snapshot(services_->driver(), scope, stream, bind(occasion.size_class, occasion.sizes()),
+                  *occasion.call, false)
+      .finish({});
 }
 
-}  // namespace
-
-void Dispatcher::on_miss(SizeClass& size_class, const ContextScope& scope, CUstream stream,
-                         const Call& call) {
-  const Mode mode = services_->mode();
-  const SizeSpan sizes = call.sizes();
-  // A capturing stream has no data to copy yet, so the miss is left for a later launch.
-  if (mode != Mode::best_known && is_capturing(services_->driver(), stream)) return;
-  if (mode == Mode::background && services_->background().backlog() >= kMaxBacklog) return;
-  // What runs meanwhile is compiled first, so that the tuning run finds it in the cache.
-  if (mode == Mode::background) choice(size_class, sizes);
-  std::unique_lock turn(tuning_mutex_, std::defer_lock);
-  if (mode == Mode::tune) turn.lock();
-  // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
-  if (!(mode == Mode::tune ? size_class.missed.load() : size_class.missed.exchange(false))) return;
-  const tuner::Binding binding = bind(size_class, sizes);
-  try {
-    services_->with_store([&](cache::Store& store) {
-      store.put_kernel(program_.record());
-      store.put_request({program_.identity(), size_class.problem});
-      ++size_class.recorded;
-    });
-    if (mode == Mode::background) tune_in_background(size_class, scope, stream, call);
-    if (mode == Mode::tune)
-      tune_class(size_class, sizes,
-                 [&] { return copy_now(services_->driver(), scope, stream, binding, call); });
-  } catch (const std::exception& error) {
-    warn_untuned(error);
-  }
-  size_class.missed = false;
-}
-
-void Dispatcher::record_use() noexcept {
-  if (services_->mode() == Mode::pinned) return;
-  try {
-    const std::lock_guard lock(mutex_);
-    std::optional<cache::KernelRecord> kernel;
-    classes_.for_each([&](SizeClass& size_class) {
-      const std::int64_t more = size_class.launches - size_class.recorded;
-      if (more <= 0 || !size_class.tunable) return;
-      if (!kernel) kernel = program_.record();
-      services_->with_store([&](cache::Store& store) {
-        store.note_use(*kernel, {kernel->kernel, size_class.problem, more});
-        size_class.recorded += more;
-      });
-    });
-  } catch (...) {
-    return;  // The counts only decide what is tuned first.
-  }
-}
-
-void Dispatcher::warn_untuned(const std::exception& error) {
-  services_->warn(fmt::format("{} was not tuned, and runs with the best configuration that is known: {}",
-                              program_.spec().name, error.what()));
-}
-
-bool Dispatcher::tuned(const tuner::Binding& binding) {
-  return tuner::Ranking(history(), program_, binding).tuned();
+bool Dispatcher::tuned(const tuner::Binding& binding) const {
+  return tuner::Selector(history(), binding).tuned();
 }
 
 void Dispatcher::refresh() {
+  if (services_->pinned()) return;
   const std::lock_guard lock(mutex_);
   classes_.for_each([](SizeClass& size_class) { size_class.stale = true; });
 }
 
 /// Needs `tuning_mutex_`.
-void Dispatcher::tune_class(SizeClass& size_class, SizeSpan sizes,
-                            const std::function<std::optional<tuner::Workload>()>& data) {
-  if (!size_class.tunable || services_->mode() == Mode::pinned) return;
-  if (!size_class.stale && size_class.chain.load()->ranking.tuned()) return;
-  const tuner::Binding binding = bind(size_class, sizes);
-  if (!tuned(binding)) services_->tune(program_, binding.device(), binding.sizes(), data(), {}, false);
+void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data,
+                          Retune retune) {
+  try {
+    services_->tune(errand(size_class), {sizes.begin(), sizes.end()}, std::move(data), retune);
+  } catch (const Error&) {
+    refresh();  // It may have found the default wrong.
+    throw;
+  }
   refresh();
   size_class.missed = false;
 }
 
-void Dispatcher::tune_in_background(SizeClass& size_class, const ContextScope& scope, CUstream stream,
-                                    const Call& call) {
-  if (!services_->background().backlog()) return;  // The Session has ended.
-  const tuner::Binding binding = bind(size_class, call.sizes());
-  const auto snapshot = std::make_shared<Snapshot>(services_->driver(), scope, stream, binding, call, true);
-  services_->background().add([self = shared_from_this(), binding, snapshot](const std::stop_token& stop) {
-    try {
-      if (!self->tuned(binding))
-        self->services_->tune(self->program_, binding.device(), binding.sizes(), snapshot->finish(stop), stop,
-                              true);
-      self->refresh();
-    } catch (const std::exception& error) {
-      if (!stop.stop_requested()) self->warn_untuned(error);
-    }
-  });
+/// Needs `tuning_mutex_`. True if the winner is now known to be right or wrong there.
+bool Dispatcher::check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data) {
+  bool settled = false;
+  services_->verify(errand(size_class),
+                    {.sizes{sizes.begin(), sizes.end()}, .workload = std::move(data), .sanitize = false},
+                    settled);
+  refresh();
+  return settled;
 }
 
-Choice Dispatcher::tune(const Problem& problem) {
+Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
   const std::lock_guard turn(tuning_mutex_);
-  tune_class(size_class, sizes, [] { return std::nullopt; });
-  return choice(size_class, sizes);
+  if (!size_class.tunable || services_->pinned()) return choice_of(select_described(size_class, sizes));
+  const bool known = !size_class.stale && !size_class.chain.load()->untuned;
+  if (retune == Retune::force || !(known || tuned(bind(size_class, sizes)))) {
+    tune_now(size_class, sizes, std::nullopt, retune);
+  } else {
+    if (!known) refresh();  // Another process has tuned it.
+    if (select_described(size_class, sizes).unchecked) check_now(size_class, sizes, std::nullopt);
+  }
+  size_class.missed = false;
+  return choice_of(select_described(size_class, sizes));
 }
 
-Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args) {
+Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args, Retune retune) {
   Call call;
   signature_.pack(args, &sizes, call);
-  const SizeSpan problem = call.sizes();
   const ContextScope scope(services_->driver(), stream, call.device);
-  SizeClass& size_class = class_of(scope, problem);
+  SizeClass& size_class = class_of(scope, call.sizes());
   check_lengths(size_class, call);
+  if (size_class.empty) return {};
+  const Occasion occasion = occasion_of(size_class, call);
   const std::lock_guard turn(tuning_mutex_);
-  tune_class(size_class, problem,
-             [&] { return copy_now(services_->driver(), scope, stream, bind(size_class, problem), call); });
-  return choice(size_class, problem);
+  if (!size_class.tunable || services_->pinned()) return choice_of(select(occasion));
+
+  tuner::Workload data = copy_now(occasion, scope, stream);
+  const std::string name = tuner::real_data_name(data);
+  const tuner::Binding binding = bind(size_class, call.sizes());
+  const tuner::Selector selector(history(), binding);
+  const bool known = std::ranges::any_of(selector.sources(), [&](const tuner::Selector::Source& source) {
+    return source.origin == Origin::exact && tuner::stands_for(source.winner, name) &&
+           (source.sizes == binding.sizes() || !program_.tag().empty());
+  });
+  if (retune == Retune::force || !known) {
+    tune_now(size_class, call.sizes(), std::move(data), retune);
+  } else {
+    if (size_class.chain.load()->untuned) refresh();  // Another process has tuned it.
+    if (select(occasion).unchecked) check_now(size_class, call.sizes(), std::move(data));
+  }
+  size_class.missed = false;
+  return choice_of(select(occasion));
+}
+
+Verification Dispatcher::verify(const Problem& problem) {
+  const tuner::Spec& spec = program_.spec();
+  const tuner::Sizes sizes = to_sizes(spec, problem);
+  const ContextScope scope(services_->driver(), nullptr, -1);
+  SizeClass& size_class = class_of(scope, sizes);
+  const std::lock_guard turn(tuning_mutex_);
+  bool settled = false;
+  const tuner::Findings findings = services_->verify(errand(size_class), {.sizes = sizes}, settled);
+  refresh();
+  Verification result{choice_of(select_described(size_class, sizes))};
+  for (const tuner::GuardReport& guard : findings.guards) {
+    if (to_values(spec, guard.config) == result.choice.config) result.checks = guard.checks;
+    for (const tuner::Lesson& lesson : guard.lessons)
+      result.lessons.push_back(
+          fmt::format("{}: {}", tuner::config_text(spec, guard.config), lesson.sentence()));
+  }
+  return result;
 }
 
 void Dispatcher::capture(const fs::path& path, CUstream stream, const Problem& sizes,
@@ -140,10 +120,10 @@ void Dispatcher::capture(const fs::path& path, CUstream stream, const Problem& s
   signature_.pack(args, &sizes, call);
   const SizeSpan problem = call.sizes();
   const ContextScope scope(services_->driver(), stream, call.device);
-  const SizeClass& size_class = class_of(scope, problem);
+  SizeClass& size_class = class_of(scope, problem);
   check_lengths(size_class, call);
   tuner::write_capture(path, program_, {problem.begin(), problem.end()},
-                       copy_now(services_->driver(), scope, stream, bind(size_class, problem), call));
+                       copy_now(occasion_of(size_class, call), scope, stream));
 }
 
 }  // namespace autotune::runtime

@@ -5,22 +5,17 @@ namespace autotune::runtime {
 using tuner::Expression;
 using tuner::Spec;
 
-Specialiser::Specialiser(const tuner::Binding& binding, const tuner::Config& config)
-    : shift_(binding.spec().parameters.size()) {
-  const Spec& spec = binding.spec();
-  const std::vector<tuner::Value> slots = binding.slots(config);
-  known_.assign(slots.begin(), slots.end());
-  for (std::size_t i = 0; i < spec.size_names.size(); ++i) known_[spec.size_slot(i)].reset();
-  known_[spec.slot(Spec::blocks_per_sm)].reset();
-}
-
 std::int64_t& Variant::number_of(jit::Geometry& geometry, std::size_t index) {
   if (index >= kFirstOfGrid) return geometry.grid[index - kFirstOfGrid];
   return index < 3 ? geometry.block[index] : index < 6 ? geometry.cluster[index - 3] : geometry.shared_bytes;
 }
 
 Variant::Variant(const tuner::Binding& binding, Proposal proposal)
-    : occupancy_slot_(binding.sizes().size() + Spec::blocks_per_sm), proposal_(std::move(proposal)) {
+    : guarded_(!proposal.unconditional()),
+      winner_(proposal.winner),
+      makeshift_(proposal.role == Proposal::Role::reference || proposal.role == Proposal::Role::last_resort),
+      occupancy_slot_(binding.sizes().size() + Spec::blocks_per_sm),
+      proposal_(std::move(proposal)) {
   const Spec& spec = binding.spec();
   const Specialiser specialise(binding, proposal_.config);
   std::vector<Expression> conditions;
@@ -32,13 +27,18 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
                               tuner::Names{{"value", Expression::slot(i)}, {"values", values}});
     }
   conditions.insert(conditions.end(), spec.constraints.begin(), spec.constraints.end());
+  if (proposal_.role == Proposal::Role::reference) conditions.clear();
+  for (std::size_t i = 0; proposal_.only_at && i < proposal_.only_at->size(); ++i)
+    conditions.emplace(conditions.begin(), fmt::format("size == {}", (*proposal_.only_at)[i]), spec.origin,
+                       tuner::Names{{"size", Expression::slot(spec.size_slot(i))}});
+  if (guarded_ && proposal_.role < Proposal::Role::reference) lane_ = Lane(binding, *proposal_.guard);
   for (const Expression& condition : conditions) {
     Expression left = specialise(condition);
     if (const auto constant = left.constant(); !constant || !constant->truth())
       conditions_.emplace_back(std::move(left));
   }
 
-  const tuner::LaunchRules& rules = spec.launch;
+  const tuner::LaunchRules& rules = proposal_.launch_rules(spec);
   fixed_.cooperative = rules.cooperative;
   const std::array all{&rules.block[0],   &rules.block[1],   &rules.block[2], &rules.cluster[0],
                        &rules.cluster[1], &rules.cluster[2], &rules.shared,   &rules.grid[0],
@@ -59,9 +59,9 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
   computes_ = !computed_.empty();
 }
 
-void Variant::compute(Call& call) const {
+void Variant::compute(Call& call, LaunchSlots slots) const {
   for (const auto& [index, type, value] : computed_) {
-    const std::int64_t number = value.integer(call.slots());
+    const std::int64_t number = value.integer(slots);
     const auto bits = tuner::encode(type, number);
     if (!bits)
       value.expression().refuse(fmt::format("{} is no value of {}", number, tuner::Type{type}.name()));
@@ -81,11 +81,11 @@ void Variant::load(Services& services, const tuner::Program& program, const jit:
     return !violation;
   };
   if (within_limits({})) {
-    const jit::Recipe recipe = program.recipe({program.spec(), device, std::move(sizes)}, proposal_.config);
+    const jit::Recipe recipe = proposal_.recipe(program, {program.spec(), device, std::move(sizes)});
     const jit::Binary binary = services.binary(recipe, *device_, proposal_.compiler);
     failure_.note(binary);
     if (binary.ok()) {
-      tuner::check_signature(program.spec(), program.spec().kernel, binary);
+      tuner::check_signature(program.spec(), recipe.kernel, binary);
       Loaded loaded = services.load(binary, recipe, context);
       if (within_limits(loaded.resources)) {
         const bool fixed = block_rules_.empty();

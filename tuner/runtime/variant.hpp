@@ -1,26 +1,14 @@
 #pragma once
 
-#include "tuner/results/ranking.hpp"
+#include "tuner/runtime/footprints.hpp"
+#include "tuner/runtime/lane.hpp"
 #include "tuner/runtime/services.hpp"
 #include "tuner/runtime/signature.hpp"
-#include "tuner/spec/formula.hpp"
+#include "tuner/select/selector.hpp"
 
 namespace autotune::runtime {
 
 using tuner::Proposal;
-
-/// Fixes the device and `config` in an expression, which then reads LaunchSlots.
-class Specialiser {
- public:
-  Specialiser(const tuner::Binding& binding, const tuner::Config& config);
-  [[nodiscard]] tuner::Expression operator()(const tuner::Expression& expression) const {
-    return expression.bound(known_, shift_);
-  }
-
- private:
-  std::vector<std::optional<tuner::Value>> known_;
-  std::size_t shift_;
-};
 
 /// One configuration in one context, with all worked out that does not depend on the sizes.
 /// `load` needs the dispatcher's lock; the rest is lock-free.
@@ -36,6 +24,17 @@ class Variant {
       if (!condition.truth(slots)) return false;
     return true;
   }
+
+  /// Whether its Proposal may refuse a launch.
+  [[nodiscard]] bool guarded() const { return guarded_; }
+  [[nodiscard]] const Lane& lane() const { return lane_; }
+  [[nodiscard]] bool winner() const { return winner_; }
+
+  /// Whether a launch of it is worth a warning.
+  [[nodiscard]] bool makeshift() const { return makeshift_; }
+
+  /// True once.
+  bool first_warning() { return !warned_.load(std::memory_order_relaxed) && !warned_.exchange(true); }
 
   [[nodiscard]] bool settled() const { return settled_.load(std::memory_order_acquire); }
 
@@ -65,9 +64,9 @@ class Variant {
   }
 
   /// Replaces the arguments that follow the configuration.
-  void complete(Call& call) const {
+  void complete(Call& call, LaunchSlots slots) const {
     if (computes_) [[unlikely]]
-      compute(call);
+      compute(call, slots);
   }
 
   /// Needs it to fit.
@@ -94,17 +93,22 @@ class Variant {
     tuner::Scalar type;
     tuner::Formula value;
   };
-  [[gnu::noinline]] void compute(Call& call) const;
+  [[gnu::noinline]] void compute(Call& call, LaunchSlots slots) const;
 
   // What a launch reads comes first, to share cache lines.
   std::atomic<bool> settled_ = false;
   bool plain_ = false;  ///< It is loaded, and only the range of its grid is left to check.
   bool computes_ = false;
+  bool guarded_;
+  bool winner_;
+  bool makeshift_;
+  std::atomic<bool> warned_ = false;
   int resident_blocks_ = 1;
   std::size_t occupancy_slot_;
   std::vector<tuner::Formula> conditions_;
   std::vector<std::pair<std::size_t, tuner::Formula>> grid_rules_;  ///< Those that vary with the sizes.
   jit::Geometry fixed_;
+  Lane lane_;
   std::optional<Loaded> loaded_;
   std::vector<std::pair<std::size_t, tuner::Formula>> block_rules_;
   std::vector<ComputedArgument> computed_;

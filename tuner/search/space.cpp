@@ -13,11 +13,8 @@ namespace autotune::tuner {
 namespace {
 
 std::optional<std::uint32_t> index_of(const Dimension& dimension, const Value& value) {
-  // A float that went through JSON may be off in its last digit.
-  const auto found = std::find_if(dimension.values.begin(), dimension.values.end(), [&](const Value& known) {
-    return known == value || (known.kind() == Value::Kind::real && value.is_number() &&
-                              std::abs(known.real() - value.real()) <= 1e-14 * std::abs(known.real()));
-  });
+  const auto found = std::find_if(dimension.values.begin(), dimension.values.end(),
+                                  [&](const Value& known) { return same_value(known, value); });
   if (found == dimension.values.end()) return std::nullopt;
   return static_cast<std::uint32_t>(found - dimension.values.begin());
 }
@@ -62,6 +59,20 @@ std::vector<Dimension> dimensions_of(const Binding& binding) {
     dimensions.push_back(std::move(dimension));
   }
   return dimensions;
+}
+
+Config stated_default(const Binding& binding) {
+  const std::vector<Dimension> dimensions = dimensions_of(binding);
+  Config config;
+  for (std::size_t i = 0; i < dimensions.size(); ++i)
+    config.push_back(dimensions[i].values[default_index(binding.spec().parameters[i], dimensions[i])]);
+  return config;
+}
+
+Config default_config(const Binding& binding) {
+  if (Config stated = stated_default(binding); binding.broken_constraint(stated) == nullptr) return stated;
+  const Space space(binding);
+  return space.config(space.default_point());
 }
 
 Work work_of(const Binding& binding) {

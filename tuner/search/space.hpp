@@ -53,6 +53,12 @@ class Space {
 /// The values of each parameter, without repeats.
 std::vector<Dimension> dimensions_of(const Binding& binding);
 
+/// The default that the spec states, whether or not it meets the constraints here.
+Config stated_default(const Binding& binding);
+
+/// The stated default, or else the valid configuration nearest to it. Throws an input Error if there is none.
+Config default_config(const Binding& binding);
+
 /// Judged by the first value of each parameter. The constraints are not asked, since they may fail at 0.
 Work work_of(const Binding& binding);
 

@@ -15,8 +15,11 @@ jit::Extent extent_of(const Shape& shape, std::span<const Value> slots) {
 
 }  // namespace
 
-Binding::Binding(const Spec& spec, jit::Device device, Sizes sizes)
-    : spec_(&spec), device_(std::move(device)), sizes_(std::move(sizes)) {}
+Binding::Binding(const Spec& spec, jit::Device device, Sizes sizes, std::vector<std::int64_t> alignments)
+    : spec_(&spec),
+      device_(std::move(device)),
+      sizes_(std::move(sizes)),
+      alignments_(std::move(alignments)) {}
 
 std::vector<Value> Binding::slots(const Config& config) const {
   std::vector<Value> values = config;
@@ -26,6 +29,8 @@ std::vector<Value> Binding::slots(const Config& config) const {
   values[spec_->slot(Spec::cc)] = device_.cc;
   values[spec_->slot(Spec::max_shared)] = device_.shared_per_block;
   values[spec_->slot(Spec::blocks_per_sm)] = 1;
+  for (std::size_t i = 0; i < spec_->arguments.size(); ++i)
+    values[spec_->alignment_slot(i)] = alignments_.empty() ? kFullAlignment : alignments_[i];
   return values;
 }
 
@@ -35,6 +40,16 @@ const Expression* Binding::broken_constraint(const Config& config) const {
   for (const Expression& constraint : spec_->constraints)
     if (!constraint.evaluate(values, effort).truth()) return &constraint;
   return nullptr;
+}
+
+bool Binding::allows(const Config& config) const {
+  const std::vector<Value> known = slots();
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    const Value values = spec_->parameters[i].values.evaluate(known);
+    const auto is_it = [&](const Value& value) { return same_value(value, config[i]); };
+    if (values.is_list() ? std::ranges::none_of(values.list(), is_it) : !is_it(values)) return false;
+  }
+  return broken_constraint(config) == nullptr;
 }
 
 Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,

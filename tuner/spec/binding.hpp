@@ -1,16 +1,9 @@
 #pragma once
 
-#include <bit>
-
 #include "jit/limits.hpp"
 #include "tuner/spec/spec.hpp"
 
 namespace autotune::tuner {
-
-/// Sizes that round up to the same powers of two share their winner; 0 is a class of its own.
-inline int size_class(std::int64_t size) {
-  return size == 0 ? 0 : 1 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1)));
-}
 
 /// What is left to do where a size is 0.
 enum class Work {
@@ -19,10 +12,14 @@ enum class Work {
   some,
 };
 
+/// What an allocator gives. A pointer that is aligned to more counts as aligned to this.
+inline constexpr std::int64_t kFullAlignment = 256;
+
 /// A spec on one device at one problem size: what its expressions come to. The spec must outlive it.
 class Binding {
  public:
-  Binding(const Spec& spec, jit::Device device, Sizes sizes);
+  /// `alignments` has one for each argument, or none if all buffers are fully aligned.
+  Binding(const Spec& spec, jit::Device device, Sizes sizes, std::vector<std::int64_t> alignments = {});
 
   [[nodiscard]] const Spec& spec() const { return *spec_; }
   [[nodiscard]] const jit::Device& device() const { return device_; }
@@ -33,6 +30,9 @@ class Binding {
 
   /// The first constraint that `config` breaks, or null.
   [[nodiscard]] const Expression* broken_constraint(const Config& config) const;
+
+  /// Whether `config` has values that its parameters have here, and meets the constraints.
+  [[nodiscard]] bool allows(const Config& config) const;
 
   struct Fit {
     jit::Geometry geometry;
@@ -56,6 +56,7 @@ class Binding {
   const Spec* spec_;
   jit::Device device_;
   Sizes sizes_;
+  std::vector<std::int64_t> alignments_;
 };
 
 }  // namespace autotune::tuner

@@ -33,6 +33,59 @@ constexpr std::array<Builtin, 12> kBuiltins{{{"min", Op::min, 1, kMaxExpressionN
                                              {"len", Op::len, 1, 1},
                                              {"sum", Op::sum, 1, 1}}};
 
+/// In the order of Op.
+constexpr std::array kOpNames{"+",
+                              "-",
+                              "*",
+                              "/",
+                              "//",
+                              "%",
+                              "**",
+                              "<<",
+                              ">>",
+                              "&",
+                              "|",
+                              "^",
+                              "ceil_div",
+                              "<",
+                              "<=",
+                              ">",
+                              ">=",
+                              "==",
+                              "!=",
+                              "in",
+                              "not in",
+                              "literal",
+                              "slot",
+                              "local",
+                              "name",
+                              "call",
+                              "negate",
+                              "positive",
+                              "~",
+                              "not",
+                              "and",
+                              "or",
+                              "if else",
+                              "chain",
+                              "[]",
+                              "subscript",
+                              "comprehension",
+                              "for",
+                              "if",
+                              "min",
+                              "max",
+                              "abs",
+                              "range",
+                              "list",
+                              "int",
+                              "float",
+                              "len",
+                              "sum",
+                              "sizeof",
+                              "next_pow2"};
+static_assert(kOpNames.size() == static_cast<std::size_t>(Op::next_pow2) + 1);
+
 template <class Tree, class Visit>
 void walk(Tree& node, const Visit& visit) {
   visit(node);
@@ -82,6 +135,7 @@ class Resolver {
   void resolve(Node& node) {
     if (node.op == Op::name) return resolve_name(node);
     if (node.op == Op::comprehension) return resolve_comprehension(node);
+    if (node.op == Op::call && node.value.string() == "alignment") return resolve_alignment(node);
     if (node.op == Op::call) resolve_call(node);
     for (Node& child : node.children) resolve(child);
     // At once, so that an unknown type is found when the spec is read.
@@ -121,6 +175,14 @@ class Resolver {
           fmt::format("'{}' is not defined{}", shortened(name, 64), suggestion(name, candidates)),
           node.column);
     }
+  }
+
+  void resolve_alignment(Node& node) {
+    const bool named = node.children.size() == 1 && node.children[0].op == Op::name;
+    const auto known = named ? names_.find(alignment_name(node.children[0].value.string())) : names_.end();
+    if (known == names_.end())
+      throw ExpressionError("alignment takes the name of one of the buffers in args", node.column);
+    node = *known->second.root_;
   }
 
   static void resolve_call(Node& node) {
@@ -255,7 +317,19 @@ Expression Expression::bound(std::span<const std::optional<Value>> known, std::s
 
 std::size_t Expression::size() const { return count_nodes(*root_); }
 
-std::string Expression::canonical() const {
+std::string Expression::canonical(std::span<const std::string> slot_names) const {
+  std::string text;
+  walk(*root_, [&](const Node& node) {
+    const std::string operand = node.op == Op::slot    ? slot_names[node.index]
+                                : node.op == Op::local ? std::to_string(node.index)
+                                                       : node.value.repr();
+    fmt::format_to(std::back_inserter(text), "{},{},{}:{};", kOpNames[static_cast<std::size_t>(node.op)],
+                   node.children.size(), operand.size(), operand);
+  });
+  return text;
+}
+
+std::string Expression::format_1_form() const {
   std::string text;
   walk(*root_, [&](const Node& node) {
     const std::string value = node.value.repr();

@@ -17,6 +17,9 @@ class Expression;
 /// What each name stands for: a slot, a constant or another expression.
 using Names = std::map<std::string, Expression, std::less<>>;
 
+/// The entry of Names that `alignment(buffer)` reads.
+inline std::string alignment_name(const std::string& buffer) { return "alignment(" + buffer + ")"; }
+
 /// A parsed expression in Python's syntax. Its variables are numbered slots, whose values the caller holds.
 /// Immutable, cheap to copy and thread-safe. Every failure is an input Error that starts with its origin.
 class Expression {
@@ -59,7 +62,10 @@ class Expression {
   [[nodiscard]] std::size_t size() const;
 
   /// Equal for expressions that differ only in spacing, redundant brackets or the names of their constants.
-  [[nodiscard]] std::string canonical() const;
+  [[nodiscard]] std::string canonical(std::span<const std::string> slot_names) const;
+
+  /// The same as the digests of cache format 1 took it in, with numbers for its operators and slots.
+  [[nodiscard]] std::string format_1_form() const;
 
   /// Throws an input Error about this expression.
   [[noreturn]] void refuse(std::string_view cause, std::size_t column = 0) const;

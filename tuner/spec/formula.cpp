@@ -68,6 +68,27 @@ std::uint8_t Formula::translate(const Node& node) {
   return 0;
 }
 
+std::optional<Formula::Product> Formula::product(std::size_t most) const {
+  std::vector<Product> results;
+  for (const Step& step : steps_) {
+    Product result;
+    if (step.op == Op::slot) {
+      result.slots = {static_cast<std::size_t>(step.number)};
+    } else if (step.op == Op::literal) {
+      result.factor = step.number;
+    } else if (step.op == Op::multiply) {
+      result = results[step.a];
+      result.factor *= results[step.b].factor;
+      result.slots.insert(result.slots.end(), results[step.b].slots.begin(), results[step.b].slots.end());
+    }
+    const bool fits = result.slots.size() <= most && result.factor >= 0 && result.factor <= INT32_MAX;
+    if (!fits || (step.op != Op::slot && step.op != Op::literal && step.op != Op::multiply))
+      return std::nullopt;
+    results.push_back(std::move(result));
+  }
+  return results.empty() ? std::nullopt : std::optional(results.back());
+}
+
 std::int64_t Formula::slow_integer(std::span<const std::int64_t> slots) const {
   const FewValues values(slots.begin(), slots.end());
   return expression_.integer({values.data(), values.size()});

@@ -28,6 +28,15 @@ class Formula {
     return run(slots, result) ? result != 0 : slow_truth(slots);
   }
 
+  /// A number times some slots.
+  struct Product {
+    std::int64_t factor = 1;
+    std::vector<std::size_t> slots;
+  };
+
+  /// Empty unless it is a product of at most `most` slots and small numbers.
+  [[nodiscard]] std::optional<Product> product(std::size_t most) const;
+
   /// Empty if only the Expression can tell.
   [[nodiscard]] std::optional<bool> quick_truth(std::span<const std::int64_t> slots) const {
     std::int64_t result = 0;

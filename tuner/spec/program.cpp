@@ -4,56 +4,12 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "tuner/spec/classes.hpp"
+#include "tuner/spec/identity.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {
-
-void add_launch(cache::KeyBuilder& key, const LaunchRules& rules) {
-  for (const Shape* shape : {&rules.block, &rules.grid, &rules.cluster})
-    for (const Expression& extent : *shape) key.add("extent", extent.canonical());
-  key.add("shared", rules.shared.canonical());
-  if (rules.cooperative) key.add("cooperative", 1);
-}
-
-void add_argument(cache::KeyBuilder& key, const Argument& argument) {
-  key.add("argument", argument.name)
-      .add("type", argument.type.name())
-      .add("access", static_cast<int>(argument.access));
-  key.add("size", argument.size ? argument.size->canonical() : "").add("symbol", argument.symbol ? 1 : 0);
-  key.add("tolerance", fmt::format("{} {}", argument.tolerance.relative.value_or(-1),
-                                   argument.tolerance.absolute.value_or(-1)));
-  for (const Field& field : argument.fields)
-    key.add("field", field.type.name()).add("value", field.value.canonical());
-  for (const Fill* fill : {&argument.fill, &argument.expected})
-    key.add("fill", static_cast<int>(fill->kind))
-        .add("from", fill->value.canonical())
-        .add("to", fill->high.canonical())
-        .add("file", fill->file.filename().string());
-  if (!argument.texture) return;
-  for (const Expression& extent : argument.texture->extents) key.add("texels", extent.canonical());
-  const auto& [array, interpolated, address, normalized, as_float] = argument.texture->sampling;
-  key.add("sampling", fmt::format("{} {} {} {} {}", array, interpolated, static_cast<int>(address),
-                                  normalized, as_float));
-}
-
-/// The default sizes are left out, since the problem is a field of the key in its own right.
-std::string identify(const Spec& spec, const jit::Recipe& common) {
-  cache::KeyBuilder key("kernel 1");
-  key.add("recipe", common.digest()).add("reference", spec.reference);
-  for (const Parameter& parameter : spec.parameters)
-    key.add("parameter", parameter.name)
-        .add("values", parameter.values.canonical())
-        .add("default", parameter.preferred ? parameter.preferred->repr() : "");
-  for (const std::string& name : spec.size_names) key.add("size", name);
-  for (const Expression& constraint : spec.constraints) key.add("constraint", constraint.canonical());
-  for (const Argument& argument : spec.arguments) add_argument(key, argument);
-  add_launch(key, spec.launch);
-  add_launch(key, spec.reference_launch);
-  for (const Sizes& sizes : spec.verify_sizes) key.add("verify", sizes_text(spec, sizes));
-  if (spec.verify_misaligned) key.add("misaligned", 1);
-  return key.finish();
-}
 
 std::string definition(std::string_view name, const Value& value) {
   return fmt::format("#define {} {}\n", name, value.macro());
@@ -90,7 +46,9 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   for (const Argument& argument : spec_.arguments)
     if (argument.symbol) common_.symbols.push_back(argument.name);
   find_used_names();
-  identity_ = identify(spec_, common_);
+  identity_ = code_digest(spec_, common_);
+  space_ = space_digest(spec_);
+  former_identity_ = format_1_digest(spec_, common_);
 }
 
 void Program::find_used_names() {
@@ -152,17 +110,27 @@ jit::Recipe Program::reference_recipe(const Binding& binding, const Config& conf
   return reference;
 }
 
-std::string Program::class_key(const Sizes& sizes) const {
+Program Program::with_tag(std::string tag) const {
+  constexpr std::size_t kLongestTag = 256;
+  if (tag.size() > kLongestTag) fail_input("{}: a tag has at most {} bytes", spec_.name, kLongestTag);
+  Program tagged = *this;
+  tagged.tag_ = std::move(tag);
+  return tagged;
+}
+
+std::string Program::class_key(const std::string& identity, const Sizes& sizes) {
   cache::KeyBuilder key("size class 1");
-  key.add("kernel", identity_);
+  key.add("kernel", identity);
   for (const std::int64_t size : sizes) key.add("class", size_class(size));
   return key.finish();
 }
 
 cache::TuningKey Program::tuning_key(const Binding& binding) const {
   const jit::Device& device = binding.device();
-  return {identity_,       device.name,   device.cc,
-          device.sm_count, device.driver, json_text(sizes_json(spec_, binding.sizes()))};
+  return {identity_,     device.name,
+          device.cc,     device.sm_count,
+          device.driver, json_text(sizes_json(spec_, binding.sizes())),
+          tag_};
 }
 
 }  // namespace autotune::tuner

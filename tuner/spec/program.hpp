@@ -19,10 +19,18 @@ class Program {
   [[nodiscard]] const Spec& spec() const { return spec_; }
 
   [[nodiscard]] const Bundle& bundle() const { return bundle_; }
-  [[nodiscard]] cache::KernelRecord record() const { return {identity_, spec_.name, bundle_text(bundle_)}; }
+  [[nodiscard]] cache::KernelRecord record() const {
+    return {identity_, spec_.name, bundle_text(bundle_), former_identity_, space_};
+  }
 
-  /// Digest of all in the source and the spec that a measurement depends on.
+  // The digests of identity.hpp.
   [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] const std::string& space() const { return space_; }
+  [[nodiscard]] const std::string& former_identity() const { return former_identity_; }
+
+  /// The user's name for a kind of data. Each tag has winners of its own.
+  [[nodiscard]] const std::string& tag() const { return tag_; }
+  [[nodiscard]] Program with_tag(std::string tag) const;
 
   /// Configurations that differ only in parameters that the source never sees get equal recipes.
   [[nodiscard]] jit::Recipe recipe(const Binding& binding, const Config& config) const;
@@ -32,8 +40,9 @@ class Program {
 
   [[nodiscard]] cache::TuningKey tuning_key(const Binding& binding) const;
 
-  /// WinnerRecord::size_class.
-  [[nodiscard]] std::string class_key(const Sizes& sizes) const;
+  /// WinnerRecord::size_class. It goes by powers of two, whatever classes the spec has.
+  [[nodiscard]] std::string class_key(const Sizes& sizes) const { return class_key(identity_, sizes); }
+  [[nodiscard]] static std::string class_key(const std::string& identity, const Sizes& sizes);
 
  private:
   void find_used_names();
@@ -44,6 +53,9 @@ class Program {
   std::set<std::string, std::less<>> identifiers_;
   std::vector<bool> launch_only_;
   std::string identity_;
+  std::string space_;
+  std::string former_identity_;
+  std::string tag_;
 };
 
 /// Throws an input Error if the spec's arguments differ from the parameters of `kernel` as compiled.

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,8 @@ struct Parameter {
 
 /// What a buffer holds before a launch.
 struct Fill {
-  enum class Kind { unspecified, constant, random, generated, npy_file, raw_file };  // In keys: only append.
+  // Its numbers are in the digests of cache format 1, so only append.
+  enum class Kind { unspecified, constant, random, generated, npy_file, raw_file };
 
   Kind kind = Kind::unspecified;
   Expression value;  ///< The constant, the generator, or the low end of the random range.
@@ -44,18 +46,32 @@ struct Fill {
   fs::path file;
 };
 
+enum class Compare {
+  elements,   ///< Each element with the reference's of the same index.
+  any_order,  ///< The same, after both have been sorted.
+  none,
+};
+
+inline constexpr std::array<std::string_view, 3> kCompareNames{"elements", "any_order", "none"};
+
+/// How near to the reference's an output must be.
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
+  double mismatches = 0;  ///< The share of the elements that may be out of tolerance.
+  Compare compare = Compare::elements;
 };
 
-enum class Access {  // Its numbers are in the keys of stored winners, so only append.
+enum class Access {  // Its numbers are in the digests of cache format 1, so only append.
   in,
   out,
   inout,
   scratch,       ///< A work area: the kernel may read and write it, but it is neither an input nor an output.
   partial_sums,  ///< An output that configurations divide differently, so that only its total is compared.
 };
+
+inline constexpr std::array<std::string_view, 5> kAccessNames{"in", "out", "inout", "scratch",
+                                                              "partial_sums"};
 
 /// A number passed by value: a whole argument, or a field of a struct.
 struct Field {
@@ -111,9 +127,16 @@ struct LaunchRules {
   bool cooperative = false;
 };
 
+/// How one problem size is divided into classes, each of which shares a winner.
+struct Dispatch {
+  bool exact = false;                ///< Each value is a class.
+  std::vector<std::int64_t> bounds;  ///< The largest value of each class, rising. Powers of two follow them.
+};
+
 /// A tuning problem, whichever format it was written in.
 ///
-/// Its expressions read slots in this order: the parameters, the problem sizes, then those of Builtin.
+/// Its expressions read slots in this order: the parameters, the problem sizes, those of Builtin, and then
+/// the alignment of each argument.
 struct Spec {
   enum Builtin : std::size_t { sm_count, cc, max_shared, blocks_per_sm, element_index, builtin_count };
 
@@ -140,7 +163,9 @@ struct Spec {
   std::string reference;  ///< A kernel in the same source; empty to use the default configuration.
   LaunchRules reference_launch;
   std::vector<Sizes> verify_sizes;
-  bool verify_misaligned = false;  ///< Each of `verify_sizes` is checked again with misaligned buffers.
+  bool verify_misaligned = false;     ///< Each of `verify_sizes` is checked again with misaligned buffers.
+  bool constraints_complete = false;  ///< The author's word that the constraints state every need.
+  std::vector<Dispatch> dispatch;     ///< One for each problem size, or none for powers of two.
 
   /// What a launch moves and computes. They only turn a time into a rate.
   std::optional<Expression> bytes;
@@ -151,7 +176,10 @@ struct Spec {
 
   [[nodiscard]] std::size_t size_slot(std::size_t index) const { return parameters.size() + index; }
   [[nodiscard]] std::size_t slot(Builtin which) const { return size_slot(size_names.size()) + which; }
-  [[nodiscard]] std::size_t slot_count() const { return slot(builtin_count); }
+  [[nodiscard]] std::size_t alignment_slot(std::size_t argument) const {
+    return slot(builtin_count) + argument;
+  }
+  [[nodiscard]] std::size_t slot_count() const { return alignment_slot(arguments.size()); }
 
   /// Whether `argument` is an integer whose value follows the parameters, so that each variant sets it.
   [[nodiscard]] bool is_computed(const Argument& argument) const;

@@ -83,9 +83,17 @@ bool Spec::is_computed(const Argument& argument) const {
 }
 
 void check_dependencies(const Spec& spec) {
-  const auto before_compiling = [&](const Expression& expression) {
+  const auto without_occupancy = [&](const Expression& expression) {
     for (const std::size_t slot : expression.slots())
       if (slot == spec.slot(Spec::blocks_per_sm)) expression.refuse("only a grid may use blocks_per_sm");
+  };
+  const auto without_alignment = [&](const Expression& expression) {
+    for (const std::size_t slot : expression.slots())
+      if (slot >= spec.alignment_slot(0)) expression.refuse("only a constraint may use alignment");
+  };
+  const auto before_compiling = [&](const Expression& expression) {
+    without_occupancy(expression);
+    without_alignment(expression);
   };
   const auto for_all_configs = [&](const Expression& expression) {
     before_compiling(expression);
@@ -100,10 +108,11 @@ void check_dependencies(const Spec& spec) {
   for (const Parameter& parameter : spec.parameters) for_all_configs(parameter.values);
   if (spec.bytes) for_all_configs(*spec.bytes);
   if (spec.flops) for_all_configs(*spec.flops);
-  for (const Expression& constraint : spec.constraints) before_compiling(constraint);
+  for (const Expression& constraint : spec.constraints) without_occupancy(constraint);
   for (const LaunchRules* rules : {&spec.launch, &spec.reference_launch}) {
     for (const Expression& extent : rules->block) before_compiling(extent);
     for (const Expression& extent : rules->cluster) before_compiling(extent);
+    for (const Expression& extent : rules->grid) without_alignment(extent);
     before_compiling(rules->shared);
   }
   for (const Argument& argument : spec.arguments) {

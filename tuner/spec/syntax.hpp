@@ -18,7 +18,7 @@ inline constexpr std::size_t kMaxFileTerms = 300'000;  ///< Of all the expressio
 inline constexpr std::int64_t kMaxWork =
     1'000'000;  ///< List items made at once; an Effort allows twice as many.
 
-enum class Op : std::uint8_t {  // Its numbers are in the keys of stored winners, so only append.
+enum class Op : std::uint8_t {  // Its numbers are in the digests of cache format 1, so only append.
   // Binary arithmetic.
   add,
   subtract,

@@ -102,19 +102,30 @@ class ArgumentReader {
     return inherited;
   }
 
+  static void read_comparison(const TomlEntry& entry, Tolerance& tolerance) {
+    tolerance.compare =
+        static_cast<Compare>(entry["compare"].choice({kCompareNames.begin(), kCompareNames.end()}, 0));
+    if (!entry["mismatches"]) return;
+    const Value share = entry["mismatches"].value();
+    if (!share.is_number() || !(share.real() >= 0 && share.real() < 1))
+      entry["mismatches"].refuse("expected a share from 0 up to, but without, 1, such as 0.01 for 1%");
+    tolerance.mismatches = share.real();
+  }
+
   static Access access_of(const TomlEntry& entry) {
-    return static_cast<Access>(entry.choice({"in", "out", "inout", "scratch", "partial_sums"}, 0));
+    return static_cast<Access>(entry.choice({kAccessNames.begin(), kAccessNames.end()}, 0));
   }
 
   void read_buffer(const TomlEntry& entry, Argument& argument) const {
     entry.allow_only({"name", "type", "size", "access", "value", "random", "generate", "file", "expected",
-                      "rtol", "atol", "symbol", "texture"});
+                      "rtol", "atol", "mismatches", "compare", "symbol", "texture"});
     argument.type = type_of(entry["type"]);
     argument.size = entry["size"].expression(names_);
     argument.fill = read_fill(entry);
     if (entry["expected"])
       argument.expected = {.kind = Fill::Kind::npy_file, .file = folder_ / entry["expected"].string()};
     argument.tolerance = read_tolerance(entry, read_tolerance(verify_, {}));
+    read_comparison(entry, argument.tolerance);
     argument.symbol = !argument.passed || entry["symbol"].flag(false);
     argument.access = access_of(entry["access"]);
     if (argument.symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
@@ -124,7 +135,12 @@ class ArgumentReader {
         (fill.kind == Fill::Kind::constant && fill.value.constant() && !fill.value.constant()->truth());
     if (argument.access == Access::partial_sums && (entry["expected"] || !zeros))
       entry["access"].refuse("partial sums start as zeros, and take no other fill and no expected data");
-    for (const char* key : {"expected", "rtol", "atol"})
+    if (argument.access == Access::partial_sums && (entry["compare"] || entry["mismatches"]))
+      entry["access"].refuse("partial sums are compared by their total, and take no compare or mismatches");
+    for (const char* key : {"expected", "rtol", "atol", "mismatches"})
+      if (argument.tolerance.compare == Compare::none && entry[key])
+        entry[key].refuse(R"(this output has compare = "none"; remove one of the two keys)");
+    for (const char* key : {"expected", "rtol", "atol", "mismatches", "compare"})
       if (!argument.is_output() && entry[key])
         entry[key].refuse(fmt::format("{} is never compared; remove this key, or make the buffer an output",
                                       argument.written() ? "a scratch buffer" : "an input"));

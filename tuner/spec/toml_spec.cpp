@@ -16,7 +16,7 @@ class TomlReader {
   Spec read(const Settings& constants) && {
     root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
                       "constants", "problem", "params", "derived", "launch", "verify", "bytes", "flops",
-                      "target"});
+                      "target", "dispatch"});
     spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
     spec_.kernel = root_["kernel"].string();
@@ -37,6 +37,7 @@ class TomlReader {
       if (!root_["launch"][key]) root_["launch"][key].refuse("this key is missing");
     read_launch(root_["launch"], spec_.launch);
     read_verify(root_["verify"]);
+    read_dispatch(root_["dispatch"]);
     if (root_["bytes"]) spec_.bytes = root_["bytes"].expression(names_);
     if (root_["flops"]) spec_.flops = root_["flops"].expression(names_);
     check_dependencies(spec_);
@@ -54,9 +55,10 @@ class TomlReader {
 
   /// TOML gives every later line to the open table, where a list of constraints would pass for a parameter.
   void check_strays() const {
-    for (const char* table : {"constants", "problem", "params", "derived", "launch", "verify"})
-      for (const char* stray : {"constraints", "options", "args", "symbols"})
-        if (const TomlEntry entry = root_[table][stray]; entry.is_array())
+    for (const char* table : {"constants", "problem", "params", "derived", "launch", "verify", "dispatch"})
+      for (const char* stray : {"constraints", "options", "args", "symbols", "dispatch"})
+        if (const TomlEntry entry = root_[table][stray];
+            entry.key() == "dispatch" ? entry.is_table() : entry.is_array())
           entry.refuse("move this key above the first [table]");
   }
 
@@ -89,6 +91,11 @@ class TomlReader {
     }
     for (std::size_t i = 0; i < parameters.size(); ++i)
       define_name(names_, parameters[i].key(), Expression::slot(i), parameters[i].origin());
+    const std::vector<TomlEntry> arguments = root_["args"].items(kMaxNames);
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      if (const TomlEntry& entry = arguments[i];
+          entry["name"].is_string() && entry["size"] && !entry["texture"])
+        names_.emplace(alignment_name(entry["name"].string()), Expression::slot(spec_.alignment_slot(i)));
     std::size_t terms = 0;
     for (const TomlEntry& entry : root_["derived"].members()) {
       const Expression meaning = entry.expression(names_);
@@ -128,7 +135,8 @@ class TomlReader {
 
   void read_verify(const TomlEntry& verify) {
     verify.allow_only({"reference", "block", "grid", "cluster", "shared", "cooperative", "rtol", "atol",
-                       "problems", "misaligned"});
+                       "problems", "misaligned", "constraints_complete"});
+    spec_.constraints_complete = verify["constraints_complete"].flag(false);
     if (verify["reference"]) spec_.reference = verify["reference"].string();
     for (const char* key : {"block", "grid", "cluster", "shared", "cooperative"})
       if (verify[key] && spec_.reference.empty())
@@ -148,6 +156,21 @@ class TomlReader {
     spec_.verify_misaligned = misaligned.flag(false);
     if (spec_.verify_misaligned && spec_.verify_sizes.empty())
       misaligned.refuse("this repeats the checks at verify.problems, and there are none; list some");
+  }
+
+  void read_dispatch(const TomlEntry& table) {
+    table.allow_only(spec_.size_names);
+    if (table.members().empty()) return;
+    for (const std::string& name : spec_.size_names) {
+      const TomlEntry entry = table[name];
+      Dispatch& dispatch = spec_.dispatch.emplace_back();
+      if (entry.is_string()) {
+        dispatch.exact = entry.choice({"exact"}, 1) == 0;
+        continue;
+      }
+      for (const TomlEntry& bound : entry.items(kMaxNames)) dispatch.bounds.push_back(size_of(bound));
+      std::sort(dispatch.bounds.begin(), dispatch.bounds.end());
+    }
   }
 
   TomlEntry root_;

@@ -6,12 +6,12 @@ namespace {
 jit::Sampling read_sampling(const TomlEntry& table, const Type& type, std::size_t rank) {
   using Address = jit::Sampling::Address;
   table.allow_only({"memory", "filter", "address", "normalized", "read"});
-  const jit::Sampling sampling{
-      .array = table["memory"].choice({"linear", "array"}, rank > 1 ? 1 : 0) == 1,
-      .interpolated = table["filter"].choice({"point", "linear"}, 0) == 1,
-      .address = static_cast<Address>(table["address"].choice({"wrap", "clamp", "mirror", "border"}, 1)),
-      .normalized = table["normalized"].flag(false),
-      .as_float = table["read"].choice({"element", "normalized_float"}, 0) == 1};
+  const jit::Sampling sampling{.array = table["memory"].choice({"linear", "array"}, rank > 1 ? 1 : 0) == 1,
+                               .interpolated = table["filter"].choice({"point", "linear"}, 0) == 1,
+                               .address = static_cast<Address>(table["address"].choice(
+                                   {jit::kAddressNames.begin(), jit::kAddressNames.end()}, 1)),
+                               .normalized = table["normalized"].flag(false),
+                               .as_float = table["read"].choice({"element", "normalized_float"}, 0) == 1};
   if (!sampling.array && rank == 3) table["memory"].refuse(R"(a 3-D texture needs memory = "array")");
   if (!sampling.array && rank == 1 &&
       (sampling.interpolated || sampling.normalized || sampling.address != Address::clamp))

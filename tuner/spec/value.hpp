@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -58,6 +59,12 @@ class Value {
   };
   std::shared_ptr<const void> heap_;
 };
+
+/// As ==, but a float that went through JSON may be off in its last digit.
+inline bool same_value(const Value& known, const Value& read) {
+  return known == read || (known.kind() == Value::Kind::real && read.is_number() &&
+                           std::abs(known.real() - read.real()) <= 1e-14 * std::abs(known.real()));
+}
 
 /// What expressions have cost so far. Those that share one also share the limits on it, so that many cannot
 /// do what one may not.

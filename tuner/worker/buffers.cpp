@@ -3,48 +3,21 @@
 #include <algorithm>
 
 namespace autotune::tuner {
-namespace {
 
-constexpr std::size_t kGuardBytes = std::size_t{256} << 10;
-
-/// Among integers -1 is a common result, so their poison is another byte.
-unsigned char poison_of(Scalar type) { return type.family == Scalar::floating ? kPoisonByte : 0xA5; }
-
-/// Room for a long sum in another order, and far below what a wrong index or a lost term does.
-double default_tolerance(Scalar type) {
-  if (type.family != Scalar::floating) return 0;
-  return type.fraction_bits == 52   ? 1e-10
-         : type.fraction_bits == 23 ? 1e-4
-         : type.fraction_bits == 10 ? 2e-3
-                                    : 1.6e-2;
-}
-
-}  // namespace
-
-Buffers::Buffers(Prober& prober, Workload workload) : prober_(prober), workload_(std::move(workload)) {
-  for (std::size_t i = 0; i < workload_.regions.size(); ++i) {
-    const Region& region = workload_.regions[i];
-    allocations_.emplace_back(prober.driver(),
-                              (2 * kGuardBytes + region.misalignment + region.bytes + 7) / 8 * 8);
-    // A kernel that writes back past the end what it read there, changed or not, must still alter the guard.
-    const bool written = std::any_of(workload_.views.begin(), workload_.views.end(),
-                                     [&](const View& view) { return view.region == i && view.written; });
-    prober.set_bytes(allocations_[i].span(),
-                     written ? static_cast<unsigned char>(0x3B + i % 4) : kPoisonByte);
-    prober.fill(region.contents, span_of_region(i));
-    seal_region(i);
+Buffers::Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workload)
+    : prober_(prober),
+      arena_(arena),
+      workload_(std::move(workload)),
+      extremes_(workload_.staging.probe && !workload_.has_expected()) {
+  for (std::size_t i = 0; i < workload_.regions.size(); ++i) place_region(i, kept);
+  for (const View& view : workload_.views) {
+    refill(view);
+    if (view.refill.ordinary && workload_.staging.alternates) phases_ = 2;
   }
   for (View& view : workload_.views) {
     if (!view.written || view.count == 0) continue;
-    if (view.scratch) {
-      Written& scratch = scratch_.emplace_back(Written{&view, {}});
-      if (!view.poisoned) keep_initial(scratch);
-      continue;
-    }
-    Output& output = outputs_.emplace_back(
-        Output{{&view, {}}, jit::DeviceMemory(prober.driver(), (view.bytes() + 7) / 8 * 8)});
-    if (!view.poisoned && !view.summed) keep_initial(output);
-    seals_.push_back({output.expected.span(), "far outside its buffers"});
+    Written& buffer = written_.emplace_back(Written{&view});
+    if (!view.poisoned && !view.summed) keep_initial(buffer);
   }
   for (const Sampled& texture : workload_.textures) make_texture(texture);
   for (Passed& parameter : workload_.parameters) {
@@ -54,16 +27,68 @@ Buffers::Buffers(Prober& prober, Workload workload) : prober_(prober), workload_
     }
     arguments_.push_back(parameter.bytes.data());
   }
-  take_checksums();
+  settle_seals();
 }
 
-jit::DeviceSpan Buffers::span_of_region(std::size_t region) const {
-  return {allocations_[region].address() + kGuardBytes + workload_.regions[region].misalignment,
-          workload_.regions[region].bytes};
+void Buffers::place_region(std::size_t index, KeptFiles& kept) {
+  const Region& region = workload_.regions[index];
+  const Staging& staging = workload_.staging;
+  const std::size_t guard = std::size_t{staging.at_edge ? 32U : 256U} << 10;
+  const std::size_t bytes =
+      (guard + region.misalignment + region.bytes + (staging.at_edge ? 0 : guard) + 511) / 512 * 512;
+  const jit::DeviceSpan block = arena_.take(bytes);
+  const jit::DeviceSpan guarded{block.address + (staging.at_edge ? block.bytes - bytes : 0), bytes};
+  const jit::DeviceSpan used =
+      regions_.emplace_back(jit::DeviceSpan{guarded.address + guard + region.misalignment, region.bytes});
+
+  // A kernel that writes back past the end what it read there, changed or not, must still alter the guard.
+  const bool written = std::ranges::any_of(
+      workload_.views, [&](const View& view) { return view.region == index && view.written; });
+  prober_.set_bytes(guarded, written ? static_cast<unsigned char>(0x3B + index % 4) : kPoisonByte);
+  if (staging.keep_files && region.contents.kind == Contents::Kind::file && region.bytes > 0) {
+    const auto [copy, added] = kept.try_emplace({region.contents.path, region.contents.offset, region.bytes},
+                                                prober_.driver(), region.bytes);
+    if (added) prober_.fill(region.contents, copy->second.span());
+    prober_.copy(used.address, copy->second.span());
+  } else {
+    prober_.fill(region.contents, used, staging.seed, extremes_);
+  }
+  seal_region(index, guarded);
+}
+
+void Buffers::seal_region(std::size_t region, jit::DeviceSpan guarded) {
+  std::vector<const View*> views;
+  for (const View& view : workload_.views)
+    if (view.region == region) views.push_back(&view);
+  std::ranges::stable_sort(views, {}, &View::offset);
+  const auto seal_between = [&](CUdeviceptr from, CUdeviceptr to, const std::string& what, bool input) {
+    if (from < to) seal({from, to - from}, what, input);
+  };
+  const auto input = std::ranges::find_if(views, [](const View* view) { return !view->written; });
+  const bool has_input = input != views.end();
+  const std::string past = fmt::format("past the end of '{}'", views.back()->name);
+  const std::string within = has_input ? fmt::format("to the input '{}'", (*input)->name) : past;
+
+  const jit::DeviceSpan used = regions_[region];
+  seal_between(guarded.address, used.address, fmt::format("before the start of '{}'", views.front()->name),
+               false);
+  seal_between(used.address + used.bytes, guarded.address + guarded.bytes, past, false);
+  CUdeviceptr from = used.address;
+  for (const View* view : views) {
+    if (!view->written) continue;
+    seal_between(from, span_of(*view).address, within, has_input);
+    from = std::max(from, span_of(*view).address + view->bytes());
+  }
+  seal_between(from, used.address + used.bytes, within, has_input);
 }
 
 jit::DeviceSpan Buffers::span_of(const View& view) const {
-  return {span_of_region(view.region).address + view.offset, view.bytes()};
+  return {regions_[view.region].address + view.offset, view.bytes()};
+}
+
+void Buffers::refill(const View& view) {
+  const Bits seed = workload_.staging.seed + (view.refill.ordinary ? phase_ << 32 : 0);
+  prober_.fill(view.refill, span_of(view), seed, extremes_);
 }
 
 void Buffers::make_texture(const Sampled& texture) {
@@ -82,47 +107,10 @@ void Buffers::make_texture(const Sampled& texture) {
 }
 
 void Buffers::keep_initial(Written& buffer) {
-  buffer.initial = jit::DeviceMemory(prober_.driver(), (buffer.view->bytes() + 7) / 8 * 8);
-  prober_.copy(buffer.initial.address(), span_of(*buffer.view));
-  seals_.push_back({buffer.initial.span(), "far outside its buffers"});
-}
-
-void Buffers::seal_region(std::size_t region) {
-  std::vector<const View*> views;
-  for (const View& view : workload_.views)
-    if (view.region == region) views.push_back(&view);
-  std::sort(views.begin(), views.end(), [](const View* a, const View* b) { return a->offset < b->offset; });
-  const auto seal = [&](CUdeviceptr from, CUdeviceptr to, const std::string& what, bool input) {
-    if (from < to) seals_.push_back({{from, to - from}, what, input});
-  };
-  const jit::DeviceSpan all = allocations_[region].span(), used = span_of_region(region);
-  seal(all.address, used.address, fmt::format("before the start of '{}'", views.front()->name), false);
-  seal(used.address + used.bytes, all.address + all.bytes,
-       fmt::format("past the end of '{}'", views.back()->name), false);
-
-  const auto input =
-      std::find_if(views.begin(), views.end(), [](const View* view) { return !view->written; });
-  if (input == views.end()) return;
-  const std::string what = fmt::format("to the input '{}'", (*input)->name);
-  CUdeviceptr from = used.address;
-  for (const View* view : views) {
-    if (!view->written) continue;
-    seal(from, span_of(*view).address, what, true);
-    from = std::max(from, span_of(*view).address + view->bytes());
-  }
-  seal(from, used.address + used.bytes, what, true);
-}
-
-// The findings: the spare one, one for each output, one for each seal.
-std::vector<Finding> Buffers::collect() {
-  for (std::size_t i = 0; i < seals_.size(); ++i) prober_.checksum(seals_[i].span, 1 + outputs_.size() + i);
-  return prober_.collect(1 + outputs_.size() + seals_.size());
-}
-
-void Buffers::take_checksums() {
-  const std::vector<Finding> findings = collect();
-  for (std::size_t i = 0; i < seals_.size(); ++i)
-    seals_[i].checksum = findings[1 + outputs_.size() + i].count;
+  const jit::DeviceSpan span = span_of(*buffer.view);
+  buffer.initial = arena_.take(span.bytes).address;
+  prober_.copy(buffer.initial, span);
+  seal({buffer.initial, span.bytes}, "far outside its buffers");
 }
 
 void Buffers::set_symbols(const jit::Module& module, const std::vector<std::string>& names) {
@@ -137,125 +125,91 @@ void Buffers::set_symbols(const jit::Module& module, const std::vector<std::stri
   }
 }
 
-void Buffers::restore(const Written& buffer) {
-  const jit::DeviceSpan span = span_of(*buffer.view);
-  if (buffer.view->poisoned || buffer.view->summed)
-    prober_.set_bytes(span, buffer.view->summed ? 0 : poison_of(buffer.view->type));
-  else
-    prober_.copy(span.address, {buffer.initial.address(), span.bytes});
-}
-
 void Buffers::reset() {
-  for (const Written& scratch : scratch_) restore(scratch);
-  for (const Output& output : outputs_) restore(output);
-}
-
-void Buffers::add_up(const View& view) {
-  const jit::DeviceSpan span = span_of(view);
-  const auto width = static_cast<std::size_t>(view.type.bytes);
-  std::vector<char> bytes(span.bytes);
-  prober_.download(bytes.data(), span);
-  double real = 0;
-  Bits whole = 0;
-  for (std::size_t at = 0; at < bytes.size(); at += width) {
-    Bits bits = 0;
-    std::memcpy(&bits, &bytes[at], width);
-    real += decode(view.type, bits);
-    whole += bits;
+  for (const auto& [view, initial] : written_) {
+    const jit::DeviceSpan span = span_of(*view);
+    if (initial != 0)
+      prober_.copy(span.address, {initial, span.bytes});
+    else
+      prober_.set_bytes(span, view->summed ? 0 : poison_byte(view->type));
   }
-  prober_.set_bytes(span, 0);
-  const Bits total = view.type.family == Scalar::floating ? encode_float(view.type, real) : whole;
-  prober_.fill({Contents::Kind::constant, view.type, total}, {span.address, width});
 }
 
-void Buffers::compare() {
-  for (const Output& output : outputs_)
-    if (output.view->summed) add_up(*output.view);
-  for (std::size_t i = 0; i < outputs_.size(); ++i)
-    prober_.compare(elements_of(*outputs_[i].view), outputs_[i].expected.address(), outputs_[i].relative,
-                    outputs_[i].absolute, 1 + i);
+void Buffers::use_phase(std::size_t phase) {
+  if (std::exchange(phase_, phase) == phase) return;
+  for (const auto& [view, initial] : written_)
+    if (initial != 0) prober_.copy(span_of(*view).address, {initial, view->bytes()});
+  for (const View& view : workload_.views)
+    if (view.refill.ordinary) refill(view);
+  for (const auto& [view, initial] : written_)
+    if (initial != 0) prober_.copy(initial, span_of(*view));
+  settle_seals();
 }
 
-std::string Buffers::describe_mismatch(const Output& output, const Finding& finding) const {
-  const View& view = *output.view;
-  const Bits index = ~finding.first_inverted;
-  const auto width = static_cast<std::size_t>(view.type.bytes);
-  const auto element = [&](CUdeviceptr base) {
-    Bits bits = 0, poison = 0;
-    prober_.download(&bits, {base + index * width, width});
-    std::memset(&poison, poison_of(view.type), width);
-    return view.poisoned && bits == poison ? "left unwritten"
-                                           : fmt::format("{:.9g}", decode(view.type, bits));
-  };
-  if (view.summed)
-    return fmt::format("the total of {} is {}{}{}", view.name, element(span_of(view).address), kMismatchWords,
-                       element(output.expected.address()));
-  return fmt::format("{}[{}] is {}{}{} ({} wrong of {})", view.name, index, element(span_of(view).address),
-                     kMismatchWords, element(output.expected.address()),
-                     std::min<Bits>(finding.count, view.count), view.count);
+bool Buffers::signed_by_default() const {
+  const auto is_signed = [](const Contents& contents) { return contents.ordinary && contents.low < 0; };
+  return std::ranges::any_of(workload_.views, is_signed, &View::refill) ||
+         std::ranges::any_of(workload_.textures, is_signed, &Sampled::contents);
 }
 
-Finding Buffers::inspect(Measurement& measurement, bool is_reference) {
-  const std::vector<Finding> findings = collect();
-  const auto reject = [&](std::string reason) {
-    measurement.status = Status::wrong_result;
-    measurement.reason = std::move(reason);
-    return findings[kSpareFinding];
-  };
-  for (std::size_t i = 0; i < seals_.size(); ++i) {
-    if (findings[1 + outputs_.size() + i].count == seals_[i].checksum) continue;
-    measurement.damaged = true;
-    return reject(
-        "it wrote " + seals_[i].what +
-        (is_reference && seals_[i].input ? "; if it should, give that buffer access = \"inout\"" : ""));
-  }
-  for (std::size_t i = 0; i < outputs_.size(); ++i)
-    if (findings[1 + i].count != 0) return reject(describe_mismatch(outputs_[i], findings[1 + i]));
-  return findings[kSpareFinding];
+bool Buffers::inputs_are_constant() {
+  const auto is_input = [](const View& view) { return !view.written && view.count > 1; };
+  if (!workload_.textures.empty() || std::ranges::none_of(workload_.views, is_input)) return false;
+  return std::ranges::all_of(workload_.views, [&](const View& view) {
+    return !is_input(view) || (!view.refill.ordinary && prober_.survey(elements_of(view)).different == 0);
+  });
 }
 
 bool Buffers::drop_poison() {
   bool dropped = false;
-  for (Output& output : outputs_) {
-    View& view = *output.view;
+  for (Written& buffer : written_) {
+    View& view = *buffer.view;
     const Contents& contents = workload_.regions[view.region].contents;
-    if (!view.poisoned || contents.kind == Contents::Kind::none ||
-        prober_.survey(elements_of(view)).nans == 0)
+    if (!view.poisoned || view.scratch || view.type.family != Scalar::floating ||
+        contents.kind == Contents::Kind::none)
       continue;
-    prober_.fill(contents, span_of_region(view.region));
+    if (const Tally tally = prober_.survey(elements_of(view)); tally.nans + tally.poisoned == 0) continue;
+    prober_.fill(contents, span_of(view));
     view.poisoned = false;
-    keep_initial(output);
+    keep_initial(buffer);
     dropped = true;
   }
-  if (dropped) take_checksums();
+  settle_seals();
   return dropped;
 }
 
-void Buffers::keep_outputs(Measurement& measurement) {
-  for (Output& output : outputs_) {
-    const View& view = *output.view;
-    if (view.summed) add_up(view);
-    if (view.expected.kind == Contents::Kind::none) prober_.copy(output.expected.address(), span_of(view));
-    prober_.fill(view.expected, {output.expected.address(), view.bytes()});
-    const Prober::Outline outline = prober_.survey({output.expected.address(), view.count, view.type});
-    if (outline.nans == view.count) {
-      measurement.status = Status::wrong_result;
-      measurement.reason = fmt::format(
-          "it left all of '{}' unwritten or NaN. If it reads that buffer, give it access = \"inout\". A read "
-          "past the end of an input gives NaN too, so check the inputs' sizes",
-          view.name);
-    } else if (outline.nans > 0) {
-      measurement.notes.push_back(
-          fmt::format("the reference leaves {} of the {} elements of '{}' unwritten or NaN, and variants "
-                      "must do the same; if it should not, check the grid and the inputs' sizes",
-                      outline.nans, view.count, view.name));
-    }
-    // Where terms cancel, the error follows their size and not the result's, so a typical element sets a
-    // floor.
-    output.relative = view.tolerance.relative.value_or(default_tolerance(view.type));
-    output.absolute = view.tolerance.absolute.value_or(output.relative * outline.median_magnitude);
+void Buffers::seal(jit::DeviceSpan span, std::string what, bool input) {
+  unseal(span.address);
+  seals_.push_back({span, std::move(what), input});
+}
+
+void Buffers::unseal(CUdeviceptr address) {
+  std::erase_if(seals_, [&](const Seal& seal) { return seal.span.address == address; });
+}
+
+void Buffers::settle_seals() {
+  std::vector<Seal*> open;
+  for (Seal& seal : seals_) {
+    if (seal.checksums[phase_]) continue;
+    prober_.checksum(seal.span, open.size());
+    open.push_back(&seal);
   }
-  take_checksums();
+  if (open.empty()) return;
+  const std::vector<Finding> findings = prober_.collect(open.size());
+  for (std::size_t i = 0; i < open.size(); ++i) open[i]->checksums[phase_] = findings[i].count;
+}
+
+std::vector<Finding> Buffers::inspect(std::size_t count, Measurement& measurement, bool is_reference) {
+  for (std::size_t i = 0; i < seals_.size(); ++i) prober_.checksum(seals_[i].span, count + i);
+  std::vector<Finding> findings = prober_.collect(count + seals_.size());
+  for (std::size_t i = 0; i < seals_.size() && measurement.ok(); ++i) {
+    if (findings[count + i].count == seals_[i].checksums[phase_]) continue;
+    const char* hint =
+        is_reference && seals_[i].input ? "; if it should, give that buffer access = \"inout\"" : "";
+    measurement = {Status::wrong_result, "it wrote " + seals_[i].what + hint, Flaw::stray_write};
+  }
+  findings.resize(count);
+  return findings;
 }
 
 }  // namespace autotune::tuner

@@ -1,20 +1,31 @@
 #pragma once
 
 #include <list>
+#include <map>
 
 #include "jit/texture.hpp"
 #include "tuner/measure/protocol.hpp"
+#include "tuner/worker/arena.hpp"
 #include "tuner/worker/prober.hpp"
 
 namespace autotune::tuner {
 
-/// A workload in GPU memory, with guard zones, and what is needed to tell whether a launch was right.
+/// Parts of files that were uploaded once, by their path, offset and length.
+using KeptFiles = std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, jit::DeviceMemory>;
+
+/// A workload in GPU memory, with guard zones.
 ///
-/// Outputs are compared with the expected ones after each launch. Scratch buffers may hold anything then.
-/// All else, guard zones included, is "sealed": its checksum must never change.
+/// Written buffers are reset before each launch. All else, guard zones included, is "sealed": its checksum
+/// must never change. Ordinary contents may have two versions, called phases.
 class Buffers {
  public:
-  Buffers(Prober& prober, Workload workload);
+  Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workload);
+
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] jit::DeviceSpan span_of(const View& view) const;
+  [[nodiscard]] Elements elements_of(const View& view) const {
+    return {span_of(view).address, view.count, view.type};
+  }
 
   /// For cuLaunchKernel.
   [[nodiscard]] void** arguments() { return arguments_.data(); }
@@ -26,69 +37,61 @@ class Buffers {
   /// `names` are the lowered names of the views that are symbols, in their order.
   void set_symbols(const jit::Module& module, const std::vector<std::string>& names);
 
-  /// Queues putting the outputs and the scratch buffers back as they are before a launch.
+  /// Queues putting the written buffers back as they are before a launch.
   void reset();
 
-  /// Queues comparing the outputs with the expected ones.
-  void compare();
+  [[nodiscard]] std::size_t phases() const { return phases_; }
+  [[nodiscard]] std::size_t phase() const { return phase_; }
+  void use_phase(std::size_t phase);
 
-  /// Waits for the GPU, and notes in `measurement` what went wrong in the launches since the last call.
-  /// Returns the finding at kSpareFinding.
-  Finding inspect(Measurement& measurement, bool is_reference);
+  /// Whether some input holds both signs because the spec gives it no fill.
+  [[nodiscard]] bool signed_by_default() const;
+
+  /// Whether there are inputs, and each holds one value throughout.
+  bool inputs_are_constant();
 
   /// After the reference has run: if poison spoiled an output that has a fill of its own, goes back to that
   /// fill, and returns true. The reference must then run again.
   bool drop_poison();
 
-  /// Takes the outputs as they are now for the expected ones.
-  void keep_outputs(Measurement& measurement);
+  /// Seals `span`, as it is when `settle_seals` is next called.
+  void seal(jit::DeviceSpan span, std::string what, bool input = false);
+  void unseal(CUdeviceptr address);
+  void settle_seals();
 
-  /// The one finding that is free for the caller.
-  static constexpr std::size_t kSpareFinding = 0;
+  /// Waits for the GPU, and returns the first `count` findings. A broken seal makes `measurement` wrong.
+  std::vector<Finding> inspect(std::size_t count, Measurement& measurement, bool is_reference);
 
  private:
-  /// A buffer that is reset before each launch.
   struct Written {
     View* view;
-    jit::DeviceMemory initial;  ///< Empty if the view is poisoned.
-  };
-
-  struct Output : Written {
-    jit::DeviceMemory expected;
-    double relative = 0;
-    double absolute = 0;
+    CUdeviceptr initial = 0;  ///< A copy of its first contents; 0 if it is poisoned or zeroed.
   };
 
   struct Seal {
     jit::DeviceSpan span;
     std::string what;  ///< Completes "it wrote ...".
     bool input = false;
-    Bits checksum = 0;
+    std::array<std::optional<Bits>, 2> checksums;  ///< For each phase.
   };
 
-  [[nodiscard]] jit::DeviceSpan span_of(const View& view) const;
-  [[nodiscard]] jit::DeviceSpan span_of_region(std::size_t region) const;
-  [[nodiscard]] Elements elements_of(const View& view) const {
-    return {span_of(view).address, view.count, view.type};
-  }
+  void place_region(std::size_t region, KeptFiles& kept);
+  void seal_region(std::size_t region, jit::DeviceSpan guarded);
+  void refill(const View& view);
   void make_texture(const Sampled& texture);
   void keep_initial(Written& buffer);
-  void restore(const Written& buffer);
-  /// Waits for the GPU, and leaves the total of `view` in its first element and zeros in the others.
-  void add_up(const View& view);
-  void seal_region(std::size_t region);
-  void take_checksums();
-  std::vector<Finding> collect();
-  [[nodiscard]] std::string describe_mismatch(const Output& output, const Finding& finding) const;
 
   Prober& prober_;
+  Arena& arena_;
   Workload workload_;
-  std::vector<jit::DeviceMemory> allocations_;
+  bool extremes_;
+  std::vector<jit::DeviceSpan> regions_;
   std::list<jit::Texture> textures_;
-  std::vector<Output> outputs_;
-  std::vector<Written> scratch_;
+  std::vector<Written> written_;
   std::vector<Seal> seals_;
   std::vector<void*> arguments_;
+  std::size_t phases_ = 1;
+  std::size_t phase_ = 0;
 };
 
 }  // namespace autotune::tuner

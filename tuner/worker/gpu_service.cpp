@@ -1,6 +1,11 @@
 #include "tuner/worker/gpu_service.hpp"
 
 namespace autotune::tuner {
+namespace {
+
+constexpr std::size_t kGateFinding = 0;
+
+}  // namespace
 
 GpuService::GpuService(const OpenDevice& request)
     : driver_(request.environment), ordinal_(request.uuid.empty() ? request.ordinal : 0) {
@@ -29,6 +34,7 @@ Done GpuService::answer(const OpenContext& /*request*/) {
   *gate_flag_ = 0;
   flush_ = jit::DeviceMemory(driver_,
                              2 * std::max<std::size_t>(static_cast<std::size_t>(device_.l2_bytes), 1 << 16));
+  arena_.emplace(driver_, handle);
   // Only now, so that NVML's start does not compete with the context's, and a cache hit never pays for it.
   throttle_.emplace(driver_.path, device_.uuid);
   return {};
@@ -41,11 +47,22 @@ std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
 Done GpuService::answer(const Stage& request) {
   answer(OpenContext{});
   if (!prober_) prober_.emplace(driver_, device_, request.probes);
-  buffers_.emplace(*prober_, request.workload);
+  comparison_.reset();
+  buffers_.reset();
+  const Staging& staging = request.workload.staging;
+  arena_->rewind(!staging.probe);
+  if (!staging.probe) kept_files_.clear();
+  buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
+  comparison_.emplace(*prober_, *arena_, *buffers_);
   return {};
 }
 
-const jit::Module& GpuService::load(const Launch& launch) {
+std::uint64_t GpuService::answer(const AskMemory& /*request*/) {
+  answer(OpenContext{});
+  return arena_->available();
+}
+
+GpuService::LoadedModule& GpuService::load(const Launch& launch) {
   constexpr std::size_t kKept = 16;  // Enough for the finalists, which take turns.
   const std::string key = cache::digest(launch.image);
   if (modules_.size() >= kKept && !modules_.contains(key)) modules_.clear();
@@ -53,7 +70,7 @@ const jit::Module& GpuService::load(const Launch& launch) {
 }
 
 jit::Resources GpuService::answer(const Inspect& request) {
-  return load(request.launch).function(request.launch.entry).resources();
+  return load(request.launch).module.function(request.launch.entry).resources();
 }
 
 /// The two events and the kernel are queued behind a gate that opens only when all three are there, so the
@@ -63,43 +80,59 @@ void GpuService::queue_timed_launch(const jit::Function& function, const jit::Ge
   while (events_.size() < 2 * sample + 2)
     driver_.check(driver_.event_create(&events_.emplace_back(), 0), "making an event");
   buffers_->reset();
-  prober_->set_bytes(flush_.span(), 0);
   const Bits ticket = *gate_flag_ + 1;
-  prober_->gate(gate_address_, ticket, Buffers::kSpareFinding);
+  if (!buffers_->workload().staging.probe) {
+    prober_->set_bytes(flush_.span(), 0);
+    prober_->gate(gate_address_, ticket, kGateFinding);
+  }
   driver_.check(driver_.event_record(events_[2 * sample], nullptr), "timing");
   function.launch(geometry, nullptr, buffers_->arguments());
   driver_.check(driver_.event_record(events_[2 * sample + 1], nullptr), "timing");
   *gate_flag_ = ticket;
 }
 
-Measurement GpuService::measure(const Launch& launch, int launches, bool is_reference) {
-  Measurement measurement;
-  const auto samples = static_cast<std::size_t>(launches);
-  try {
-    const jit::Module& module = load(launch);
-    const jit::Function function = module.function(launch.entry);
-    function.allow_shared(launch.geometry.shared_bytes);
-    buffers_->set_symbols(module, launch.symbols);
-    for (const Computed& value : launch.computed) buffers_->set_argument(value);
-    // A gate that timed out means that the launch itself waited, as when the driver grows its stacks.
-    for (int tries = 0; tries < 2; ++tries) {
-      for (std::size_t sample = 0; sample < samples; ++sample) {
-        queue_timed_launch(function, launch.geometry, sample);
-        if (!is_reference) buffers_->compare();
-      }
-      if (buffers_->inspect(measurement, is_reference).count == 0 || measurement.status != Status::ok) break;
-    }
+void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
+  const Launch& launch = request.launch;
+  const auto samples = static_cast<std::size_t>(request.launches);
+  LoadedModule& loaded = load(launch);
+  const jit::Function function = loaded.module.function(launch.entry);
+  function.allow_shared(launch.geometry.shared_bytes);
+  // A kernel that replays its last result must meet other data than it did last time.
+  if (!is_reference && loaded.phase == buffers_->phase())
+    buffers_->use_phase((buffers_->phase() + 1) % buffers_->phases());
+  loaded.phase = buffers_->phase();
+  for (const Computed& value : launch.computed) buffers_->set_argument(value);
+  // A gate that timed out means that the launch itself waited, as when the driver grows its stacks.
+  for (int tries = 0; tries < 2; ++tries) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      float elapsed = 0;
-      driver_.check(driver_.event_elapsed(&elapsed, events_[2 * sample], events_[2 * sample + 1]), "timing");
-      measurement.times_ms.push_back(elapsed);
+      buffers_->set_symbols(loaded.module, launch.symbols);
+      queue_timed_launch(function, launch.geometry, sample);
+      if (!is_reference) comparison_->queue();
     }
+    const std::vector<Finding> findings =
+        buffers_->inspect(comparison_->findings(), measurement, is_reference);
+    comparison_->judge(findings, samples, request.advise, measurement);
+    if (findings[kGateFinding].count == 0 || !measurement.ok()) break;
+  }
+  measurement.times_ms.clear();
+  for (std::size_t sample = 0; sample < samples; ++sample) {
+    float elapsed = 0;
+    driver_.check(driver_.event_elapsed(&elapsed, events_[2 * sample], events_[2 * sample + 1]), "timing");
+    measurement.times_ms.push_back(elapsed);
+  }
+}
+
+Measurement GpuService::measure(const Launch& launch, const std::function<void(Measurement&)>& work) {
+  Measurement measurement;
+  try {
+    work(measurement);
   } catch (const jit::DriverError& error) {
     const bool refused =
         error.code() == CUDA_ERROR_INVALID_VALUE || error.code() == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
         error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
         error.code() == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
-    measurement = {refused ? Status::over_limit : Status::crashed, error.what()};
+    measurement = {refused ? Status::over_limit : Status::crashed, error.what(),
+                   error.code() == CUDA_ERROR_ILLEGAL_ADDRESS ? Flaw::out_of_bounds : Flaw::other};
     if (refused) prober_->collect(Prober::kFindings);
   }
   // Its own variables may be left in any state.
@@ -108,15 +141,20 @@ Measurement GpuService::measure(const Launch& launch, int launches, bool is_refe
 }
 
 Measurement GpuService::answer(const RunReference& request) {
-  Measurement measurement = measure(request.launch, 1, true);
-  if (measurement.status == Status::ok && buffers_->drop_poison())
-    measurement = measure(request.launch, 1, true);
-  if (measurement.status == Status::ok) buffers_->keep_outputs(measurement);
-  return measurement;
+  return measure(request.launch, [&](Measurement& measurement) {
+    for (std::size_t phase = 0; phase < buffers_->phases() && measurement.ok(); ++phase) {
+      buffers_->use_phase(phase);
+      run({request.launch}, true, measurement);
+      if (phase == 0 && measurement.ok() && buffers_->drop_poison()) run({request.launch}, true, measurement);
+      if (measurement.ok()) comparison_->keep(measurement);
+    }
+    measurement.constant_inputs =
+        measurement.ok() && request.survey_inputs && buffers_->inputs_are_constant();
+  });
 }
 
 Measurement GpuService::answer(const RunVariant& request) {
-  return measure(request.launch, request.launches, false);
+  return measure(request.launch, [&](Measurement& measurement) { run(request, false, measurement); });
 }
 
 }  // namespace autotune::tuner

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "tuner/worker/buffers.hpp"
+#include "tuner/worker/comparison.hpp"
 #include "tuner/worker/throttle.hpp"
 
 namespace autotune::tuner {
@@ -21,10 +21,21 @@ class GpuService {
   jit::Resources answer(const Inspect& request);
   double answer(const WatchLoad& request) { return prober_->watch(request.milliseconds); }
   std::vector<std::string> answer(const AskThrottling& request);
+  std::uint64_t answer(const AskMemory& request);
 
  private:
-  const jit::Module& load(const Launch& launch);
-  Measurement measure(const Launch& launch, int launches, bool is_reference);
+  struct LoadedModule {
+    LoadedModule(const jit::Driver& driver, const std::string& image) : module(driver, image) {}
+
+    jit::Module module;
+    std::optional<std::size_t> phase;  ///< Of the data on which it last ran.
+  };
+
+  LoadedModule& load(const Launch& launch);
+  void run(const RunVariant& request, bool is_reference, Measurement& measurement);
+
+  /// Runs `work`, and makes a status of what the driver refuses or reports.
+  Measurement measure(const Launch& launch, const std::function<void(Measurement&)>& work);
   void queue_timed_launch(const jit::Function& function, const jit::Geometry& geometry, std::size_t sample);
 
   jit::Driver driver_;
@@ -37,8 +48,11 @@ class GpuService {
   jit::DeviceMemory flush_;
   std::optional<ThrottleWatch> throttle_;
   std::optional<Prober> prober_;
+  std::optional<Arena> arena_;
+  KeptFiles kept_files_;
   std::optional<Buffers> buffers_;
-  std::map<std::string, jit::Module> modules_;  ///< The most recent, by the digest of their images.
+  std::optional<Comparison> comparison_;
+  std::map<std::string, LoadedModule> modules_;  ///< The most recent, by the digest of their images.
 };
 
 }  // namespace autotune::tuner

@@ -86,11 +86,24 @@ void die_with_parent() {
   _exit(0);
 }
 
+[[noreturn]] void play(const fs::path& script) {
+  Server server;
+  try {
+    for (const Request& request : decode_script(read_file(script, SIZE_MAX))) std::visit(server, request);
+    fmt::print(stderr, "{}\n", kPlayedMark);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\n", error.what());
+  }
+  // Not _exit: a tool that wraps this process reports as it ends.
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+}
+
 }  // namespace
 }  // namespace autotune::tuner
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the parent reports a dead worker, with what it printed.
-int main() {
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]).starts_with("/proc/")) autotune::tuner::play(argv[1]);
   struct stat socket {};
   if (fstat(autotune::tuner::kWorkerSocket, &socket) == 0 && S_ISSOCK(socket.st_mode))
     autotune::tuner::serve();

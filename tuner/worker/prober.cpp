@@ -17,7 +17,7 @@ Prober::Prober(const jit::Driver& driver, const jit::Device& device, const std::
       gate_(module_.function("autotune_gate")),
       watch_(module_.function("autotune_watch")),
       findings_(driver, kFindings * sizeof(Finding)),
-      samples_(driver, kSurveySamples * sizeof(double)) {
+      tally_(driver, sizeof(Tally)) {
   set_bytes(findings_.span(), 0);
 }
 
@@ -48,6 +48,27 @@ void Prober::download(void* target, jit::DeviceSpan source) const {
   driver_.check(driver_.stream_synchronize(nullptr), "reading results");
 }
 
+void Prober::upload(jit::DeviceSpan target, const void* source) const {
+  driver_.check(driver_.upload(target.address, source, target.bytes, nullptr), "uploading a buffer");
+  driver_.check(driver_.stream_synchronize(nullptr), "uploading a buffer");
+}
+
+std::vector<Bits> Prober::read(const Elements& source) const {
+  const auto width = static_cast<std::size_t>(source.type.bytes);
+  std::vector<char> bytes(source.count * width);
+  download(bytes.data(), {source.address, bytes.size()});
+  std::vector<Bits> values(source.count);
+  for (std::size_t i = 0; i < values.size(); ++i) std::memcpy(&values[i], &bytes[i * width], width);
+  return values;
+}
+
+void Prober::write(const Elements& target, const std::vector<Bits>& values) const {
+  const auto width = static_cast<std::size_t>(target.type.bytes);
+  std::vector<char> bytes(values.size() * width);
+  for (std::size_t i = 0; i < values.size(); ++i) std::memcpy(&bytes[i * width], &values[i], width);
+  upload({target.address, bytes.size()}, bytes.data());
+}
+
 void Prober::upload_file(const Contents& contents, jit::DeviceSpan target) const {
   std::ifstream file(contents.path, std::ios::binary);
   file.seekg(static_cast<std::streamoff>(contents.offset));
@@ -56,23 +77,24 @@ void Prober::upload_file(const Contents& contents, jit::DeviceSpan target) const
     const std::size_t bytes = std::min(chunk.size(), target.bytes - done);
     if (!file.read(chunk.data(), static_cast<std::streamsize>(bytes)))
       fail_environment("the worker cannot read {}", contents.path);
-    driver_.check(driver_.upload(target.address + done, chunk.data(), bytes, nullptr), "uploading a buffer");
-    driver_.check(driver_.stream_synchronize(nullptr), "uploading a buffer");
+    upload({target.address + done, bytes}, chunk.data());
   }
 }
 
-void Prober::fill(const Contents& contents, jit::DeviceSpan target) {
+void Prober::fill(const Contents& contents, jit::DeviceSpan target, Bits seed, bool extremes) {
   if (contents.kind == Contents::Kind::none) return;
   if (contents.kind == Contents::Kind::file) return upload_file(contents, target);
   const Elements elements{target.address, target.bytes / static_cast<std::size_t>(contents.type.bytes),
                           contents.type};
-  const Bits seed = contents.kind == Contents::Kind::random ? contents.bits : 0;
-  queue(fill_, FillJob{elements, contents.bits, seed, contents.low, contents.high}, elements.count);
+  seed = contents.kind == Contents::Kind::random ? contents.bits + seed : 0;
+  queue(fill_, FillJob{elements, contents.bits, seed, contents.low, contents.high, extremes}, elements.count);
 }
 
 void Prober::compare(const Elements& actual, CUdeviceptr expected, double relative, double absolute,
                      std::size_t finding) {
-  queue(compare_, CompareJob{actual, expected, relative, absolute, finding_at(finding)}, actual.count);
+  queue(compare_,
+        CompareJob{actual, expected, relative, absolute, finding_at(finding), poison_bits(actual.type)},
+        actual.count);
 }
 
 void Prober::checksum(jit::DeviceSpan span, std::size_t finding) {
@@ -92,15 +114,12 @@ std::vector<Finding> Prober::collect(std::size_t count) {
   return findings;
 }
 
-Prober::Outline Prober::survey(const Elements& elements) {
-  set_bytes(samples_.span(), 0);
-  queue(survey_, SurveyJob{elements, finding_at(0), samples_.address()}, elements.count);
-  std::vector<double> magnitudes(kSurveySamples);
-  download(magnitudes.data(), samples_.span());
-  for (double& number : magnitudes) number = std::abs(number);
-  std::erase_if(magnitudes, [](double number) { return !(number > 0 && number < 1e30); });
-  std::sort(magnitudes.begin(), magnitudes.end());
-  return {collect(1)[0].count, magnitudes.empty() ? 0 : magnitudes[(magnitudes.size() - 1) / 2]};
+Tally Prober::survey(const Elements& elements) {
+  set_bytes(tally_.span(), 0);
+  queue(survey_, SurveyJob{elements, poison_bits(elements.type), tally_.address()}, elements.count);
+  Tally tally{};
+  download(&tally, tally_.span());
+  return tally;
 }
 
 double Prober::watch(double milliseconds) {

@@ -30,12 +30,30 @@ __device__ inline void report(Bits address, Bits count, Bits first) {
   atomicMax(&pointer_to<Finding>(address)->first_inverted, ~first);
 }
 
+// Every thread of a warp must call these two.
+__device__ inline void add_to(Bits* total, Bits part) {
+  for (int lanes = 16; lanes > 0; lanes /= 2) part += __shfl_down_sync(~0U, part, lanes);
+  if (threadIdx.x % 32 == 0 && part != 0) atomicAdd(total, part);
+}
+
+/// The bits of doubles that are not negative are in the order of their values.
+__device__ inline void raise_to(Bits* largest, double magnitude) {
+  Bits bits = encode_float({Scalar::floating, 8, 52}, magnitude);
+  for (int lanes = 16; lanes > 0; lanes /= 2) {
+    const Bits other = __shfl_down_sync(~0U, bits, lanes);
+    bits = other > bits ? other : bits;
+  }
+  if (threadIdx.x % 32 == 0 && bits != 0) atomicMax(largest, bits);
+}
+
 extern "C" __global__ void autotune_fill(FillJob job) {
   const Scalar type = job.target.type;
   for (Bits i = first_index(); i < job.target.count; i += index_stride()) {
     Bits bits = job.constant;
     if (job.seed != 0) {
-      const double unit = static_cast<double>(scramble(scramble(job.seed) + i) >> 11) / 9007199254740992.0;
+      double unit = static_cast<double>(scramble(scramble(job.seed) + i) >> 11) / 9007199254740992.0;
+      if (job.extremes && i + 2 >= job.target.count && job.target.count > 4)
+        unit = (i + job.seed) % 2 == 0 ? unit * 1e-9 : 1 - 1e-9 * (1 + unit);
       const double number = job.low + unit * (job.high - job.low);
       bits = type.family == Scalar::floating ? encode_float(type, number)
                                              : static_cast<Bits>(static_cast<long long>(floor(number)));
@@ -48,41 +66,61 @@ extern "C" __global__ void autotune_fill(FillJob job) {
   }
 }
 
-/// For two elements whose bits differ.
-__device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits) {
+/// For two elements whose bits differ. `largest` takes their difference if they are not near enough.
+__device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits,
+                                   double& largest) {
   const Scalar type = job.actual.type;
-  if (type.family != Scalar::floating && job.relative == 0 && job.absolute == 0) return false;
-  if (type.family == Scalar::floating && actual_bits == ~Bits{0} >> (64 - 8 * type.bytes))
-    return false;  // Unwritten.
+  if (type.family == Scalar::floating && actual_bits == job.poison) return false;
   const double actual = decode(type, actual_bits), expected = decode(type, expected_bits);
   if (expected != expected) return actual != actual;
   const double error = fabs(actual - expected);
-  return error <= job.absolute + job.relative * fabs(expected) && error <= 1.7e308;
+  const bool exact = type.family != Scalar::floating && job.relative == 0 && job.absolute == 0;
+  if (!exact && error <= job.absolute + job.relative * fabs(expected) && error <= 1.7e308) return true;
+  if (error > largest) largest = error;
+  return false;
 }
 
 extern "C" __global__ void autotune_compare(CompareJob job) {
-  Bits count = 0, first = 0;
+  Bits count = 0, first = 0, unwritten = 0;
+  double largest = 0;
 #pragma unroll 1
   for (Bits i = first_index(); i < job.actual.count; i += index_stride()) {
     const Bits actual = load_element(job.actual.address, job.actual.type.bytes, i);
     const Bits expected = load_element(job.expected, job.actual.type.bytes, i);
-    if (actual != expected && !near_enough(job, actual, expected) && count++ == 0) first = i;
+    if (actual == expected || near_enough(job, actual, expected, largest)) continue;
+    if (count++ == 0) first = i;
+    unwritten += actual == job.poison ? 1 : 0;
   }
   report(job.finding, count, first);
+  add_to(&pointer_to<Finding>(job.finding)->unwritten, unwritten);
+  raise_to(&pointer_to<Finding>(job.finding)->largest, largest);
 }
 
 extern "C" __global__ void autotune_survey(SurveyJob job) {
   const Elements source = job.source;
-  const Bits step =
-      (source.count + kSurveySamples - 1) / kSurveySamples | 1;  // Odd, so as not to follow a column.
-  Bits count = 0, first = 0;
+  Tally* tally = pointer_to<Tally>(job.tally);
+  const Bits head = load_element(source.address, source.type.bytes, 0);
+  Bits poisoned = 0, nans = 0, different = 0, hash = 0;
+  double largest = 0;
 #pragma unroll 1
   for (Bits i = first_index(); i < source.count; i += index_stride()) {
-    const double number = decode(source.type, load_element(source.address, source.type.bytes, i));
-    if (number != number && count++ == 0) first = i;
-    if (i % step == 0) pointer_to<double>(job.samples)[i / step] = number;
+    const Bits bits = load_element(source.address, source.type.bytes, i);
+    const double magnitude = fabs(decode(source.type, bits));
+    poisoned += bits == job.poison ? 1 : 0;
+    nans += bits != job.poison && magnitude != magnitude ? 1 : 0;
+    different += bits != head ? 1 : 0;
+    hash += scramble(bits + 0x9E3779B97F4A7C15ULL);
+    if (magnitude > largest) largest = magnitude;
   }
-  report(job.finding, count, first);
+  const Bits step =
+      (source.count + kSurveySamples - 1) / kSurveySamples | 1;  // Odd, so as not to follow a column.
+  for (Bits i = first_index(); i * step < source.count; i += index_stride())
+    tally->samples[i] = decode(source.type, load_element(source.address, source.type.bytes, i * step));
+  add_to(&tally->poisoned, poisoned);
+  add_to(&tally->nans, nans);
+  add_to(&tally->different, different);
+  add_to(&tally->hash, hash);
+  raise_to(&tally->largest, largest);
 }
 
 extern "C" __global__ void autotune_checksum(ChecksumJob job) {
@@ -96,8 +134,7 @@ extern "C" __global__ void autotune_checksum(ChecksumJob job) {
     if (i == end - 1) word &= ~Bits{0} >> (end * 8 - job.address - job.bytes) * 8;
     sum += scramble(word + i * 0x9E3779B97F4A7C15ULL);
   }
-  for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_down_sync(~0U, sum, lanes);
-  if (threadIdx.x % 32 == 0 && sum != 0) atomicAdd(&pointer_to<Finding>(job.finding)->count, sum);
+  add_to(&pointer_to<Finding>(job.finding)->count, sum);
 }
 
 /// The test kernel of `autotune doctor`.

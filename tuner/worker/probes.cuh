@@ -16,6 +16,8 @@ inline constexpr Bits kAnswerCount = 4096;
 struct Finding {
   Bits count = 0;
   Bits first_inverted = 0;  ///< The bitwise NOT of the lowest index found.
+  Bits largest = 0;         ///< The bits of a double: the largest difference.
+  Bits unwritten = 0;       ///< Those of `count` that still hold poison.
 };
 
 /// Elements in device memory.
@@ -31,6 +33,7 @@ struct FillJob {
   Bits seed = 0;  ///< 0 for the constant.
   double low = 0;
   double high = 0;
+  bool extremes = false;  ///< The last two elements are the ends of the range.
 };
 
 struct CompareJob {
@@ -39,13 +42,23 @@ struct CompareJob {
   double relative = 0;
   double absolute = 0;
   Bits finding = 0;
+  Bits poison = 0;
 };
 
-/// Counts the NaNs, and writes kSurveySamples evenly spread elements as doubles.
+/// What a survey finds in a buffer. It starts as zeros.
+struct Tally {
+  Bits poisoned = 0;
+  Bits nans = 0;                   ///< Those that are not poison.
+  Bits different = 0;              ///< From the first element.
+  Bits largest = 0;                ///< The bits of a double: the largest magnitude.
+  Bits hash = 0;                   ///< The same for any order of the elements.
+  double samples[kSurveySamples];  // NOLINT(*-avoid-c-arrays): device code has no std::array. Evenly spread.
+};
+
 struct SurveyJob {
   Elements source;
-  Bits finding = 0;
-  Bits samples = 0;
+  Bits poison = 0;
+  Bits tally = 0;
 };
 
 struct ChecksumJob {

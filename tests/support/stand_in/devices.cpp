@@ -23,6 +23,7 @@ std::optional<int> attribute_of(const Gpu& gpu, CUdevice_attribute which) {
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return gpu.shared_per_sm();
     case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return gpu.shared_reserved();
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 1 << 16;
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: return 1;
     default: return std::nullopt;
   }
 }
@@ -46,6 +47,7 @@ const char* name_of(CUresult error) {
       STAND_IN_NAME(INVALID_HANDLE);
       STAND_IN_NAME(NOT_FOUND);
       STAND_IN_NAME(ILLEGAL_ADDRESS);
+      STAND_IN_NAME(MISALIGNED_ADDRESS);
       STAND_IN_NAME(LAUNCH_OUT_OF_RESOURCES);
       STAND_IN_NAME(CONTEXT_IS_DESTROYED);
       STAND_IN_NAME(SYSTEM_DRIVER_MISMATCH);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tests/support/stand_in/planted.hpp"
 #include "tests/support/stand_in/probes.hpp"
 #include "tests/support/stand_in/state.hpp"
 
@@ -43,6 +44,7 @@ CUresult check_cluster(const Gpu& gpu, const CUfunc_st& function, const Triple& 
 CUresult execute(CUctx_st& context, CUfunction function, void** arguments) {
   constexpr double kUnscriptedMs = 0.01;
   if (context.pending != CUDA_SUCCESS || run_script(context, *function, arguments)) return CUDA_SUCCESS;
+  if (run_planted(context, *function, arguments)) return CUDA_SUCCESS;
   run_probe(function->name, arguments, context.gpu.load);
   context.clock_ms += kUnscriptedMs;
   return CUDA_SUCCESS;

@@ -1,4 +1,6 @@
 // Allocating, copying and setting memory.
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "tests/support/stand_in/state.hpp"
@@ -7,13 +9,16 @@ using namespace autotune::stand_in;
 
 namespace {
 
+constexpr std::size_t kPageBytes = std::size_t{64} << 10;
+constexpr char kUnsetByte = 0x6D;  // Not zero, on which nothing may rely.
+
 CUresult allocate(CUdeviceptr* address, std::size_t bytes) {
   return in_context([&](CUctx_st& context) {
     if (spoils_any_capture(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
     if (bytes > kMemoryBytes) return CUDA_ERROR_OUT_OF_MEMORY;
     constexpr std::size_t kAlignment = 256;
-    std::vector<char> storage(bytes + kAlignment, 0x6D);  // Not zeros, on which nothing may rely.
+    std::vector<char> storage(bytes + kAlignment, kUnsetByte);
     *address = (reinterpret_cast<CUdeviceptr>(storage.data()) / kAlignment + 1) * kAlignment;
     context.mapped[*address] = bytes;
     context.allocations[*address] = std::move(storage);
@@ -75,10 +80,71 @@ STAND_IN_API cuMemcpyDtoDAsync_v2(CUdeviceptr target, CUdeviceptr source, std::s
   return transfer(host_pointer<void>(target), host_pointer<void>(source), bytes, {target, source}, stream);
 }
 
-STAND_IN_API cuMemsetD8Async(CUdeviceptr target, unsigned char byte, std::size_t bytes, CUstream /*stream*/) {
-  return in_context([&](const CUctx_st& context) {
+STAND_IN_API cuMemsetD8Async(CUdeviceptr target, unsigned char byte, std::size_t bytes, CUstream stream) {
+  return in_context([&](CUctx_st& context) {
     if (!context.maps(target, bytes)) return CUDA_ERROR_INVALID_VALUE;
-    std::memset(host_pointer<void>(target), byte, bytes);
+    return submit(context, stream, [=](CUctx_st&) {
+      std::memset(host_pointer<void>(target), byte, bytes);
+      return CUDA_SUCCESS;
+    });
+  });
+}
+
+STAND_IN_API cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  return in_context([&](const CUctx_st& context) {
+    *free = *total = kMemoryBytes;
+    for (const auto& range : context.mapped) *free -= std::min(*free, range.second);
     return CUDA_SUCCESS;
+  });
+}
+
+// Virtual memory. A reservation has storage from the start, and a mapping only lets kernels touch it.
+
+STAND_IN_API cuMemGetAllocationGranularity(std::size_t* page, const CUmemAllocationProp* /*kind*/,
+                                           CUmemAllocationGranularity_flags /*which*/) {
+  *page = kPageBytes;
+  return CUDA_SUCCESS;
+}
+
+STAND_IN_API cuMemAddressReserve(CUdeviceptr* address, std::size_t bytes, std::size_t /*alignment*/,
+                                 CUdeviceptr /*hint*/, unsigned long long /*flags*/) {
+  void* storage =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  *address = reinterpret_cast<CUdeviceptr>(storage);
+  return storage != MAP_FAILED ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+STAND_IN_API cuMemAddressFree(CUdeviceptr address, std::size_t bytes) {
+  return munmap(host_pointer<void>(address), bytes) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+STAND_IN_API cuMemCreate(CUmemGenericAllocationHandle* pages, std::size_t bytes,
+                         const CUmemAllocationProp* /*kind*/, unsigned long long /*flags*/) {
+  *pages = bytes;
+  return bytes % kPageBytes != 0 ? CUDA_ERROR_INVALID_VALUE
+         : bytes > kMemoryBytes  ? CUDA_ERROR_OUT_OF_MEMORY
+                                 : CUDA_SUCCESS;
+}
+
+STAND_IN_API cuMemRelease(CUmemGenericAllocationHandle /*pages*/) { return CUDA_SUCCESS; }
+
+STAND_IN_API cuMemMap(CUdeviceptr address, std::size_t bytes, std::size_t /*offset*/,
+                      CUmemGenericAllocationHandle pages, unsigned long long /*flags*/) {
+  if (bytes != pages) return CUDA_ERROR_INVALID_VALUE;
+  std::memset(host_pointer<void>(address), kUnsetByte, bytes);
+  return CUDA_SUCCESS;
+}
+
+STAND_IN_API cuMemSetAccess(CUdeviceptr address, std::size_t bytes, const CUmemAccessDesc* /*access*/,
+                            std::size_t /*count*/) {
+  return in_context([&](CUctx_st& context) {
+    context.mapped[address] = bytes;
+    return CUDA_SUCCESS;
+  });
+}
+
+STAND_IN_API cuMemUnmap(CUdeviceptr address, std::size_t /*bytes*/) {
+  return in_context([&](CUctx_st& context) {
+    return context.mapped.erase(address) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
   });
 }

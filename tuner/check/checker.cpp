@@ -1,0 +1,288 @@
+// Running checks. Choosing and preparing their data is in checker_data.cpp.
+#include "tuner/check/checker.hpp"
+
+#include <algorithm>
+
+#include "jit/driver.hpp"
+#include "tuner/measure/rules.hpp"
+#include "tuner/search/space.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+using Result = Attempt::Result;
+
+Attempt remembered(const Check& check) {
+  return {check.passed()   ? Result::passed
+          : check.failed() ? Result::failed
+                           : Result::reference_failed,
+          check};
+}
+
+/// The median magnitude of so few elements may be small by chance, and with it their tolerance.
+bool has_few_elements(const OutputSummary& output) { return output.floating && output.count < 32; }
+
+}  // namespace
+
+Checker::Checker(Tools tools, Subject subject, std::vector<Config> stand_ins)
+    : tools_(tools),
+      subject_(std::move(subject)),
+      stand_ins_(std::move(stand_ins)),
+      own_(case_of(spec(), subject_.sizes, subject_.workload)),
+      default_(default_config(bind(own_))),
+      probes_(tools.builder.build_now(probes_recipe())->image),
+      listed_data_(subject_.real() && !spec().verify_sizes.empty() ? file_data_name(spec()) : subject_.data) {
+  for (const View& view : subject_.workload.views)
+    if (view.refill.ordinary) range_ = {view.refill.low, view.refill.high};
+}
+
+Binding Checker::bind(const Case& at) const {
+  Case bound = at;
+  const std::vector<Trait> traits = traits_of(spec());
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    if (traits[i].is_alignment() && bound.traits[i] == kSnug) bound.traits[i] = 16;
+  return bind_case(spec(), tools_.gpu.device(), bound);
+}
+
+bool Checker::allows(const Config& config, const Case& wanted) const {
+  try {
+    return bind(wanted).allows(config);
+  } catch (const Error&) {
+    return false;  // The spec's author never meant these sizes.
+  }
+}
+
+bool Checker::is_the_reference(const Config& config) const {
+  return spec().reference.empty() && stand_ins_.empty() && config == stated_default(bind(own_));
+}
+
+Config Checker::reference_for(const Config* config, const Case& at) const {
+  if (!spec().reference.empty()) return stand_ins_.empty() ? default_ : stand_ins_.front();
+  if (stand_ins_.empty()) return at == own_ ? default_ : default_config(bind(at));
+  return config != nullptr && *config == stand_ins_.front() ? stand_ins_.back() : stand_ins_.front();
+}
+
+std::optional<Launch> Checker::launch_of(const Config& config, const Case& at, bool as_reference) {
+  const Binding binding = bind(at);
+  const bool dedicated = as_reference && !spec().reference.empty();
+  if (!dedicated && !binding.allows(config)) return std::nullopt;
+  const Program& program = tools_.program;
+  const jit::Recipe recipe =
+      dedicated ? program.reference_recipe(binding, config) : program.recipe(binding, config);
+  Trial unused;
+  return prepare_launch(tools_.gpu, binding, dedicated ? spec().reference_launch : spec().launch,
+                        {config, tools_.builder.build_now(recipe)}, unused);
+}
+
+/// Empty if `reference` has run as it did at the own case.
+std::string Checker::trouble_with(const Measurement& reference) const {
+  if (!reference.ok()) return reference.reason;
+  for (const OutputSummary& output : reference.outputs) {
+    const auto own = std::ranges::find(own_reference_.outputs, output.name, &OutputSummary::name);
+    if (own == own_reference_.outputs.end() || own->nans + own->unwritten > 0 ||
+        output.nans + output.unwritten == 0)
+      continue;
+    if (output.floating || output.unwritten > output.count / 64)  // A small integer is poison by chance.
+      return fmt::format("it leaves {} of the {} elements of '{}' unwritten or NaN",
+                         output.nans + output.unwritten, output.count, output.name);
+  }
+  return {};
+}
+
+Seconds Checker::deadline(const Prepared& prepared, double known_ms) const {
+  return tools_.timeout.value_or(
+      launch_deadline(known_ms, static_cast<double>(prepared.stage.workload.bytes())));
+}
+
+const Measurement& Checker::stage_reference(const Prepared& prepared, const Config& reference,
+                                            const Launch& launch) {
+  const Staging& staging = prepared.stage.workload.staging;
+  auto wanted =
+      std::tuple(prepared.at, prepared.data, prepared.method, staging.at_edge, staging.alternates, reference);
+  if (tools_.gpu.workload() == staged_as_ && staged_ == wanted) return staged_reference_;
+  // A reference may loop for ever where it was never meant to run, as on a step of 0.
+  double growth = 1;
+  for (std::size_t i = 0; i < own_.sizes.size(); ++i)
+    growth *=
+        std::max(1.0, static_cast<double>(prepared.at.sizes[i] + 1) / static_cast<double>(own_.sizes[i] + 1));
+  const Seconds limit =
+      prepared.method == Method::listed
+          ? kReferenceDeadline
+          : std::min(kReferenceDeadline, launch_deadline(reference_ms() * growth * growth, 0));
+  staged_as_ = 0;
+  tools_.gpu.set_workload(prepared.stage);
+  staged_reference_ = tools_.gpu.set_reference({launch, false}, std::max(limit, deadline(prepared, 0)));
+  staged_ = std::move(wanted);
+  staged_as_ = tools_.gpu.workload();
+  return staged_reference_;
+}
+
+Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw) {
+  Attempt found{Result::ruled_out, {prepared.at, prepared.method, prepared.data}};
+  const auto launch = launch_of(config, prepared.at, false);
+  if (!launch) return found;
+  const bool listed = prepared.method == Method::listed;
+  const Config reference_config = reference_for(&config, prepared.at);
+  const auto reference_launch = launch_of(reference_config, prepared.at, true);
+  const Measurement reference = reference_launch
+                                    ? stage_reference(prepared, reference_config, *reference_launch)
+                                    : Measurement{Status::over_limit, "it cannot be launched"};
+  const auto conclude = [&](Result result, std::string reason) {
+    found.result = result;
+    found.check.reason = std::move(reason);
+    return found;
+  };
+  if (reference.flaw == Flaw::lost_worker) return conclude(Result::no_evidence, {});
+  if (reference.status == Status::over_limit && !listed) return found;
+  if (std::string trouble = listed && reference.ok() ? "" : trouble_with(reference); !trouble.empty())
+    return conclude(Result::reference_failed, std::move(trouble));
+  const bool telling =
+      reference.outputs.empty() || std::ranges::any_of(reference.outputs, &OutputSummary::telling);
+  if (!telling && !listed) return conclude(Result::no_evidence, {});
+
+  const Seconds limit = deadline(prepared, reference.times_ms.front());
+  const Measurement measurement = tools_.gpu.run({*launch}, limit);
+  flaw = measurement.flaw;
+  if (measurement.status == Status::over_limit) return found;
+  if (flaw == Flaw::lost_worker || (measurement.ok() && !telling)) return conclude(Result::no_evidence, {});
+  if (flaw == Flaw::mismatch && !listed && !prepared.stage.workload.has_expected())
+    if (const Measurement again = tools_.gpu.run({*reference_launch}, limit); again.flaw == Flaw::mismatch)
+      return conclude(Result::reference_failed, "it differs from itself: " + again.reason);
+  found.check.status = measurement.status;
+  if (measurement.ok()) found.kernel_ms = reference.times_ms.front() + measurement.times_ms.front();
+  return conclude(measurement.ok() ? Result::passed : Result::failed, measurement.reason);
+}
+
+/// Runs a failed check again in another way, where that can tell more.
+void Checker::look_closer(const Config& config, const Prepared& prepared, Flaw flaw, Attempt& found) {
+  Prepared other = prepared;
+  Staging& staging = other.stage.workload.staging;
+  if (flaw == Flaw::mismatch && !staging.alternates &&
+      std::ranges::any_of(staged_reference_.outputs, has_few_elements)) {
+    staging.alternates = true;
+    found = run(config, other, flaw);
+    if (found.passed()) found = run(config, other, flaw);  // On the other version of the data.
+  }
+  const std::vector<Trait> traits = traits_of(spec());
+  bool aligned = true;
+  Case fully_aligned = prepared.at;
+  for (std::size_t i = 0; i < traits.size(); ++i) {
+    if (!traits[i].is_alignment() || prepared.at.traits[i] == 0) continue;
+    aligned = aligned && prepared.at.traits[i] >= 16;
+    fully_aligned.traits[i] = kFullAlignment;
+  }
+  if (flaw != Flaw::out_of_bounds || !staging.at_edge || !aligned) return;
+  staging.at_edge = false;
+  const Attempt padded = run(config, other, flaw);
+  if (padded.check.status == Status::wrong_result) found.check.reason = padded.check.reason;
+  if (padded.failed()) return;
+  // It reads past the end of a buffer, which a greater alignment would only hide.
+  found.check.at = std::move(fully_aligned);
+  found.check.reason = "it reads past the end of a buffer: " + found.check.reason;
+}
+
+Attempt Checker::attempt(const Config& config, const Prepared& prepared, const Guard* known) {
+  for (const Check& check : tools_.logbook.checks(config))
+    if (check.at == prepared.at && check.method == prepared.method && check.data == prepared.data &&
+        check.status != Status::timeout)
+      return remembered(check);
+  if (known != nullptr && known->judge(prepared.at.view()) == Evidence::covered)
+    return {Result::passed, {prepared.at}};
+
+  const std::size_t faults = tools_.gpu.faults();
+  Attempt found{Result::ruled_out, {prepared.at, prepared.method, prepared.data}};
+  try {
+    Flaw flaw = Flaw::other;
+    found = run(config, prepared, flaw);
+    if (found.failed() && prepared.method == Method::probe) look_closer(config, prepared, flaw, found);
+  } catch (const Error& error) {
+    // A probe may ask for more memory than there is, or for sizes at which the spec's expressions fail.
+    if (prepared.method == Method::listed || error.kind() == Error::Kind::cancelled) throw;
+    return {Result::ruled_out, {prepared.at, prepared.method, prepared.data, {}, error.what()}};
+  }
+  found.faulted = tools_.gpu.faults() > faults;
+  if (prepared.method == Method::listed && found.result == Result::reference_failed) return found;
+  if (prepared.method == Method::listed || found.result <= Result::reference_failed)
+    tools_.logbook.add(config, found.check);
+  if (found.check.at != prepared.at)
+    tools_.logbook.add(config,
+                       {prepared.at, prepared.method, prepared.data, found.check.status, found.check.reason});
+  return found;
+}
+
+Attempt Checker::check_own(const Config& config) {
+  Attempt found{Result::no_evidence, {own_}};
+  if (!blindness().empty()) return found;
+  for (const Prepared& prepared : own_data_) {
+    Attempt one = attempt(config, prepared, nullptr);
+    // It may need more than the 16 bytes that a buffer at the edge has.
+    if ((one.failed() || one.result == Result::ruled_out) && one.check.at == prepared.at)
+      if (const auto exact = own_prepared(prepared.stage.workload, prepared.data, false);
+          exact && exact->at != prepared.at)
+        one = attempt(config, *exact, nullptr);
+    if (one.failed()) return one;
+    if (!found.passed()) found = std::move(one);
+  }
+  return found;
+}
+
+Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool misaligned) {
+  const Binding binding(spec(), tools_.gpu.device(), sizes);
+  Case wanted = described_case(binding);
+  const std::vector<Trait> traits = traits_of(spec());
+  for (std::size_t i = 0; misaligned && i < traits.size(); ++i)
+    if (traits[i].is_alignment()) wanted.traits[i] = spec().arguments[traits[i].argument].type.alignment();
+  if (binding.work(config) == Work::none || !bind(wanted).allows(config)) {
+    tools_.logbook.add(config, {wanted, Method::listed, listed_data_});  // So that it is not asked for again.
+    return {};
+  }
+  Workload workload = make_workload(binding);
+  set_ordinary_range(workload, range_.first, range_.second);
+  arrange(spec(), wanted, workload);
+  workload.staging.probe = true;
+  const Case at = case_of(spec(), sizes, workload);
+  Attempt found =
+      attempt(config, {at, {probes_, std::move(workload)}, listed_data_, Method::listed}, nullptr);
+  const std::string where =
+      fmt::format("at {}{}", sizes_text(spec(), sizes), misaligned ? " with misaligned buffers" : "");
+  if (found.result == Result::reference_failed && !found.check.reason.empty())
+    spec().reference.empty() ? fail_input(
+                                   "{}: verify.problems: the default configuration cannot run {} ({}), so "
+                                   "nothing can be checked there; "
+                                   "name a verify.reference",
+                                   spec().origin, where, found.check.reason)
+                             : fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin,
+                                          spec().reference, where, found.check.reason);
+  found.check.reason = fmt::format("{}: {}", where, found.check.reason);
+  return found;
+}
+
+std::vector<std::optional<Check>> Checker::check_listed(const std::vector<Config>& configs) {
+  std::vector<std::optional<Check>> failures(configs.size());
+  for (const Sizes& sizes : spec().verify_sizes)
+    for (const bool misaligned : {false, true})
+      for (std::size_t i = 0; i < configs.size(); ++i) {
+        if (failures[i] || (misaligned && !spec().verify_misaligned)) continue;
+        if (Attempt found = check_listed(configs[i], sizes, misaligned); found.failed())
+          failures[i] = std::move(found.check);
+      }
+  return failures;
+}
+
+Attempt Checker::probe(const Config& config, const Case& wanted, const Guard* known) {
+  if (!blindness().empty() || !allows(config, wanted)) return {};
+  const std::optional<Prepared> prepared = prepare(wanted);
+  return prepared ? attempt(config, *prepared, known) : Attempt();
+}
+
+std::optional<std::pair<Stage, Launch>> Checker::rehearsal(const Config& config, const Case& at) {
+  if (!blindness().empty()) return std::nullopt;
+  std::optional<Prepared> prepared =
+      at.sizes == own_.sizes ? own_prepared(own_data_.front().stage.workload, {}, false) : prepare(at);
+  auto launch = prepared ? launch_of(config, prepared->at, false) : std::nullopt;
+  if (!launch) return std::nullopt;
+  prepared->stage.workload.staging.at_edge = false;
+  return std::pair(std::move(prepared->stage), std::move(*launch));
+}
+
+}  // namespace autotune::tuner

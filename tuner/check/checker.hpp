@@ -1,0 +1,137 @@
+#pragma once
+
+#include "tuner/check/arrangement.hpp"
+#include "tuner/check/logbook.hpp"
+#include "tuner/measure/reference.hpp"
+
+namespace autotune::tuner {
+
+/// A problem and the data that stands for it.
+struct Subject {
+  Sizes sizes;
+  Workload workload;
+  std::string data;  ///< Its name in checks and measurements.
+
+  [[nodiscard]] bool real() const { return data.starts_with(kRealData); }
+};
+
+/// How a configuration fared at one case.
+struct Attempt {
+  enum class Result {
+    passed,
+    failed,
+    reference_failed,
+    no_evidence,  ///< A launch that did nothing would have passed, or an accident spoilt it.
+    ruled_out,    ///< By the constraints, the GPU's limits or the data.
+  };
+
+  Result result = Result::ruled_out;
+  Check check;
+  bool faulted = false;  ///< It took the worker down, which costs about half a second.
+  double kernel_ms = 0;  ///< Of the reference and the configuration together.
+
+  [[nodiscard]] bool passed() const { return result == Result::passed; }
+  [[nodiscard]] bool failed() const { return result == Result::failed; }
+};
+
+/// Runs configurations beside the reference, once each, at a subject's own case and at others. It times
+/// nothing. What it finds goes to the logbook, and what the logbook has is not run again.
+class Checker {
+ public:
+  struct Tools {
+    const Program& program;
+    Gpu& gpu;
+    Builder& builder;
+    Logbook& logbook;
+    std::optional<Seconds> timeout;
+  };
+
+  /// `stand_ins` are right configurations that serve in place of the default where that has failed.
+  Checker(Tools tools, Subject subject, std::vector<Config> stand_ins);
+
+  [[nodiscard]] const Spec& spec() const { return tools_.program.spec(); }
+  [[nodiscard]] const Tools& tools() const { return tools_; }
+  [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] const Case& own_case() const { return own_; }
+
+  /// Whether `config` is the stated default and serves as the reference, so that there is nothing to check.
+  [[nodiscard]] bool is_the_reference(const Config& config) const;
+
+  /// Why no data gives evidence at the own case; empty if some does. The first call runs the reference.
+  const std::string& blindness();
+
+  /// The time of the reference at the own case, where that has run.
+  [[nodiscard]] double reference_ms() const {
+    return own_reference_.times_ms.empty() ? 0 : own_reference_.times_ms[0];
+  }
+
+  /// At the own case, with each buffer's end at unmapped memory, on each kind of data that gives evidence.
+  Attempt check_own(const Config& config);
+
+  /// At each of `verify.problems`. Returns the failure of each of `configs`, if it has one. Throws an input
+  /// Error if the reference fails at one of them.
+  std::vector<std::optional<Check>> check_listed(const std::vector<Config>& configs);
+
+  /// At `wanted`, whose alignments may be kSnug. It passes without a launch if `known` covers it.
+  Attempt probe(const Config& config, const Case& wanted, const Guard* known = nullptr);
+
+  /// The case to probe at these sizes, unless a trait is the point of the probe. Empty if the spec's
+  /// expressions fail there.
+  std::optional<Case> usual_case(const Sizes& sizes);
+
+  [[nodiscard]] bool allows(const Config& config, const Case& wanted) const;
+
+  /// Whether buffers can be longer than the subject's.
+  [[nodiscard]] bool generates() const { return can_generate(spec(), subject_.data); }
+
+  /// What a worker needs to launch `config` at a case that it has passed.
+  std::optional<std::pair<Stage, Launch>> rehearsal(const Config& config, const Case& at);
+
+ private:
+  struct Prepared {
+    Case at;
+    Stage stage;
+    std::string data;
+    Method method = Method::probe;
+  };
+
+  void choose_data();
+  Measurement try_data(Prepared& prepared);
+  [[nodiscard]] std::optional<Prepared> own_prepared(Workload workload, std::string data, bool snug) const;
+  [[nodiscard]] std::optional<Prepared> prepare(const Case& wanted) const;
+
+  [[nodiscard]] Binding bind(const Case& at) const;
+  std::optional<Launch> launch_of(const Config& config, const Case& at, bool as_reference);
+  [[nodiscard]] Config reference_for(const Config* config, const Case& at) const;
+  [[nodiscard]] std::string trouble_with(const Measurement& reference) const;
+  [[nodiscard]] Seconds deadline(const Prepared& prepared, double known_ms) const;
+
+  Attempt check_listed(const Config& config, const Sizes& sizes, bool misaligned);
+  Attempt attempt(const Config& config, const Prepared& prepared, const Guard* known);
+  Attempt run(const Config& config, const Prepared& prepared, Flaw& flaw);
+  const Measurement& stage_reference(const Prepared& prepared, const Config& reference, const Launch& launch);
+  void look_closer(const Config& config, const Prepared& prepared, Flaw flaw, Attempt& found);
+
+  Tools tools_;
+  Subject subject_;
+  std::vector<Config> stand_ins_;
+  Case own_;
+  Config default_;
+  std::string probes_;
+  std::string listed_data_;
+
+  // What `choose_data` settles.
+  std::optional<std::string> blindness_;
+  std::vector<Prepared> own_data_;
+  Measurement own_reference_;
+  Fills fills_ = Fills::stated;
+  std::pair<double, double> range_{-1, 1};
+  bool snug_ = true;  ///< False if even the reference reads past its buffers or needs more alignment.
+
+  // What the GPU has now.
+  std::size_t staged_as_ = 0;
+  std::tuple<Case, std::string, Method, bool, bool, Config> staged_;
+  Measurement staged_reference_;
+};
+
+}  // namespace autotune::tuner

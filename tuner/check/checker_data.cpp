@@ -1,0 +1,131 @@
+// The data on which a Checker runs.
+#include <algorithm>
+
+#include "tuner/check/checker.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+Bits seed_for(const Case& at) {
+  Bits seed = 0;
+  for (const std::int64_t size : at.sizes) seed = seed * 31 + static_cast<Bits>(size);
+  return (seed % 1021 + 1) << 16;
+}
+
+}  // namespace
+
+const std::string& Checker::blindness() {
+  try {
+    if (!blindness_) choose_data();
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::cancelled) throw;
+    if (own_data_.empty()) blindness_ = error.what();
+  }
+  return *blindness_;
+}
+
+std::optional<Checker::Prepared> Checker::own_prepared(Workload workload, std::string data, bool snug) const {
+  Case wanted = own_;
+  const std::vector<Trait> traits = traits_of(spec());
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    if (snug && traits[i].is_alignment() && wanted.traits[i] >= 16) wanted.traits[i] = kSnug;
+  if (!arrange(spec(), wanted, workload)) return std::nullopt;
+  workload.staging = {.probe = true, .at_edge = snug_, .alternates = false, .keep_files = !generates()};
+  const Case at = case_of(spec(), own_.sizes, workload);
+  return Prepared{at, {probes_, std::move(workload)}, std::move(data)};
+}
+
+/// Runs the reference at the own case, which may change the range of the floats in `prepared`.
+Measurement Checker::try_data(Prepared& prepared) {
+  const Config config = reference_for(nullptr, prepared.at);
+  tools_.gpu.set_workload(prepared.stage);
+  const auto launch = launch_of(config, prepared.at, true);
+  if (!launch) return {Status::over_limit, "it cannot be launched"};
+  const Seconds limit = std::max(kReferenceDeadline, tools_.timeout.value_or(Seconds(0)));
+  staged_reference_ = run_reference(tools_.gpu, prepared.stage, *launch, limit, !snug_);
+  staged_ = {prepared.at, prepared.data, prepared.method, snug_, false, config};
+  staged_as_ = tools_.gpu.workload();
+  return staged_reference_;
+}
+
+void Checker::choose_data() {
+  std::optional<Prepared> own = own_prepared(subject_.workload, subject_.data, true);
+  Measurement reference = own ? try_data(*own) : Measurement{Status::over_limit};
+  if (!reference.ok() && reference.flaw != Flaw::not_a_number) {
+    snug_ = false;
+    own = own_prepared(subject_.workload, subject_.data, false);
+    if (own) reference = try_data(*own);
+  }
+  const auto accept = [&](Prepared prepared, Measurement outputs) {
+    for (const View& view : prepared.stage.workload.views)
+      if (view.refill.ordinary) range_ = {view.refill.low, view.refill.high};
+    if (own_data_.empty()) own_reference_ = std::move(outputs);
+    own_data_.push_back(std::move(prepared));
+    blindness_ = "";
+  };
+  blindness_ = reference.ok() ? blindness_of(reference, subject_.workload)
+                              : "the reference fails: " + reference.reason;
+  if (!own || (!reference.ok() && reference.flaw != Flaw::not_a_number)) return;
+  if (blindness_->empty()) accept(*own, reference);
+
+  // A caller's data may be weak in ways that do not show, as where half of it is zeros, so it is never alone.
+  if (subject_.real() || subject_.workload.has_expected()) fills_ = Fills::other_floats;
+  for (const Fills fills : {Fills::other_floats, Fills::other_numbers}) {
+    if (!own_data_.empty() && !(subject_.real() && fills == Fills::other_floats && !reads_files(spec())))
+      return;
+    Prepared other = *own;
+    other.data = "";
+    replace_inputs(bind(own_), fills, other.stage.workload);
+    reference = try_data(other);
+    if (!reference.ok() || !blindness_of(reference, other.stage.workload).empty()) continue;
+    fills_ = fills;
+    return accept(std::move(other), std::move(reference));
+  }
+}
+
+std::optional<Case> Checker::usual_case(const Sizes& sizes) {
+  Case wanted = own_;
+  wanted.sizes = sizes;
+  try {
+    if (sizes != own_.sizes && generates())
+      wanted.traits = described_case({spec(), tools_.gpu.device(), sizes}).traits;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  blindness();
+  const std::vector<Trait> traits = traits_of(spec());
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    if (traits[i].is_alignment()) wanted.traits[i] = own_.traits[i] == 0 ? 0 : snug_ ? kSnug : kFullAlignment;
+  return wanted;
+}
+
+std::optional<Checker::Prepared> Checker::prepare(const Case& wanted) const {
+  const Prepared& own = generates() ? own_data_.back() : own_data_.front();
+  Prepared prepared{.stage = {probes_}, .data = own.data};
+  Workload& workload = prepared.stage.workload;
+  try {
+    const Binding binding = bind(wanted);
+    if (wanted.sizes == own_.sizes || !generates()) {
+      workload = own.stage.workload;
+      if (wanted.sizes != own_.sizes && !shrink(binding, workload)) return std::nullopt;
+      // Expected data holds for the spec's own integers alone.
+      for (View& view : workload.views) view.expected = {};
+    } else {
+      workload = make_workload(binding, fills_);
+      set_ordinary_range(workload, range_.first, range_.second);
+      if (subject_.real()) prepared.data = "";
+    }
+  } catch (const Error&) {
+    return std::nullopt;  // The spec's author never meant these sizes.
+  }
+  if (!arrange(spec(), wanted, workload)) return std::nullopt;
+  workload.staging = {.probe = true,
+                      .at_edge = snug_,
+                      .alternates = false,
+                      .keep_files = !generates(),
+                      .seed = seed_for(wanted)};
+  prepared.at = case_of(spec(), wanted.sizes, workload);
+  return prepared;
+}
+
+}  // namespace autotune::tuner

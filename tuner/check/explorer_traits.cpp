@@ -1,0 +1,157 @@
+// An Explorer's probes of alignments, null buffers and integer arguments.
+#include <algorithm>
+#include <numeric>
+
+#include "tuner/check/explorer.hpp"
+
+namespace autotune::tuner {
+
+/// Traits are probed at one rung, round and ragged: the largest that is quick, since with one row or less
+/// than a block a kernel may never come to what it needs.
+void Explorer::choose_bases() {
+  constexpr double kQuickBytes = 16 << 20, kQuickMs = 2;
+  const auto merit = [&](const Rung& rung) {
+    const bool quick = rung.bytes <= kQuickBytes && rung.kernel_ms <= kQuickMs &&
+                       cost_ms(bulk_at(rung.round).value_or(Bulk()), 0) <= 5 * kQuickMs;
+    const auto ones = std::ranges::count(rung.round, 1) + std::ranges::count(rung.ragged, 1);
+    return std::tuple(-ones, quick, quick ? rung.bytes : -rung.bytes);
+  };
+  const Rung& base = *std::ranges::max_element(rungs_, {}, merit);
+  bases_ = {base.round};
+  if (base.ragged != base.round) bases_.push_back(base.ragged);
+}
+
+/// Probes at each base, with what has been learnt and then `change`, until one does not pass.
+template <class Change>
+Attempt Explorer::at_bases(const Change& change) {
+  Attempt found;
+  for (const Sizes& sizes : bases_) {
+    std::optional<Case> wanted = case_at(sizes);
+    if (wanted) {
+      apply_learnt(*wanted);
+      change(*wanted);
+    }
+    if (!(found = attempt(wanted)).passed()) break;
+  }
+  return found;
+}
+
+void Explorer::apply_learnt(Case& wanted) const {
+  for (std::size_t i = 0; i < traits_.size(); ++i) {
+    std::int64_t& value = wanted.traits[i];
+    if (learnt_[i] == 0 || (traits_[i].is_alignment() && value == 0)) continue;
+    if (traits_[i].is_alignment())
+      value = learnt_[i];
+    else if (learnt_[i] == 1)
+      value = value > 1    ? value - 1
+              : value < -1 ? value + 1
+                           : 1;  // It has no factor in common with the usual one.
+    else
+      value = shapes_.ragged_below(value - 1, learnt_[i]);
+  }
+}
+
+std::int64_t Explorer::element_alignment(std::size_t trait) const {
+  return spec_.arguments[traits_[trait].argument].type.alignment();
+}
+
+/// An alignment of 0 leaves that buffer as it usually is.
+Attempt Explorer::try_alignments(const std::vector<std::int64_t>& alignments) {
+  const std::vector<std::int64_t> before = std::exchange(learnt_, alignments);
+  Attempt found = at_bases([](Case&) {});
+  learnt_ = before;
+  return found;
+}
+
+/// Whether all buffers may be aligned to 16 bytes. If not, it finds what they need.
+bool Explorer::probe_common_alignment() {
+  for (std::int64_t alignment = needs_full_alignment_ ? kFullAlignment / 2 : 16;
+       alignment >= 16 && may_refine();) {
+    std::vector<std::int64_t> common(traits_.size());
+    for (std::size_t i = 0; i < traits_.size(); ++i) common[i] = traits_[i].is_alignment() ? alignment : 0;
+    const Attempt found = try_alignments(common);
+    if (found.passed()) learnt_ = common;
+    if (found.passed() && alignment == 16) return true;
+    if (!found.passed() && std::exchange(needs_full_alignment_, true)) break;
+    alignment = found.passed() ? alignment / 2 : kFullAlignment / 2;
+  }
+  return false;
+}
+
+/// Each buffer is misaligned alone first, since a kernel may look at one pointer and take it for all.
+void Explorer::probe_alignments() {
+  const bool widest_does = probe_common_alignment();
+  const std::size_t faults = faults_;
+  std::vector<std::int64_t> least = learnt_, all_least(traits_.size());
+  std::int64_t need = 0;
+  bool failed = false;
+  for (std::size_t i = 0; i < traits_.size(); ++i) {
+    if (!traits_[i].is_alignment()) continue;
+    const std::int64_t element = all_least[i] = element_alignment(i);
+    // Once a fault has shown a need, only the widths that the parameters suggest are worth another.
+    for (std::int64_t alignment = element; alignment < 16 && may_refine(); alignment *= 2) {
+      if (faults_ > faults &&
+          (alignment == element || !std::ranges::binary_search(numbers_, alignment / element)))
+        continue;
+      std::vector<std::int64_t> alone(traits_.size());
+      alone[i] = alignment;
+      const Attempt found = try_alignments(alone);
+      failed = failed || found.failed();
+      if (!found.passed()) continue;
+      least[i] = alignment;
+      break;
+    }
+    if (least[i] != element) need = std::max(need, (least[i] > 0 ? least[i] : kFullAlignment) / element);
+  }
+  // Not optional: the passes above would vouch for this together.
+  if (least != learnt_ && try_alignments(least).passed()) learnt_ = least;
+  std::optional<Case> wanted = case_at(bases_.front());
+  if (!wanted || (need == 0 && widest_does)) return;
+  for (std::size_t i = 0; i < traits_.size(); ++i)
+    if (traits_[i].is_alignment() && wanted->traits[i] != 0) wanted->traits[i] = all_least[i];
+  gaps_.insert(gaps_.begin(), {*wanted, need, allowed(wanted)});
+}
+
+void Explorer::probe_integer(std::size_t trait) {
+  std::int64_t divisor = 0;
+  for (const Case& pass : passes_)
+    if (pass.sizes == own_ || std::ranges::count(pass.sizes, 1) == 0)
+      divisor = std::gcd(divisor, pass.traits[trait] % INT64_MAX);
+  const auto try_divisor = [&](std::int64_t finer) {
+    const std::int64_t before = std::exchange(learnt_[trait], finer);
+    Attempt found = may_refine() ? at_bases([](Case&) {}) : Attempt();
+    if (found.passed()) divisor = finer;
+    if (!found.passed()) learnt_[trait] = before;
+    return found;
+  };
+  if (divisor == 1 || !try_divisor(1).failed()) return;
+  for (const std::int64_t prime : prime_factors(divisor))
+    while (divisor % prime == 0 && divisor > prime && try_divisor(divisor / prime).passed()) continue;
+}
+
+void Explorer::probe_traits() {
+  choose_bases();
+  probe_alignments();
+  for (std::size_t i = 0; i < traits_.size(); ++i)
+    if (!traits_[i].is_alignment()) probe_integer(i);
+
+  // A kernel that peels off a misaligned head may go wrong where there is less than a head.
+  const Rung& smallest = *std::ranges::min_element(rungs_, {}, &Rung::bytes);
+  for (const Sizes& sizes : {smallest.round, smallest.ragged})
+    if (std::optional<Case> wanted = case_at(sizes); wanted && std::ranges::count(bases_, sizes) == 0) {
+      apply_learnt(*wanted);
+      if (!attempt(wanted).passed()) break;
+    }
+
+  // A buffer is null only where it is empty, and all empty ones are probed at once.
+  at_bases([&](Case& wanted) {
+    const Binding binding(spec_, checker_.tools().gpu.device(), wanted.sizes);
+    for (std::size_t i = 0; i < traits_.size(); ++i)
+      if (traits_[i].is_alignment() && binding.elements(spec_.arguments[traits_[i].argument]) == 0)
+        wanted.traits[i] = wanted.traits[i] == 0 ? element_alignment(i) : 0;
+  });
+  for (std::size_t i = 0; i < traits_.size(); ++i)
+    if (!traits_[i].is_alignment() && may_refine()) at_bases([&](Case& wanted) { wanted.traits[i] = 0; });
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,33 @@
+#include "tuner/check/logbook.hpp"
+
+namespace autotune::tuner {
+
+const std::vector<Check>& Logbook::checks(const Config& config) {
+  const auto [entry, first] = known_.try_emplace(config_text(history_.program().spec(), config));
+  if (!first) return entry->second;
+  entry->second = history_.checks(config, device_);
+  for (auto [added, end] = added_.equal_range(entry->first); added != end; ++added)
+    entry->second.push_back(added->second);
+  return entry->second;
+}
+
+void Logbook::add(const Config& config, Check check) {
+  cache::CheckRecord record = history_.record(config, device_, check);
+  check.failed() ? store_.put_checks({std::move(record)}) : unstored_.push_back(std::move(record));
+  const std::string name = config_text(history_.program().spec(), config);
+  const auto entry = known_.find(name);
+  if (entry == known_.end()) {
+    added_.emplace(name, std::move(check));
+    return;
+  }
+  std::erase_if(entry->second, [&](const Check& earlier) {
+    return earlier.status == Status::timeout && earlier.at == check.at && earlier.method == check.method;
+  });
+  entry->second.push_back(std::move(check));
+}
+
+void Logbook::store() {
+  if (!unstored_.empty()) store_.put_checks(std::exchange(unstored_, {}));
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tuner/select/guard.hpp"
+#include "tuner/select/history.hpp"
+
+namespace autotune::tuner {
+
+/// The checks that count on one GPU: the stored ones, and those of the present run.
+///
+/// A failure is stored at once. Passes wait for `store`, since they vouch for other cases, which is sound
+/// only beside the probes that could have narrowed them.
+class Logbook {
+ public:
+  /// All of them must outlive it.
+  Logbook(const Program& program, const jit::Device& device, cache::Store& store)
+      : history_(program, store), device_(device), store_(store) {}
+
+  [[nodiscard]] History& history() { return history_; }
+
+  const std::vector<Check>& checks(const Config& config);
+  Guard guard(const Config& config) { return {history_.program().spec(), checks(config)}; }
+
+  void add(const Config& config, Check check);
+  void store();
+
+ private:
+  History history_;
+  const jit::Device& device_;
+  cache::Store& store_;
+  std::map<std::string, std::vector<Check>> known_;
+  std::multimap<std::string, Check> added_;  ///< Of configurations whose stored checks have not been read.
+  std::vector<cache::CheckRecord> unstored_;
+};
+
+}  // namespace autotune::tuner

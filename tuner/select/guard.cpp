@@ -1,0 +1,159 @@
+#include "tuner/select/guard.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "tuner/spec/classes.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+std::uint64_t kind_key(const CaseView& at) {
+  std::uint64_t key = at.overlap_kind;
+  for (std::size_t i = 0; i < at.sizes.size(); ++i) key += at.sizes[i] == 0 ? Overlap{i, i}.kind() : 0;
+  return key;
+}
+
+/// Less for the cases that ask less of a kernel: first by their traits, and then by their sizes.
+std::pair<int, int> hardness(const Case& at) {
+  std::pair<int, int> sums;
+  const auto twos = [](std::int64_t number) {
+    return number == 0 ? -1 : std::countr_zero(static_cast<std::uint64_t>(number));
+  };
+  for (const std::int64_t trait : at.traits) sums.first -= std::min(twos(trait), 4);
+  for (const std::int64_t size : at.sizes) sums.second -= twos(size);
+  return sums;
+}
+
+bool holds_any(const Envelope& envelope, const std::vector<Case>& cases) {
+  return std::ranges::any_of(cases, [&](const Case& at) { return envelope.excess(at.view()) == 0; });
+}
+
+/// Changes `envelope` by `change` unless that fails or brings a failure inside.
+template <class Change>
+bool try_change(Envelope& envelope, const std::vector<Case>& failures, const Change& change) {
+  Envelope changed = envelope;
+  if (!change(changed) || holds_any(changed, failures)) return false;
+  envelope = std::move(changed);
+  return true;
+}
+
+/// Data that cannot be made larger leaves the top of its class unchecked, so two passes on different data
+/// stand for the whole class.
+void stretch_over_classes(const Spec& spec, const std::vector<const Check*>& passes,
+                          const std::vector<Case>& failures, Envelope& envelope) {
+  std::map<std::pair<Sizes, Sizes>, std::set<std::string>> data_by_class;
+  for (const Check* pass : passes) {
+    if (!pass->data.starts_with(kRealData) || can_generate(spec, pass->data) ||
+        envelope.excess(pass->at.view()) != 0)
+      continue;
+    std::pair<Sizes, Sizes> ends;
+    for (const SizeRange& range : class_of(spec, pass->at.sizes)) {
+      ends.first.push_back(range.low);
+      ends.second.push_back(range.high);
+    }
+    data_by_class[ends].insert(pass->data);
+  }
+  for (const auto& entry : data_by_class)
+    if (entry.second.size() >= 2)
+      try_change(envelope, failures, [&ends = entry.first](Envelope& wider) {
+        wider.stretch(ends.first);
+        wider.stretch(ends.second);
+        return true;
+      });
+}
+
+std::vector<Envelope> envelopes_of(const Spec& spec, std::vector<const Check*> passes,
+                                   const std::vector<Case>& failures) {
+  std::erase_if(passes, [&](const Check* pass) {
+    return !failures.empty() && holds_any(Envelope(pass->at), failures);
+  });
+  if (passes.empty()) return {};
+  std::ranges::stable_sort(passes, {}, [](const Check* pass) { return hardness(pass->at); });
+  Envelope largest(passes.front()->at);
+  // A pass that does not fit at first may do so once others have witnessed its divisors.
+  std::vector<const Check*> left = passes;
+  for (int round = 0; round < 2; ++round)
+    std::erase_if(left, [&](const Check* pass) {
+      return largest.excess(pass->at.view()) == 0 ||
+             try_change(largest, failures, [&](Envelope& wider) { return wider.add(pass->at); });
+    });
+  stretch_over_classes(spec, passes, failures, largest);
+  std::vector<Envelope> envelopes{std::move(largest)};
+  for (const Check* pass : left) envelopes.emplace_back(pass->at);
+  return envelopes;
+}
+
+}  // namespace
+
+bool can_generate(const Spec& spec, std::string_view data) {
+  return std::ranges::none_of(spec.arguments, [&](const Argument& argument) {
+    const bool indices = argument.is_buffer() && !argument.type.floating() &&
+                         argument.type.scalar.bytes > 1 &&
+                         (argument.access == Access::in || argument.access == Access::inout);
+    const bool varies =
+        argument.fill.kind == Fill::Kind::random || argument.fill.kind == Fill::Kind::generated;
+    const bool starts_a_count = argument.written() && argument.fill.kind == Fill::Kind::constant;
+    return !argument.fill.file.empty() ||
+           (data.starts_with(kRealData) && indices && !varies && !starts_a_count);
+  });
+}
+
+Guard::Guard(const Spec& spec, std::vector<Check> checks) : checks_(std::move(checks)) {
+  for (const Trait& trait : traits_of(spec)) is_alignment_.push_back(trait.is_alignment() ? 1 : 0);
+  std::map<std::uint64_t, std::pair<std::vector<const Check*>, std::vector<Case>>> by_kind;
+  for (const Check& check : checks_) {
+    has_failure_ |= check.failed();
+    if (check.by_sanitizer()) {
+      // A sanitizer compares no outputs, so only its findings count.
+      if (check.failed()) condemned_ = static_cast<std::size_t>(&check - checks_.data());
+      continue;
+    }
+    has_pass_ |= check.passed();
+    auto& [passes, failures] = by_kind[kind_key(check.at.view())];
+    if (check.passed()) passes.push_back(&check);
+    if (check.failed()) failures.push_back(check.at);
+  }
+  for (auto& [key, found] : by_kind) {
+    std::vector<Envelope> envelopes = envelopes_of(spec, std::move(found.first), found.second);
+    Kind& kind = kinds_.emplace_back(Kind{key, std::move(envelopes), std::move(found.second)});
+    if (kind.envelopes.empty()) continue;
+    for (const Case& failure : kind.failures) kind.failed_by |= kind.envelopes.front().excess(failure.view());
+  }
+}
+
+const Guard::Kind* Guard::kind_of(const CaseView& at) const {
+  const auto kind = std::ranges::find(kinds_, kind_key(at), &Kind::key);
+  return kind != kinds_.end() ? &*kind : nullptr;
+}
+
+const Envelope* Guard::envelope(const CaseView& at) const {
+  const Kind* kind = condemned_ ? nullptr : kind_of(at);
+  return kind != nullptr && !kind->envelopes.empty() ? kind->envelopes.data() : nullptr;
+}
+
+/// With no pass to set it against, a failure applies in its class, unless a misalignment could explain it.
+bool Guard::resembles(const Case& failure, const CaseView& at) const {
+  for (std::size_t i = 0; i < at.traits.size(); ++i)
+    if (is_alignment_[i] != 0 && failure.traits[i] != 0 && failure.traits[i] < 16 &&
+        at.traits[i] > failure.traits[i])
+      return false;
+  return std::ranges::equal(failure.sizes, at.sizes, {}, size_class, size_class);
+}
+
+Evidence Guard::judge(const CaseView& at) const {
+  if (condemned_) return Evidence::vetoed;
+  const Kind* kind = kind_of(at);
+  if (kind == nullptr) return Evidence::none;
+  if (kind->envelopes.empty())
+    return std::ranges::any_of(kind->failures, [&](const Case& failure) { return resembles(failure, at); })
+               ? Evidence::vetoed
+               : Evidence::none;
+  if (std::ranges::any_of(kind->envelopes,
+                          [&](const Envelope& envelope) { return envelope.excess(at) == 0; }))
+    return Evidence::covered;
+  return (kind->envelopes.front().excess(at) & kind->failed_by) != 0 ? Evidence::vetoed : Evidence::none;
+}
+
+}  // namespace autotune::tuner

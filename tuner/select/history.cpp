@@ -1,0 +1,190 @@
+#include "tuner/select/history.hpp"
+
+#include <algorithm>
+
+#include "tuner/spec/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+constexpr std::string_view kPassed = "passed", kVoid = "void";
+
+/// Whether GPUs of one architecture may be launched differently, for their counts of multiprocessors.
+bool follows_sm_count(const Spec& spec) {
+  std::vector<Expression> read{spec.launch.shared};
+  for (const Shape* shape : {&spec.launch.block, &spec.launch.grid, &spec.launch.cluster})
+    read.insert(read.end(), shape->begin(), shape->end());
+  for (const Argument& argument : spec.arguments)
+    for (const Field& field : argument.fields) read.push_back(field.value);
+  return std::ranges::any_of(read, [&](const Expression& expression) {
+    return std::ranges::binary_search(expression.slots(), spec.slot(Spec::sm_count));
+  });
+}
+
+cache::TuningKey under(const std::string& digest, cache::TuningKey key) {
+  key.kernel = digest;
+  return key;
+}
+
+template <class Enum, class Words>
+std::optional<Enum> named(const Words& words, const std::string& word) {
+  const auto found = std::ranges::find(words, word);
+  return found != words.end() ? std::optional(static_cast<Enum>(found - words.begin())) : std::nullopt;
+}
+
+}  // namespace
+
+bool reads_files(const Spec& spec) {
+  return std::ranges::any_of(spec.arguments, [](const Argument& argument) {
+    return !argument.fill.file.empty() || !argument.expected.file.empty();
+  });
+}
+
+void History::for_each_digest(const std::function<void(cache::Store&, const std::string&)>& visit) {
+  access_([&](cache::Store& store) {
+    visit(store, program_.identity());
+    if (!program_.former_identity().empty()) visit(store, program_.former_identity());
+  });
+}
+
+template <class Record, class Read>
+std::vector<Record> History::gather(const Read& read) {
+  std::vector<Record> records;
+  for_each_digest([&](cache::Store& store, const std::string& digest) {
+    std::ranges::move(read(store, digest), std::back_inserter(records));
+  });
+  return records;
+}
+
+std::vector<cache::WinnerRecord> History::adopted(std::vector<cache::WinnerRecord> winners) const {
+  std::set<std::pair<cache::TuningKey, std::string>> seen;
+  for (cache::WinnerRecord& winner : winners)
+    if (std::exchange(winner.key.kernel, program_.identity()) != program_.identity())
+      winner.space = program_.space();
+  std::erase_if(winners, [&](const cache::WinnerRecord& winner) {
+    return !seen.emplace(winner.key, winner.space).second;
+  });
+  return winners;
+}
+
+std::vector<cache::WinnerRecord> History::winners() {
+  if (frozen_winners_) return *frozen_winners_;
+  return adopted(gather<cache::WinnerRecord>(std::mem_fn(&cache::Store::winners)));
+}
+
+std::vector<cache::WinnerRecord> History::winners_near(const Sizes& sizes) {
+  if (frozen_winners_) return *frozen_winners_;
+  return adopted(gather<cache::WinnerRecord>([&](cache::Store& store, const std::string& digest) {
+    return store.winners_in_class(Program::class_key(digest, sizes));
+  }));
+}
+
+std::optional<cache::WinnerRecord> History::winner(const cache::TuningKey& key) {
+  const auto at_key = [&](cache::Store& store, const std::string& digest) {
+    return store.winners_at(under(digest, key));
+  };
+  for (cache::WinnerRecord& winner : adopted(gather<cache::WinnerRecord>(at_key)))
+    if (winner.space == program_.space()) return std::move(winner);
+  return std::nullopt;
+}
+
+std::vector<Trial> History::trials(const cache::TuningKey& key) {
+  std::vector<cache::TrialRecord> records;
+  for_each_digest([&](cache::Store& store, const std::string& digest) {
+    if (records.empty()) records = store.trials(under(digest, key));
+  });
+  return from_records(program_.spec(), records);
+}
+
+std::vector<Config> History::fallbacks(const cache::WinnerRecord& winner) {
+  std::vector<Trial> all = trials(winner.key);
+  std::ranges::stable_sort(all, {}, &Trial::time_ms);
+  std::vector<Config> configs;
+  for (Trial& trial : all) {
+    const std::string text = json_text(config_json(program_.spec(), trial.config));
+    if (trial.ok() && text != winner.config && text != winner.default_config && probed(trial.config))
+      configs.push_back(std::move(trial.config));
+  }
+  return configs;
+}
+
+void History::keep_trials(const cache::TuningKey& key) {
+  for_each_digest(
+      [&](cache::Store& store, const std::string& digest) { store.keep_trials(under(digest, key)); });
+}
+
+bool History::keep_winner(const cache::TuningKey& key) {
+  bool copied = false;
+  for_each_digest([&](cache::Store& store, const std::string& digest) {
+    copied = store.keep_winner(under(digest, key)) || copied;
+    store.keep_checks(digest);
+  });
+  return copied;
+}
+
+std::vector<cache::CheckRecord> History::check_records(const std::string& config) {
+  if (const auto known = frozen_checks_.find(config); known != frozen_checks_.end()) return known->second;
+  auto records = gather<cache::CheckRecord>(
+      [&](cache::Store& store, const std::string& digest) { return store.checks(digest, config); });
+  // A launch cannot ask the data files, which may not be deployed. Those that were last used count.
+  std::string latest;
+  if (reads_files(program_.spec()))
+    access_([&](cache::Store& store) { latest = store.latest_file_data(program_.identity()); });
+  std::erase_if(records, [&](const cache::CheckRecord& record) {
+    if (record.method == name_of(Method::format_1)) return !latest.empty() && record.outcome != kPassed;
+    return record.data.starts_with(kFileData) && record.data != latest;
+  });
+  if (frozen_winners_) frozen_checks_[config] = records;
+  return records;
+}
+
+std::vector<Check> History::checks(const Config& config, const jit::Device& device, bool anywhere) {
+  const Spec& spec = program_.spec();
+  const bool by_count = follows_sm_count(spec);
+  std::vector<Check> checks;
+  for (cache::CheckRecord& record : check_records(json_text(config_json(spec, config)))) {
+    if (!anywhere && (record.cc != device.cc || (by_count && record.sm_count != device.sm_count))) continue;
+    auto at = parse_case(spec, device, record.problem, record.layout);
+    const auto method = named<Method>(kMethodNames, record.method);
+    const auto status = record.outcome == kPassed ? Status::ok : named<Status>(kStatusNames, record.outcome);
+    if (at && method)
+      checks.push_back({std::move(*at), *method, std::move(record.data), status, std::move(record.reason)});
+  }
+  return checks;
+}
+
+const std::vector<std::string>& History::probed_configs() {
+  if (!probed_) probed_ = gather<std::string>(std::mem_fn(&cache::Store::probed_configs));
+  return *probed_;
+}
+
+bool History::probed(const Config& config) {
+  return std::ranges::count(probed_configs(), json_text(config_json(program_.spec(), config))) > 0;
+}
+
+void History::freeze() {
+  frozen_winners_ = winners();
+  for (const cache::WinnerRecord& winner : *frozen_winners_) check_records(winner.config);
+  for (const std::string& config : probed_configs()) check_records(config);
+}
+
+cache::CheckRecord History::record(const Config& config, const jit::Device& device,
+                                   const Check& check) const {
+  const Spec& spec = program_.spec();
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return {.kernel = program_.identity(),
+          .config = json_text(config_json(spec, config)),
+          .cc = device.cc,
+          .sm_count = device.sm_count,
+          .problem = json_text(sizes_json(spec, check.at.sizes)),
+          .layout = layout_text(spec, check.at),
+          .data = check.data,
+          .method = std::string(name_of(check.method)),
+          .outcome = std::string(check.passed() ? kPassed
+                                 : check.status ? name_of(*check.status)
+                                                : kVoid),
+          .reason = check.reason,
+          .created = std::chrono::duration_cast<std::chrono::microseconds>(now).count()};
+}
+
+}  // namespace autotune::tuner

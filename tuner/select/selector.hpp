@@ -1,0 +1,110 @@
+#pragma once
+
+#include <autotune/autotune.hpp>
+#include <deque>
+
+#include "tuner/select/guard.hpp"
+#include "tuner/select/history.hpp"
+
+namespace autotune::tuner {
+
+/// A configuration that a launch may try, where it came from, and what must hold for it to run.
+struct Proposal {
+  enum class Role {
+    checked,      ///< It runs where its guard covers.
+    trusted,      ///< The spec's constraints are complete, so it runs unless its guard vetoes.
+    by_default,   ///< The author's own choice, which runs unless it is known to be wrong.
+    reference,    ///< The reference kernel, which runs where the default is known to be wrong.
+    repair,       ///< The valid configuration nearest to a default that breaks a constraint.
+    last_resort,  ///< It runs unchecked, where the default cannot be launched at all.
+  };
+
+  Config config;
+  Role role = Role::by_default;
+  Origin origin = Origin::spec_default;
+  bool winner = false;
+  std::optional<Sizes> only_at;  ///< Set for the winner of one problem among several of its class.
+  std::optional<double> time_ms;
+  std::string compiler;
+  std::optional<cache::TuningKey> tuned_at;
+  std::shared_ptr<const Guard> guard;
+  std::shared_ptr<const Guard> default_guard;  ///< Set for the roles that stand in for the default.
+  bool has_reference = false;
+
+  /// `covered` if it may run at `at`, constraints, limits and `only_at` aside. It allocates nothing.
+  [[nodiscard]] Evidence admission(const CaseView& at) const;
+
+  /// Whether `admission` is `covered` for every case.
+  [[nodiscard]] bool unconditional() const;
+
+  [[nodiscard]] const LaunchRules& launch_rules(const Spec& spec) const {
+    return role == Role::reference ? spec.reference_launch : spec.launch;
+  }
+  [[nodiscard]] jit::Recipe recipe(const Program& program, const Binding& binding) const {
+    return role == Role::reference ? program.reference_recipe(binding, config)
+                                   : program.recipe(binding, config);
+  }
+};
+
+/// The one order in which launches and `explain` try configurations, for one class of sizes on one GPU. Each
+/// stage is read only when those before it have run out, so a class's own winner costs a few queries by
+/// index.
+///
+/// 1. The winner of the very problem, the class's other winners, and then their fallbacks, by time.
+/// 2. Other winners, the nearest first, and then the fallbacks of the nearest.
+/// 3. The default configuration, or else the reference kernel.
+/// 4. What may stand in for a default that cannot be launched.
+class Selector {
+ public:
+  struct Source {
+    cache::WinnerRecord winner;
+    Sizes sizes;
+    Origin origin;
+    double distance;
+  };
+
+  Selector(std::shared_ptr<History> history, const Binding& binding);
+
+  /// The kernel's winners, the nearest first. Where the class has its own, the rest may be left out.
+  [[nodiscard]] const std::vector<Source>& sources() const { return sources_; }
+
+  /// Whether the class has a winner of its own that was timed on an idle GPU, in the spec's present space.
+  [[nodiscard]] bool tuned() const { return nearest_ == Origin::exact; }
+
+  /// The next that was not proposed before. `binding` is that of the launch which needs one.
+  std::optional<Proposal> next(const Binding& binding);
+
+ private:
+  using Role = Proposal::Role;
+
+  [[nodiscard]] bool has_own() const { return nearest_ <= Origin::provisional; }
+  void set_sources(const std::vector<cache::WinnerRecord>& winners, const Binding& binding);
+  [[nodiscard]] bool among_values(const Config& config) const;
+
+  bool refill(const Binding& binding);
+  Proposal& queue_from(const Source& source, Config config, std::optional<double> time_ms);
+  void queue_winners(bool own_only);
+  void queue_fallbacks();
+  void queue_default();
+  void queue_stand_ins(const Binding& binding);
+
+  /// Gives `proposal` its guards. False if it can never run.
+  bool arm(Proposal& proposal, const Binding& binding);
+  std::shared_ptr<const Guard> guard_of(const Config& config, const Binding& binding, bool trusted);
+
+  std::shared_ptr<History> history_;
+  const Spec& spec_;
+  cache::TuningKey key_;
+  Config default_;
+  std::vector<std::optional<Value>> fixed_values_;  ///< Of each parameter, unless they follow the sizes.
+  std::vector<Source> sources_;
+  Origin nearest_ = Origin::spec_default;  ///< Within the class, when this was made.
+  std::deque<Proposal> queue_;
+  std::vector<Proposal> slower_than_default_;
+  std::set<std::string> seen_;
+  std::map<std::pair<std::string, bool>, std::shared_ptr<const Guard>> guards_;
+  int stage_ = 0;
+  std::vector<Value> stand_ins_for_;  ///< The slots of the launch for which they were last queued.
+};
+
+}  // namespace autotune::tuner
