@@ -7,7 +7,7 @@ install(TARGETS autotune EXPORT autotune)
 install(TARGETS autotune_cli autotune_worker)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/autotune TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/cli/shells/autotune.bash
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME autotune)

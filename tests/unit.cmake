@@ -10,7 +10,8 @@ autotune_unit(autotune_unit_tests unit_tuner
   tuner/guided_test.cpp tuner/capacity_test.cpp tuner/expression_property_test.cpp tuner/expression_test.cpp tuner/program_test.cpp
   tuner/rules_test.cpp tuner/space_test.cpp tuner/strategy_test.cpp tuner/t1_spec_test.cpp tuner/toml_spec_test.cpp
   tuner/turns_test.cpp tuner/types_test.cpp tuner/workload_test.cpp)
-autotune_unit(autotune_unit_tests unit_results tuner/priors_test.cpp tuner/recording_test.cpp fuzz/findings_test.cpp)
+autotune_unit(autotune_unit_tests unit_results
+  tuner/guard_test.cpp tuner/priors_test.cpp tuner/recording_test.cpp fuzz/findings_test.cpp)
 autotune_unit(autotune_unit_tests unit_archive
   cache/archive_test.cpp cache/checks_test.cpp cache/merge_test.cpp cache/migration_test.cpp)
 target_compile_definitions(autotune_unit_tests PRIVATE AUTOTUNE_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

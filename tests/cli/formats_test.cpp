@@ -1,4 +1,6 @@
 // Caches as each format's release wrote them. They never change, and every later release must use them whole.
+#include <fmt/format.h>
+
 #include "tests/support/project.hpp"
 
 namespace autotune::test {
@@ -26,6 +28,12 @@ class Format1 : public testing::Test {
     EXPECT_EQ(project_.json("tune axpy.toml --cache " + file).at("trials").as_array().size(), 2U);
   }
 
+  [[nodiscard]] Json chosen_at(int n, const std::string& flags) const {
+    return project_.json(fmt::format("explain axpy.toml --problem n={} {}", n, flags))
+        .at("config")
+        .at("MICROS");
+  }
+
   Project project_;
 };
 
@@ -34,6 +42,34 @@ TEST_F(Format1, OpensWhole) { expect_whole("format-1.db"); }
 TEST_F(Format1, ImportsWhole) {
   project_.json("cache import format-1.db");
   expect_whole("cache.db");
+}
+
+TEST_F(Format1, AWinnerServesItsOwnSizesUntilVerifyOrWarmWidensThem) {
+  for (const std::string command : {"verify axpy.toml", "warm axpy.toml", "warm"}) {
+    SetUp();
+    EXPECT_EQ(chosen_at(1000, "--cache format-1.db"), 100);
+    EXPECT_EQ(chosen_at(999, "--cache format-1.db"), 200);
+    EXPECT_TRUE(ends_with(project_.run(command + " --cache format-1.db"), 0, {}));
+    EXPECT_EQ(chosen_at(999, "--cache format-1.db"), 100) << command;
+    EXPECT_TRUE(mentions(project_.run("cache list --cache format-1.db").out, {"Old GPU"}));
+  }
+}
+
+TEST_F(Format1, ASharedExportWithoutSourcesAnswersAndStaysAsItIs) {
+  const std::string before = project_.read("no-sources.db"), flags = "--shared-cache no-sources.db";
+  const Json explained = project_.json("explain axpy.toml " + flags);
+  EXPECT_EQ(explained.at("origin"), "exact");
+  EXPECT_EQ(explained.at("binary_cached"), true);
+  project_.json("verify axpy.toml " + flags);
+  EXPECT_EQ(chosen_at(999, flags), 100);
+  EXPECT_EQ(project_.read("no-sources.db"), before);
+}
+
+TEST_F(Format1, ACaptureIsTuned) {
+  const Json result = project_.json("tune format-1.capture");
+  EXPECT_EQ(result.at("problem").at("n"), 777);
+  EXPECT_EQ(result.at("checked"), true);
+  EXPECT_EQ(chosen_at(777, ""), 100);
 }
 
 }  // namespace

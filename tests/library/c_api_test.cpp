@@ -75,6 +75,46 @@ TEST_P(CApi, LaunchesTunesAndLooksUp) {
   EXPECT_EQ(download(y, 1000), Floats(1000, 4));
 }
 
+TEST_P(CApi, CountsMissesAndTellsOfThem) {
+  ASSERT_EQ(create(), AUTOTUNE_OK);
+  ASSERT_EQ(load(), AUTOTUNE_OK);
+  std::string told;
+  const auto tell = [](const char* kernel, const autotune_size* problem, const char* reason, void* user) {
+    *static_cast<std::string*>(user) += fmt::format("{} {}={} {} {}", kernel, problem->name, problem->value,
+                                                    problem[1].name == nullptr, reason);
+  };
+  ASSERT_EQ(autotune_session_on_miss(session_, tell, &told), AUTOTUNE_OK);
+  const auto all = arguments(upload(Floats(1000, 0)));
+  for (int i = 0; i < 3; ++i)
+    EXPECT_EQ(autotune_launch(kernel_, stream_, nullptr, all.data(), 4), AUTOTUNE_OK);
+  std::int64_t misses = 0;
+  EXPECT_EQ(autotune_kernel_misses(kernel_, &misses), AUTOTUNE_OK);
+  EXPECT_EQ(misses, 3);
+  EXPECT_EQ(told, "axpy n=1000 true it has no exact winner for n=1000");
+  EXPECT_TRUE(failed(autotune_kernel_misses(kernel_, nullptr), "null"));
+}
+
+TEST_P(CApi, RetunesVerifiesAndKeepsTagsApart) {
+  ASSERT_EQ(create(), AUTOTUNE_OK);
+  ASSERT_EQ(load(), AUTOTUNE_OK);
+  ASSERT_EQ(autotune_tune(kernel_, nullptr), AUTOTUNE_OK);
+  count_writes();
+  const auto all = arguments(upload(Floats(1000, 0)));
+  EXPECT_EQ(autotune_retune(kernel_, nullptr), AUTOTUNE_OK);
+  EXPECT_EQ(autotune_retune_on(kernel_, stream_, nullptr, all.data(), 4), AUTOTUNE_OK);
+  EXPECT_EQ(written("winners"), 2);
+  const char* report = "";
+  EXPECT_EQ(autotune_verify(kernel_, nullptr, &report), AUTOTUNE_OK);
+  EXPECT_TRUE(mentions(std::string(report), {R"("checks":["outputs","probes"])", R"("lessons":[)"}));
+
+  autotune_kernel* tagged = nullptr;
+  ASSERT_EQ(autotune_kernel_with_tag(kernel_, "banded", &tagged), AUTOTUNE_OK);
+  autotune_origin origin = AUTOTUNE_EXACT;
+  EXPECT_EQ(autotune_lookup(tagged, nullptr, &origin, nullptr), AUTOTUNE_OK);
+  EXPECT_EQ(origin, AUTOTUNE_OTHER_SIZE);
+  autotune_kernel_destroy(tagged);
+}
+
 TEST_P(CApi, CompilesPlainFunctions) {
   ASSERT_EQ(create(), AUTOTUNE_OK);
   const std::array<const char*, 2> flags{"-DADDS=0", nullptr};

@@ -5,6 +5,7 @@ import pytest
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("AUTOTUNE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("AUTOTUNE_SANITIZER", "none")
     monkeypatch.delenv("AUTOTUNE_MODE", raising=False)
 
 

@@ -192,7 +192,43 @@ def test_tune_and_lookup(kernel):
     choice = kernel.lookup(n=100)
     assert (choice.config, choice.origin) == ({"BLOCK": 256}, Origin.EXACT)
     assert choice.time_ms == pytest.approx(0.1, rel=0.2)  # The script's figure.
-    assert kernel.lookup(n=10**6).origin is Origin.OTHER_SIZE
+    assert kernel.lookup(n=5000).origin is Origin.OTHER_SIZE
+
+
+def test_verify_widens_the_guard(kernel):
+    kernel.tune(n=100)
+    assert kernel.lookup(n=10**5).origin is Origin.DEFAULT
+    verified = kernel.verify(n=10**5)
+    assert verified.choice == kernel.lookup(n=10**5) == autotune.Choice({"BLOCK": 256}, Origin.OTHER_SIZE, None)
+    assert verified.checks == ["outputs", "probes"]
+
+
+def test_force_tunes_again(tmp_path):
+    site = tmp_path / "site.db"
+    with autotune.Session(cache=site) as session:
+        axpy.load(session).tune(n=100)
+    for force, winners in ((False, 0), (True, 1)):
+        with autotune.Session(shared_caches=site) as session:
+            axpy.load(session).tune(n=100, force=force)
+        assert run(COMMAND, "cache", "list", "--json").stdout.count('"type":"winner"') == winners
+
+
+def test_a_tag_has_winners_of_its_own(kernel):
+    tagged = kernel.with_tag("banded")
+    assert tagged.tune_on(100, 1.0, Tensor(1), Tensor(5), force=True).origin is Origin.EXACT
+    assert kernel.lookup(n=100).origin is Origin.OTHER_SIZE
+
+
+def test_misses_are_counted_told_or_refused():
+    misses, y = [], Tensor(1)
+    kernel = axpy.load(autotune.Session(on_miss=misses.append))
+    for _ in range(2):
+        kernel(100, 1.0, Tensor(1), y)
+    assert kernel.misses == 2
+    assert [(miss.kernel, miss.problem) for miss in misses] == [("axpy", {"n": 100})]
+    with pytest.raises(autotune.NoConfigurationError, match="strict"):
+        axpy.load(autotune.Session(mode="strict"))(100, 1.0, Tensor(1), y)
+    assert (y.host == 3).all()
 
 
 def test_launch_that_tunes_releases_the_gil():

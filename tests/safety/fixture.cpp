@@ -40,8 +40,6 @@ int first_mismatch(const float* found, const float* expected, int count) {
 void Safety::SetUp() {
   Application::SetUp();
   if (!driver_) return;
-  if (const char* sanitizer = std::getenv("AUTOTUNE_SANITIZER")) own_sanitizer_ = sanitizer;
-  set_variable("AUTOTUNE_SANITIZER", "none");
   project_.write("axpy.cu", kScriptedSource);
   for (const auto& [name, text] : safety_kernel_files()) project_.write(std::string(name), std::string(text));
 }

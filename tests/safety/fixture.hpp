@@ -12,7 +12,7 @@ struct Launched {
 };
 
 /// An application whose project has the files of kernels/, and whose "axpy.cu" is kScriptedSource as it is,
-/// so that a variant with a fault is the fastest. compute-sanitizer is turned off.
+/// so that a variant with a fault is the fastest.
 class Safety : public Application {
  protected:
   /// The input at this offset starts with a negative number, and that at offset 0 with a positive one.
@@ -49,7 +49,6 @@ class Safety : public Application {
   testing::AssertionResult runs(int variant, const Kernel& kernel, const Shape& shape);
 
   Plant plant_;
-  std::string own_sanitizer_;  ///< What AUTOTUNE_SANITIZER was before the test.
 
  private:
   float* output(int offset);

@@ -115,11 +115,10 @@ class Sanitizing : public SafetyOnAGpu {
     SafetyOnAGpu::SetUp();
     if (!driver_) return;
     if (!installed()) GTEST_SKIP() << "compute-sanitizer is not installed";
-    set_variable("AUTOTUNE_SANITIZER", own_sanitizer_);
+    set_variable("AUTOTUNE_SANITIZER", project_.variables["AUTOTUNE_SANITIZER"] = "");
   }
 
-  [[nodiscard]] bool installed() const {
-    if (!own_sanitizer_.empty()) return own_sanitizer_ != "none";
+  static bool installed() {
     const char* path = std::getenv("PATH");
     std::vector<std::string> folders = split(path != nullptr ? path : "", ":");
     folders.emplace_back("/usr/local/cuda/bin");
