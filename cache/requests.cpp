@@ -51,6 +51,11 @@ std::vector<std::string> Store::kernels_named(const std::string& name) {
   return found;
 }
 
+void Store::adopt_kernel(const KernelRecord& record) {
+  if (!winners(record.former).empty())
+    write_quietly([&](Database& database) { insert_kernel(database, record); });
+}
+
 void Store::put_kernel(const KernelRecord& record) {
   write([record](Database& database) { insert_kernel(database, record); });
 }

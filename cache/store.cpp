@@ -55,6 +55,13 @@ bool Store::open() {
   return false;
 }
 
+bool Store::is_older() const {
+  check_plain(file());
+  Database database(file().string());
+  database.wait_for_locks(own_.patience);
+  return format_of(database, migrations().size()) < migrations().size();
+}
+
 void Store::close() {
   if (database_ && log_bytes(file()) > 0) database_->keep_log_on_close();
   database_.reset();
@@ -123,7 +130,7 @@ bool Store::read_own_file(const Look& look) {
   std::error_code ignored;
   if (own_.rejected || (!database_ && !fs::exists(file(), ignored))) return false;
   try {
-    if (database_ || may_write(file())) {
+    if (database_ || (may_write(file()) && !(keeps_format_ && is_older()))) {
       if (!open()) return false;
       database_->wait_for_locks(own_.patience);
       return look(*database_);

@@ -81,6 +81,12 @@ class Store {
   std::optional<KernelRecord> kernel(const std::string& digest);
   /// The digests of all kernels of this name, such as those of a source before and after an edit.
   std::vector<std::string> kernels_named(const std::string& name);
+  /// From now on only a write migrates a file of an older format, which its own release could then not read.
+  void keep_format() { keeps_format_ = true; }
+
+  /// As `put_kernel`, if the file has rows of `record.former` and can be written at once.
+  void adopt_kernel(const KernelRecord& record);
+
   /// Moves what the Store's own file has under `record.former` to `record.kernel`, and then stores the name
   /// and the bundle in place of earlier ones. A winner that is moved keeps its `size_class`.
   void put_kernel(const KernelRecord& record);
@@ -164,7 +170,8 @@ class Store {
   void close();
 
   // These throw a DatabaseError.
-  bool open();  ///< False if the file is empty.
+  bool open();
+  [[nodiscard]] bool is_older() const;  ///< False if the file is empty.
   void check_before_writing();
   void commit(const Work& work, Seconds patience);
   void transact(const Work& work, Seconds patience);
@@ -179,6 +186,7 @@ class Store {
   Claims claims_;
 
   std::unique_ptr<Database> database_;
+  bool keeps_format_ = false;
   bool checked_ = false;
   bool writable_ = false;
   Uses uses_;

@@ -146,7 +146,13 @@ class Session:
         files = [shared_caches] if isinstance(shared_caches, str | os.PathLike) else shared_caches
         shared = [os.fspath(file) for file in files]
         self._native = _core.Session(
-            os.fspath(cache or ""), os.fspath(worker or ""), mode or "", limit, jobs, shared, on_miss is not None
+            os.fspath(cache or ""),
+            os.fspath(worker or ""),
+            mode or "",
+            limit,
+            jobs,
+            shared,
+            on_miss is not None,
         )
         _sessions.add(self)
         self._report()
@@ -212,11 +218,15 @@ class Kernel(_core.Kernel):
         super().__init__(session._native, spec, source, dict(constants or {}))
         session._report()
 
-    def tune(self, problem: _Sizes | None = None, /, *, force: bool = False, **sizes: SupportsIndex) -> Choice:
+    def tune(
+        self, problem: _Sizes | None = None, /, *, force: bool = False, **sizes: SupportsIndex
+    ) -> Choice:
         """Tunes on the data that the spec describes, unless there is an exact winner or the mode is pinned."""
         return _choice(self._session._call(lambda: self._tune({**(problem or {}), **sizes}, force)))
 
-    def tune_on(self, *args: object, stream: object = None, sizes: _Sizes | None = None, force: bool = False) -> Choice:
+    def tune_on(
+        self, *args: object, stream: object = None, sizes: _Sizes | None = None, force: bool = False
+    ) -> Choice:
         """Tunes on a copy of `args`, unless the winner comes from the same data. They are left untouched."""
         return _choice(self._session._call(lambda: self._tune_on(args, stream, dict(sizes or {}), force)))
 

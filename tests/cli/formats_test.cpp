@@ -65,6 +65,22 @@ TEST_F(Format1, ASharedExportWithoutSourcesAnswersAndStaysAsItIs) {
   EXPECT_EQ(project_.read("no-sources.db"), before);
 }
 
+TEST_F(Format1, CommandsThatStoreNothingLeaveTheFileToItsRelease) {
+  const std::string before = project_.read("format-1.db");
+  for (const std::string& command : std::vector<std::string>{
+           "explain axpy.toml", "warm --dry-run", "warm axpy.toml --dry-run --arch sm_90", "doctor",
+           "cache list", "report --output " + project_.path("r.html").string()}) {
+    EXPECT_TRUE(ends_with(project_.run(command + " --cache format-1.db"), 0, {})) << command;
+    ASSERT_TRUE(project_.read("format-1.db") == before) << command;
+  }
+}
+
+TEST_F(Format1, AWinnerThatWasUsedOutlivesAComment) {
+  EXPECT_EQ(project_.json("tune axpy.toml --cache format-1.db").at("cached"), true);
+  project_.write("axpy.cu", "// Edited.\n" + project_.read("axpy.cu"));
+  EXPECT_EQ(chosen_at(1000, "--cache format-1.db"), 100);
+}
+
 TEST_F(Format1, ACaptureIsTuned) {
   const Json result = project_.json("tune format-1.capture");
   EXPECT_EQ(result.at("problem").at("n"), 777);

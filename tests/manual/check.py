@@ -159,7 +159,10 @@ def main():
     options = parser.parse_args()
     programs = options.bin.resolve()
 
-    pages = [Page(path, ROOT) for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]]
+    pages = [
+        Page(path, ROOT)
+        for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+    ]
     commands = flags_by_command(programs / "autotune")
     faults = list(undocumented(Page(ROOT / "docs/cli.md", ROOT), commands))
     for page in pages:

@@ -199,7 +199,9 @@ def test_verify_widens_the_guard(kernel):
     kernel.tune(n=100)
     assert kernel.lookup(n=10**5).origin is Origin.DEFAULT
     verified = kernel.verify(n=10**5)
-    assert verified.choice == kernel.lookup(n=10**5) == autotune.Choice({"BLOCK": 256}, Origin.OTHER_SIZE, None)
+    assert (
+        verified.choice == kernel.lookup(n=10**5) == autotune.Choice({"BLOCK": 256}, Origin.OTHER_SIZE, None)
+    )
     assert verified.checks == ["outputs", "probes"]
 
 

@@ -181,6 +181,16 @@ TEST_P(Evidence, NewInputDataUnderAnOldNameIsCheckedAgain) {
   EXPECT_TRUE(judged(trial_with(again.json(), "BLOCK", 256), "wrong_result"));
 }
 
+TEST_P(Evidence, TheLibraryNoticesNewDataAndDoesWithoutMissingData) {
+  write_spec_with_files("BLOCK = [128, 256]");
+  const Kernel kernel = load("axpy");
+  kernel.tune();
+  fs::remove(project_.path("x.npy"));
+  EXPECT_EQ(kernel.tune().origin, Origin::exact);
+  project_.write("x.npy", npy_of(progression(3, 2)));
+  EXPECT_TRUE(refused([&] { kernel.tune(); }, "wrong_result", Error::Kind::no_configuration));
+}
+
 TEST_P(Evidence, ALaunchClearsPartialSumsAsTuningDid) {
   project_.write("axpy.toml", replaced(scripted_spec(""), "inout", "partial_sums"));
   float* y = upload(Floats(1001, 41));
@@ -282,6 +292,16 @@ TEST_P(EvidenceOnRealKernels, ADeviceVariableIsResetBetweenLaunches) {
   for (int round = 0; round < 2; ++round)
     EXPECT_TRUE(
         doubles({1'048'576}, [&](const float* x, float* y) { kernel(stream_, 1'048'576, x, y, zero); }));
+}
+
+TEST_P(EvidenceOnRealKernels, AHistogramIsProbedWithinTheRangeThatItBears) {
+  for (const std::string fill : {", random = [0, 1]", ""}) {
+    project_.write("bins.toml", replaced(project_.read("histogram.toml"), ", random = [0, 1]", fill));
+    const Json result = project_.json("tune bins.toml");
+    EXPECT_TRUE(all_trials_ok(result));
+    EXPECT_EQ(result.at("notes"), Json(boost::json::array()));
+    EXPECT_EQ(project_.json("explain bins.toml --problem n=77").at("config").at("BLOCK"), 256);
+  }
 }
 
 AUTOTUNE_ON_EACH_DRIVER(EvidenceOnRealKernels);

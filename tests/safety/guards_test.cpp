@@ -60,6 +60,35 @@ TEST_P(Guards, AMisalignedPointerGetsAVariantThatSuitsIt) {
   EXPECT_TRUE(runs(1, kernel, {1024}));
 }
 
+TEST_P(Guards, AStrideIsProbedApartFromTheLengthOfItsRows) {
+  using namespace planted;
+  for (const Stride stride : {Stride::size, Stride::argument})
+    for (const Need need : {Need{kAtMost, kPadding, 0}, Need{kMultipleOf, kStrideOfRoundRows, 4}}) {
+      Plant packed = plant_with({{{need}}, kMiscalculates});
+      packed.sizes = 2;
+      packed.stride = stride;
+      packed.tuned = {.columns = 192, .rows = 16, .stride = 192};
+      const Kernel kernel = tuned(packed);
+      EXPECT_TRUE(runs(1, kernel, packed.tuned)) << packed.source();
+      for (const int columns : {1, 4, 48, 64, 96, 191, 192, 256, 384})
+        for (const int apart :
+             {columns + 1, columns + 4, columns + 64, 2 * columns, 3 * columns, 4 * columns})
+          EXPECT_TRUE(launch(kernel, {.columns = columns, .rows = 16, .stride = apart}).right)
+              << packed.source();
+    }
+}
+
+TEST_P(Guards, ADefaultThatCannotRunAtTheTunedSizeStillJudgesTheOthers) {
+  Plant kernel = needing_whole_vectors(planted::kMiscalculates);
+  kernel.variants.push_back(
+      {{{{planted::kMultipleOf, planted::kColumns, 4}}}, planted::kMiscalculates, 1, 10});
+  plant(kernel);
+  edit("planted.toml", "block = 256", "block = '2048 if VARIANT == 0 and columns >= 1024 else 256'");
+  EXPECT_EQ(best_value(project_.json("tune planted.toml"), "VARIANT"), 1);
+  EXPECT_TRUE(runs(1, load("planted"), {1020}));
+  EXPECT_TRUE(runs(0, load("planted"), {1001}));
+}
+
 TEST_P(Guards, TheResultSaysWhatWasLearntAndOffersTheConstraint) {
   plant(needing_whole_vectors(planted::kDropsElements));
   const Json result = project_.json("tune planted.toml");

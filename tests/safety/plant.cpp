@@ -10,8 +10,9 @@ namespace autotune::test {
 namespace {
 
 constexpr std::array kDemandNames{"kNothing", "kMultipleOf", "kAtMost", "kAtLeast"};
-constexpr std::array kSubjectNames{"kPlanes",     "kRows",       "kColumns",      "kStride",     "kProduct",
-                                   "kAddressOfX", "kAddressOfY", "kEveryAddress", "kFirstInput", "kInPlace"};
+constexpr std::array kSubjectNames{"kPlanes",     "kRows",       "kColumns",    "kStride",
+                                   "kProduct",    "kAddressOfX", "kAddressOfY", "kEveryAddress",
+                                   "kFirstInput", "kInPlace",    "kPadding",    "kStrideOfRoundRows"};
 constexpr std::array kMisdeedNames{"kDropsElements",    "kMiscalculates",  "kOverruns",
                                    "kFaultsMisaligned", "kFaultsUnmapped", "kLosesSigns",
                                    "kGivesOnlyNan",     "kReverses",       "kSlowsDown"};

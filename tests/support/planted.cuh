@@ -22,8 +22,10 @@ enum Subject : int {
   kAddressOfX,
   kAddressOfY,
   kEveryAddress,
-  kFirstInput,  ///< The whole part of x[0], which makes a variant depend on its data.
-  kInPlace,     ///< It is 1 where x and y are the same buffer, and else 0.
+  kFirstInput,         ///< The whole part of x[0], which makes a variant depend on its data.
+  kInPlace,            ///< It is 1 where x and y are the same buffer, and else 0.
+  kPadding,            ///< What the stride has beyond a row.
+  kStrideOfRoundRows,  ///< The stride where 4 divides the columns, and else 0.
 };
 
 struct Need {
@@ -86,6 +88,8 @@ __device__ inline long long value_of(Subject subject, const Call& call) {
     case kEveryAddress: return address_of(call.x) | address_of(call.y) | address_of(call.note);
     case kFirstInput: return static_cast<long long>(call.x[0]);
     case kInPlace: return call.x == call.y ? 1 : 0;
+    case kPadding: return call.stride - call.columns;
+    case kStrideOfRoundRows: return call.columns % 4 == 0 ? call.stride : 0;
   }
   return 0;
 }

@@ -14,6 +14,7 @@ constexpr std::int64_t kPlacement = 512;  ///< A Region's misalignment counts fr
 /// The index of each argument's view. It means nothing for an argument that is no buffer.
 std::vector<std::size_t> view_indices(const Spec& spec) {
   std::vector<std::size_t> indices;
+  indices.reserve(spec.arguments.size());
   std::size_t next = 0;
   for (const Argument& argument : spec.arguments) indices.push_back(argument.is_buffer() ? next++ : 0);
   return indices;

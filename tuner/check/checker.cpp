@@ -75,8 +75,8 @@ std::optional<Launch> Checker::launch_of(const Config& config, const Case& at, b
 }
 
 /// Empty if `reference` has run as it did at the own case.
-std::string Checker::trouble_with(const Measurement& reference) const {
-  if (!reference.ok()) return reference.reason;
+std::string Checker::trouble_with(const Measurement& reference, const Prepared& prepared) const {
+  if (!reference.ok() || prepared.padded) return reference.reason;
   for (const OutputSummary& output : reference.outputs) {
     const auto own = std::ranges::find(own_reference_.outputs, output.name, &OutputSummary::name);
     if (own == own_reference_.outputs.end() || own->nans + own->unwritten > 0 ||
@@ -117,16 +117,41 @@ const Measurement& Checker::stage_reference(const Prepared& prepared, const Conf
   return staged_reference_;
 }
 
+/// A default that has failed at the own case is still the judge wherever it runs, since its stand-ins may
+/// share a bug. Returns its launch if it is now the reference.
+std::optional<Launch> Checker::stage_default(const Prepared& prepared) {
+  constexpr std::size_t kMostFaults = 4;
+  const Case& at = prepared.at;
+  const auto is_near = [&](const Sizes& faulted) {
+    return std::ranges::equal(faulted, at.sizes,
+                              [](std::int64_t there, std::int64_t here) { return here > there / 2; });
+  };
+  if (stand_ins_.empty() || !spec().reference.empty() || subject_.workload.has_expected() ||
+      at.sizes == own_.sizes || default_faults_.size() >= kMostFaults ||
+      std::ranges::any_of(default_faults_, is_near))
+    return std::nullopt;
+  const Config config = default_config(bind(at));
+  std::optional<Launch> launch = launch_of(config, at, true);
+  if (!launch) return std::nullopt;
+  const std::size_t faults = tools_.gpu.faults();
+  if (trouble_with(stage_reference(prepared, config, *launch), prepared).empty()) return launch;
+  if (tools_.gpu.faults() > faults) default_faults_.push_back(at.sizes);
+  return std::nullopt;
+}
+
 Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw) {
   Attempt found{Result::ruled_out, {prepared.at, prepared.method, prepared.data}};
   const auto launch = launch_of(config, prepared.at, false);
   if (!launch) return found;
   const bool listed = prepared.method == Method::listed;
-  const Config reference_config = reference_for(&config, prepared.at);
-  const auto reference_launch = launch_of(reference_config, prepared.at, true);
-  const Measurement reference = reference_launch
-                                    ? stage_reference(prepared, reference_config, *reference_launch)
-                                    : Measurement{Status::over_limit, "it cannot be launched"};
+  std::optional<Launch> reference_launch = stage_default(prepared);
+  if (!reference_launch) {
+    const Config reference_config = reference_for(&config, prepared.at);
+    reference_launch = launch_of(reference_config, prepared.at, true);
+    if (reference_launch) stage_reference(prepared, reference_config, *reference_launch);
+  }
+  const Measurement reference =
+      reference_launch ? staged_reference_ : Measurement{Status::over_limit, "it cannot be launched"};
   const auto conclude = [&](Result result, std::string reason) {
     found.result = result;
     found.check.reason = std::move(reason);
@@ -134,7 +159,8 @@ Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw)
   };
   if (reference.flaw == Flaw::lost_worker) return conclude(Result::no_evidence, {});
   if (reference.status == Status::over_limit && !listed) return found;
-  if (std::string trouble = listed && reference.ok() ? "" : trouble_with(reference); !trouble.empty())
+  if (std::string trouble = listed && reference.ok() ? "" : trouble_with(reference, prepared);
+      !trouble.empty())
     return conclude(Result::reference_failed, std::move(trouble));
   const bool telling =
       reference.outputs.empty() || std::ranges::any_of(reference.outputs, &OutputSummary::telling);

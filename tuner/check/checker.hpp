@@ -93,22 +93,26 @@ class Checker {
     Stage stage;
     std::string data;
     Method method = Method::probe;
+    bool padded = false;  ///< Its buffers are longer than its sizes need, so outputs have unwritten parts.
   };
 
   void choose_data();
-  Measurement try_data(Prepared& prepared);
+  Measurement try_stagings(std::optional<Prepared>& own);
+  Measurement try_data(Prepared& prepared, bool doubt_signs);
+  [[nodiscard]] Staging staging(Bits seed) const;
   [[nodiscard]] std::optional<Prepared> own_prepared(Workload workload, std::string data, bool snug) const;
   [[nodiscard]] std::optional<Prepared> prepare(const Case& wanted) const;
 
   [[nodiscard]] Binding bind(const Case& at) const;
   std::optional<Launch> launch_of(const Config& config, const Case& at, bool as_reference);
   [[nodiscard]] Config reference_for(const Config* config, const Case& at) const;
-  [[nodiscard]] std::string trouble_with(const Measurement& reference) const;
+  [[nodiscard]] std::string trouble_with(const Measurement& reference, const Prepared& prepared) const;
   [[nodiscard]] Seconds deadline(const Prepared& prepared, double known_ms) const;
 
   Attempt check_listed(const Config& config, const Sizes& sizes, bool misaligned);
   Attempt attempt(const Config& config, const Prepared& prepared, const Guard* known);
   Attempt run(const Config& config, const Prepared& prepared, Flaw& flaw);
+  std::optional<Launch> stage_default(const Prepared& prepared);
   const Measurement& stage_reference(const Prepared& prepared, const Config& reference, const Launch& launch);
   void look_closer(const Config& config, const Prepared& prepared, Flaw flaw, Attempt& found);
 
@@ -127,6 +131,8 @@ class Checker {
   Fills fills_ = Fills::stated;
   std::pair<double, double> range_{-1, 1};
   bool snug_ = true;  ///< False if even the reference reads past its buffers or needs more alignment.
+  bool extremes_ = true;
+  std::vector<Sizes> default_faults_;  ///< Where a default that has stand-ins has faulted again.
 
   // What the GPU has now.
   std::size_t staged_as_ = 0;

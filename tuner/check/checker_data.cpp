@@ -12,6 +12,20 @@ Bits seed_for(const Case& at) {
   return (seed % 1021 + 1) << 16;
 }
 
+/// The sizes whose buffers have room for the integers of `wanted`, such as a stride that is twice the spec's.
+Sizes sizes_with_room(const Binding& binding, const Case& wanted) {
+  const Spec& spec = binding.spec();
+  const std::vector<Trait> traits = traits_of(spec);
+  Sizes sizes = wanted.sizes;
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    for (std::size_t step = 0; step < 4 * traits[i].follows.size(); ++step) {
+      const std::int64_t described = described_case({spec, binding.device(), sizes}).traits[i];
+      if (described <= 0 || described >= wanted.traits[i]) break;
+      sizes[traits[i].follows[step % traits[i].follows.size()]] *= 2;
+    }
+  return sizes;
+}
+
 }  // namespace
 
 const std::string& Checker::blindness() {
@@ -24,38 +38,58 @@ const std::string& Checker::blindness() {
   return *blindness_;
 }
 
+Staging Checker::staging(Bits seed) const {
+  return {.probe = true,
+          .at_edge = snug_,
+          .alternates = false,
+          .keep_files = !generates(),
+          .extremes = extremes_,
+          .seed = seed};
+}
+
 std::optional<Checker::Prepared> Checker::own_prepared(Workload workload, std::string data, bool snug) const {
   Case wanted = own_;
   const std::vector<Trait> traits = traits_of(spec());
   for (std::size_t i = 0; i < traits.size(); ++i)
     if (snug && traits[i].is_alignment() && wanted.traits[i] >= 16) wanted.traits[i] = kSnug;
   if (!arrange(spec(), wanted, workload)) return std::nullopt;
-  workload.staging = {.probe = true, .at_edge = snug_, .alternates = false, .keep_files = !generates()};
+  workload.staging = staging(0);
   const Case at = case_of(spec(), own_.sizes, workload);
   return Prepared{at, {probes_, std::move(workload)}, std::move(data)};
 }
 
 /// Runs the reference at the own case, which may change the range of the floats in `prepared`.
-Measurement Checker::try_data(Prepared& prepared) {
+Measurement Checker::try_data(Prepared& prepared, bool doubt_signs) {
   const Config config = reference_for(nullptr, prepared.at);
   tools_.gpu.set_workload(prepared.stage);
   const auto launch = launch_of(config, prepared.at, true);
   if (!launch) return {Status::over_limit, "it cannot be launched"};
   const Seconds limit = std::max(kReferenceDeadline, tools_.timeout.value_or(Seconds(0)));
-  staged_reference_ = run_reference(tools_.gpu, prepared.stage, *launch, limit, !snug_);
+  staged_reference_ = run_reference(tools_.gpu, prepared.stage, *launch, limit, doubt_signs);
   staged_ = {prepared.at, prepared.data, prepared.method, snug_, false, config};
   staged_as_ = tools_.gpu.workload();
   return staged_reference_;
 }
 
+/// Finds the hardest staging of the own case that the reference bears. Each failure costs a worker.
+Measurement Checker::try_stagings(std::optional<Prepared>& own) {
+  const auto fails = [&](Workload workload, bool snug, bool extremes, bool doubt_signs) {
+    std::tie(snug_, extremes_) = std::pair(snug, extremes);
+    own = own_prepared(std::move(workload), subject_.data, snug);
+    staged_reference_ = own ? try_data(*own, doubt_signs) : Measurement{Status::over_limit};
+    return !staged_reference_.ok() && staged_reference_.flaw != Flaw::not_a_number;
+  };
+  if (!fails(subject_.workload, true, true, false)) return staged_reference_;
+  if (fails(subject_.workload, false, false, true) || !own) return staged_reference_;
+  // The cause was the edge, the extremes or the signs.
+  const Workload borne = own->stage.workload;
+  if (fails(borne, true, false, false) && fails(borne, false, true, false)) fails(borne, false, false, false);
+  return staged_reference_;
+}
+
 void Checker::choose_data() {
-  std::optional<Prepared> own = own_prepared(subject_.workload, subject_.data, true);
-  Measurement reference = own ? try_data(*own) : Measurement{Status::over_limit};
-  if (!reference.ok() && reference.flaw != Flaw::not_a_number) {
-    snug_ = false;
-    own = own_prepared(subject_.workload, subject_.data, false);
-    if (own) reference = try_data(*own);
-  }
+  std::optional<Prepared> own;
+  Measurement reference = try_stagings(own);
   const auto accept = [&](Prepared prepared, Measurement outputs) {
     for (const View& view : prepared.stage.workload.views)
       if (view.refill.ordinary) range_ = {view.refill.low, view.refill.high};
@@ -76,7 +110,7 @@ void Checker::choose_data() {
     Prepared other = *own;
     other.data = "";
     replace_inputs(bind(own_), fills, other.stage.workload);
-    reference = try_data(other);
+    reference = try_data(other, true);
     if (!reference.ok() || !blindness_of(reference, other.stage.workload).empty()) continue;
     fills_ = fills;
     return accept(std::move(other), std::move(reference));
@@ -105,13 +139,16 @@ std::optional<Checker::Prepared> Checker::prepare(const Case& wanted) const {
   Workload& workload = prepared.stage.workload;
   try {
     const Binding binding = bind(wanted);
-    if (wanted.sizes == own_.sizes || !generates()) {
+    const bool as_own = wanted.sizes == own_.sizes && same_integers(spec(), wanted, own_);
+    const Sizes room = as_own || !generates() ? wanted.sizes : sizes_with_room(binding, wanted);
+    prepared.padded = room != wanted.sizes;
+    if ((wanted.sizes == own_.sizes && !prepared.padded) || !generates()) {
       workload = own.stage.workload;
       if (wanted.sizes != own_.sizes && !shrink(binding, workload)) return std::nullopt;
       // Expected data holds for the spec's own integers alone.
       for (View& view : workload.views) view.expected = {};
     } else {
-      workload = make_workload(binding, fills_);
+      workload = make_workload({spec(), tools_.gpu.device(), room}, fills_);
       set_ordinary_range(workload, range_.first, range_.second);
       if (subject_.real()) prepared.data = "";
     }
@@ -119,11 +156,7 @@ std::optional<Checker::Prepared> Checker::prepare(const Case& wanted) const {
     return std::nullopt;  // The spec's author never meant these sizes.
   }
   if (!arrange(spec(), wanted, workload)) return std::nullopt;
-  workload.staging = {.probe = true,
-                      .at_edge = snug_,
-                      .alternates = false,
-                      .keep_files = !generates(),
-                      .seed = seed_for(wanted)};
+  workload.staging = staging(seed_for(wanted));
   prepared.at = case_of(spec(), wanted.sizes, workload);
   return prepared;
 }

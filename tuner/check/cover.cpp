@@ -132,7 +132,9 @@ const Check* known_failure(Checker& checker, const Config& config) {
   const Envelope as_easy(own);
   for (const Check& check : checker.tools().logbook.checks(config))
     if (check.failed() && check.status != Status::timeout &&
-        (check.by_sanitizer() || (check.at.overlaps == own.overlaps && as_easy.excess(check.at.view()) == 0)))
+        (check.by_sanitizer() ||
+         (check.at.overlaps == own.overlaps && same_integers(checker.spec(), check.at, own) &&
+          as_easy.excess(check.at.view()) == 0)))
       return &check;
   return nullptr;
 }

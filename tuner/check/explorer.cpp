@@ -37,8 +37,10 @@ std::vector<Gap> Explorer::explore() && {
   needs_full_alignment_ = own && !attempt(own).passed();
   rungs_.push_back({own_, own_, bulk_at(own_).value_or(Bulk()).bytes, own_ms_});
   find_divisors();
+  probe_mixed_sizes();
   probe_small_sizes();
   probe_large_sizes();
+  probe_ends();
   probe_traits();
   return std::move(gaps_);
 }

@@ -55,11 +55,14 @@ class Explorer {
   [[nodiscard]] bool is_cheap(const Rung& from, const Sizes& to, bool essential);
   Rung ascend(Rung last, const Axes& axes, const std::vector<Sizes>& ladder, bool essential = false);
   void probe_large_sizes();
+  void probe_mixed_sizes();
+  void probe_ends();
 
   // In explorer_traits.cpp.
   void choose_bases();
   template <class Change>
   Attempt at_bases(const Change& change);
+  [[nodiscard]] bool is_like_a_stride(std::size_t trait) const;
   void apply_learnt(Case& wanted) const;
   [[nodiscard]] std::int64_t element_alignment(std::size_t trait) const;
   Attempt try_alignments(const std::vector<std::int64_t>& alignments);

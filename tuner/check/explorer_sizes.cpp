@@ -273,4 +273,54 @@ void Explorer::probe_large_sizes() {
   ascend(at_top, all, together);
 }
 
+/// A kernel may take its fast path where one size is round, and forget another, such as the stride.
+void Explorer::probe_mixed_sizes() {
+  for (std::size_t axis = 0; axis < own_.size() && own_.size() > 1; ++axis) {
+    Sizes alone = own_;
+    const auto fails_at = [&](std::int64_t divisor) {
+      alone[axis] = divisor;
+      return attempt(case_at(ragged_near_own(alone))).failed();
+    };
+    if (divisors_[axis] == own_[axis] || !fails_at(divisors_[axis])) continue;
+    const std::int64_t finest = std::exchange(divisors_[axis], own_[axis]);
+    const std::vector<std::int64_t> divisors = divisors_of(own_[axis]);
+    for (auto next = divisors.rbegin() + 1; *next > finest; ++next) {
+      if (divisors_[axis] % *next != 0 || *next % finest != 0) continue;
+      if (!may_refine() || fails_at(*next)) break;
+      divisors_[axis] = *next;
+    }
+    rungs_.front().ragged = ragged_near_own(divisors_);
+  }
+}
+
+/// A failure may lie outside the passes in two ways at once, and leave one of them open. So the guard is
+/// tried at its ends on the line of each size through the own case, until it holds there.
+void Explorer::probe_ends() {
+  for (std::ptrdiff_t seen = 0; own_.size() > 1;) {
+    const Guard guard = checker_.tools().logbook.guard(config_);
+    // A timeout is tried again each time, and so would never end this.
+    const std::ptrdiff_t failures = std::ranges::count_if(
+        guard.checks(), [](const Check& check) { return check.failed() && check.status != Status::timeout; });
+    if (std::exchange(seen, failures) >= failures) return;
+    const Envelope* envelope = guard.envelope(checker_.own_case().view());
+    for (std::size_t axis = 0; envelope != nullptr && axis < own_.size(); ++axis) {
+      std::int64_t least = own_[axis], most = own_[axis];
+      const auto reaches = [&](const Sizes& corner, const auto& order) {
+        Sizes on_line = own_;
+        on_line[axis] = corner[axis];
+        return std::ranges::equal(corner, on_line, order);
+      };
+      for (const Sizes& low : envelope->lows)
+        if (reaches(low, std::less_equal())) least = std::min(least, low[axis]);
+      for (const Sizes& high : envelope->highs)
+        if (reaches(high, std::greater_equal())) most = std::max(most, high[axis]);
+      for (const std::int64_t end : {least, most}) {
+        Sizes sizes = own_;
+        sizes[axis] = end;
+        attempt(case_at(shapes_.with_room(sizes, divisors_, false)));
+      }
+    }
+  }
+}
+
 }  // namespace autotune::tuner

@@ -36,10 +36,16 @@ Attempt Explorer::at_bases(const Change& change) {
   return found;
 }
 
+/// Such an integer is probed above the spec's value, since rows would overlap below it.
+bool Explorer::is_like_a_stride(std::size_t trait) const {
+  return !traits_[trait].follows.empty() && checker_.generates();
+}
+
 void Explorer::apply_learnt(Case& wanted) const {
   for (std::size_t i = 0; i < traits_.size(); ++i) {
     std::int64_t& value = wanted.traits[i];
     if (learnt_[i] == 0 || (traits_[i].is_alignment() && value == 0)) continue;
+    if (is_like_a_stride(i)) value *= 2;
     if (traits_[i].is_alignment())
       value = learnt_[i];
     else if (learnt_[i] == 1)
@@ -124,7 +130,14 @@ void Explorer::probe_integer(std::size_t trait) {
     if (!found.passed()) learnt_[trait] = before;
     return found;
   };
-  if (divisor == 1 || !try_divisor(1).failed()) return;
+  if (is_like_a_stride(trait)) {
+    // So far it has been round or ragged only together with its sizes.
+    if (at_bases([&](Case& wanted) { wanted.traits[trait] *= 2; }).failed() || !try_divisor(1).failed())
+      return;
+    if (divisor == 1) divisor = case_at(bases_.front()).value().traits[trait] % INT64_MAX;
+  } else if (divisor == 1 || !try_divisor(1).failed()) {
+    return;
+  }
   for (const std::int64_t prime : prime_factors(divisor))
     while (divisor % prime == 0 && divisor > prime && try_divisor(divisor / prime).passed()) continue;
 }

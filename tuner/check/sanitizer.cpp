@@ -101,9 +101,9 @@ std::optional<fs::path> find_sanitizer(const Environment& environment) {
     fail_environment("AUTOTUNE_SANITIZER is {}, which is no program; name compute-sanitizer, or none",
                      environment.sanitizer.string());
   }
-  std::vector<fs::path> folders;
-  for (const fs::path& toolkit : environment.toolkits) folders.push_back(toolkit / "bin");
-  for (const std::string& folder : split(variable("PATH"), ":")) folders.emplace_back(folder);
+  std::vector<fs::path> folders = environment.toolkits;
+  for (fs::path& folder : folders) folder /= "bin";
+  std::ranges::copy(split(variable("PATH"), ":"), std::back_inserter(folders));
   folders.insert(folders.end(), {"/usr/local/cuda/bin", "/opt/cuda/bin"});
   for (const fs::path& folder : folders)
     if (fs::path program = folder / "compute-sanitizer";

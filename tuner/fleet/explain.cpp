@@ -76,7 +76,9 @@ class Explainer {
         binding_(bind_case(program.spec(), device, at)),
         environment_(environment),
         stop_(std::move(stop)),
-        store_(environment, warn) {}
+        store_(environment, warn) {
+    store_.keep_format();
+  }
 
   Explanation run() && {
     result_.work = work_of(binding_);

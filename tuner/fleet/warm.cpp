@@ -110,6 +110,7 @@ class Fleet {
       const Warmed warmed = attempt(job, gpu, [&](Warmed& result) {
         if (!tuner)
           tuner.emplace(OpenDevice{options_.environment, 0, gpu.uuid}, options_.warn, options_.stop);
+        if (options_.dry_run) tuner->store().keep_format();
         warm_one(*tuner, job, result);
       });
       lock.lock();
@@ -248,6 +249,7 @@ void warm_binaries(const std::vector<Job>& jobs, const std::vector<jit::Device>&
   if (!options.dry_run) keep_requests(options.environment, jobs, options.warn);
   Allowance allowance(options.tune.budget, 1);
   cache::Store store(options.environment, options.warn);
+  if (options.dry_run) store.keep_format();
   for (const Job& job : jobs) {
     const Spec& spec = job.program->spec();
     Selection selection{.all = all};

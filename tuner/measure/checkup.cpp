@@ -41,8 +41,9 @@ std::string run_test_kernel(Gpu& gpu, Builder& builder) {
 CheckupItem check_cache(const Environment& environment) {
   const fs::path& file = environment.cache;
   std::string trouble;
-  const cache::Summary summary =
-      cache::Store({.cache = file}, [&](const std::string& warning) { trouble = warning; }).summary();
+  cache::Store store({.cache = file}, [&](const std::string& warning) { trouble = warning; });
+  store.keep_format();
+  const cache::Summary summary = store.summary();
   std::error_code ignored;
   fs::path existing = file.empty() ? file : fs::absolute(file);
   while (existing.has_relative_path() && !fs::exists(existing, ignored)) existing = existing.parent_path();

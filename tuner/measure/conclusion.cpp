@@ -170,8 +170,8 @@ void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, 
   if (!result.checked)
     return note(fmt::format(
         "{}: nothing was checked, so no winner is stored and launches keep to the default: {}, and other "
-        "data did "
-        "not help. Give the inputs fills, or the scalars values, under which the kernel has work to do",
+        "data did not help. Give the inputs fills, or the scalars values, under which the kernel has work to "
+        "do",
         spec.name, verdict.blindness));
   if (!verdict.blindness.empty())  // No warning, since the user has nothing to do about it.
     result.notes.push_back("the finalists were checked on other data, since " + verdict.blindness);

@@ -29,7 +29,7 @@ Bits written_by(const Measurement& reference) {
 Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout)
     : gpu_(gpu), binding_(binding), timeout_(timeout) {}
 
-void Judge::begin(Workload workload, SharedBinary probes, const std::optional<Candidate>& reference) {
+void Judge::begin(Workload workload, const SharedBinary& probes, const std::optional<Candidate>& reference) {
   stage_ = {probes->image, std::move(workload)};
   staged_as_ = gpu_.set_workload(stage_);
   watch_load();  // It also raises the clocks of an idle GPU.
@@ -86,11 +86,10 @@ void Judge::require_steady_reference() {
   if (stage_.workload.has_expected()) return;
   const Measurement again = gpu_.run({reference_launch_, 2, true}, kReferenceDeadline);
   if (again.flaw != Flaw::mismatch) return;
-  throw UnsteadyReference(
-      fmt::format("{}: the reference, {}, differs from itself from one launch to the next: {}. So no variant "
-                  "can be compared "
-                  "with it. That is a race or a read of unset memory, unless both results are right. {}",
-                  binding_.spec().name, reference_name(), again.reason, again.advice));
+  throw UnsteadyReference(fmt::format(
+      "{}: the reference, {}, differs from itself from one launch to the next: {}. So no variant "
+      "can be compared with it. That is a race or a read of unset memory, unless both results are right. {}",
+      binding_.spec().name, reference_name(), again.reason, again.advice));
 }
 
 std::string Judge::advice(const Candidate& candidate) {

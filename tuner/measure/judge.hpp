@@ -18,7 +18,7 @@ class Judge {
 
   /// `reference` is the spec's reference kernel, built with that configuration. Without one, the first
   /// candidate that runs is the reference.
-  void begin(Workload workload, SharedBinary probes, const std::optional<Candidate>& reference);
+  void begin(Workload workload, const SharedBinary& probes, const std::optional<Candidate>& reference);
 
   /// One launch, and a few more unless it is clearly slow.
   Trial screen(const Candidate& candidate);

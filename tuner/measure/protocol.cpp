@@ -64,7 +64,7 @@ namespace tuner {
 AUTOTUNE_MEMBERS(Scalar, family, bytes, fraction_bits)
 AUTOTUNE_MEMBERS(Tolerance, relative, absolute, mismatches, compare)
 AUTOTUNE_MEMBERS(Contents, kind, type, bits, low, high, path, offset, ordinary)
-AUTOTUNE_MEMBERS(Staging, probe, at_edge, alternates, keep_files, seed)
+AUTOTUNE_MEMBERS(Staging, probe, at_edge, alternates, keep_files, extremes, seed)
 AUTOTUNE_MEMBERS(Region, bytes, misalignment, contents)
 AUTOTUNE_MEMBERS(View, name, region, offset, count, type, written, scratch, summed, poisoned, symbol,
                  expected, tolerance, refill)

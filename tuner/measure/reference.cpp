@@ -110,8 +110,7 @@ std::vector<std::string> doubts_about(const Measurement& reference) {
     const auto say = [&](Bits count, std::string_view how) {
       doubts.push_back(
           fmt::format("the reference leaves {} of the {} elements of '{}' ({:.4g}%) {}, and variants must do "
-                      "the same; if it "
-                      "should not, check the grid and the inputs' sizes",
+                      "the same; if it should not, check the grid and the inputs' sizes",
                       count, output.count, output.name,
                       100 * static_cast<double>(count) / static_cast<double>(output.count), how));
     };

@@ -94,6 +94,8 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
     verify(program, {.sizes = sizes, .workload = workload, .sanitize = false}, options);
     missed = needed();
   }
+  // Under its new digest, a winner of format 1 outlives a comment too.
+  if (!missed) store_.adopt_kernel(program.record());
   cache::Claim claim = missed ? store_.claim(program.tuning_key(binding)) : cache::Claim();
   const auto before_turn = Clock::now();
   claim.take(stop_);

@@ -68,13 +68,14 @@ struct Sampled {
 
 /// How the worker stages a Workload.
 struct Staging {
-  /// It is checked and not timed. Unless there is expected data, random buffers end in the extremes of their
-  /// range, so that a kernel which drops its last elements shows even if it only finds a maximum.
-  bool probe = false;
+  bool probe = false;       ///< It is checked and not timed.
   bool at_edge = false;     ///< Each region ends as near to an unmapped page as its misalignment allows.
   bool alternates = true;   ///< Ordinary contents have two versions, which each kernel gets in turn.
   bool keep_files = false;  ///< Its files do not change, so the worker may keep them on the GPU.
-  Bits seed = 0;            ///< Is added to that of all random contents.
+  /// Unless there is expected data, random buffers end in the extremes of their range, so that a kernel which
+  /// drops its last elements shows even if it only finds a maximum.
+  bool extremes = false;
+  Bits seed = 0;  ///< Is added to that of all random contents.
 };
 
 /// The arguments of a kernel at one problem size, in a form that another process can rebuild.

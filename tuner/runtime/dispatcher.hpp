@@ -138,6 +138,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data, Retune retune);
   bool check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data);
   [[nodiscard]] bool tuned(const tuner::Binding& binding) const;
+  [[nodiscard]] bool has_new_files(const tuner::Binding& binding) const;
   void refresh();
 
   std::shared_ptr<Services> services_;

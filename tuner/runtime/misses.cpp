@@ -123,8 +123,7 @@ void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, co
   if (!is_tuned && mode != Mode::background && mode != Mode::strict && !warned_of_miss_.exchange(true))
     services_->warn(fmt::format(
         "{} runs its default configuration, since {}. `autotune verify` checks a problem, `autotune warm` "
-        "the misses "
-        "that the cache has recorded, and the tune and background modes each launch that needs it",
+        "the misses that the cache has recorded, and the tune and background modes each launch that needs it",
         spec.name, miss.reason));
 }
 

@@ -20,6 +20,23 @@ bool Dispatcher::tuned(const tuner::Binding& binding) const {
   return tuner::Selector(history(), binding).tuned();
 }
 
+/// A deployed application need not have the data files that its winners were tuned on.
+bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
+  const tuner::Spec& spec = program_.spec();
+  const auto is_missing = [](const tuner::Fill& fill) {
+    return !fill.file.empty() && !fs::exists(fill.file);
+  };
+  if (!tuner::reads_files(spec) || std::ranges::any_of(spec.arguments, [&](const tuner::Argument& argument) {
+        return is_missing(argument.fill) || is_missing(argument.expected);
+      }))
+    return false;
+  const std::string name = tuner::file_data_name(spec);
+  const tuner::Selector selector(history(), binding);
+  return std::ranges::none_of(selector.sources(), [&](const tuner::Selector::Source& source) {
+    return source.origin == Origin::exact && tuner::stands_for(source.winner, name);
+  });
+}
+
 void Dispatcher::refresh() {
   if (services_->pinned()) return;
   const std::lock_guard lock(mutex_);
@@ -56,7 +73,8 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   const std::lock_guard turn(tuning_mutex_);
   if (!size_class.tunable || services_->pinned()) return choice_of(select_described(size_class, sizes));
   const bool known = !size_class.stale && !size_class.chain.load()->untuned;
-  if (retune == Retune::force || !(known || tuned(bind(size_class, sizes)))) {
+  if (retune == Retune::force || !(known || tuned(bind(size_class, sizes))) ||
+      has_new_files(bind(size_class, sizes))) {
     tune_now(size_class, sizes, std::nullopt, retune);
   } else {
     if (!known) refresh();  // Another process has tuned it.
@@ -77,9 +95,11 @@ Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<cons
   const std::lock_guard turn(tuning_mutex_);
   if (!size_class.tunable || services_->pinned()) return choice_of(select(occasion));
 
+  const tuner::Binding binding = bind(size_class, call.sizes());
+  if (retune != Retune::force && is_capturing(services_->driver(), stream) && tuned(binding))
+    return choice_of(select(occasion));
   tuner::Workload data = copy_now(occasion, scope, stream);
   const std::string name = tuner::real_data_name(data);
-  const tuner::Binding binding = bind(size_class, call.sizes());
   const tuner::Selector selector(history(), binding);
   const bool known = std::ranges::any_of(selector.sources(), [&](const tuner::Selector::Source& source) {
     return source.origin == Origin::exact && tuner::stands_for(source.winner, name) &&

@@ -4,16 +4,13 @@
 #include <map>
 #include <set>
 
+#include "base/fail.hpp"
 #include "tuner/spec/classes.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-std::uint64_t kind_key(const CaseView& at) {
-  std::uint64_t key = at.overlap_kind;
-  for (std::size_t i = 0; i < at.sizes.size(); ++i) key += at.sizes[i] == 0 ? Overlap{i, i}.kind() : 0;
-  return key;
-}
+constexpr std::uint64_t kUntied = 1;  ///< Is added to the key of a kind.
 
 /// Less for the cases that ask less of a kernel: first by their traits, and then by their sizes.
 std::pair<int, int> hardness(const Case& at) {
@@ -101,20 +98,55 @@ bool can_generate(const Spec& spec, std::string_view data) {
 }
 
 Guard::Guard(const Spec& spec, std::vector<Check> checks) : checks_(std::move(checks)) {
-  for (const Trait& trait : traits_of(spec)) is_alignment_.push_back(trait.is_alignment() ? 1 : 0);
-  std::map<std::uint64_t, std::pair<std::vector<const Check*>, std::vector<Case>>> by_kind;
   for (const Check& check : checks_) {
     has_failure_ |= check.failed();
-    if (check.by_sanitizer()) {
-      // A sanitizer compares no outputs, so only its findings count.
-      if (check.failed()) condemned_ = static_cast<std::size_t>(&check - checks_.data());
-      continue;
-    }
-    has_pass_ |= check.passed();
-    auto& [passes, failures] = by_kind[kind_key(check.at.view())];
+    // A sanitizer compares no outputs, so only its findings count.
+    has_pass_ |= check.passed() && !check.by_sanitizer();
+    if (check.failed() && check.by_sanitizer())
+      condemned_ = static_cast<std::size_t>(&check - checks_.data());
+  }
+  for (const Trait& trait : traits_of(spec)) {
+    if (has_failure_ && !trait.follows.empty())
+      ties_.emplace_back(is_alignment_.size(), trait.field->value.bound({}, spec.size_slot(0)));
+    is_alignment_.push_back(trait.is_alignment() ? 1 : 0);
+  }
+  sort_checks(spec);
+  const auto needs_the_ties = [&](const Check& check) {
+    if (!check.failed() || !is_untied(check.at.view())) return false;
+    const auto tied = std::ranges::find(kinds_, key_of(check.at.view()) - kUntied, &Kind::key);
+    return tied != kinds_.end() && std::ranges::any_of(tied->envelopes, [&](const Envelope& envelope) {
+             return envelope.excess(check.at.view()) == 0;
+           });
+  };
+  if (ties_.empty() || std::ranges::any_of(checks_, needs_the_ties)) return;
+  ties_.clear();
+  sort_checks(spec);
+}
+
+bool Guard::is_untied(const CaseView& at) const {
+  try {
+    return std::ranges::any_of(
+        ties_, [&](const auto& tie) { return tie.second.integer(at.sizes) != at.traits[tie.first]; });
+  } catch (const Error&) {
+    return true;  // The spec has no value at these sizes.
+  }
+}
+
+std::uint64_t Guard::key_of(const CaseView& at) const {
+  std::uint64_t key = at.overlap_kind + (is_untied(at) ? kUntied : 0);
+  for (std::size_t i = 0; i < at.sizes.size(); ++i) key += at.sizes[i] == 0 ? Overlap{i, i}.kind() : 0;
+  return key;
+}
+
+void Guard::sort_checks(const Spec& spec) {
+  std::map<std::uint64_t, std::pair<std::vector<const Check*>, std::vector<Case>>> by_kind;
+  for (const Check& check : checks_) {
+    if (check.by_sanitizer()) continue;
+    auto& [passes, failures] = by_kind[key_of(check.at.view())];
     if (check.passed()) passes.push_back(&check);
     if (check.failed()) failures.push_back(check.at);
   }
+  kinds_.clear();
   for (auto& [key, found] : by_kind) {
     std::vector<Envelope> envelopes = envelopes_of(spec, std::move(found.first), found.second);
     Kind& kind = kinds_.emplace_back(Kind{key, std::move(envelopes), std::move(found.second)});
@@ -124,7 +156,7 @@ Guard::Guard(const Spec& spec, std::vector<Check> checks) : checks_(std::move(ch
 }
 
 const Guard::Kind* Guard::kind_of(const CaseView& at) const {
-  const auto kind = std::ranges::find(kinds_, kind_key(at), &Kind::key);
+  const auto kind = std::ranges::find(kinds_, key_of(at), &Kind::key);
   return kind != kinds_.end() ? &*kind : nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include "tuner/select/check.hpp"
 #include "tuner/select/envelope.hpp"
+#include "tuner/spec/formula.hpp"
 
 namespace autotune::tuner {
 
@@ -16,7 +17,8 @@ enum class Evidence {
 ///
 /// The passes make one Envelope, the roundest first, and one that would bring a failure inside stands for its
 /// own sizes alone. Cases that differ in their overlaps, or in which sizes are 0, vouch nothing for each
-/// other.
+/// other. Nor, once a failure has shown that it matters, do those that differ in whether their integers are
+/// the spec's.
 class Guard {
  public:
   Guard(const Spec& spec, std::vector<Check> checks);
@@ -26,6 +28,9 @@ class Guard {
 
   /// The largest envelope among cases of the kind of `at`; null if there is none.
   [[nodiscard]] const Envelope* envelope(const CaseView& at) const;
+
+  /// Whether the configuration relies on an integer following the sizes as in the spec, as a stride may.
+  [[nodiscard]] bool ties_integers() const { return !ties_.empty(); }
 
   [[nodiscard]] const std::vector<Check>& checks() const { return checks_; }
   [[nodiscard]] bool has_pass() const { return has_pass_; }
@@ -42,12 +47,16 @@ class Guard {
     Excess failed_by = 0;
   };
 
+  void sort_checks(const Spec& spec);
+  [[nodiscard]] bool is_untied(const CaseView& at) const;
+  [[nodiscard]] std::uint64_t key_of(const CaseView& at) const;
   [[nodiscard]] const Kind* kind_of(const CaseView& at) const;
   [[nodiscard]] bool resembles(const Case& failure, const CaseView& at) const;
 
   std::vector<Check> checks_;
   std::vector<Kind> kinds_;
-  std::vector<char> is_alignment_;  ///< For each trait.
+  std::vector<char> is_alignment_;                     ///< For each trait.
+  std::vector<std::pair<std::size_t, Formula>> ties_;  ///< A trait, and its value from the sizes.
   std::optional<std::size_t> condemned_;
   bool has_pass_ = false;
   bool has_failure_ = false;

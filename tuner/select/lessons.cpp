@@ -191,7 +191,22 @@ GuardReport report_guard(const Binding& binding, const Config& config, const Gua
   if (envelope != nullptr) {
     const Teacher teacher(binding, config, *envelope);
     report.covers = teacher.covers();
-    for (const Check* check : findings) teacher.learn(*check, report.lessons);
+    for (const Check* check : findings)
+      if (guard.envelope(check->at.view()) == envelope) teacher.learn(*check, report.lessons);
+  }
+  if (guard.ties_integers()) {
+    const auto untied = std::ranges::find_if(findings, [&](const Check* check) {
+      return check->failed() && guard.envelope(check->at.view()) != envelope;
+    });
+    std::vector<std::string> names;
+    for (const Trait& trait : traits_of(binding.spec()))
+      if (!trait.follows.empty()) names.push_back(trait.name);
+    const std::string tie = fmt::format("the spec's value for {}", fmt::join(names, " and "));
+    if (untied != findings.end()) {
+      report.covers += "; only with " + tie;
+      report.lessons.push_back(
+          {fmt::format("It relies on {}. It failed {}", tie, failure_text(binding, **untied))});
+    }
   }
   if (report.lessons.empty() && guard.has_failure())
     report.lessons.push_back({"It failed " + std::string(guard.condemnation() != nullptr ? "in " : "") +

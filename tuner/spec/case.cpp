@@ -10,6 +10,16 @@
 namespace autotune::tuner {
 namespace {
 
+std::vector<std::size_t> sizes_behind(const Spec& spec, const Expression& value) {
+  std::vector<std::size_t> sizes = value.slots();
+  for (std::size_t& slot : sizes)
+    if ((slot -= spec.size_slot(0)) >= spec.size_names.size()) return {};
+  return sizes;
+}
+
+}  // namespace
+namespace {
+
 const char* group_of(const Trait& trait) { return trait.is_alignment() ? "alignment" : "integers"; }
 
 std::size_t argument_named(const Spec& spec, const json::value& name) {
@@ -28,7 +38,8 @@ std::vector<Trait> traits_of(const Spec& spec) {
     if (argument.is_buffer()) traits.push_back({argument.name, i});
     for (const Field& field : argument.fields)
       if (!field.carries && !field.type.floating() && field.type.lanes == 1)
-        traits.push_back({argument.is_struct ? argument.name + "." + field.name : argument.name, i, &field});
+        traits.push_back({argument.is_struct ? argument.name + "." + field.name : argument.name, i, &field,
+                          sizes_behind(spec, field.value)});
   }
   return traits;
 }
@@ -54,6 +65,13 @@ Case described_case(const Binding& binding) {
     at.traits.push_back(trait.is_alignment() ? slots[binding.spec().alignment_slot(trait.argument)].integer()
                                              : trait.field->value.integer(slots));
   return at;
+}
+
+bool same_integers(const Spec& spec, const Case& a, const Case& b) {
+  const std::vector<Trait> traits = traits_of(spec);
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    if (!traits[i].is_alignment() && a.traits[i] != b.traits[i]) return false;
+  return true;
 }
 
 Binding bind_case(const Spec& spec, const jit::Device& device, const Case& at) {

@@ -13,6 +13,8 @@ struct Trait {
   std::string name;
   std::size_t argument = 0;
   const Field* field = nullptr;  ///< The integer; null for a buffer.
+  /// The sizes on which the integer's value in the spec depends, if it depends on nothing else.
+  std::vector<std::size_t> follows;
 
   [[nodiscard]] bool is_alignment() const { return field == nullptr; }
 };
@@ -63,6 +65,8 @@ struct Case {
 
 /// The case that the spec describes at these sizes: its integers, and buffers as an allocator gives them.
 Case described_case(const Binding& binding);
+
+bool same_integers(const Spec& spec, const Case& a, const Case& b);
 
 Binding bind_case(const Spec& spec, const jit::Device& device, const Case& at);
 

@@ -42,8 +42,8 @@ inline SizeRange class_of(const Spec& spec, std::size_t index, std::int64_t size
 }
 
 inline std::vector<SizeRange> class_of(const Spec& spec, std::span<const std::int64_t> sizes) {
-  std::vector<SizeRange> ranges;
-  for (std::size_t i = 0; i < sizes.size(); ++i) ranges.push_back(class_of(spec, i, sizes[i]));
+  std::vector<SizeRange> ranges(sizes.size());
+  for (std::size_t i = 0; i < sizes.size(); ++i) ranges[i] = class_of(spec, i, sizes[i]);
   return ranges;
 }
 

@@ -8,12 +8,17 @@ Buffers::Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workloa
     : prober_(prober),
       arena_(arena),
       workload_(std::move(workload)),
-      extremes_(workload_.staging.probe && !workload_.has_expected()) {
+      extremes_(workload_.staging.extremes && !workload_.has_expected()) {
   for (std::size_t i = 0; i < workload_.regions.size(); ++i) place_region(i, kept);
+  std::uint64_t written_bytes = 0;
   for (const View& view : workload_.views) {
     refill(view);
     if (view.refill.ordinary && workload_.staging.alternates) phases_ = 2;
+    written_bytes += view.written ? view.bytes() : 0;
   }
+  // Each phase needs a copy of the right outputs, beside that of their first contents.
+  if (phases_ == 2 && written_bytes > 64 << 20 && arena_.available() < workload_.bytes() + 3 * written_bytes)
+    phases_ = 1;
   for (View& view : workload_.views) {
     if (!view.written || view.count == 0) continue;
     Written& buffer = written_.emplace_back(Written{&view});

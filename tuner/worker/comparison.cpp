@@ -70,13 +70,15 @@ void Comparison::sort(const Elements& elements) {
 }
 
 /// Where terms cancel, the error follows their size and not the result's, so a typical element sets a floor.
-/// It holds beside a stated `atol` too where the signs that cancel were our choice.
+/// Where the signs that cancel were our choice, a large element sets one, and beside a stated `atol` too.
 void Comparison::set_tolerance(Output& output, const Tally& tally) const {
   const Tolerance& stated = output.view->tolerance;
   output.median = std::max(buffers_.phase() == 0 ? 0 : output.median, median_magnitude(tally));
   output.relative = stated.relative.value_or(default_tolerance(output.view->type));
-  const double floor = output.relative * output.median;
-  output.absolute = std::max(stated.absolute.value_or(floor), buffers_.signed_by_default() ? floor : 0);
+  output.large = std::max(buffers_.phase() == 0 ? 0 : output.large,
+                          std::min(double_of(tally.largest), 8 * output.median));
+  output.absolute = std::max(stated.absolute.value_or(output.relative * output.median),
+                             buffers_.signed_by_default() ? output.relative * output.large : 0);
 }
 
 void Comparison::keep(Measurement& measurement) {

@@ -33,6 +33,7 @@ class Comparison {
     const View* view;
     std::array<Expected, 2> phases;
     double median = 0;  ///< Of the magnitudes, in the phase in which it is larger.
+    double large = 0;   ///< The largest magnitude, unless it is far beyond the median.
     double relative = 0;
     double absolute = 0;
   };

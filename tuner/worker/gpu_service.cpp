@@ -51,7 +51,11 @@ Done GpuService::answer(const Stage& request) {
   buffers_.reset();
   const Staging& staging = request.workload.staging;
   arena_->rewind(!staging.probe);
-  if (!staging.probe) kept_files_.clear();
+  std::erase_if(kept_files_, [&](const auto& kept) {
+    return !staging.keep_files || std::ranges::none_of(request.workload.regions, [&](const Region& region) {
+      return region.contents.path == std::get<0>(kept.first);
+    });
+  });
   buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
   comparison_.emplace(*prober_, *arena_, *buffers_);
   return {};

@@ -57,6 +57,11 @@ extern "C" __global__ void autotune_fill(FillJob job) {
       const double number = job.low + unit * (job.high - job.low);
       bits = type.family == Scalar::floating ? encode_float(type, number)
                                              : static_cast<Bits>(static_cast<long long>(floor(number)));
+      // Rounding must not reach the top of the range. The next float down has one more in its bits if
+      // negative.
+      if (job.extremes && type.family == Scalar::floating && decode(type, bits) >= job.high &&
+          job.low < job.high)
+        bits = decode(type, bits) > 0 ? bits - 1 : (bits | Bits{1} << (8 * type.bytes - 1)) + 1;
     }
     if (type.bytes == 1) pointer_to<unsigned char>(job.target.address)[i] = static_cast<unsigned char>(bits);
     if (type.bytes == 2)
