@@ -27,14 +27,18 @@ def seconds_to_tune(autotune: Path, spec: Path, flags: list[str]) -> float:
         return time.perf_counter() - start
 
 
-def compare(autotune: Path, trusted: Path, runs: int, flags: list[str]) -> None:
-    probed = trusted.with_name("probed.toml")
-    probed.write_text(trusted.read_text().replace(WORD, ""))
-    pairs = [[seconds_to_tune(autotune, spec, flags) for spec in (trusted, probed)] for _ in range(runs)]
+def compare(autotune: Path, spec: Path, runs: int, flags: list[str]) -> None:
+    trusted = spec.read_text()
+
+    def seconds_with(text: str) -> float:
+        spec.write_text(text)
+        return seconds_to_tune(autotune, spec, flags)
+
+    pairs = [[seconds_with(trusted), seconds_with(trusted.replace(WORD, ""))] for _ in range(runs)]
     without, with_probes = (statistics.median(times) for times in zip(*pairs, strict=True))
     added = with_probes - without
     print(
-        f"{trusted.stem}: {without:.2f} s, and {with_probes:.2f} s with probes: {added:+.2f} s, {added / without:+.0%}",
+        f"{spec.stem}: {without:.2f} s, and {with_probes:.2f} s with probes: {added:+.2f} s, {added / without:+.0%}",
         flush=True,
     )
 

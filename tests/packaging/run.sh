@@ -42,7 +42,7 @@ check_tree() {
       "$LIBDIR"/{libautotune.so{,."${VERSION%%.*}",."$VERSION"},pkgconfig/autotune.pc} \
       "$LIBDIR"/cmake/autotune/autotune-{config,config-version,targets,targets-TYPE}.cmake \
       share/{bash-completion/completions/autotune,zsh/site-functions/_autotune} \
-      share/doc/autotune/{copyright,README.md} "${pages[@]/#"$checkout"/share/doc/autotune}" | sort) ||
+      share/doc/autotune/{copyright,{README,CHANGELOG}.md} "${pages[@]/#"$checkout"/share/doc/autotune}" | sort) ||
     fail "$1 holds the wrong files"
   on_stand_in "$1/bin/autotune" tune consumer/axpy.toml --json | grep -F '"MICROS":10}' >/dev/null ||
     fail "the command in $1 did not find the winner"

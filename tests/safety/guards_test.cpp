@@ -60,6 +60,14 @@ TEST_P(Guards, AMisalignedPointerGetsAVariantThatSuitsIt) {
   EXPECT_TRUE(runs(1, kernel, {1024}));
 }
 
+TEST_P(Guards, AfterAMisalignedAccessLesserAlignmentsWaitForVerify) {
+  plant(needing_whole_vectors(planted::kFaultsMisaligned));
+  EXPECT_TRUE(offers(project_.json("tune planted.toml").at("guards").at(0), "alignment(x) >= 4 * VEC"));
+  EXPECT_TRUE(passes_over(explained("--alignment 4"), 1, "unchecked"));
+  EXPECT_FALSE(offers(project_.json("verify planted.toml").at("guards").at(0), "alignment(x) >= 4 * VEC"));
+  EXPECT_EQ(explained("--alignment 4").at("config").at("VARIANT"), 1);
+}
+
 TEST_P(Guards, AStrideIsProbedApartFromTheLengthOfItsRows) {
   using namespace planted;
   for (const Stride stride : {Stride::size, Stride::argument})

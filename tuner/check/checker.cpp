@@ -220,6 +220,7 @@ Attempt Checker::attempt(const Config& config, const Prepared& prepared, const G
   try {
     Flaw flaw = Flaw::other;
     found = run(config, prepared, flaw);
+    found.misaligned = flaw == Flaw::misaligned;
     if (found.failed() && prepared.method == Method::probe) look_closer(config, prepared, flaw, found);
   } catch (const Error& error) {
     // A probe may ask for more memory than there is, or for sizes at which the spec's expressions fail.

@@ -27,8 +27,9 @@ struct Attempt {
 
   Result result = Result::ruled_out;
   Check check;
-  bool faulted = false;  ///< It took the worker down, which costs about half a second.
-  double kernel_ms = 0;  ///< Of the reference and the configuration together.
+  bool faulted = false;     ///< It took the worker down, which costs about a second.
+  bool misaligned = false;  ///< It did so by a wide access.
+  double kernel_ms = 0;     ///< Of the reference and the configuration together.
 
   [[nodiscard]] bool passed() const { return result == Result::passed; }
   [[nodiscard]] bool failed() const { return result == Result::failed; }

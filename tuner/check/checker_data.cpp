@@ -52,7 +52,8 @@ std::optional<Checker::Prepared> Checker::own_prepared(Workload workload, std::s
   const std::vector<Trait> traits = traits_of(spec());
   for (std::size_t i = 0; i < traits.size(); ++i)
     if (snug && traits[i].is_alignment() && wanted.traits[i] >= 16) wanted.traits[i] = kSnug;
-  if (!arrange(spec(), wanted, workload)) return std::nullopt;
+  // Away from the edge, the buffers lie just as the subject's do.
+  if (snug_ && !arrange(spec(), wanted, workload)) return std::nullopt;
   workload.staging = staging(0);
   const Case at = case_of(spec(), own_.sizes, workload);
   return Prepared{at, {probes_, std::move(workload)}, std::move(data)};

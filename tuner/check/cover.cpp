@@ -41,7 +41,7 @@ class Coverer {
     if (!gaps.empty() && !checker_.spec().reference.empty() &&
         std::ranges::count(cover_.configs, default_) == 0 && known_failure(checker_, default_) == nullptr &&
         checker_.check_own(default_).passed())
-      Explorer(checker_, default_).explore();
+      Explorer(checker_, default_, options_.thorough).explore();
     logbook_.store();
     return std::move(cover_);
   }
@@ -60,7 +60,7 @@ class Coverer {
     const Attempt own = probes ? checker_.check_own(config) : Attempt();
     if (own.failed()) return !rejects(&own.check);
     if (const auto listed = checker_.check_listed({config})[0]) return !rejects(&*listed);
-    if (own.passed()) found = Explorer(checker_, config).explore();
+    if (own.passed()) found = Explorer(checker_, config, options_.thorough).explore();
     if (probes && !own.passed()) {
       const std::string& cause = own.check.reason.empty() ? checker_.blindness() : own.check.reason;
       if (cause.empty()) return false;  // It does not fit this GPU.

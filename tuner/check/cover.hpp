@@ -11,6 +11,7 @@ const Check* known_failure(Checker& checker, const Config& config);
 struct CoverOptions {
   std::optional<fs::path> sanitizer;
   std::stop_token stop;
+  bool thorough = false;  ///< Probes that will most likely fault are made too.
 };
 
 struct Cover {

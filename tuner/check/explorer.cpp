@@ -19,10 +19,11 @@ Guard guard_of_probes(Checker& checker, const Config& config) {
 
 }  // namespace
 
-Explorer::Explorer(Checker& checker, Config config)
+Explorer::Explorer(Checker& checker, Config config, bool thorough)
     : checker_(checker),
       spec_(checker.spec()),
       config_(std::move(config)),
+      thorough_(thorough),
       known_(guard_of_probes(checker, config_)),
       own_(checker.own_case().sizes),
       traits_(traits_of(spec_)),
@@ -61,6 +62,7 @@ Attempt Explorer::attempt(const std::optional<Case>& wanted) {
   if (!wanted) return {};
   Attempt found = checker_.probe(config_, *wanted, &known_);
   faults_ += found.faulted ? 1 : 0;
+  has_wide_accesses_ = has_wide_accesses_ || (found.misaligned && !thorough_);
   if (found.passed()) passes_.push_back(found.check.at);
   return found;
 }

@@ -20,7 +20,7 @@ struct Gap {
 /// one, since kernels often have a path for each.
 class Explorer {
  public:
-  Explorer(Checker& checker, Config config);
+  Explorer(Checker& checker, Config config, bool thorough);
 
   /// The configuration must have passed at the own case.
   std::vector<Gap> explore() &&;
@@ -74,6 +74,7 @@ class Explorer {
   Checker& checker_;
   const Spec& spec_;
   Config config_;
+  bool thorough_;
   Guard known_;  ///< Of the probes of earlier runs.
   Sizes own_;
   std::vector<Trait> traits_;
@@ -82,6 +83,7 @@ class Explorer {
 
   Sizes divisors_;
   bool needs_full_alignment_ = false;
+  bool has_wide_accesses_ = false;  ///< A fault has shown them, and a further one is to be spared.
   std::vector<std::int64_t>
       learnt_;               ///< For each trait: the least alignment or divisor that passed; 0 if none.
   std::vector<Rung> rungs_;  ///< Those that passed; the first is at the own sizes.

@@ -9,6 +9,8 @@ namespace {
 
 using Result = Attempt::Result;
 
+constexpr double kSmallBytes = 64 << 20;
+
 /// Whether a line of probes ends here. A reference that merely has nothing to show does not end it.
 bool ends_line(const Attempt& found) { return found.failed() || found.faulted; }
 
@@ -197,7 +199,7 @@ void Explorer::probe_small_sizes() {
 /// A small problem may grow until a probe takes a tenth of a second. A large one has a small allowance in
 /// all, since it covers much already. The top of its own class is `essential`, and needs only the memory.
 bool Explorer::is_cheap(const Rung& from, const Sizes& to, bool essential) {
-  constexpr double kSmallBytes = 64 << 20, kMostBytes = 2.25 * (1 << 30), kMostMs = 100, kAllowanceMs = 30;
+  constexpr double kMostBytes = 2.25 * (1 << 30), kMostMs = 100, kAllowanceMs = 60;
   const std::optional<Bulk> bulk = bulk_at(to);
   if (!bulk || !may_refine()) return false;
   if (!memory_) memory_ = static_cast<double>(checker_.tools().gpu.available_memory());
@@ -258,6 +260,9 @@ void Explorer::probe_large_sizes() {
   for (std::size_t i = 0; i < count; ++i)
     if (divisors_[i] > 0) top[i] = power_of_two_class(own_[i]).high / divisors_[i] * divisors_[i];
   const Rung own = rungs_.front(), at_top = ascend(own, all, {top}, true);
+  // A large problem's allowance first goes to the next class of each size.
+  for (std::size_t axis = 0; axis < count && own.bytes > kSmallBytes; ++axis)
+    ascend(own, only(axis, count), {scaled(own_, only(axis, count), 2)});
 
   for (std::size_t axis = 0; axis < count; ++axis) {
     const Axes axes = only(axis, count);
@@ -275,13 +280,23 @@ void Explorer::probe_large_sizes() {
 
 /// A kernel may take its fast path where one size is round, and forget another, such as the stride.
 void Explorer::probe_mixed_sizes() {
+  // Where a launch is slow, a pass at a quarter of each size does as well.
+  constexpr double kSlowMs = 4;
+  const auto passes_smaller = [&](std::size_t axis) {
+    Sizes sizes = own_;
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      if (own_[i] >= 1024 && own_[i] / divisors_[i] % 4 == 0) sizes[i] /= 4;
+    sizes[axis] = shapes_.ragged_above(sizes[axis], divisors_[axis]);
+    return own_ms_ > kSlowMs && sizes[axis] < own_[axis] &&
+           attempt(case_at(shapes_.with_room(sizes, divisors_, false))).passed();
+  };
   for (std::size_t axis = 0; axis < own_.size() && own_.size() > 1; ++axis) {
     Sizes alone = own_;
     const auto fails_at = [&](std::int64_t divisor) {
       alone[axis] = divisor;
       return attempt(case_at(ragged_near_own(alone))).failed();
     };
-    if (divisors_[axis] == own_[axis] || !fails_at(divisors_[axis])) continue;
+    if (divisors_[axis] == own_[axis] || passes_smaller(axis) || !fails_at(divisors_[axis])) continue;
     const std::int64_t finest = std::exchange(divisors_[axis], own_[axis]);
     const std::vector<std::int64_t> divisors = divisors_of(own_[axis]);
     for (auto next = divisors.rbegin() + 1; *next > finest; ++next) {

@@ -90,19 +90,17 @@ void Explorer::probe_alignments() {
   const std::size_t faults = faults_;
   std::vector<std::int64_t> least = learnt_, all_least(traits_.size());
   std::int64_t need = 0;
-  bool failed = false;
   for (std::size_t i = 0; i < traits_.size(); ++i) {
     if (!traits_[i].is_alignment()) continue;
     const std::int64_t element = all_least[i] = element_alignment(i);
     // Once a fault has shown a need, only the widths that the parameters suggest are worth another.
     for (std::int64_t alignment = element; alignment < 16 && may_refine(); alignment *= 2) {
-      if (faults_ > faults &&
+      if ((faults_ > faults || has_wide_accesses_) &&
           (alignment == element || !std::ranges::binary_search(numbers_, alignment / element)))
         continue;
       std::vector<std::int64_t> alone(traits_.size());
       alone[i] = alignment;
       const Attempt found = try_alignments(alone);
-      failed = failed || found.failed();
       if (!found.passed()) continue;
       least[i] = alignment;
       break;

@@ -41,12 +41,15 @@ class Dissent {
                        agreeing_ + dissenters_.size(), run_.judge.reference_name());
   }
 
-  /// The first disagreement, and the key that would accept it.
   [[nodiscard]] std::string example() const {
     const Trial& first = *dissenters_.front();
-    const std::string advice = run_.judge.advice(candidate(first));
-    return fmt::format("With {}, {}{}{}", config_text(run_.program.spec(), first.config), first.reason,
-                       advice.empty() ? "" : ". ", advice);
+    return fmt::format("With {}, {}", config_text(run_.program.spec(), first.config), first.reason);
+  }
+
+  /// `separator` and the key that would accept the first disagreement; empty if there is none.
+  [[nodiscard]] std::string advice(std::string_view separator) const {
+    std::string text = run_.judge.advice(candidate(*dissenters_.front()));
+    return text.empty() ? text : text.insert(0, separator);
   }
 
  private:
@@ -65,12 +68,12 @@ std::string doubt_of_reference(const Run& run, const TuneResult& result, const W
   if (!dissent.is_majority()) return {};
   const std::optional<Config> reference = run.judge.self_reference();
   if (!reference) {
-    note(fmt::format("{}. {}", dissent.tally(), dissent.example()));
+    note(fmt::format("{}. {}{}", dissent.tally(), dissent.example(), dissent.advice(". ")));
     return {};
   }
   const std::string doubt =
-      fmt::format("{}, which may be the wrong one itself; name a plain kernel in verify.reference. {}",
-                  dissent.tally(), dissent.example());
+      fmt::format("{}, which may be the wrong one itself; name a plain kernel in verify.reference. {}{}",
+                  dissent.tally(), dissent.example(), dissent.advice(". "));
   // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
   if (*reference != result.baseline->config)
     return fmt::format("the default configuration failed ({}), and {}", result.baseline->reason, doubt);
@@ -159,7 +162,7 @@ void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, 
     // Where a reference kernel or expected data has the same inputs, those cannot be what is wrong.
     if (run.judge.reference() && !run.judge.self_reference()) run.ledger.log_failures();
     result.failure = explain_failure(spec, result.trials, run.binding.device(), run.builder.pool().toolkit());
-    if (const Dissent dissent(run, result); dissent.is_majority()) result.failure += "\n" + dissent.example();
+    if (const Dissent dissent(run, result); dissent.is_majority()) result.failure += dissent.advice("\n");
     return;
   }
   if (result.failure = doubt_of_reference(run, result, note); !result.failure.empty())

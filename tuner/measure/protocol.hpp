@@ -54,6 +54,7 @@ enum class Flaw {
   not_a_number,   ///< A reference gave nothing but NaN.
   stray_write,    ///< It wrote where it may not, so the buffers must be staged again.
   out_of_bounds,  ///< It touched memory that is not mapped.
+  misaligned,     ///< It made an access that is wider than its address allows.
   lost_worker,    ///< The worker died, which need not be the kernel's doing.
 };
 

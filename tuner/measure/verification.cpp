@@ -128,7 +128,8 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   Checker checker({program, gpu_, builder, logbook, options.launch_timeout}, std::move(subject),
                   std::move(stand_ins));
   const Cover found =
-      cover(checker, candidates, {request.sanitize ? find_sanitizer(environment_) : std::nullopt, stop_});
+      cover(checker, candidates,
+            {request.sanitize ? find_sanitizer(environment_) : std::nullopt, stop_, request.sanitize});
   std::ranges::for_each(found.notes, note);
   if (source && source->winner.key.cc == device().cc)
     amend_tuning(store_, spec, *source, trials, found, at_own_problem);

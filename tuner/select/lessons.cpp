@@ -60,6 +60,21 @@ class Teacher {
     }
   }
 
+  /// After the fault `crash`, lesser alignments were left out, since each would most likely fault too.
+  void add_untried_alignments(const Check& crash, const std::vector<Check>& checks,
+                              std::vector<Lesson>& lessons) const {
+    for (std::size_t i = 0; i < traits_.size(); ++i) {
+      const std::int64_t divisor = envelope_.trait_divisors[i];
+      const auto goes_below = [&](const Check& check) { return check.at.traits[i] < divisor; };
+      if (!traits_[i].is_alignment() || divisor == 0 || trait_limit(i).empty() ||
+          std::ranges::any_of(checks, goes_below))
+        continue;
+      lessons.push_back({fmt::format("Since it has faulted, it was tried only where {}", trait_limit(i)),
+                         constraint(crash, alignment_name(traits_[i].name) + " >= {}", divisor,
+                                    spec_.arguments[traits_[i].argument].type.bytes())});
+    }
+  }
+
  private:
   [[nodiscard]] std::int64_t least(std::size_t i) const {
     return std::ranges::min(envelope_.lows, {}, [&](const Sizes& sizes) { return sizes[i]; })[i];
@@ -193,6 +208,8 @@ GuardReport report_guard(const Binding& binding, const Config& config, const Gua
     report.covers = teacher.covers();
     for (const Check* check : findings)
       if (guard.envelope(check->at.view()) == envelope) teacher.learn(*check, report.lessons);
+    const auto crash = std::ranges::find(findings, Status::crashed, &Check::status);
+    if (crash != findings.end()) teacher.add_untried_alignments(**crash, guard.checks(), report.lessons);
   }
   if (guard.ties_integers()) {
     const auto untied = std::ranges::find_if(findings, [&](const Check* check) {

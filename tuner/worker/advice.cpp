@@ -72,7 +72,8 @@ std::string advice(Mismatch mismatch) {
     return give("that is only rounding",
                 fmt::format("atol = {:g}", round_figure(floating ? 2 * difference : 1)));
   if (view.summed) return {};
-  constexpr std::string_view kManyAnswers = "more than one answer is right, as with ties or random numbers";
+  constexpr std::string_view kManyAnswers =
+      "that is no bug, since ties or random numbers make more than one answer right";
   if (share < 0.25)
     return give(kManyAnswers,
                 fmt::format(R"(mismatches = {:g}, or else compare = "none")", round_figure(2 * share)));

@@ -101,9 +101,10 @@ void GpuService::run(const RunVariant& request, bool is_reference, Measurement& 
   LoadedModule& loaded = load(launch);
   const jit::Function function = loaded.module.function(launch.entry);
   function.allow_shared(launch.geometry.shared_bytes);
-  // A kernel that replays its last result must meet other data than it did last time.
-  if (!is_reference && loaded.phase == buffers_->phase())
+  // A kernel that replays its last result must meet other data than it did last time. Once shows it.
+  if (!is_reference && loaded.phase == buffers_->phase() && !loaded.met_both)
     buffers_->use_phase((buffers_->phase() + 1) % buffers_->phases());
+  loaded.met_both = loaded.met_both || (!is_reference && loaded.phase && loaded.phase != buffers_->phase());
   loaded.phase = buffers_->phase();
   for (const Computed& value : launch.computed) buffers_->set_argument(value);
   // A gate that timed out means that the launch itself waited, as when the driver grows its stacks.
@@ -136,7 +137,9 @@ Measurement GpuService::measure(const Launch& launch, const std::function<void(M
         error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
         error.code() == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     measurement = {refused ? Status::over_limit : Status::crashed, error.what(),
-                   error.code() == CUDA_ERROR_ILLEGAL_ADDRESS ? Flaw::out_of_bounds : Flaw::other};
+                   error.code() == CUDA_ERROR_ILLEGAL_ADDRESS      ? Flaw::out_of_bounds
+                   : error.code() == CUDA_ERROR_MISALIGNED_ADDRESS ? Flaw::misaligned
+                                                                   : Flaw::other};
     if (refused) prober_->collect(Prober::kFindings);
   }
   // Its own variables may be left in any state.

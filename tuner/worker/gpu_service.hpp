@@ -29,6 +29,7 @@ class GpuService {
 
     jit::Module module;
     std::optional<std::size_t> phase;  ///< Of the data on which it last ran.
+    bool met_both = false;             ///< It has run on one phase right after the other.
   };
 
   LoadedModule& load(const Launch& launch);
