@@ -70,20 +70,26 @@ TEST_P(Guards, AfterAMisalignedAccessLesserAlignmentsWaitForVerify) {
 
 TEST_P(Guards, AStrideIsProbedApartFromTheLengthOfItsRows) {
   using namespace planted;
-  for (const Stride stride : {Stride::size, Stride::argument})
-    for (const Need need : {Need{kAtMost, kPadding, 0}, Need{kMultipleOf, kStrideOfRoundRows, 4}}) {
-      Plant packed = plant_with({{{need}}, kMiscalculates});
-      packed.sizes = 2;
-      packed.stride = stride;
-      packed.tuned = {.columns = 192, .rows = 16, .stride = 192};
-      const Kernel kernel = tuned(packed);
-      EXPECT_TRUE(runs(1, kernel, packed.tuned)) << packed.source();
-      for (const int columns : {1, 4, 48, 64, 96, 191, 192, 256, 384})
-        for (const int apart :
-             {columns + 1, columns + 4, columns + 64, 2 * columns, 3 * columns, 4 * columns})
-          EXPECT_TRUE(launch(kernel, {.columns = columns, .rows = 16, .stride = apart}).right)
-              << packed.source();
+  const auto expect_right_at_any_stride = [&](const Kernel& kernel, int rows, int columns) {
+    for (const int stride : {columns + 1, columns + 4, columns + 64, 2 * columns, 3 * columns, 4 * columns}) {
+      const Shape shape{.columns = columns, .rows = rows, .stride = stride};
+      EXPECT_TRUE(launch(kernel, shape).right) << shape << "\n" << plant_.spec() << plant_.source();
     }
+  };
+  for (const Stride stride : {Stride::size, Stride::argument})
+    for (const Need need : {Need{kAtMost, kPadding, 0}, Need{kMultipleOf, kStrideOfRoundRows, 4}})
+      for (const int width : {192, 256}) {
+        Plant packed = plant_with({{{need}}, kMiscalculates});
+        packed.sizes = 2;
+        packed.stride = stride;
+        packed.tuned = {.columns = width, .rows = 16, .stride = width};
+        fs::remove(project_.path("cache.db"));
+        const Kernel kernel = tuned(packed);
+        EXPECT_TRUE(runs(1, kernel, packed.tuned)) << packed.source();
+        for (const int rows : {3, 16, 32, 64})
+          for (const int columns : {1, 4, 64, 96, 191, 192, 256, 384, 512})
+            expect_right_at_any_stride(kernel, rows, columns);
+      }
 }
 
 TEST_P(Guards, ADefaultThatCannotRunAtTheTunedSizeStillJudgesTheOthers) {

@@ -61,6 +61,13 @@ TEST_F(Guards, SizesThatPassedApartDoNotVouchForTheirProduct) {
   EXPECT_EQ(judge(at(7, 7)), Evidence::none);
 }
 
+TEST_F(Guards, AFailureIsNotEscapedByASizeThatHadNoPartInIt) {
+  for (const Case& where : {at(64, 256), at(1, 256), at(256, 256), at(256, 1024), at(61, 1024)}) pass(where);
+  fail(at(64, 512));
+  EXPECT_EQ(judge(at(128, 256)), Evidence::covered);
+  for (const int m : {3, 256}) EXPECT_NE(judge(at(m, 512)), Evidence::covered) << m;
+}
+
 TEST_F(Guards, OverlappingBuffersNeedAPassOfTheirOwn) {
   Case in_place = at(1, 64);
   in_place.overlaps = {{2, 3, 0}};

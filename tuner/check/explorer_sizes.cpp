@@ -318,23 +318,13 @@ void Explorer::probe_ends() {
         guard.checks(), [](const Check& check) { return check.failed() && check.status != Status::timeout; });
     if (std::exchange(seen, failures) >= failures) return;
     const Envelope* envelope = guard.envelope(checker_.own_case().view());
-    for (std::size_t axis = 0; envelope != nullptr && axis < own_.size(); ++axis) {
-      std::int64_t least = own_[axis], most = own_[axis];
-      const auto reaches = [&](const Sizes& corner, const auto& order) {
-        Sizes on_line = own_;
-        on_line[axis] = corner[axis];
-        return std::ranges::equal(corner, on_line, order);
-      };
-      for (const Sizes& low : envelope->lows)
-        if (reaches(low, std::less_equal())) least = std::min(least, low[axis]);
-      for (const Sizes& high : envelope->highs)
-        if (reaches(high, std::greater_equal())) most = std::max(most, high[axis]);
-      for (const std::int64_t end : {least, most}) {
+    for (std::size_t axis = 0; envelope != nullptr && axis < own_.size(); ++axis)
+      for (const std::int64_t end : {envelope->least(axis), envelope->most(axis)}) {
         Sizes sizes = own_;
         sizes[axis] = end;
-        attempt(case_at(shapes_.with_room(sizes, divisors_, false)));
+        sizes = shapes_.with_room(sizes, divisors_, false);
+        if (end <= own_[axis] || is_cheap(rungs_.front(), sizes, true)) attempt(case_at(sizes));
       }
-    }
   }
 }
 

@@ -70,6 +70,14 @@ bool Envelope::products_are_witnessed() const {
   return true;
 }
 
+std::int64_t Envelope::least(std::size_t size) const {
+  return (*std::ranges::min_element(lows, {}, [&](const Sizes& sizes) { return sizes[size]; }))[size];
+}
+
+std::int64_t Envelope::most(std::size_t size) const {
+  return (*std::ranges::max_element(highs, {}, [&](const Sizes& sizes) { return sizes[size]; }))[size];
+}
+
 Excess Envelope::excess(const CaseView& at) const {
   Excess excess = 0;
   if (std::ranges::none_of(lows, [&](const Sizes& low) { return at_most(low, at.sizes); }))

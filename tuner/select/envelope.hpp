@@ -26,6 +26,10 @@ class Envelope {
 
   [[nodiscard]] Excess excess(const CaseView& at) const;
 
+  // The ends of one size, whatever the others are.
+  [[nodiscard]] std::int64_t least(std::size_t size) const;
+  [[nodiscard]] std::int64_t most(std::size_t size) const;
+
   std::vector<Sizes> lows;                   ///< A case must be at least one of these in every size,
   std::vector<Sizes> highs;                  ///< and at most one of these.
   Sizes divisors;                            ///< Of each size.

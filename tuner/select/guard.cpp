@@ -27,19 +27,50 @@ bool holds_any(const Envelope& envelope, const std::vector<Case>& cases) {
   return std::ranges::any_of(cases, [&](const Case& at) { return envelope.excess(at.view()) == 0; });
 }
 
-/// Changes `envelope` by `change` unless that fails or brings a failure inside.
-template <class Change>
-bool try_change(Envelope& envelope, const std::vector<Case>& failures, const Change& change) {
-  Envelope changed = envelope;
-  if (!change(changed) || holds_any(changed, failures)) return false;
-  envelope = std::move(changed);
-  return true;
+/// The one size in which the two differ, if that is so.
+std::optional<std::size_t> only_difference(const Sizes& a, const Sizes& b) {
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  if (in_a == a.end() || !std::equal(in_a + 1, a.end(), in_b + 1)) return std::nullopt;
+  return in_a - a.begin();
 }
+
+/// What an envelope must leave out.
+///
+/// A failure that differs from a pass in one size is blamed on that size. An envelope must not escape it by
+/// another, which had no part in it.
+class Failures {
+ public:
+  Failures(const std::vector<Case>& cases, const std::vector<const Check*>& passes) : cases_(cases) {
+    for (const Case& failure : cases)
+      for (const Check* pass : passes)
+        if (const auto size = only_difference(failure.sizes, pass->at.sizes))
+          blamed_.emplace(&failure, *size);
+  }
+
+  /// Changes `envelope` by `change` unless that fails or brings a failure inside.
+  template <class Change>
+  bool try_change(Envelope& envelope, const Change& change) const {
+    Envelope changed = envelope;
+    const auto is_reached = [&](const auto& blamed) {
+      const auto [failure, i] = blamed;
+      return (changed.excess(failure->view()) & ~(kTooSmall | kTooLarge)) == 0 &&
+             changed.least(i) <= failure->sizes[i] && failure->sizes[i] <= changed.most(i);
+    };
+    if (!change(changed) || holds_any(changed, cases_) || std::ranges::any_of(blamed_, is_reached))
+      return false;
+    envelope = std::move(changed);
+    return true;
+  }
+
+ private:
+  const std::vector<Case>& cases_;
+  std::set<std::pair<const Case*, std::size_t>> blamed_;
+};
 
 /// Data that cannot be made larger leaves the top of its class unchecked, so two passes on different data
 /// stand for the whole class.
-void stretch_over_classes(const Spec& spec, const std::vector<const Check*>& passes,
-                          const std::vector<Case>& failures, Envelope& envelope) {
+void stretch_over_classes(const Spec& spec, const std::vector<const Check*>& passes, const Failures& failures,
+                          Envelope& envelope) {
   std::map<std::pair<Sizes, Sizes>, std::set<std::string>> data_by_class;
   for (const Check* pass : passes) {
     if (!pass->data.starts_with(kRealData) || can_generate(spec, pass->data) ||
@@ -54,7 +85,7 @@ void stretch_over_classes(const Spec& spec, const std::vector<const Check*>& pas
   }
   for (const auto& entry : data_by_class)
     if (entry.second.size() >= 2)
-      try_change(envelope, failures, [&ends = entry.first](Envelope& wider) {
+      failures.try_change(envelope, [&ends = entry.first](Envelope& wider) {
         wider.stretch(ends.first);
         wider.stretch(ends.second);
         return true;
@@ -68,15 +99,23 @@ std::vector<Envelope> envelopes_of(const Spec& spec, std::vector<const Check*> p
   });
   if (passes.empty()) return {};
   std::ranges::stable_sort(passes, {}, [](const Check* pass) { return hardness(pass->at); });
+  // Probes lead away from one case, so the envelope grows from there.
+  const auto anchor = std::ranges::max_element(passes, {}, [&](const Check* pass) {
+    return std::ranges::count_if(failures, [&](const Case& failure) {
+      return only_difference(failure.sizes, pass->at.sizes).has_value();
+    });
+  });
+  std::rotate(passes.begin(), anchor, anchor + 1);
+  const Failures excluded(failures, passes);
   Envelope largest(passes.front()->at);
   // A pass that does not fit at first may do so once others have witnessed its divisors.
   std::vector<const Check*> left = passes;
   for (int round = 0; round < 2; ++round)
     std::erase_if(left, [&](const Check* pass) {
       return largest.excess(pass->at.view()) == 0 ||
-             try_change(largest, failures, [&](Envelope& wider) { return wider.add(pass->at); });
+             excluded.try_change(largest, [&](Envelope& wider) { return wider.add(pass->at); });
     });
-  stretch_over_classes(spec, passes, failures, largest);
+  stretch_over_classes(spec, passes, excluded, largest);
   std::vector<Envelope> envelopes{std::move(largest)};
   for (const Check* pass : left) envelopes.emplace_back(pass->at);
   return envelopes;

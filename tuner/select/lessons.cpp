@@ -22,7 +22,7 @@ class Teacher {
   [[nodiscard]] std::string covers() const {
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < spec_.size_names.size(); ++i) {
-      const std::int64_t low = least(i), high = most(i), divisor = envelope_.divisors[i];
+      const std::int64_t low = envelope_.least(i), high = envelope_.most(i), divisor = envelope_.divisors[i];
       parts.push_back(low == high
                           ? fmt::format("{} = {}", spec_.size_names[i], low)
                           : fmt::format("{} from {} to {}{}", spec_.size_names[i], low, high,
@@ -76,13 +76,6 @@ class Teacher {
   }
 
  private:
-  [[nodiscard]] std::int64_t least(std::size_t i) const {
-    return std::ranges::min(envelope_.lows, {}, [&](const Sizes& sizes) { return sizes[i]; })[i];
-  }
-  [[nodiscard]] std::int64_t most(std::size_t i) const {
-    return std::ranges::max(envelope_.highs, {}, [&](const Sizes& sizes) { return sizes[i]; })[i];
-  }
-
   /// Empty if it may have any value.
   [[nodiscard]] std::string trait_limit(std::size_t i) const {
     const Trait& trait = traits_[i];
@@ -100,12 +93,12 @@ class Teacher {
   void add_range_needs(const Check& check, Excess excess, std::vector<Lesson>& needs) const {
     for (std::size_t i = 0; i < spec_.size_names.size(); ++i) {
       const std::string& name = spec_.size_names[i];
-      if ((excess & kTooSmall) != 0 && check.at.sizes[i] < least(i))
-        needs.push_back(
-            {fmt::format("{} is at least {}", name, least(i)), constraint(check, name + " >= {}", least(i))});
-      if ((excess & kTooLarge) != 0 && check.at.sizes[i] > most(i))
-        needs.push_back(
-            {fmt::format("{} is at most {}", name, most(i)), constraint(check, name + " <= {}", most(i))});
+      if ((excess & kTooSmall) != 0 && check.at.sizes[i] < envelope_.least(i))
+        needs.push_back({fmt::format("{} is at least {}", name, envelope_.least(i)),
+                         constraint(check, name + " >= {}", envelope_.least(i))});
+      if ((excess & kTooLarge) != 0 && check.at.sizes[i] > envelope_.most(i))
+        needs.push_back({fmt::format("{} is at most {}", name, envelope_.most(i)),
+                         constraint(check, name + " <= {}", envelope_.most(i))});
     }
   }
 
