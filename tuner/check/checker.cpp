@@ -12,6 +12,8 @@ namespace {
 
 using Result = Attempt::Result;
 
+constexpr std::size_t kMostDefaultFaults = 8;
+
 Attempt remembered(const Check& check) {
   return {check.passed()   ? Result::passed
           : check.failed() ? Result::failed
@@ -24,6 +26,13 @@ bool has_few_elements(const OutputSummary& output) { return output.floating && o
 
 }  // namespace
 
+double growth_between(const Sizes& from, const Sizes& to) {
+  double growth = 1;
+  for (std::size_t i = 0; i < to.size(); ++i)
+    growth *= std::max(1.0, static_cast<double>(to[i] + 1) / static_cast<double>(from[i] + 1));
+  return growth;
+}
+
 Checker::Checker(Tools tools, Subject subject, std::vector<Config> stand_ins)
     : tools_(tools),
       subject_(std::move(subject)),
@@ -32,7 +41,11 @@ Checker::Checker(Tools tools, Subject subject, std::vector<Config> stand_ins)
       default_(default_config(bind(own_))),
       probes_(tools.builder.build_now(probes_recipe())->image),
       listed_data_(subject_.real() && !spec().verify_sizes.empty() ? file_data_name(spec()) : subject_.data) {
-  for (const View& view : subject_.workload.views)
+  adopt_range(subject_.workload);
+}
+
+void Checker::adopt_range(const Workload& workload) {
+  for (const View& view : workload.views)
     if (view.refill.ordinary) range_ = {view.refill.low, view.refill.high};
 }
 
@@ -101,10 +114,7 @@ const Measurement& Checker::stage_reference(const Prepared& prepared, const Conf
       std::tuple(prepared.at, prepared.data, prepared.method, staging.at_edge, staging.alternates, reference);
   if (tools_.gpu.workload() == staged_as_ && staged_ == wanted) return staged_reference_;
   // A reference may loop for ever where it was never meant to run, as on a step of 0.
-  double growth = 1;
-  for (std::size_t i = 0; i < own_.sizes.size(); ++i)
-    growth *=
-        std::max(1.0, static_cast<double>(prepared.at.sizes[i] + 1) / static_cast<double>(own_.sizes[i] + 1));
+  const double growth = growth_between(own_.sizes, prepared.at.sizes);
   const Seconds limit =
       prepared.method == Method::listed
           ? kReferenceDeadline
@@ -117,25 +127,27 @@ const Measurement& Checker::stage_reference(const Prepared& prepared, const Conf
   return staged_reference_;
 }
 
-/// A default that has failed at the own case is still the judge wherever it runs, since its stand-ins may
-/// share a bug. Returns its launch if it is now the reference.
-std::optional<Launch> Checker::stage_default(const Prepared& prepared) {
-  constexpr std::size_t kMostFaults = 4;
-  const Case& at = prepared.at;
-  const auto is_near = [&](const Sizes& faulted) {
-    return std::ranges::equal(faulted, at.sizes,
-                              [](std::int64_t there, std::int64_t here) { return here > there / 2; });
+/// Whether a default that has failed at the own case is still to be the judge at `at`. It is wherever it
+/// runs, since its stand-ins may share a bug. It is taken to fault again at sizes that are as large and as
+/// ragged.
+bool Checker::needs_default(const Case& at) const {
+  const auto is_as_hard = [&](const Sizes& faulted) {
+    return std::ranges::equal(faulted, at.sizes, [](std::int64_t there, std::int64_t here) {
+      return here >= there && (here & -here) <= (there & -there);
+    });
   };
-  if (stand_ins_.empty() || !spec().reference.empty() || subject_.workload.has_expected() ||
-      at.sizes == own_.sizes || default_faults_.size() >= kMostFaults ||
-      std::ranges::any_of(default_faults_, is_near))
-    return std::nullopt;
-  const Config config = default_config(bind(at));
-  std::optional<Launch> launch = launch_of(config, at, true);
+  return !stand_ins_.empty() && spec().reference.empty() && !subject_.workload.has_expected() &&
+         at.sizes != own_.sizes && std::ranges::none_of(default_faults_, is_as_hard);
+}
+
+/// Returns the default's launch if it has run well, and is now the reference.
+std::optional<Launch> Checker::stage_default(const Prepared& prepared) {
+  const Config config = default_config(bind(prepared.at));
+  std::optional<Launch> launch = launch_of(config, prepared.at, true);
   if (!launch) return std::nullopt;
   const std::size_t faults = tools_.gpu.faults();
   if (trouble_with(stage_reference(prepared, config, *launch), prepared).empty()) return launch;
-  if (tools_.gpu.faults() > faults) default_faults_.push_back(at.sizes);
+  if (tools_.gpu.faults() > faults) default_faults_.push_back(prepared.at.sizes);
   return std::nullopt;
 }
 
@@ -144,7 +156,12 @@ Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw)
   const auto launch = launch_of(config, prepared.at, false);
   if (!launch) return found;
   const bool listed = prepared.method == Method::listed;
-  std::optional<Launch> reference_launch = stage_default(prepared);
+  std::optional<Launch> reference_launch;
+  if (needs_default(prepared.at)) {
+    // Each fault costs a worker, and no stand-in may judge where the default might have run.
+    if (default_faults_.size() >= kMostDefaultFaults && !listed) return {Result::no_evidence, found.check};
+    reference_launch = stage_default(prepared);
+  }
   if (!reference_launch) {
     const Config reference_config = reference_for(&config, prepared.at);
     reference_launch = launch_of(reference_config, prepared.at, true);
@@ -272,14 +289,15 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
       attempt(config, {at, {probes_, std::move(workload)}, listed_data_, Method::listed}, nullptr);
   const std::string where =
       fmt::format("at {}{}", sizes_text(spec(), sizes), misaligned ? " with misaligned buffers" : "");
-  if (found.result == Result::reference_failed && !found.check.reason.empty())
-    spec().reference.empty() ? fail_input(
-                                   "{}: verify.problems: the default configuration cannot run {} ({}), so "
-                                   "nothing can be checked there; "
-                                   "name a verify.reference",
-                                   spec().origin, where, found.check.reason)
-                             : fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin,
-                                          spec().reference, where, found.check.reason);
+  if (found.result == Result::reference_failed && !found.check.reason.empty()) {
+    if (!spec().reference.empty())
+      fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin, spec().reference, where,
+                 found.check.reason);
+    fail_input(
+        "{}: verify.problems: the default configuration cannot run {} ({}), so nothing can be checked there; "
+        "name a verify.reference",
+        spec().origin, where, found.check.reason);
+  }
   found.check.reason = fmt::format("{}: {}", where, found.check.reason);
   return found;
 }

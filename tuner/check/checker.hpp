@@ -35,6 +35,9 @@ struct Attempt {
   [[nodiscard]] bool failed() const { return result == Result::failed; }
 };
 
+/// By how much the product of the sizes grows, if those that shrink are left out.
+double growth_between(const Sizes& from, const Sizes& to);
+
 /// Runs configurations beside the reference, once each, at a subject's own case and at others. It times
 /// nothing. What it finds goes to the logbook, and what the logbook has is not run again.
 class Checker {
@@ -98,6 +101,7 @@ class Checker {
   };
 
   void choose_data();
+  void adopt_range(const Workload& workload);
   Measurement try_stagings(std::optional<Prepared>& own);
   Measurement try_data(Prepared& prepared, bool doubt_signs);
   [[nodiscard]] Staging staging(Bits seed) const;
@@ -113,6 +117,7 @@ class Checker {
   Attempt check_listed(const Config& config, const Sizes& sizes, bool misaligned);
   Attempt attempt(const Config& config, const Prepared& prepared, const Guard* known);
   Attempt run(const Config& config, const Prepared& prepared, Flaw& flaw);
+  [[nodiscard]] bool needs_default(const Case& at) const;
   std::optional<Launch> stage_default(const Prepared& prepared);
   const Measurement& stage_reference(const Prepared& prepared, const Config& reference, const Launch& launch);
   void look_closer(const Config& config, const Prepared& prepared, Flaw flaw, Attempt& found);

@@ -92,8 +92,7 @@ void Checker::choose_data() {
   std::optional<Prepared> own;
   Measurement reference = try_stagings(own);
   const auto accept = [&](Prepared prepared, Measurement outputs) {
-    for (const View& view : prepared.stage.workload.views)
-      if (view.refill.ordinary) range_ = {view.refill.low, view.refill.high};
+    adopt_range(prepared.stage.workload);
     if (own_data_.empty()) own_reference_ = std::move(outputs);
     own_data_.push_back(std::move(prepared));
     blindness_ = "";

@@ -205,9 +205,7 @@ bool Explorer::is_cheap(const Rung& from, const Sizes& to, bool essential) {
   if (!memory_) memory_ = static_cast<double>(checker_.tools().gpu.available_memory());
   // Outputs have copies, and most of the memory is left to others.
   if (bulk->bytes > std::max(*memory_ / 8, rungs_.front().bytes)) return false;
-  double growth = 1;
-  for (std::size_t i = 0; i < to.size(); ++i)
-    growth *= std::max(1.0, static_cast<double>(to[i] + 1) / static_cast<double>(from.round[i] + 1));
+  const double growth = growth_between(from.round, to);
   const double cost =
       cost_ms(*bulk, from.kernel_ms * std::max(growth, bulk->bytes / std::max(from.bytes, 1.0)));
   if (essential) return cost < 10 * kMostMs + 4 * own_ms_;
