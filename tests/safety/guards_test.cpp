@@ -124,6 +124,27 @@ TEST_P(Guards, ExplainFollowsTheAlignmentThatItIsGiven) {
   EXPECT_EQ(explained("--alignment x=4,y=16").at("config").at("VARIANT"), 0);
 }
 
+TEST_P(Guards, ADefaultThatFaultsAtOddSizesStillJudgesTheOthersAtEvenOnes) {
+  const PlantedVariant wrong_when_large{{{{planted::kAtMost, planted::kColumns, 1500}}},
+                                        planted::kMiscalculates};
+  const Kernel kernel =
+      tuned({.variants = {{{{{planted::kMultipleOf, planted::kColumns, 2}}}, planted::kFaultsUnmapped, 1, 60},
+                          wrong_when_large,
+                          wrong_when_large},
+             .tuned{1001}});
+  EXPECT_TRUE(launch(kernel, {1001}).right);
+  for (const int columns : {2048, 4096, 60000}) EXPECT_TRUE(runs(0, kernel, {columns}));
+}
+
+TEST_P(Guards, EachLaunchGetsItsOwnNearestValidDefaultInAnyOrder) {
+  plant({.variants = {{}, {}, {}, {}},
+         .constraints = {"VARIANT != 0 or columns % 8 == 0", "VARIANT != 1 or columns % 4 == 0",
+                         "VARIANT != 2 or columns % 2 == 0"}});
+  const Kernel kernel = load("planted");
+  for (const int columns : {1001, 1002, 1004, 1008, 1003, 1012, 1006})
+    EXPECT_TRUE(runs(3 - std::min(std::countr_zero(static_cast<unsigned>(columns)), 3), kernel, {columns}));
+}
+
 TEST_P(Guards, ASizeBeyondAllChecksRunsTheDefault) {
   const Kernel kernel = tuned(plant_with({}));
   EXPECT_TRUE(runs(0, kernel, {kMostElements}));

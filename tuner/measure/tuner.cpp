@@ -52,12 +52,6 @@ void require_output(const Spec& spec) {
 
 }  // namespace
 
-bool stands_for(const cache::WinnerRecord& winner, const std::string& data) {
-  // The spec's own data never displaces real data, and a tag is the user's word that all its data is alike.
-  const bool real = winner.data.starts_with(kRealData);
-  return winner.data == data || (real && (!data.starts_with(kRealData) || !winner.key.tag.empty()));
-}
-
 std::string data_name(const Spec& spec, const std::optional<Workload>& copy) {
   return copy ? real_data_name(*copy) : file_data_name(spec);
 }

@@ -16,9 +16,6 @@ struct VerifyRequest {
   bool sanitize = true;
 };
 
-/// Whether a stored `winner` stands for a tuning on the data of this name.
-bool stands_for(const cache::WinnerRecord& winner, const std::string& data);
-
 /// Tunes kernels on one GPU, one after another. No CUDA call is made in this process.
 class Tuner {
  public:

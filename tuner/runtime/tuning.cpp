@@ -30,11 +30,7 @@ bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
         return is_missing(argument.fill) || is_missing(argument.expected);
       }))
     return false;
-  const std::string name = tuner::file_data_name(spec);
-  const tuner::Selector selector(history(), binding);
-  return std::ranges::none_of(selector.sources(), [&](const tuner::Selector::Source& source) {
-    return source.origin == Origin::exact && tuner::stands_for(source.winner, name);
-  });
+  return !tuner::Selector(history(), binding).tuned_on(tuner::file_data_name(spec));
 }
 
 void Dispatcher::refresh() {
@@ -99,13 +95,9 @@ Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<cons
   if (retune != Retune::force && is_capturing(services_->driver(), stream) && tuned(binding))
     return choice_of(select(occasion));
   tuner::Workload data = copy_now(occasion, scope, stream);
-  const std::string name = tuner::real_data_name(data);
-  const tuner::Selector selector(history(), binding);
-  const bool known = std::ranges::any_of(selector.sources(), [&](const tuner::Selector::Source& source) {
-    return source.origin == Origin::exact && tuner::stands_for(source.winner, name) &&
-           (source.sizes == binding.sizes() || !program_.tag().empty());
-  });
-  if (retune == Retune::force || !known) {
+  const auto own_sizes = program_.tag().empty() ? std::optional(binding.sizes()) : std::nullopt;
+  if (retune == Retune::force ||
+      !tuner::Selector(history(), binding).tuned_on(tuner::real_data_name(data), own_sizes)) {
     tune_now(size_class, call.sizes(), std::move(data), retune);
   } else {
     if (size_class.chain.load()->untuned) refresh();  // Another process has tuned it.

@@ -5,6 +5,61 @@ namespace autotune::runtime {
 using tuner::Expression;
 using tuner::Spec;
 
+namespace {
+
+/// What the sizes and alignments of a launch must meet for `config` to be valid.
+std::vector<Expression> validity_of(const tuner::Binding& binding, const tuner::Config& config) {
+  const Spec& spec = binding.spec();
+  std::vector<Expression> conditions;
+  // A list of values that follows the device or the sizes is a constraint too.
+  for (std::size_t i = 0; i < spec.parameters.size(); ++i)
+    if (const Expression& values = spec.parameters[i].values; !values.slots().empty()) {
+      const bool list = values.evaluate(binding.slots()).is_list();
+      conditions.emplace_back(list ? "value in values" : "value == values", spec.origin,
+                              tuner::Names{{"value", Expression::slot(i)}, {"values", values}});
+    }
+  conditions.insert(conditions.end(), spec.constraints.begin(), spec.constraints.end());
+  const Specialiser specialise(binding, config);
+  std::vector<Expression> left;
+  for (const Expression& condition : conditions) {
+    Expression rest = specialise(condition);
+    const auto constant = rest.constant();
+    if (constant && !constant->truth()) return {std::move(rest)};
+    if (!constant) left.push_back(std::move(rest));
+  }
+  return left;
+}
+
+Expression not_all(const std::vector<Expression>& conditions, const std::string& origin) {
+  tuner::Names names;
+  std::string text = "False";
+  for (const Expression& condition : conditions) {
+    const std::string name = fmt::format("c{}", names.size());
+    names.emplace(name, condition);
+    text += " or not " + name;
+  }
+  return {text, origin, names};
+}
+
+std::vector<Expression> conditions_of(const tuner::Binding& binding, const Proposal& proposal) {
+  if (proposal.role == Proposal::Role::reference) return {};
+  const Spec& spec = binding.spec();
+  const Specialiser specialise(binding, proposal.config);
+  std::vector<Expression> conditions;
+  for (std::size_t i = 0; proposal.only_at && i < proposal.only_at->size(); ++i)
+    conditions.push_back(specialise({fmt::format("size == {}", (*proposal.only_at)[i]), spec.origin,
+                                     tuner::Names{{"size", Expression::slot(spec.size_slot(i))}}}));
+  std::ranges::move(validity_of(binding, proposal.config), std::back_inserter(conditions));
+  if (proposal.baseline && proposal.baseline != proposal.config)
+    std::ranges::move(validity_of(binding, *proposal.baseline), std::back_inserter(conditions));
+  for (const tuner::Config& rival : proposal.rivals)
+    if (Expression invalid = not_all(validity_of(binding, rival), spec.origin); !invalid.constant())
+      conditions.push_back(std::move(invalid));
+  return conditions;
+}
+
+}  // namespace
+
 std::int64_t& Variant::number_of(jit::Geometry& geometry, std::size_t index) {
   if (index >= kFirstOfGrid) return geometry.grid[index - kFirstOfGrid];
   return index < 3 ? geometry.block[index] : index < 6 ? geometry.cluster[index - 3] : geometry.shared_bytes;
@@ -18,25 +73,9 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
       proposal_(std::move(proposal)) {
   const Spec& spec = binding.spec();
   const Specialiser specialise(binding, proposal_.config);
-  std::vector<Expression> conditions;
-  // A list of values that follows the device or the sizes is a constraint too.
-  for (std::size_t i = 0; i < spec.parameters.size(); ++i)
-    if (const Expression& values = spec.parameters[i].values; !values.slots().empty()) {
-      const bool list = values.evaluate(binding.slots()).is_list();
-      conditions.emplace_back(list ? "value in values" : "value == values", spec.origin,
-                              tuner::Names{{"value", Expression::slot(i)}, {"values", values}});
-    }
-  conditions.insert(conditions.end(), spec.constraints.begin(), spec.constraints.end());
-  if (proposal_.role == Proposal::Role::reference) conditions.clear();
-  for (std::size_t i = 0; proposal_.only_at && i < proposal_.only_at->size(); ++i)
-    conditions.emplace(conditions.begin(), fmt::format("size == {}", (*proposal_.only_at)[i]), spec.origin,
-                       tuner::Names{{"size", Expression::slot(spec.size_slot(i))}});
+  for (Expression& condition : conditions_of(binding, proposal_))
+    conditions_.emplace_back(std::move(condition));
   if (guarded_ && proposal_.role < Proposal::Role::reference) lane_ = Lane(binding, *proposal_.guard);
-  for (const Expression& condition : conditions) {
-    Expression left = specialise(condition);
-    if (const auto constant = left.constant(); !constant || !constant->truth())
-      conditions_.emplace_back(std::move(left));
-  }
 
   const tuner::LaunchRules& rules = proposal_.launch_rules(spec);
   fixed_.cooperative = rules.cooperative;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <unordered_set>
 
 #include "base/fail.hpp"
@@ -230,6 +231,30 @@ Point Space::default_point() const {
                                   [&](const Group& group) { return group.repair(point, share); }))
     fail_input("{}", when_empty_);
   return point;
+}
+
+std::vector<Config> Space::rivals_of_default() const {
+  constexpr std::size_t kMostVisited = 1024;
+  const auto steps_to = [&](const Point& point) {
+    std::int64_t steps = 0;
+    for (std::size_t d = 0; d < point.size(); ++d) steps += std::abs(std::int64_t{point[d]} - preferred_[d]);
+    return steps;
+  };
+  const std::int64_t radius = steps_to(default_point());
+  std::vector<Point> reached{preferred_};
+  std::set<Point> seen{preferred_};
+  std::vector<Config> rivals;
+  for (std::size_t i = 0; i < std::min(reached.size(), kMostVisited); ++i) {
+    if (!contains(reached[i])) rivals.push_back(config(reached[i]));
+    for (std::size_t d = 0; d < dimensions_.size(); ++d)
+      for (const std::uint32_t index : {reached[i][d] - 1, reached[i][d] + 1}) {
+        Point next = reached[i];
+        next[d] = index;
+        if (index < dimensions_[d].values.size() && steps_to(next) <= radius && seen.insert(next).second)
+          reached.push_back(std::move(next));
+      }
+  }
+  return rivals;
 }
 
 }  // namespace autotune::tuner

@@ -38,6 +38,10 @@ class Space {
   /// The spec's default, or the valid point nearest to it. Throws an input Error if the space is empty.
   [[nodiscard]] Point default_point() const;
 
+  /// The invalid configurations that are at least as near to the spec's default as `default_point`. At other
+  /// sizes one of them may be valid, and take its place. Of over 1,024 it gives the nearest.
+  [[nodiscard]] std::vector<Config> rivals_of_default() const;
+
  private:
   void make_groups(const std::vector<Expression>& constraints);
   void count();

@@ -34,6 +34,12 @@ std::optional<Enum> named(const Words& words, const std::string& word) {
 
 }  // namespace
 
+bool stands_for(const cache::WinnerRecord& winner, const std::string& data) {
+  // The spec's own data never displaces real data, and a tag is the user's word that all its data is alike.
+  const bool real = winner.data.starts_with(kRealData);
+  return winner.data == data || (real && (!data.starts_with(kRealData) || !winner.key.tag.empty()));
+}
+
 bool reads_files(const Spec& spec) {
   return std::ranges::any_of(spec.arguments, [](const Argument& argument) {
     return !argument.fill.file.empty() || !argument.expected.file.empty();

@@ -68,6 +68,9 @@ class History {
   std::map<std::string, std::vector<cache::CheckRecord>> frozen_checks_;
 };
 
+/// Whether a stored `winner` stands for a tuning on the data of this name.
+bool stands_for(const cache::WinnerRecord& winner, const std::string& data);
+
 /// Whether the spec reads any buffer or expected data from a file.
 bool reads_files(const Spec& spec);
 

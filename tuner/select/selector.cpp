@@ -15,6 +15,16 @@ bool rules_out_default(const Guard& guard, const CaseView& at, bool has_referenc
   return guard.has_failure() && ((has_reference && !guard.has_pass()) || guard.judge(at) == Evidence::vetoed);
 }
 
+/// Two proposals of one name admit the same launches.
+std::string name_of(const Spec& spec, const Proposal& proposal) {
+  std::string name =
+      fmt::format("{} {}", config_text(spec, proposal.config), static_cast<int>(proposal.role));
+  if (proposal.only_at) name += " at " + sizes_text(spec, *proposal.only_at);
+  if (proposal.baseline) name += " for " + config_text(spec, *proposal.baseline);
+  for (const Config& rival : proposal.rivals) name += " unless " + config_text(spec, rival);
+  return name;
+}
+
 }  // namespace
 
 Evidence Proposal::admission(const CaseView& at) const {
@@ -43,6 +53,13 @@ Selector::Selector(std::shared_ptr<History> history, const Binding& binding)
   if (spec_.dispatch.empty()) set_sources(history_->winners_near(binding.sizes()), binding);
   if (sources_.empty() || sources_[0].origin > Origin::provisional) set_sources(history_->winners(), binding);
   if (!sources_.empty()) nearest_ = sources_[0].origin;
+}
+
+bool Selector::tuned_on(const std::string& data, const std::optional<Sizes>& sizes) const {
+  return std::ranges::any_of(sources_, [&](const Source& source) {
+    return source.origin == Origin::exact && stands_for(source.winner, data) &&
+           (!sizes || source.sizes == *sizes);
+  });
 }
 
 bool Selector::among_values(const Config& config) const {
@@ -142,8 +159,11 @@ void Selector::queue_stand_ins(const Binding& binding) {
   constexpr std::size_t kAtRandom = 32;
   const Space space(binding);
   const Point baseline = space.default_point();
+  const std::vector<Config> rivals = space.rivals_of_default();
   const auto queue = [&](Config config, Role role) {
-    if (config != default_) queue_.push_back({.config = std::move(config), .role = role});
+    if (config != default_)
+      queue_.push_back(
+          {.config = std::move(config), .role = role, .baseline = space.config(baseline), .rivals = rivals});
   };
   queue(space.config(baseline), Role::repair);
   // What has been right somewhere, or differs from the default in one parameter, is the likeliest to be
@@ -213,10 +233,7 @@ std::optional<Proposal> Selector::next(const Binding& binding) {
     while (!queue_.empty()) {
       Proposal proposal = std::move(queue_.front());
       queue_.pop_front();
-      const std::string name =
-          fmt::format("{} {} {}", config_text(spec_, proposal.config), static_cast<int>(proposal.role),
-                      proposal.only_at ? sizes_text(spec_, *proposal.only_at) : "");
-      if (seen_.insert(name).second && arm(proposal, binding)) return proposal;
+      if (seen_.insert(name_of(spec_, proposal)).second && arm(proposal, binding)) return proposal;
     }
   } while (refill(binding));
   return std::nullopt;

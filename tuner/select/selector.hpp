@@ -30,6 +30,10 @@ struct Proposal {
   std::shared_ptr<const Guard> guard;
   std::shared_ptr<const Guard> default_guard;  ///< Set for the roles that stand in for the default.
   bool has_reference = false;
+  /// A repair or a last resort serves only the launches that have the same nearest valid default: those at
+  /// which `baseline` meets the constraints and none of `rivals` does.
+  std::optional<Config> baseline;
+  std::vector<Config> rivals;
 
   /// `covered` if it may run at `at`, constraints, limits and `only_at` aside. It allocates nothing.
   [[nodiscard]] Evidence admission(const CaseView& at) const;
@@ -70,6 +74,9 @@ class Selector {
 
   /// Whether the class has a winner of its own that was timed on an idle GPU, in the spec's present space.
   [[nodiscard]] bool tuned() const { return nearest_ == Origin::exact; }
+
+  /// Whether such a winner stands for a tuning on the data of this name, and at `sizes` if they are given.
+  [[nodiscard]] bool tuned_on(const std::string& data, const std::optional<Sizes>& sizes = {}) const;
 
   /// The next that was not proposed before. `binding` is that of the launch which needs one.
   std::optional<Proposal> next(const Binding& binding);
