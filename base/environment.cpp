@@ -36,6 +36,10 @@ Environment Environment::read() {
   environment.worker = variable("AUTOTUNE_WORKER");
   environment.sanitizer = variable("AUTOTUNE_SANITIZER");
   environment.mode = variable("AUTOTUNE_MODE");
+  const std::string under_mps = variable("AUTOTUNE_TUNE_UNDER_MPS");
+  if (!under_mps.empty() && under_mps != "0" && under_mps != "1")
+    fail_input("AUTOTUNE_TUNE_UNDER_MPS is '{}', and must be 0 or 1", under_mps);
+  environment.tune_under_mps = under_mps == "1";
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"})
     if (const std::string root = variable(name); !root.empty()) environment.toolkits.emplace_back(root);
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) environment.visible_devices = visible;

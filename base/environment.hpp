@@ -21,6 +21,7 @@ struct Environment {
   fs::path worker;
   fs::path sanitizer;  ///< "none" for none.
   std::string mode;
+  bool tune_under_mps = false;
   std::vector<fs::path> toolkits;  ///< Roots of CUDA installations that the user named.
   std::optional<std::string> visible_devices;
   std::int64_t cache_limit = std::int64_t{1} << 30;  ///< In bytes, of the binaries in `cache`.

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "base/file_size_signal.hpp"
 
 namespace autotune {
 
@@ -66,13 +67,27 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
-MemoryFile::MemoryFile() : fd_(memfd_create("autotune", MFD_CLOEXEC)) {
+UnsharedDescriptor::Owned::Owned(int fd)
+    : descriptor(fd), cut_off([fd] {
+        // Closing it would free the number, which its owner could then use for another file.
+        if (fd >= 0) dup3(Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), fd, O_CLOEXEC);
+      }) {}
+
+UnsharedDescriptor::UnsharedDescriptor(const std::function<int()>& open) {
+  const auto no_forks = delay_forks();
+  const int fd = open(), error = errno;
+  owned_ = std::make_unique<Owned>(fd);
+  errno = error;
+}
+
+MemoryFile::MemoryFile() : fd_([] { return memfd_create("autotune", MFD_CLOEXEC); }) {
   if (fd_.get() < 0) fail_environment("cannot create a file in memory: {}", std::strerror(errno));
 }
 
 fs::path MemoryFile::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd_.get()); }
 
 void MemoryFile::append(std::string_view bytes) const {
+  const NoFileSizeSignal quiet;
   while (!bytes.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(write(fd_.get(), bytes.data(), bytes.size()));
     if (written < 0) fail_environment("cannot hold a buffer's data in memory: {}", std::strerror(errno));

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/fork.hpp"
+
 namespace autotune {
 
 namespace fs = std::filesystem;
@@ -41,6 +43,26 @@ class Descriptor {
   int fd_;
 };
 
+/// A descriptor that a forked child does not keep: there it refers to /dev/null. A child that kept a lock or
+/// a worker's socket would hold it after this process had died.
+class UnsharedDescriptor {
+ public:
+  /// `open` returns the descriptor, or -1. No fork comes between that and this.
+  explicit UnsharedDescriptor(const std::function<int()>& open);
+
+  [[nodiscard]] int get() const { return owned_->descriptor.get(); }
+
+ private:
+  struct Owned {
+    explicit Owned(int fd);
+
+    Descriptor descriptor;
+    InForkedChild cut_off;
+  };
+
+  std::unique_ptr<Owned> owned_;
+};
+
 /// Throws an input Error if `path` cannot be opened. A named pipe that has no writer after half a second
 /// reads as empty, where a plain open would wait for ever.
 Descriptor open_to_read(const fs::path& path);
@@ -55,7 +77,7 @@ class MemoryFile {
   void append(std::string_view bytes) const;
 
  private:
-  Descriptor fd_;
+  UnsharedDescriptor fd_;
 };
 
 }  // namespace autotune

@@ -101,4 +101,9 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
   return "; known: " + shortened(fmt::format("{}", fmt::join(known, ", ")), 400);
 }
 
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
+}
+
 }  // namespace autotune

@@ -42,4 +42,7 @@ std::optional<T> to_number(std::string_view text) {
   return value;
 }
 
+/// "1 winner", "2 winners".
+std::string counted(std::int64_t count, std::string_view one, std::string_view many = {});
+
 }  // namespace autotune

@@ -37,7 +37,8 @@ struct Copied {
   std::int64_t sources = 0;
   std::int64_t requests = 0;
   std::int64_t checks = 0;
-  std::vector<BinaryKey> damaged;  ///< Binaries that were left out because they fail their checksums.
+  std::int64_t damaged =
+      0;  ///< Binaries, winners and checks that were left out because they fail their checksums.
 };
 
 struct ExportOptions {
@@ -70,21 +71,23 @@ struct Pruned {
   std::int64_t damaged = 0;
   std::int64_t unused = 0;
   std::int64_t over_size = 0;
+  std::int64_t damaged_rows = 0;  ///< Winners and checks that went because they fail their checksums.
   std::int64_t removed_bytes = 0;
   std::int64_t kept = 0;
   std::int64_t kept_bytes = 0;
   std::int64_t file_bytes = 0;  ///< Afterwards.
 };
 
-/// Removes binaries, and nothing else, and shrinks the file.
+/// Removes binaries and whatever fails its checksum, and shrinks the file.
 Pruned prune_cache(const fs::path& file, const PruneOptions& options);
 
 struct Verdict {
-  std::vector<std::string> faults;  ///< In the file's structure. Binaries are checked only if there are none.
+  std::vector<std::string> faults;  ///< In the file's structure. Checksums are tested only if there are none.
   std::vector<BinaryKey> damaged;
+  std::vector<std::string> damaged_rows;  ///< A sentence for each damaged winner and check.
   std::int64_t binaries = 0;
 
-  [[nodiscard]] bool ok() const { return faults.empty() && damaged.empty(); }
+  [[nodiscard]] bool ok() const { return faults.empty() && damaged.empty() && damaged_rows.empty(); }
 };
 
 /// Checks all of `file`. Damage is a result here, and not an Error.

@@ -44,8 +44,10 @@ std::optional<std::string> unpack(std::string_view packed) {
 }
 
 std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
+  if (const auto gathered = unwritten_binaries_.find(key); !holding_ && gathered != unwritten_binaries_.end())
+    return gathered->second.record;
   std::optional<BinaryRecord> found;
-  read([&](Database& database) {
+  read_committed([&](Database& database) {
     std::optional<BinaryRow> row = BinaryRow::find(database, key);
     if (!row) return false;
     if (row->last_used < std::time(nullptr) - kUseResolutionSeconds && &database == database_.get())
@@ -58,6 +60,7 @@ std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
 }
 
 std::vector<BinaryKey> Store::binary_keys(const std::string& recipe) {
+  commit_gathered(!holding_);
   std::vector<BinaryKey> keys;
   read([&](Database& database) {
     Query row = database.query("SELECT target, compiler FROM binaries WHERE recipe = ?", recipe);
@@ -70,16 +73,19 @@ std::vector<BinaryKey> Store::binary_keys(const std::string& recipe) {
 }
 
 void Store::put_binary(const BinaryKey& key, const BinaryRecord& record, Claim claim) {
-  held_binaries_.emplace_back(
-      [key, report = record.report, packed = pack(record.image), limit = limit_](Database& database) {
-        database.run("INSERT OR REPLACE INTO binaries VALUES (?, ?, ?, ?, ?, ?, ?)", key.recipe, key.target,
-                     key.compiler, std::int64_t{std::time(nullptr)}, checksum(key, report, packed), report,
-                     Blob{packed});
-        // Eviction reads the whole table, so it makes room for many writes.
-        if (binary_bytes(database) > limit) evict(database, limit - limit / 10);
-      });
-  held_claims_.push_back(std::move(claim));
-  if (!holding_) release_binaries();
+  unwritten_binaries_.erase(key);
+  unwritten_binaries_.emplace(key, UnwrittenBinary{record, std::move(claim)});
+  commit_if_due();
+}
+
+Store::Work Store::binary_write(const BinaryKey& key, const BinaryRecord& record) const {
+  return [key, report = record.report, packed = pack(record.image), limit = limit_](Database& database) {
+    database.run("INSERT OR REPLACE INTO binaries VALUES (?, ?, ?, ?, ?, ?, ?)", key.recipe, key.target,
+                 key.compiler, std::int64_t{std::time(nullptr)}, checksum(key, report, packed), report,
+                 Blob{packed});
+    // Eviction reads the whole table, so it makes room for many writes.
+    if (binary_bytes(database) > limit) evict(database, limit - limit / 10);
+  };
 }
 
 void Store::keep_binary(const BinaryKey& key) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "cache/checksums.hpp"
 #include "cache/store.hpp"
 
 namespace autotune::cache {
@@ -27,24 +28,7 @@ auto precedence(const CheckRow& check) {
                     std::string_view(record.reason));
 }
 
-template <class... Values>
-std::vector<CheckRow> checks_where(Database& database, std::string_view condition, const Values&... values) {
-  Query row = database.query(fmt::format("SELECT {} FROM checks WHERE {}", kCheckColumns.names, condition),
-                             values...);
-  std::vector<CheckRow> found;
-  while (row.next()) found.push_back(CheckRow::read(row));
-  return found;
-}
-
-/// Adds `check` to `known` as `add_check` would to a file, and returns whether anything changed.
-bool gather(ChecksByKey& known, const CheckRow& check) {
-  const auto [place, added] = known.try_emplace(key_of(check.record), check);
-  return added || place->second.absorb(check);
-}
-
-}  // namespace
-
-CheckRow CheckRow::read(Query& row) {
+CheckRow read_check(Query& row) {
   return {{.kernel = row.text(),
            .config = row.text(),
            .cc = static_cast<int>(row.integer()),
@@ -59,6 +43,46 @@ CheckRow CheckRow::read(Query& row) {
           row.integer()};
 }
 
+/// As `visit_checks`, for those that meet `condition`.
+template <class... Values>
+std::int64_t visit_where(Database& database, const std::function<void(CheckRow&)>& visit,
+                         std::string_view condition, const Values&... values) {
+  Query row = database.query(fmt::format("SELECT {}, {} FROM checks WHERE {} ORDER BY kernel, config",
+                                         kCheckColumns.names, check_is_intact(), condition),
+                             values...);
+  std::vector<CheckRow> of_config;
+  std::int64_t damaged = 0;
+  bool spoilt = false;
+  const auto finish_config = [&] {
+    for (CheckRow& check : of_config)
+      if (!spoilt || check.record.outcome != "passed") visit(check);
+    of_config.clear();
+    spoilt = false;
+  };
+  std::pair<std::string, std::string> current;
+  while (row.next()) {
+    CheckRow check = read_check(row);
+    if (std::tie(check.record.kernel, check.record.config) != std::tie(current.first, current.second)) {
+      finish_config();
+      current = {check.record.kernel, check.record.config};
+    }
+    const bool intact = row.integer() != 0;
+    if (intact) of_config.push_back(std::move(check));
+    damaged += intact ? 0 : 1;
+    spoilt = spoilt || !intact;
+  }
+  finish_config();
+  return damaged;
+}
+
+/// Adds `check` to `known` as `add_check` would to a file, and returns whether anything changed.
+bool gather(ChecksByKey& known, const CheckRow& check) {
+  const auto [place, added] = known.try_emplace(key_of(check.record), check);
+  return added || place->second.absorb(check);
+}
+
+}  // namespace
+
 bool CheckRow::absorb(const CheckRow& other) {
   const bool prevails = precedence(other) > precedence(*this);
   const bool later = other.record.created > record.created;
@@ -70,19 +94,25 @@ bool CheckRow::absorb(const CheckRow& other) {
 
 bool add_check(Database& database, const CheckRow& check) {
   const CheckRecord& key = check.record;
-  std::vector<CheckRow> stored = checks_where(
-      database, "(kernel, config, cc, sm_count, problem, layout, data, method) = (?, ?, ?, ?, ?, ?, ?, ?)",
-      key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method);
-  if (!stored.empty() && !stored[0].absorb(check)) return false;
-  const CheckRow& result = stored.empty() ? check : stored[0];
-  database.run("INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key.kernel,
-               key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method,
-               result.record.outcome, result.record.reason, result.record.created, result.decided);
+  std::optional<CheckRow> stored;
+  if (visit_where(
+          database, [&](CheckRow& found) { stored = std::move(found); },
+          "(kernel, config, cc, sm_count, problem, layout, data, method) = (?, ?, ?, ?, ?, ?, ?, ?)",
+          key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method) > 0)
+    remove_damaged_rows(database, key.kernel);
+  if (stored && !stored->absorb(check)) return false;
+  const CheckRow& result = stored ? *stored : check;
+  database.run(
+      "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+      "row_checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12))",
+      key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method,
+      result.record.outcome, result.record.reason, result.record.created, result.decided);
   return true;
 }
 
-std::vector<CheckRow> select_checks(Database& database, const std::string& kernel) {
-  return checks_where(database, "kernel = ?", kernel);
+std::int64_t visit_checks(Database& database, const std::optional<std::string>& kernel,
+                          const std::function<void(CheckRow&)>& visit) {
+  return kernel ? visit_where(database, visit, "kernel = ?", *kernel) : visit_where(database, visit, "TRUE");
 }
 
 void Store::put_checks(std::vector<CheckRecord> records) {
@@ -94,11 +124,14 @@ void Store::put_checks(std::vector<CheckRecord> records) {
 
 std::vector<CheckRecord> Store::checks(const std::string& kernel, const std::string& config) {
   ChecksByKey known;
+  std::int64_t damaged = 0;
   read([&](Database& database) {
-    for (const CheckRow& check : checks_where(database, "kernel = ? AND config = ?", kernel, config))
-      gather(known, check);
+    damaged += visit_where(
+        database, [&](const CheckRow& check) { gather(known, check); }, "kernel = ? AND config = ?", kernel,
+        config);
     return false;
   });
+  if (damaged > 0) drop_damaged_rows(kernel);
   std::vector<CheckRecord> found;
   found.reserve(known.size());
   for (auto& [key, check] : known) found.push_back(std::move(check.record));
@@ -116,7 +149,8 @@ std::vector<std::string> Store::probed_configs(const std::string& kernel) {
           kernel, from);
       if (!row.next()) return false;
       std::string config = row.text();
-      if (config < from) throw DatabaseError("its index of probes is malformed");
+      if (config < from)
+        throw DatabaseError("its index of probes is malformed", DatabaseError::Cause::damaged);
       found.insert(from = std::move(config));
     }
   });
@@ -140,13 +174,14 @@ void Store::keep_checks(const std::string& kernel) {
   if (layers_.empty()) return;
   ChecksByKey known;
   read_own([&](Database& database) {
-    for (const CheckRow& check : select_checks(database, kernel)) gather(known, check);
+    visit_checks(database, kernel, [&](const CheckRow& check) { gather(known, check); });
     return false;
   });
   std::vector<CheckRow> lacking;
   read_shared([&](Database& database) {
-    for (CheckRow& check : select_checks(database, kernel))
+    visit_checks(database, kernel, [&](CheckRow& check) {
       if (gather(known, check)) lacking.push_back(std::move(check));
+    });
     return false;
   });
   if (lacking.empty()) return;

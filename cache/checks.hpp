@@ -16,9 +16,6 @@ struct CheckRow {
   /// prevailed. Ranking by `record.created` would make the survivor depend on the order of merges.
   std::int64_t decided = 0;
 
-  /// From a row that has kCheckColumns.
-  static CheckRow read(Query& row);
-
   /// Combines `other`, which has the same key, with this row, and returns whether that changed it. A wrong
   /// result prevails over a crash, a crash over the other outcomes, and otherwise the later over the earlier.
   /// `record.created` becomes the greater of the two.
@@ -28,7 +25,9 @@ struct CheckRow {
 /// Adds `check` to `database`, or has the row with its key absorb it. Returns whether anything changed.
 bool add_check(Database& database, const CheckRow& check);
 
-/// All checks of one kernel.
-std::vector<CheckRow> select_checks(Database& database, const std::string& kernel);
+/// Gives `visit` the intact checks of `kernel`, or of all kernels, and returns the count of the damaged ones.
+/// A damaged check may have been a failure, so the passes of its configuration are left out too.
+std::int64_t visit_checks(Database& database, const std::optional<std::string>& kernel,
+                          const std::function<void(CheckRow&)>& visit);
 
 }  // namespace autotune::cache

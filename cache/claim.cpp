@@ -29,14 +29,11 @@ std::int64_t place_of(std::string_view subject) {
 /// Thread-safe.
 class ClaimFile {
  public:
-  explicit ClaimFile(Descriptor file)
+  explicit ClaimFile(UnsharedDescriptor file)
       : file_(std::move(file)), heart_([this](const std::stop_token& stop) {
           Mailbox<int> never;
           while (!never.pop(stop, Clock::now() + kPulsePeriod) && !stop.stop_requested()) beat();
         }) {}
-
-  /// False after a fork, where the locks are the parent's.
-  [[nodiscard]] bool ours() const { return process_ == getpid(); }
 
   /// Takes `place`, or returns its holder's pulse. Where locks do not work, everyone gets it.
   std::optional<std::int64_t> take(std::int64_t place) {
@@ -74,8 +71,7 @@ class ClaimFile {
       pulse_ > 1 ? set(F_WRLCK, place, pulse_) : set(F_UNLCK, place + 1, kPlaceBytes - 1);
   }
 
-  Descriptor file_;
-  pid_t process_ = getpid();
+  UnsharedDescriptor file_;
   std::mutex mutex_;
   std::set<std::int64_t> held_;
   std::int64_t pulse_ = 1;
@@ -86,7 +82,7 @@ Claim::Claim(std::shared_ptr<ClaimFile> file, std::string subject, Seconds patie
     : file_(std::move(file)), subject_(std::move(subject)), patience_(patience), place_(place_of(subject_)) {}
 
 Claim::~Claim() {
-  if (file_ && taken_ && file_->ours()) file_->give_back(place_);
+  if (file_ && taken_) file_->give_back(place_);
 }
 
 bool Claim::try_take() {
@@ -110,11 +106,11 @@ void Claim::take(const std::stop_token& stop) {
 
 Claim Claims::make(const fs::path& cache, std::string subject, Seconds patience) {
   std::shared_ptr<ClaimFile> file = file_.lock();
-  if (!file || !file->ours()) {
+  if (!file) {
     create_private_folder(cache.parent_path());
-    std::error_code ignored;
-    const fs::path path = fs::weakly_canonical(cache, ignored) += "-claims";
-    Descriptor opened(ignored ? -1 : ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+    UnsharedDescriptor opened([path = side_file(cache, kClaimsSuffix)] {
+      return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    });
     if (opened.get() < 0) return {};
     file_ = file = std::make_shared<ClaimFile>(std::move(opened));
   }

@@ -2,16 +2,24 @@
 
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <xxhash.h>
 
+#include <algorithm>
+#include <array>
 #include <cctype>
+#include <span>
+#include <thread>
+
+#include "cache/vfs.hpp"
 
 namespace autotune::cache {
 namespace {
 
-[[noreturn]] void fail_on(sqlite3* connection) {
+[[noreturn]] void fail_with(int status, const std::string& message) {
   using Cause = DatabaseError::Cause;
-  const std::string message = sqlite3_errmsg(connection);
-  switch (sqlite3_errcode(connection)) {
+  if (status == SQLITE_READONLY_DBMOVED) throw DatabaseError("it was moved or replaced", Cause::system);
+  if (status == SQLITE_IOERR_LOCK) throw DatabaseError("it cannot be locked", Cause::system);
+  switch (status & 0xFF) {
     case SQLITE_BUSY:
     case SQLITE_PROTOCOL: throw DatabaseError(message, Cause::locked);
     case SQLITE_CANTOPEN:
@@ -20,8 +28,40 @@ namespace {
     case SQLITE_NOMEM:
     case SQLITE_PERM:
     case SQLITE_READONLY: throw DatabaseError(message, Cause::system);
-    default: throw DatabaseError(message);
+    case SQLITE_NOTADB: throw DatabaseError(message, Cause::no_database);
+    // The statements are ours, so a table or a column that is not there has been lost.
+    default: throw DatabaseError(message, Cause::damaged);
   }
+}
+
+[[noreturn]] void fail_on(sqlite3* connection) {
+  fail_with(sqlite3_extended_errcode(connection), sqlite3_errmsg(connection));
+}
+
+/// Stored checksums depend on this, so it never changes.
+void row_checksum(sqlite3_context* context, int count, sqlite3_value** values) {
+  XXH64_hash_t sum = 0;
+  for (sqlite3_value* value : std::span(values, static_cast<std::size_t>(count))) {
+    const int type = sqlite3_value_type(value);
+    sum += static_cast<XXH64_hash_t>(type);
+    if (type == SQLITE_INTEGER) {
+      const std::int64_t integer = sqlite3_value_int64(value);
+      sum = XXH3_64bits_withSeed(&integer, sizeof integer, sum);
+    } else if (type == SQLITE_FLOAT) {
+      const double real = sqlite3_value_double(value);
+      sum = XXH3_64bits_withSeed(&real, sizeof real, sum);
+    } else {
+      const void* bytes = sqlite3_value_blob(value);
+      sum = XXH3_64bits_withSeed(bytes, static_cast<std::size_t>(sqlite3_value_bytes(value)), sum);
+    }
+  }
+  sqlite3_result_int64(context, static_cast<std::int64_t>(sum));
+}
+
+sqlite3_file& file_of(sqlite3* connection) {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  return *file;
 }
 
 std::string immutable_uri(const std::string& path) {
@@ -89,11 +129,25 @@ Database::Database(const std::string& path, Access access) : connection_(nullptr
   const int mode = (access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
                    (unlocked ? SQLITE_OPEN_URI : 0) | SQLITE_OPEN_NOMUTEX;
   const int status =
-      sqlite3_open_v2((unlocked ? immutable_uri(path) : path).c_str(), &connection, mode, nullptr);
+      sqlite3_open_v2((unlocked ? immutable_uri(path) : path).c_str(), &connection, mode, vfs_name());
   connection_.reset(connection);
   if (status != SQLITE_OK) fail_on(connection);
-  wait_for_locks(Seconds(10));
+  sqlite3_busy_handler(
+      connection,
+      [](void* waiting, int tries) { return static_cast<Waiting*>(waiting)->pause(tries) ? 1 : 0; },
+      waiting_.get());
+  sqlite3_create_function(connection, "row_checksum", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
+                          row_checksum, nullptr, nullptr);
   run_script("PRAGMA recursive_triggers = ON");  // Or else a row that is replaced fires no trigger.
+}
+
+/// A commit takes about a millisecond, and a launch may be waiting, so the first pauses are short.
+bool Database::Waiting::pause(int tries) {
+  if (tries == 0) since = Clock::now();
+  const Seconds waited = Clock::now() - since;
+  if (waited >= patience) return false;
+  std::this_thread::sleep_for(std::clamp(waited / 8, Seconds(20e-6), Seconds(0.05)));
+  return true;
 }
 
 sqlite3_stmt* Database::prepared(std::string_view sql) {
@@ -123,48 +177,32 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
-void Database::use_wal() {
-  // This pragma ignores the busy timeout. Where WAL is not supported, the rollback journal still works.
-  constexpr int kPauseMs = 5;
-  const auto deadline = Clock::now() + std::chrono::milliseconds(patience_ms_);
-  while (sqlite3_exec(connection_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr) ==
-         SQLITE_BUSY) {
-    if (Clock::now() >= deadline) fail_on(connection_.get());
-    sqlite3_sleep(kPauseMs);
+void Database::exclude_others() {
+  sqlite3_file& file = file_of(connection_.get());
+  for (int tries = 0;; ++tries) {
+    int status = file.pMethods->xLock(&file, SQLITE_LOCK_SHARED);
+    if (status == SQLITE_OK) status = file.pMethods->xLock(&file, SQLITE_LOCK_EXCLUSIVE);
+    if (status == SQLITE_OK) break;
+    file.pMethods->xUnlock(&file, SQLITE_LOCK_NONE);
+    if (status != SQLITE_BUSY || !waiting_->pause(tries)) fail_with(status, sqlite3_errstr(status));
   }
-  relax_sync_if_wal();
-}
-
-void Database::avoid_wal() {
-  sqlite3_exec(connection_.get(), "PRAGMA journal_mode = DELETE", nullptr, nullptr, nullptr);
-}
-
-void Database::relax_sync_if_wal() {
-  if (header_says_wal()) run_script("PRAGMA synchronous = NORMAL");
-}
-
-// Through SQLite's own descriptor, since closing another would drop this process's locks on the file.
-bool Database::header_says_wal() {
-  constexpr int kReadVersionOffset = 19;
-  sqlite3_file* file = nullptr;
-  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  char version = 0;
-  return file != nullptr && file->pMethods != nullptr &&
-         file->pMethods->xRead(file, &version, 1, kReadVersionOffset) == SQLITE_OK && version == 2;
-}
-
-void Database::keep_log_on_close() {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  run_script("PRAGMA locking_mode = EXCLUSIVE");
 }
 
-void Database::wait_for_locks(Seconds patience) {
-  patience_ms_ = static_cast<int>(patience.count() * 1000);
-  sqlite3_busy_timeout(connection_.get(), patience_ms_);
+std::int64_t Database::header_field(int offset, int bytes) {
+  sqlite3_file& file = file_of(connection_.get());
+  std::array<unsigned char, 4> field{};
+  file.pMethods->xRead(&file, field.data(), bytes, offset);
+  std::int64_t number = 0;
+  for (const unsigned char byte : std::span(field).first(static_cast<std::size_t>(bytes)))
+    number = number * 256 + byte;
+  return number;
 }
 
 void Database::check_pages() {
   Query row = query("PRAGMA quick_check(1)");
-  if (!row.next() || row.text() != "ok") throw DatabaseError(sqlite3_errstr(SQLITE_CORRUPT));
+  if (!row.next() || row.text() != "ok") fail_with(SQLITE_CORRUPT, sqlite3_errstr(SQLITE_CORRUPT));
 }
 
 std::unique_ptr<Database> Database::temporary_copy(const char* place) {
@@ -173,7 +211,7 @@ std::unique_ptr<Database> Database::temporary_copy(const char* place) {
   if (backup == nullptr) fail_on(copy->connection_.get());
   const int status = sqlite3_backup_step(backup, -1);
   sqlite3_backup_finish(backup);
-  if (status != SQLITE_DONE) throw DatabaseError(sqlite3_errstr(status), DatabaseError::Cause::system);
+  if (status != SQLITE_DONE) fail_with(status, sqlite3_errstr(status));
   return copy;
 }
 

@@ -19,13 +19,18 @@ namespace autotune::cache {
 /// Trouble with a cache's file. A Store turns it into a warning, and `fail_file` into an Error.
 struct DatabaseError : std::runtime_error {
   enum class Cause {
-    contents,  ///< Damaged, newer or another program's. It will not pass.
+    foreign,      ///< It is from a newer release, or another program's.
+    no_database,  ///< It is damaged at its start, or another kind of file.
+    damaged,
     locked,
     system,  ///< Such as a full disk or a missing permission.
   };
 
-  explicit DatabaseError(const std::string& message, Cause why = Cause::contents)
+  explicit DatabaseError(const std::string& message, Cause why = Cause::foreign)
       : std::runtime_error(message), cause(why) {}
+
+  /// Whether the file's contents are the cause, so that the trouble will not pass.
+  [[nodiscard]] bool lasts() const { return cause < Cause::locked; }
 
   Cause cause;
 };
@@ -62,7 +67,8 @@ class Query {
   int column_ = 0;
 };
 
-/// A SQLite connection, for one thread at a time. Values reach SQL as bound parameters only.
+/// A SQLite connection, for one thread at a time. Values reach SQL as bound parameters only. Its SQL has the
+/// function `row_checksum`, which gives one integer for any number of values.
 class Database {
  public:
   /// `read_unlocked` takes no lock, makes no side file, and does not notice a writer.
@@ -99,18 +105,18 @@ class Database {
   /// Runs `work` with the write lock held, and rolls back if it throws.
   void transaction(const std::function<void()>& work);
 
-  /// Switches to write-ahead logging, so that readers and a writer do not wait for each other.
-  void use_wal();
-  void avoid_wal();
-  /// With a log, a commit need not wait for the disk for the file to stay sound.
-  void relax_sync_if_wal();
-  /// It takes no lock.
-  bool header_says_wal();
-  /// Closing would otherwise move the log into the file.
-  void keep_log_on_close();
+  /// Keeps all other connections out until this one ends, without reading the file. Only then can a file in
+  /// write-ahead mode be used.
+  void exclude_others();
+
+  /// A big-endian number in the file's header, which is read without a lock; 0 past the end of the file.
+  std::int64_t header_field(int offset, int bytes);
 
   /// How long a statement waits for another connection; 10 seconds at first.
-  void wait_for_locks(Seconds patience);
+  void wait_for_locks(Seconds patience) { waiting_->patience = patience; }
+
+  /// It tells this connection from earlier ones.
+  [[nodiscard]] Clock::time_point opened() const { return opened_; }
 
   /// Reads the whole file, and throws if its structure is damaged.
   void check_pages();
@@ -120,11 +126,20 @@ class Database {
   std::unique_ptr<Database> temporary_copy(const char* place = "");
 
  private:
+  struct Waiting {
+    Seconds patience{10};
+    Clock::time_point since;
+
+    /// Sleeps before another try at a lock; false once the patience has run out.
+    bool pause(int tries);
+  };
+
   sqlite3_stmt* prepared(std::string_view sql);
 
+  Clock::time_point opened_ = Clock::now();
+  std::unique_ptr<Waiting> waiting_ = std::make_unique<Waiting>();  ///< SQLite has its address.
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
-  int patience_ms_ = 0;
 };
 
 }  // namespace autotune::cache

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cache/binaries.hpp"
+#include "cache/file.hpp"
 #include "cache/merge.hpp"
 #include "cache/reader.hpp"
 #include "cache/schema.hpp"
@@ -132,9 +133,8 @@ bool holds_data(const fs::path& file) {
 void require_replaceable(const fs::path& cache, const fs::path& file, bool force) {
   std::error_code error;
   if (fs::equivalent(cache, file, error)) throw DatabaseError("it is the cache itself; name another file");
-  const std::string own = fs::weakly_canonical(cache).string();
-  for (const char* suffix : {"-wal", "-shm", "-journal"}) {
-    if (file == own + suffix) throw DatabaseError("it is a part of the cache itself; name another file");
+  if (belongs_to(cache, file)) throw DatabaseError("it is a part of the cache itself; name another file");
+  for (const char* suffix : kSideSuffixes) {
     // SQLite would apply what another database left there to the new file.
     if (!holds_data(file) && holds_data(file.string() + suffix))
       throw DatabaseError(fmt::format("{}{} is in the way; name another file", file.string(), suffix));
@@ -144,10 +144,9 @@ void require_replaceable(const fs::path& cache, const fs::path& file, bool force
   if (!force) throw DatabaseError("it is a cache already; replace it with --force, or name another file");
 }
 
-/// Leaving WAL mode removes the side files, and fails if a process has them open.
-void drop_side_files(const fs::path& file) {
+void replace(const fs::path& file, const fs::path& draft) {
   try {
-    Database(file.string()).run("PRAGMA journal_mode = DELETE");
+    replace_cache(file, draft);
   } catch (const DatabaseError& error) {
     throw DatabaseError(fmt::format("it is in use or protected ({}); name another file", error.what()));
   }
@@ -173,7 +172,8 @@ Copied export_cache(const fs::path& cache, const fs::path& file, const ExportOpt
                     const std::stop_token& stop) {
   std::optional<Reader> reader;
   try {
-    reader.emplace(cache).require_intact();
+    reader.emplace(cache).let_writers_on();
+    reader->require_intact();
   } catch (const DatabaseError& error) {
     fail_file("export the cache", cache, error);
   }
@@ -192,8 +192,9 @@ Copied export_cache(const fs::path& cache, const fs::path& file, const ExportOpt
   try {
     Copied copied = write_draft(reader->database(), *folder / "draft.db", filter.selection(), stop);
     require_replaceable(cache, target, options.force);  // Writing may have taken long.
-    if (holds_data(target)) drop_side_files(target);
-    if (std::rename((*folder / "draft.db").c_str(), target.c_str()) != 0)
+    if (holds_data(target))
+      replace(target, *folder / "draft.db");
+    else if (std::rename((*folder / "draft.db").c_str(), target.c_str()) != 0)
       throw DatabaseError(std::strerror(errno));
     return copied;
   } catch (const DatabaseError& error) {

@@ -1,13 +1,16 @@
 #include "cache/file.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
+#include <fmt/chrono.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <random>
+
+#include "cache/read_only.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -16,17 +19,53 @@ namespace {
   throw DatabaseError(std::strerror(errno), DatabaseError::Cause::system);
 }
 
+void rename_or_fail(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) fail_with_errno();
+}
+
+bool has_log(Database& database, const fs::path& file) {
+  constexpr int kReadVersionOffset = 19;
+  return database.header_field(kReadVersionOffset, 1) == 2 || size_of(side_file(file, "-wal")) > 0;
+}
+
+/// Locks `file` for as long as the result lives, and leaves nothing of it in a side file.
+Database settle(const fs::path& file, Seconds patience) {
+  Database database(file.string());
+  database.wait_for_locks(patience);
+  database.exclude_others();
+  database.run("PRAGMA journal_mode = DELETE");
+  std::error_code ignored;
+  fs::remove(side_file(file, "-shm"), ignored);
+  return database;
+}
+
+bool is_damaged(Database& database) {
+  try {
+    return !faults_of(database).empty();
+  } catch (const DatabaseError& error) {
+    if (!error.lasts()) throw;
+    return error.cause != DatabaseError::Cause::foreign;
+  }
+}
+
 }  // namespace
 
-bool on_network(const fs::path& file) {
-  constexpr unsigned long kLustre = 0x0BD00BD0, kGpfs = 0x47504653, kBeeGfs = 0x19830326, kCeph = 0x00C36400,
-                          kCifs = 0xFF534D42, kSmb2 = 0xFE534D42, kFuse = 0x65735546;
-  struct statfs info {};
-  if (statfs(file.c_str(), &info) != 0) return false;
-  for (const unsigned long type :
-       {kLustre, kGpfs, kBeeGfs, kCeph, kCifs, kSmb2, kFuse, 0UL + NFS_SUPER_MAGIC, 0UL + V9FS_MAGIC})
-    if (static_cast<unsigned long>(info.f_type) == type) return true;
-  return false;
+fs::path side_file(const fs::path& file, std::string_view suffix) {
+  std::error_code error;
+  return (fs::is_symlink(file, error) ? fs::weakly_canonical(file, error) : file).string() +
+         std::string(suffix);
+}
+
+bool belongs_to(const fs::path& cache, const fs::path& path) {
+  std::error_code error;
+  const auto is = [&](const fs::path& part) {
+    return fs::equivalent(part, path, error) || fs::weakly_canonical(fs::absolute(part, error), error) ==
+                                                    fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  return !cache.empty() && (is(cache) || is(side_file(cache, kClaimsSuffix)) ||
+                            std::ranges::any_of(kSideSuffixes, [&](const char* suffix) {
+                              return is(side_file(cache, suffix));
+                            }));
 }
 
 bool may_write(const fs::path& file) {
@@ -42,11 +81,10 @@ void create_private_folder(const fs::path& folder) {
   mkdir(folder.c_str(), 0700);
 }
 
-// mknod opens no descriptor: closing one would drop the locks that this process holds on the file.
 void create_private(const fs::path& file) {
   create_private_folder(file.parent_path());
   std::error_code ignored;
-  if (mknod(file.c_str(), S_IFREG | 0600, 0) == 0 || fs::exists(file, ignored)) return;
+  if (fs::exists(file, ignored)) return;
   if (Descriptor(::open(file.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600)).get() >= 0) return;
   if (errno == ENOENT) mkdir(file.parent_path().c_str(), 0700);  // For the reason why the folder is missing.
   fail_with_errno();
@@ -57,49 +95,65 @@ void check_plain(const fs::path& file) {
   if (stat(file.c_str(), &info) != 0) fail_with_errno();
   if (!S_ISREG(info.st_mode)) throw DatabaseError("it is not a regular file");
   // SQLite takes a file of one byte for an empty one, and overwrites it.
-  if (info.st_size == 1) throw DatabaseError("file is not a database");
+  if (info.st_size == 1) throw DatabaseError("file is not a database", DatabaseError::Cause::no_database);
   if (eaccess(file.c_str(), R_OK) != 0) fail_with_errno();
 }
 
-std::uintmax_t log_bytes(const fs::path& file) {
+std::uintmax_t size_of(const fs::path& file) {
   std::error_code error;
-  const std::uintmax_t bytes = fs::file_size(fs::weakly_canonical(file, error) += "-wal", error);
+  const std::uintmax_t bytes = fs::file_size(file, error);
   return error ? 0 : bytes;
 }
 
-ReadOnlyCache::Stamp ReadOnlyCache::stamp() const {
-  struct stat info {};
-  stat(file_.c_str(), &info);
-  return {static_cast<std::int64_t>(info.st_ino), info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec,
-          static_cast<std::int64_t>(log_bytes(file_))};
+std::unique_ptr<Database> open_to_write(const fs::path& file, Seconds patience) {
+  check_plain(file);
+  auto database = std::make_unique<Database>(file.string());
+  database->wait_for_locks(patience);
+  if (has_log(*database, file)) {
+    // Only a copy can tell whose file it is without a change to it.
+    ReadOnlyCache(file).read(patience, [](Database& copy) {
+      copy.check_pages();
+      return true;
+    });
+    try {
+      settle(file, patience);
+    } catch (const DatabaseError& error) {
+      if (error.cause != DatabaseError::Cause::locked) throw;
+      throw DatabaseError(
+          "it is locked by a program that has it open in write-ahead mode, such as an older autotune",
+          error.cause);
+    }
+  }
+  return database;
 }
 
-Database* ReadOnlyCache::open(Seconds patience) {
-  if (database_ && (!snapshot_of_ || *snapshot_of_ == stamp())) {
-    database_->wait_for_locks(patience);
-    return database_.get();
-  }
-  database_.reset();
-  snapshot_of_.reset();
-  check_plain(file_);
-  const Stamp before = stamp();
-  auto database = std::make_unique<Database>(file_.string(), Database::Access::read);
-  // Locking a WAL file takes side files. With an empty log the file is whole, and a writer changes its stamp.
-  if (before.back() == 0 && database->header_says_wal()) {
-    database = std::make_unique<Database>(file_.string(), Database::Access::read_unlocked);
-    snapshot_of_ = before;
-  }
-  database->wait_for_locks(patience);
-  const std::size_t format = format_of(*database, scripts_.size());
-  if (format == 0) return nullptr;
-  if (format < scripts_.size()) {
-    database = database->temporary_copy();
-    migrate(*database, scripts_);
-    snapshot_of_ = before;
-  }
-  database->keep_pages();
-  database_ = std::move(database);
-  return database_.get();
+void replace_cache(const fs::path& file, const fs::path& replacement) {
+  const Database locked = settle(file, Seconds(2));
+  rename_or_fail(replacement, file);
+}
+
+fs::path set_aside_if_damaged(const fs::path& file, Seconds patience) {
+  constexpr int kApplicationIdOffset = 68;
+  Database database(file.string());
+  database.wait_for_locks(patience);
+  // Where the header is lost too, the side file of the claims shows that this was a cache.
+  std::error_code ignored;
+  if (database.header_field(kApplicationIdOffset, 4) != kApplicationId &&
+      !fs::exists(side_file(file, kClaimsSuffix), ignored))
+    return {};
+  database.exclude_others();
+  if (size_of(file) != 1 && !is_damaged(database)) return {};
+  const fs::path from = side_file(file, "");
+  fs::path to = fmt::format("{}.damaged-{:%Y%m%d}-{:08x}", from.string(), fmt::gmtime(std::time(nullptr)),
+                            std::random_device()());
+  // SQLite would apply a journal or a log that stayed to the next file of this name.
+  for (const char* suffix : kSideSuffixes)
+    if (size_of(side_file(from, suffix)) > 0)
+      rename_or_fail(side_file(from, suffix), side_file(to, suffix));
+    else
+      fs::remove(side_file(from, suffix), ignored);
+  rename_or_fail(from, to);
+  return to;
 }
 
 }  // namespace autotune::cache

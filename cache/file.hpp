@@ -8,8 +8,15 @@
 
 namespace autotune::cache {
 
-/// WAL needs memory that all users of the file share, which machines on a network do not have.
-bool on_network(const fs::path& file);
+/// What SQLite puts beside a database: a rollback journal, or a write-ahead log and its index.
+inline constexpr std::array kSideSuffixes{"-journal", "-wal", "-shm"};
+inline constexpr const char* kClaimsSuffix = "-claims";
+
+/// The file of that suffix beside `file`, or beside its target if it is a link.
+fs::path side_file(const fs::path& file, std::string_view suffix);
+
+/// Whether `path` is `cache` or one of its side files, whether or not that exists.
+bool belongs_to(const fs::path& cache, const fs::path& path);
 
 /// Whether this user may write `file`, and put a journal beside it.
 bool may_write(const fs::path& file);
@@ -24,30 +31,18 @@ void create_private(const fs::path& file);
 /// Throws unless `file` is there and SQLite can be trusted to tell whether it is a database.
 void check_plain(const fs::path& file);
 
-/// The size of the write-ahead log of `file`; 0 if it has none.
-std::uintmax_t log_bytes(const fs::path& file);
+/// 0 if it is missing.
+std::uintmax_t size_of(const fs::path& file);
 
-/// A cache that is read and never changed. It gets no side files, which could lock its owner out.
-class ReadOnlyCache {
- public:
-  explicit ReadOnlyCache(fs::path file, std::span<const char* const> scripts = migrations())
-      : file_(std::move(file)), scripts_(scripts) {}
+/// Opens `file` to write it, and takes a cache out of the write-ahead mode in which format 1 kept it. It
+/// changes no other program's file. Throws a DatabaseError.
+std::unique_ptr<Database> open_to_write(const fs::path& file, Seconds patience = Seconds(10));
 
-  [[nodiscard]] const fs::path& file() const { return file_; }
+/// Renames `replacement` to the cache `file` at a moment when nobody uses that. Throws a DatabaseError.
+void replace_cache(const fs::path& file, const fs::path& replacement);
 
-  /// The file as it is now, or a migrated copy if its format is older; null if it is empty. The pointer
-  /// lasts until the next call. Throws a DatabaseError.
-  Database* open(Seconds patience);
-  void close() { database_.reset(); }
-
- private:
-  using Stamp = std::array<std::int64_t, 5>;
-  [[nodiscard]] Stamp stamp() const;
-
-  fs::path file_;
-  std::span<const char* const> scripts_;
-  std::unique_ptr<Database> database_;
-  std::optional<Stamp> snapshot_of_;  ///< Set where `database_` would not notice a writer.
-};
+/// Renames `file`, with its side files, if it is a cache and is damaged. Returns the new name, or else an
+/// empty one. Throws a DatabaseError.
+fs::path set_aside_if_damaged(const fs::path& file, Seconds patience);
 
 }  // namespace autotune::cache

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cache/checks.hpp"
+#include "cache/checksums.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -44,7 +45,9 @@ void move_tunings(Database& database, const KernelRecord& record) {
 }
 
 void move_checks(Database& database, const KernelRecord& record) {
-  for (CheckRow& check : select_checks(database, record.former)) {
+  std::vector<CheckRow> checks;
+  visit_checks(database, record.former, [&](CheckRow& check) { checks.push_back(std::move(check)); });
+  for (CheckRow& check : checks) {
     check.record.kernel = record.kernel;
     add_check(database, check);
   }
@@ -66,7 +69,9 @@ void move_requests(Database& database, const KernelRecord& record) {
 void move_former_rows(Database& database, const KernelRecord& record) {
   if (record.former.empty() || record.former == record.kernel || !has_any_row(database, record.former))
     return;
+  for (const std::string& kernel : {record.former, record.kernel}) remove_damaged_rows(database, kernel);
   move_tunings(database, record);
+  seal_winners(database, record.kernel);
   move_checks(database, record);
   move_requests(database, record);
   database.run("DELETE FROM kernels WHERE kernel = ?", record.former);

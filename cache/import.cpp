@@ -10,9 +10,7 @@ namespace {
 Database open_target(const fs::path& file) {
   try {
     create_private(file);
-    Reader(file).database();  // It never writes, even on closing.
-    Database database(file.string());
-    if (format_of(database, migrations().size()) == 0 && !on_network(file)) database.use_wal();
+    Database database = std::move(*open_to_write(file));
     migrate(database, migrations());
     return database;
   } catch (const DatabaseError& error) {
@@ -45,7 +43,7 @@ std::vector<Copied> import_caches(const fs::path& cache, const std::vector<fs::p
       }
     });
   } catch (const DatabaseError& error) {
-    if (is_damage(error)) fail_file("import into", cache, error);
+    if (error.cause == DatabaseError::Cause::damaged) fail_file("import into", cache, error);
     fail_environment("cannot import {}into {}: {}. Nothing was changed",
                      copied.size() < files.size() ? files[copied.size()].string() + " " : "", cache.string(),
                      error.what());

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cache/archive.hpp"
+#include "cache/checksums.hpp"
 #include "cache/eviction.hpp"
 #include "cache/reader.hpp"
 #include "cache/rows.hpp"
@@ -36,9 +37,9 @@ Listing list_cache(const fs::path& file, const std::string& name) {
     // Ordering by length first puts n=512 before n=1024.
     Query row = database.query(
         fmt::format(
-            "SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE ? IN ('', name) "
+            "SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE ? IN ('', name) AND {} "
             "ORDER BY name, gpu, driver, length(problem), problem, tag, meter, created, space, objective",
-            kTuningColumns.names, kWinnerColumns.names),
+            kTuningColumns.names, kWinnerColumns.names, winner_is_intact()),
         name);
     while (row.next()) listing.winners.push_back(read_winner(row));
     for (Query names = database.query("SELECT name FROM kernels UNION SELECT name FROM winners");

@@ -4,14 +4,16 @@
 
 #include "base/fail.hpp"
 #include "cache/checks.hpp"
+#include "cache/checksums.hpp"
 
 namespace autotune::cache {
 namespace {
 
 /// Of two winners, the one in which these are greater stays. Of two searches that a budget ended, the one
 /// with more trials is the wider.
-constexpr Columns kMerit{"winners",
-                         "-under_load, -throttled, coverage, iif(coverage = 0, trials, 0), created", "iiiii"};
+constexpr Columns kMerit{
+    "winners", "-under_load, -provisional, -throttled, coverage, iif(coverage = 0, trials, 0), created",
+    "iiiiii"};
 
 /// A winner's kMerit and then its kWinnerColumns, so that the better of two is the greater.
 using RankedWinner = std::pair<Row, Row>;
@@ -30,11 +32,6 @@ struct Findings {
   }
 };
 
-std::string insert_under_tuning(const Columns& columns) {
-  return fmt::format("INSERT OR REPLACE INTO {} (tuning, {}) VALUES (?, {})", columns.table, columns.names,
-                     columns.parameters());
-}
-
 class Merger {
  public:
   Merger(Database& from, Database& into, const Selection& selection, const std::stop_token& stop)
@@ -46,8 +43,7 @@ class Merger {
              from_.query(fmt::format("SELECT id, {0} FROM tunings ORDER BY {0}", kTuningColumns.names));
          next(row);)
       merge_tuning(row);
-    for (Query row = from_.query(fmt::format("SELECT {} FROM checks", kCheckColumns.names)); next(row);)
-      merge_check(CheckRow::read(row));
+    copied_.damaged += visit_checks(from_, std::nullopt, [&](const CheckRow& check) { merge_check(check); });
     for (Query row = from_.query("SELECT kernel, name, bundle FROM kernels"); next(row);) merge_kernel(row);
     for (Query row = from_.query(BinaryRow::kSelect); next(row);) merge_binary(BinaryRow(row));
     for (Query row = from_.query("SELECT recipe FROM favoured_recipes"); next(row);)
@@ -61,10 +57,14 @@ class Merger {
     return row.next();
   }
 
-  Findings findings(Database& database, std::int64_t id) const {
+  Findings findings(Database& database, std::int64_t id) {
     Findings found;
     for (Query row = database.query(select_winners_, id); row.next();) {
       const RankedWinner winner{kMerit.read(row), kWinnerColumns.read(row)};
+      if (row.integer() == 0) {
+        copied_.damaged += &database == &from_ ? 1 : 0;
+        continue;
+      }
       found.winners[{winner.second[kWinnerSpace], winner.second[kWinnerObjective]}] = winner;
       if (winner > found.best) found.best = winner;
     }
@@ -103,6 +103,7 @@ class Merger {
       if (const auto rival = ours.winners.find(key); rival != ours.winners.end() && rival->second >= winner)
         continue;
       run_with(into_.query(insert_winner_, tuning), winner.second);
+      seal_new_winner(into_);
       ++copied_.winners;
     }
   }
@@ -114,6 +115,7 @@ class Merger {
   }
 
   void merge_check(const CheckRow& theirs) {
+    if (stop_.stop_requested()) fail_cancelled();
     if (selection_.check && !selection_.check(theirs.record)) return;
     if (add_check(into_, theirs)) ++copied_.checks;
   }
@@ -142,7 +144,10 @@ class Merger {
   }
 
   void merge_binary(BinaryRow theirs) {
-    if (!theirs.intact()) return copied_.damaged.push_back(theirs.key);
+    if (!theirs.intact()) {
+      ++copied_.damaged;
+      return;
+    }
     if (selection_.binary && !selection_.binary(theirs)) return;
     const BinaryKey& key = theirs.key;
     const std::optional<BinaryRow> ours = BinaryRow::find(into_, key);
@@ -173,11 +178,15 @@ class Merger {
   std::string insert_tuning_ =
       fmt::format("INSERT INTO tunings ({}) VALUES ({})", kTuningColumns.names, kTuningColumns.parameters());
   std::string select_winners_ =
-      fmt::format("SELECT {}, {} FROM winners WHERE tuning = ?", kMerit.names, kWinnerColumns.names);
-  std::string insert_winner_ = insert_under_tuning(kWinnerColumns);
+      fmt::format("SELECT {}, {}, {} FROM tunings JOIN winners ON tuning = id WHERE id = ?", kMerit.names,
+                  kWinnerColumns.names, winner_is_intact());
+  std::string insert_winner_ =
+      fmt::format("INSERT OR REPLACE INTO winners (tuning, {}, checksum) VALUES (?, {}, 0)",
+                  kWinnerColumns.names, kWinnerColumns.parameters());
   std::string select_trials_ =
       fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY rowid", kTrialColumns.names);
-  std::string insert_trial_ = insert_under_tuning(kTrialColumns);
+  std::string insert_trial_ = fmt::format("INSERT OR REPLACE INTO measurements (tuning, {}) VALUES (?, {})",
+                                          kTrialColumns.names, kTrialColumns.parameters());
 };
 
 }  // namespace

@@ -25,6 +25,8 @@ struct TrialFacts {
   double compile_ms = 0;
   double at_seconds = 0;  ///< When it ended, from the start of its run.
   std::string reason;
+  /// It failed for a cause outside the variant, such as a kill or a shortage of memory, so it is tried again.
+  bool accident = false;
 };
 
 struct TrialRecord : TrialFacts {
@@ -58,13 +60,17 @@ struct WinnerRecord {
   /// Digest of the parameters' values and the constraints. It is empty for a winner from format 1.
   std::string space;
   std::string objective = "time";
-  std::string data;  ///< As in TrialRecord.
+  std::string data;          ///< As in TrialRecord.
+  bool provisional = false;  ///< Another run may well find another winner, so an application tunes it again.
+
+  /// The least `remoteness` of a winner from another GPU or driver.
+  static constexpr double kOtherDriver = 0.5;
 
   /// How little it says about `here`, the problem aside, in doublings of a problem size. Another driver
   /// counts for little, and another architecture for much.
   [[nodiscard]] double remoteness(const TuningKey& here) const {
     const bool same_gpu = key.gpu == here.gpu && key.cc == here.cc && key.sm_count == here.sm_count;
-    return (same_gpu            ? (key.driver == here.driver ? 0 : 0.5)
+    return (same_gpu            ? (key.driver == here.driver ? 0 : kOtherDriver)
             : key.cc == here.cc ? 3
                                 : 6) +
            (under_load ? 0.25 : 0);

@@ -64,10 +64,11 @@ void Store::put_request(const RequestRecord& record) {
   write([record](Database& database) { insert_request(database, record); });
 }
 
-void Store::note_use(const KernelRecord& kernel, const RequestRecord& record) {
+void Store::note_use(const KernelRecord& kernel, const std::vector<RequestRecord>& records) {
+  read_own([](Database&) { return true; });  // Another Store may have created the file.
   write_quietly([&](Database& database) {
     insert_kernel(database, kernel);
-    insert_request(database, record);
+    for (const RequestRecord& record : records) insert_request(database, record);
   });
 }
 

@@ -43,23 +43,26 @@ WinnerRecord read_winner(Query& row) {
           .size_class = row.text(),
           .space = row.text(),
           .objective = row.text(),
-          .data = row.text()};
+          .data = row.text(),
+          .provisional = row.integer() != 0};
 }
 
 TrialRecord read_trial(Query& row) {
   std::string config = row.text(), status = row.text();
-  return {{.time_ms = row.real(),
-           .launches = static_cast<int>(row.integer()),
-           .registers = static_cast<int>(row.integer()),
-           .shared_bytes = row.integer(),
-           .spill_bytes = row.integer(),
-           .occupancy = row.real().value_or(0),
-           .compile_ms = row.real().value_or(0),
-           .at_seconds = row.real().value_or(0),
-           .reason = row.text()},
-          std::move(config),
-          std::move(status),
-          row.text()};
+  TrialRecord trial{{.time_ms = row.real(),
+                     .launches = static_cast<int>(row.integer()),
+                     .registers = static_cast<int>(row.integer()),
+                     .shared_bytes = row.integer(),
+                     .spill_bytes = row.integer(),
+                     .occupancy = row.real().value_or(0),
+                     .compile_ms = row.real().value_or(0),
+                     .at_seconds = row.real().value_or(0),
+                     .reason = row.text()},
+                    std::move(config),
+                    std::move(status),
+                    row.text()};
+  trial.accident = row.integer() != 0;
+  return trial;
 }
 
 BinaryRow::BinaryRow(Query& row)

@@ -29,12 +29,13 @@ inline constexpr Columns kTuningColumns{"tunings", "kernel, gpu, cc, sm_count, d
 inline constexpr Columns kWinnerColumns{
     "winners",
     "name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage, "
-    "under_load, throttled, created, size_class, space, objective, data",
-    "ttrtrttiriiiitttt"};
-inline constexpr Columns kTrialColumns{"measurements",
-                                       "config, status, time_ms, launches, registers, shared_bytes, "
-                                       "spill_bytes, occupancy, compile_ms, at_seconds, reason, data",
-                                       "ttriiiirrrtt"};
+    "under_load, throttled, created, size_class, space, objective, data, provisional",
+    "ttrtrttiriiiitttti"};
+inline constexpr Columns kTrialColumns{
+    "measurements",
+    "config, status, time_ms, launches, registers, shared_bytes, "
+    "spill_bytes, occupancy, compile_ms, at_seconds, reason, data, accident",
+    "ttriiiirrrtti"};
 
 // The places of single columns in a Row of kTrialColumns, and in one of kWinnerColumns.
 inline constexpr std::size_t kTrialStatus = 1, kTrialReason = 10;

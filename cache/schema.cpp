@@ -4,10 +4,10 @@
 
 #include <array>
 
+#include "cache/checks.hpp"
+
 namespace autotune::cache {
 namespace {
-
-constexpr std::int64_t kApplicationId = 0x4154554e;  // "ATUN"
 
 constexpr const char* kFormat1 = R"sql(
 CREATE TABLE binaries (
@@ -62,26 +62,35 @@ CREATE TABLE checks (
   kernel TEXT NOT NULL, config TEXT NOT NULL, cc INTEGER NOT NULL, sm_count INTEGER NOT NULL,
   problem TEXT NOT NULL, layout TEXT NOT NULL, data TEXT NOT NULL, method TEXT NOT NULL,
   outcome TEXT NOT NULL, reason TEXT NOT NULL, created INTEGER NOT NULL, decided INTEGER NOT NULL,
+  checksum INTEGER NOT NULL,
   PRIMARY KEY (kernel, config, cc, sm_count, problem, layout, data, method)) WITHOUT ROWID;
 CREATE INDEX passed_probes ON checks (kernel, config) WHERE method = 'probe' AND outcome = 'passed';
 CREATE INDEX checks_on_files ON checks (kernel, created, data) WHERE substr(data, 1, 5) = 'file:';
 
+-- Format 1 took a worker that was killed, and a shortage of memory, for verdicts.
+ALTER TABLE trials ADD COLUMN data TEXT NOT NULL DEFAULT '';
+ALTER TABLE trials ADD COLUMN accident INTEGER NOT NULL DEFAULT 0;
+UPDATE trials SET accident = 1
+WHERE (status = 'crashed' AND (reason LIKE 'the worker died of signal 9 %' OR reason LIKE 'the worker died of signal 15 %'))
+   OR (status = 'over_limit' AND instr(reason, 'CUDA_ERROR_OUT_OF_MEMORY'));
+
 -- A failure counts only where something worked, since otherwise the spec or the reference may be at fault.
 -- Several tunings can fall on one key. The first row stays, and the order is that of CheckRow::absorb.
 INSERT OR IGNORE INTO checks
-SELECT kernel, config, cc, sm_count, problem, '', '', 'format-1', outcome, reason, 0, 0
+SELECT kernel, config, cc, sm_count, problem, '', '', 'format-1', outcome, reason, 0, 0, 0
 FROM tunings JOIN (
   SELECT tuning, config, 'passed' AS outcome, '' AS reason FROM trials WHERE status = 'ok'
   UNION ALL SELECT tuning, config, 'passed', '' FROM winners
   UNION ALL SELECT tuning, config, status, reason FROM trials
-  WHERE status IN ('wrong_result', 'crashed')
+  WHERE status IN ('wrong_result', 'crashed') AND NOT accident
     AND tuning IN (SELECT tuning FROM trials WHERE status = 'ok' UNION SELECT tuning FROM winners)
 ) ON tuning = id
 ORDER BY kernel, config, cc, sm_count, problem, outcome = 'wrong_result' DESC, outcome = 'crashed' DESC,
   reason DESC;
+UPDATE checks SET checksum =
+  row_checksum(kernel, config, cc, sm_count, problem, layout, data, method, outcome, reason, created, decided);
 
 ALTER TABLE trials RENAME TO measurements;
-ALTER TABLE measurements ADD COLUMN data TEXT NOT NULL DEFAULT '';
 
 CREATE TABLE new_tunings (
   id INTEGER PRIMARY KEY,
@@ -98,10 +107,15 @@ CREATE TABLE new_winners (
   reference TEXT NOT NULL, compiler TEXT NOT NULL, trials INTEGER NOT NULL, seconds REAL NOT NULL,
   coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, throttled INTEGER NOT NULL, created INTEGER NOT NULL,
   size_class TEXT NOT NULL, space TEXT NOT NULL, objective TEXT NOT NULL, data TEXT NOT NULL,
+  provisional INTEGER NOT NULL, checksum INTEGER NOT NULL,
   PRIMARY KEY (tuning, space, objective));
-INSERT INTO new_winners SELECT *, '', 'time', '' FROM winners;
+INSERT INTO new_winners SELECT *, '', 'time', '', under_load, 0 FROM winners;
 DROP TABLE winners;
 ALTER TABLE new_winners RENAME TO winners;
+UPDATE winners SET checksum = row_checksum(kernel, problem, tag, meter,
+  name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage,
+  under_load, throttled, created, size_class, space, objective, data, provisional)
+FROM tunings WHERE id = tuning;
 CREATE INDEX winners_by_class ON winners (size_class);
 
 CREATE TABLE new_requests (
@@ -111,6 +125,11 @@ CREATE TABLE new_requests (
 INSERT INTO new_requests SELECT *, '', '' FROM requests;
 DROP TABLE requests;
 ALTER TABLE new_requests RENAME TO requests;
+
+CREATE TABLE revision (number INTEGER NOT NULL);
+INSERT INTO revision VALUES (0);
+CREATE TRIGGER winner_added AFTER INSERT ON winners BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TRIGGER check_added AFTER INSERT ON checks BEGIN UPDATE revision SET number = number + 1; END;
 )sql";
 
 }  // namespace
@@ -149,6 +168,32 @@ void migrate(Database& database, std::span<const char* const> scripts) {
     database.run_script(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, scripts.size()));
   });
+}
+
+std::vector<std::string> faults_of(Database& database) {
+  std::vector<std::string> found;
+  try {
+    const std::size_t format = format_of(database, migrations().size());
+    for (Query row = database.query("PRAGMA integrity_check(10)"); row.next();)
+      if (std::string text = row.text(); text != "ok") found.push_back(std::move(text));
+    if (!found.empty() || format < migrations().size()) return found;
+    for (const Columns& columns :
+         {kTuningColumns, kWinnerColumns, kTrialColumns, kCheckColumns, Columns{"winners", "checksum"},
+          Columns{"checks", "checksum"}, Columns{"kernels", "kernel, name, bundle"},
+          Columns{"requests", "kernel, problem, count, last_asked, layout, tag"},
+          Columns{"favoured_recipes", "recipe"}, Columns{"binaries_size", "bytes"},
+          Columns{"revision", "number"}})
+      database.run(fmt::format("SELECT {} FROM {} LIMIT 0", columns.names, columns.table));
+    database.run(fmt::format("{} LIMIT 0", BinaryRow::kSelect));
+    Query row = database.query(
+        "SELECT count(*) || ' of the ' || \"table\" || ' refer to missing ' || parent "
+        "FROM pragma_foreign_key_check GROUP BY \"table\", parent");
+    while (row.next()) found.push_back(row.text());
+  } catch (const DatabaseError& error) {
+    if (error.cause != DatabaseError::Cause::damaged) throw;
+    found.emplace_back(error.what());
+  }
+  return found;
 }
 
 }  // namespace autotune::cache

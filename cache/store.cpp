@@ -2,7 +2,10 @@
 // requests.cpp.
 #include "cache/store.hpp"
 
+#include <sys/resource.h>
+
 #include "base/once.hpp"
+#include "cache/checksums.hpp"
 #include "cache/merge.hpp"
 
 namespace autotune::cache {
@@ -11,6 +14,7 @@ namespace {
 using Cause = DatabaseError::Cause;
 
 constexpr Seconds kBriefly{0.1};
+constexpr int kTries = 4;  ///< Each may meet another stage of setting the file aside.
 constexpr std::size_t kLongestBacklog = 4096;
 constexpr std::uintmax_t kLargestToCheck = 8 << 20;
 
@@ -35,11 +39,9 @@ Store::~Store() {
   }
 }
 
-bool Store::open() {
+bool Store::open(Seconds patience) {
   if (database_) return true;
-  check_plain(file());
-  database_ = std::make_unique<Database>(file().string());
-  database_->wait_for_locks(own_.patience);
+  database_ = open_to_write(file(), patience);
   try {
     if (const std::size_t format = format_of(*database_, migrations().size()); format > 0) {
       if (format < migrations().size()) check_before_writing();
@@ -55,43 +57,49 @@ bool Store::open() {
   return false;
 }
 
-bool Store::is_older() const {
-  check_plain(file());
-  Database database(file().string());
-  database.wait_for_locks(own_.patience);
-  return format_of(database, migrations().size()) < migrations().size();
-}
-
 void Store::close() {
-  if (database_ && log_bytes(file()) > 0) database_->keep_log_on_close();
   database_.reset();
   checked_ = writable_ = false;
 }
 
 /// A write shows only the damage in its own way. A large file would take too long to search for more.
 void Store::check_before_writing() {
-  std::error_code ignored;
-  if (!checked_ && fs::file_size(file(), ignored) <= kLargestToCheck) database_->check_pages();
+  if (checked_) return;
+  const std::uintmax_t bytes = size_of(file());
+  // Past that limit, a write that failed could not even be rolled back.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+    throw DatabaseError("it is larger than `ulimit -f` allows", Cause::system);
+  if (bytes <= kLargestToCheck) database_->check_pages();
+  // One wait for the disk fewer than by default. The journal's own checksums make up for it after a power
+  // cut.
+  database_->run("PRAGMA synchronous = NORMAL");
   checked_ = true;
 }
 
-void Store::commit(const Work& work, Seconds patience) {
-  if (!writable_) {
-    if (file().empty()) throw DatabaseError("none of AUTOTUNE_CACHE, XDG_CACHE_HOME and HOME is set");
-    create_private(file());
-    check_plain(file());
-    if (!may_write(file())) throw DatabaseError("it or its folder is read-only", Cause::system);
-    const bool fresh = !open();
-    auto created = fresh ? std::make_unique<Database>(file().string()) : nullptr;
-    Database& database = fresh ? *created : *database_;
-    database.wait_for_locks(patience);
-    if (!fresh) check_before_writing();
-    on_network(file()) ? database.avoid_wal() : database.use_wal();
-    migrate(database, migrations());
-    if (fresh) database_ = std::move(created);
-    checked_ = writable_ = true;
+void Store::prepare_to_write(Seconds patience) {
+  if (file().empty()) throw DatabaseError("none of AUTOTUNE_CACHE, XDG_CACHE_HOME and HOME is set");
+  create_private(file());
+  check_plain(file());
+  if (!may_write(file())) throw DatabaseError("it or its folder is read-only", Cause::system);
+  if (!open(patience)) {
+    auto created = open_to_write(file(), patience);
+    migrate(*created, migrations());
+    database_ = std::move(created);
   }
-  transact(work, patience);
+  database_->wait_for_locks(patience);
+  check_before_writing();
+  writable_ = true;
+}
+
+void Store::commit(const Work& work, Seconds patience) {
+  for (int tries = 1;; ++tries) {
+    try {
+      if (!writable_) prepare_to_write(patience);
+      return transact(work, patience);
+    } catch (const DatabaseError& error) {
+      if (tries == kTries || !recover(error)) throw;
+    }
+  }
 }
 
 void Store::transact(const Work& work, Seconds patience) {
@@ -102,11 +110,36 @@ void Store::transact(const Work& work, Seconds patience) {
     work(*database_);
   });
   uses_.clear();
+  own_.cache.close();
+}
+
+bool Store::recover(const DatabaseError& error) {
+  if (error.cause == Cause::locked || error.cause == Cause::foreign) return false;
+  close();
+  own_.cache.close();
+  if (error.cause == Cause::system || !may_write(file())) return true;  // It may just have been moved.
+  if (keeps_format_) return false;
+  try {
+    if (const fs::path aside = set_aside_if_damaged(file(), own_.patience); !aside.empty())
+      warn_(fmt::format("the cache {} was damaged ({}). It is now {}, and a new cache takes its place",
+                        file().string(), error.what(), aside.string()));
+  } catch (const DatabaseError&) {
+    return true;  // Another process may be doing the same.
+  }
+  return true;
+}
+
+void Store::drop_damaged_rows(const std::string& kernel) {
+  if (!keeps_format_) write_quietly([&](Database& database) { remove_damaged_rows(database, kernel); });
+  (*warn_once_)(
+      warn_, "damaged rows",
+      "a winner or a check in the cache fails its checksum, and is not used; tune that problem again. "
+      "`autotune cache verify` examines a whole file");
 }
 
 void Store::complain(const DatabaseError& error) {
   if (error.cause == Cause::locked) own_.patience = {};
-  if (error.cause == Cause::contents) {
+  if (error.lasts()) {
     own_.rejected = abandoned_ = true;
     own_.cache.close();
     backlog_.clear();
@@ -121,37 +154,42 @@ void Store::complain(const DatabaseError& error) {
                                   : "New results will not be kept while that lasts"));
 }
 
-bool Store::Layer::read(const Look& look) {
-  Database* database = rejected ? nullptr : cache.open(patience);
-  return database != nullptr && look(*database);
-}
-
 bool Store::read_own_file(const Look& look) {
   std::error_code ignored;
   if (own_.rejected || (!database_ && !fs::exists(file(), ignored))) return false;
   try {
-    if (database_ || (may_write(file()) && !(keeps_format_ && is_older()))) {
-      if (!open()) return false;
-      database_->wait_for_locks(own_.patience);
+    if (!own_.cache.has_current_copy() && (database_ || (may_write(file()) && !keeps_format_))) {
+      const Seconds patience = std::min(own_.patience, ReadOnlyCache::kPatienceInPlace);
+      if (!open(patience)) return false;
+      database_->wait_for_locks(patience);
       return look(*database_);
     }
   } catch (const DatabaseError& error) {
-    if (error.cause != Cause::system) throw;  // On a full disk, only the way without side files works.
+    if (error.lasts()) throw;
+    if (error.cause == Cause::system) close();
   }
   return own_.read(look);
 }
 
 bool Store::read_own(const Look& look) {
   if (memory_ && look(*memory_)) return true;
-  try {
-    return read_own_file(look);
-  } catch (const DatabaseError& error) {
-    complain(error);
-    return false;
+  for (int tries = 1;; ++tries) {
+    try {
+      return read_own_file(look);
+    } catch (const DatabaseError& error) {
+      if (tries < kTries && recover(error)) continue;
+      complain(error);
+      return false;
+    }
   }
 }
 
 void Store::read(const Look& look) {
+  if (!gathered_.empty()) commit_gathered(!holding_);
+  read_committed(look);
+}
+
+void Store::read_committed(const Look& look) {
   if (!read_own(look)) read_shared(look);
 }
 
@@ -160,18 +198,13 @@ void Store::read_shared(const Look& look) {
     try {
       if (layer.read(look)) return;
     } catch (const DatabaseError& error) {
-      layer.rejected = error.cause == Cause::contents;
+      layer.rejected = error.lasts();
       layer.patience = {};
       layer.cache.close();
       const std::string name = layer.cache.file().string();
       (*warn_once_)(warn_, name, fmt::format("cannot read the cache {}: {}", name, error.what()));
     }
   }
-}
-
-void Store::write(Work work) {
-  if (holding_) return held_.push_back(std::move(work));
-  write_now(std::move(work));
 }
 
 void Store::write_now(Work work) {
@@ -217,7 +250,26 @@ void Store::take_missed_writes(const Store& other) {
   write([missed, without_sources](Database& database) { merge(*missed, database, without_sources, {}); });
 }
 
+void Store::require_writable() {
+  require_written();
+  struct Undo {};
+  try {
+    // Changing a page writes the journal, which shows a full disk too.
+    commit(
+        [](Database& database) {
+          database.run("UPDATE revision SET number = number + 1");
+          throw Undo();
+        },
+        own_.patience);
+  } catch (const Undo&) {
+    return;
+  } catch (const DatabaseError& error) {
+    fail_environment("its results cannot be written to the cache {}: {}", file().string(), error.what());
+  }
+}
+
 void Store::require_written() {
+  commit_gathered(!holding_);
   if (!backlog_.empty()) catch_up(own_.patience);
   if (memory_) fail_environment("its results cannot be written to the cache {}", file().string());
 }
@@ -227,46 +279,31 @@ void Store::write_quietly(const Work& work) {
     if (!database_) return;
     database_->wait_for_locks(kBriefly);
     check_before_writing();
-    database_->relax_sync_if_wal();
     transact(work, kBriefly);
   } catch (const DatabaseError&) {
     return;
   }
 }
 
-void Store::write_all(std::vector<Work> works) {
-  if (works.empty()) return;
-  write_now([works = std::move(works)](Database& database) {
-    for (const Work& work : works) work(database);
-  });
-}
-
-void Store::release() {
-  holding_ = false;
-  std::vector<Work> works = std::exchange(held_, {});
-  release_binaries();
-  write_all(std::move(works));
-}
-
-void Store::release_binaries() {
-  const std::vector<Claim> claims = std::exchange(held_claims_, {});
-  write_all(std::exchange(held_binaries_, {}));
-}
-
-void Store::discard() {
-  holding_ = false;
-  held_.clear();
-  held_binaries_.clear();
-  held_claims_.clear();
-}
-
 Claim Store::claim(std::string subject) {
-  read([](Database&) { return true; });  // A file that is not ours gets no side file.
+  if (!database_)
+    read_committed([](Database&) { return true; });  // A file that is not ours gets no side file.
   std::error_code ignored;
   // Waiting for someone whose result cannot be shared would only make everyone take turns.
   if (file().empty() || memory_ || abandoned_ || (fs::exists(file(), ignored) && !may_write(file())))
     return {};
   return claims_.make(file(), std::move(subject), patience_);
+}
+
+std::uint64_t Store::revision() {
+  std::uint64_t hash = 0;
+  read([&](Database& database) {
+    const std::int64_t number = database.integer("SELECT number FROM revision");
+    hash =
+        hash * 1'000'003 + static_cast<std::uint64_t>(database.opened().time_since_epoch().count() + number);
+    return false;
+  });
+  return hash;
 }
 
 Summary Store::summary() {

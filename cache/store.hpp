@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "cache/claim.hpp"
 #include "cache/file.hpp"
+#include "cache/read_only.hpp"
 #include "cache/records.hpp"
 
 namespace autotune::cache {
@@ -22,12 +23,18 @@ struct Summary {
   std::int64_t checks = 0;
 };
 
+/// A commit waits for the disk and keeps readers out. After one that `took` so long, this pause keeps commits
+/// to a twentieth of the time, unless the disk is very slow.
+inline Clock::duration pause_after_commit(Clock::duration took) {
+  return std::min<Clock::duration>(20 * took, std::chrono::milliseconds(500));
+}
+
 /// The cache. A Store serves one thread at a time; any number of Stores and processes may share its file.
 ///
 /// No method but `require_written` throws for trouble with a file, unless `warn` does. A damaged entry is a
-/// miss. A file that cannot be used gives one warning, and the Store goes on in memory. One that is damaged,
-/// newer or another program's is left as it is. One that only cannot be written is still read, and gets the
-/// writes that it missed once it can. The first write creates the file.
+/// miss, and a damaged file is set aside for a new one. A file that cannot be used gives one warning, and the
+/// Store goes on in memory. One that is newer or another program's is left as it is. One that only cannot be
+/// written is still read, and gets the writes that it missed once it can. The first write creates the file.
 class Store {
  public:
   /// Writes go to the environment's `cache`. Reads go on to its `shared_caches` where that has no answer.
@@ -81,7 +88,8 @@ class Store {
   std::optional<KernelRecord> kernel(const std::string& digest);
   /// The digests of all kernels of this name, such as those of a source before and after an edit.
   std::vector<std::string> kernels_named(const std::string& name);
-  /// From now on only a write migrates a file of an older format, which its own release could then not read.
+  /// From now on only a write changes the file. A read would otherwise migrate an older format, which its own
+  /// release could then not read, and set a damaged file aside.
   void keep_format() { keeps_format_ = true; }
 
   /// As `put_kernel`, if the file has rows of `record.former` and can be written at once.
@@ -93,9 +101,9 @@ class Store {
 
   /// Adds to the count. The kernel must have been put.
   void put_request(const RequestRecord& record);
-  /// Puts the kernel and the request for a problem that has its winner, so that little is lost without them:
+  /// Puts the kernel and requests for problems that are known already, so that little is lost without them:
   /// this creates no file, does not wait long for a lock, and fails in silence.
-  void note_use(const KernelRecord& kernel, const RequestRecord& record);
+  void note_use(const KernelRecord& kernel, const std::vector<RequestRecord>& records);
   /// Every problem that was asked for, the most asked first. A winner implies a request with its tuning's
   /// tag, an empty layout and a count of 0.
   std::vector<RequestRecord> requests();
@@ -113,6 +121,12 @@ class Store {
   /// Throws an environment Error if the file has missed writes, and still does not take them.
   void require_written();
 
+  /// Throws that Error now, before long work, unless the file would take a write. It creates a missing file.
+  void require_writable();
+
+  /// A number that changes when any of its files gains a winner or a check, and at times without that.
+  std::uint64_t revision();
+
   /// Over all its files.
   Summary summary();
 
@@ -124,20 +138,42 @@ class Store {
   void hold() { holding_ = true; }
   void release();
   void discard();
-  /// Writes the held binaries, which can spoil nothing, and so ends their claims. The hold goes on. Whoever
-  /// waits for a claim during a hold must call this, or two runs could wait for each other.
-  void release_binaries();
+  /// Commits what a Batch has gathered, and the held binaries, which can spoil nothing. That ends their
+  /// claims, so whoever waits for a claim must call this, or two runs could wait for each other. A hold goes
+  /// on.
+  void flush();
+
+  /// While a Batch lives, writes are gathered during each `pause_after_commit`. The Store's own reads see
+  /// them.
+  class Batch {
+   public:
+    explicit Batch(Store& store) : store_(store) { ++store.batches_; }
+    Batch(const Batch&) = delete;
+    Batch& operator=(const Batch&) = delete;
+    ~Batch();
+
+    /// Commits what has waited long enough. Returns the time by which it is to be called again.
+    Clock::time_point keep_up() { return store_.commit_if_due(); }
+
+   private:
+    Store& store_;
+  };
 
  private:
   using Work = std::function<void(Database&)>;
-  using Look = std::function<bool(Database&)>;
+  using Look = ReadOnlyCache::Look;
+
+  struct UnwrittenBinary {
+    BinaryRecord record;
+    Claim claim;
+  };
 
   struct Layer {
     ReadOnlyCache cache;
     Seconds patience;  ///< None once a wait has been in vain.
     bool rejected = false;
 
-    bool read(const Look& look);
+    bool read(const Look& look) { return !rejected && cache.read(patience, look); }
   };
 
   struct Uses {
@@ -152,28 +188,36 @@ class Store {
 
   /// Runs `look` on each database in turn, the Store's own first, until it returns true.
   void read(const Look& look);
+  void read_committed(const Look& look);  ///< The same, without the writes of a Batch.
   bool read_own(const Look& look);
   void read_shared(const Look& look);
   bool read_own_file(const Look& look);  ///< Throws a DatabaseError.
   /// Whether there are shared caches, and `look` finds nothing without them.
   bool left_to_shared(const Look& look) { return !layers_.empty() && !read_own(look); }
-  std::vector<WinnerRecord> gather_winners(const std::function<std::vector<WinnerRecord>(Database&)>& select);
+  std::vector<WinnerRecord> gather_winners(const std::function<Query(Database&)>& select);
+  void drop_damaged_rows(const std::string& kernel);
   Claim claim(std::string subject);
 
+  // In batches.cpp.
   void write(Work work);
-  void write_all(std::vector<Work> works);
+  Clock::time_point commit_if_due();
+  void commit_gathered(bool with_binaries);
+
+  [[nodiscard]] Work binary_write(const BinaryKey& key, const BinaryRecord& record) const;
   void write_now(Work work);
-  /// Only to a file that is open, whose journal mode stays. It waits briefly, and fails in silence.
+  /// Only to a file that is open. It waits briefly, and fails in silence.
   void write_quietly(const Work& work);
   void catch_up(Seconds patience);
+  /// Whether another try is worth while after `error`, since the file has been set aside or opened anew.
+  bool recover(const DatabaseError& error);
   void complain(const DatabaseError& error);
   void close();
 
   // These throw a DatabaseError.
-  bool open();
-  [[nodiscard]] bool is_older() const;  ///< False if the file is empty.
+  bool open(Seconds patience);  ///< False if the file is empty.
   void check_before_writing();
   void commit(const Work& work, Seconds patience);
+  void prepare_to_write(Seconds patience);
   void transact(const Work& work, Seconds patience);
   void record_uses(Database& database);
 
@@ -197,9 +241,11 @@ class Store {
   Clock::time_point next_attempt_;
 
   bool holding_ = false;
+  int batches_ = 0;
   std::vector<Work> held_;
-  std::vector<Work> held_binaries_;
-  std::vector<Claim> held_claims_;
+  std::vector<Work> gathered_;
+  std::map<BinaryKey, UnwrittenBinary> unwritten_binaries_;
+  Clock::time_point next_commit_;
 };
 
 }  // namespace autotune::cache

@@ -2,6 +2,7 @@
 #include <set>
 #include <tuple>
 
+#include "cache/checksums.hpp"
 #include "cache/rows.hpp"
 #include "cache/store.hpp"
 
@@ -24,17 +25,13 @@ std::int64_t make_tuning(Database& database, const TuningKey& key) {
 }
 
 template <class Value>
-std::vector<WinnerRecord> select_winners(Database& database, std::string_view column, const Value& value) {
-  Query row =
-      database.query(fmt::format("SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE {} = ?",
-                                 kTuningColumns.names, kWinnerColumns.names, column),
-                     value);
-  std::vector<WinnerRecord> winners;
-  while (row.next()) winners.push_back(read_winner(row));
-  return winners;
+Query select_winners(Database& database, std::string_view column, const Value& value) {
+  return database.query(fmt::format("SELECT {}, {}, {} FROM tunings JOIN winners ON tuning = id WHERE {} = ?",
+                                    kTuningColumns.names, kWinnerColumns.names, winner_is_intact(), column),
+                        value);
 }
 
-std::vector<WinnerRecord> select_winners(Database& database, const TuningKey& key) {
+Query select_winners(Database& database, const TuningKey& key) {
   return select_winners(database, "id", find_tuning(database, key));
 }
 
@@ -52,15 +49,21 @@ class SeenWinners {
 
 }  // namespace
 
-std::vector<WinnerRecord> Store::gather_winners(
-    const std::function<std::vector<WinnerRecord>(Database&)>& select) {
+std::vector<WinnerRecord> Store::gather_winners(const std::function<Query(Database&)>& select) {
   std::vector<WinnerRecord> found;
   SeenWinners seen;
+  std::set<std::string> damaged;
   read([&](Database& database) {
-    for (WinnerRecord& record : select(database))
-      if (seen.add(record)) found.push_back(std::move(record));
+    for (Query row = select(database); row.next();) {
+      WinnerRecord record = read_winner(row);
+      if (row.integer() == 0)
+        damaged.insert(record.key.kernel);
+      else if (seen.add(record))
+        found.push_back(std::move(record));
+    }
     return false;
   });
+  for (const std::string& kernel : damaged) drop_damaged_rows(kernel);
   return found;
 }
 
@@ -80,12 +83,13 @@ std::vector<WinnerRecord> Store::winners_in_class(const std::string& size_class)
 void Store::put_winner(const WinnerRecord& record) {
   write([record](Database& database) {
     database.run(
-        "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         make_tuning(database, record.key), record.name, record.config, record.time_ms, record.default_config,
         record.default_ms, record.reference, record.compiler, record.trials, record.seconds,
         static_cast<int>(record.coverage), static_cast<int>(record.under_load),
         static_cast<int>(record.throttled), record.created, record.size_class, record.space, record.objective,
-        record.data);
+        record.data, static_cast<int>(record.provisional));
+    seal_new_winner(database);
   });
 }
 
@@ -105,15 +109,16 @@ std::vector<TrialRecord> Store::trials(const TuningKey& key) {
 void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
   write([key, record](Database& database) {
     database.run(
-        "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tuning, "
-        "config) "
+        "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (tuning, config) "
         "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
         "registers = excluded.registers, shared_bytes = excluded.shared_bytes, "
         "spill_bytes = excluded.spill_bytes, occupancy = excluded.occupancy, "
-        "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data",
+        "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data, "
+        "accident = excluded.accident",
         make_tuning(database, key), record.config, record.status, record.time_ms, record.launches,
         record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
-        record.at_seconds, record.reason, record.data);
+        record.at_seconds, record.reason, record.data, static_cast<int>(record.accident));
   });
 }
 
@@ -130,7 +135,8 @@ bool Store::keep_winner(const TuningKey& key) {
   if (layers_.empty()) return false;
   SeenWinners own;
   read_own([&](Database& database) {
-    for (const WinnerRecord& record : select_winners(database, key)) own.add(record);
+    for (Query row = select_winners(database, key); row.next();)
+      if (const WinnerRecord record = read_winner(row); row.integer() != 0) own.add(record);
     return false;
   });
   bool copied = false;

@@ -1,7 +1,9 @@
 // Verifying and pruning a cache.
 #include "base/fail.hpp"
 #include "cache/archive.hpp"
+#include "cache/checksums.hpp"
 #include "cache/eviction.hpp"
+#include "cache/file.hpp"
 #include "cache/reader.hpp"
 #include "cache/rows.hpp"
 #include "cache/schema.hpp"
@@ -10,8 +12,10 @@ namespace autotune::cache {
 namespace {
 
 Verdict examine(Reader& reader) {
-  Verdict verdict{reader.faults()};
+  reader.let_writers_on();
+  Verdict verdict{faults_of(reader.database())};
   if (!verdict.ok()) return verdict;
+  verdict.damaged_rows = damaged_rows(reader.database());
   for (Query row = reader.database().query(BinaryRow::kSelect); row.next(); ++verdict.binaries)
     if (const BinaryRow binary(row); !binary.intact()) verdict.damaged.push_back(binary.key);
   return verdict;
@@ -46,7 +50,7 @@ Verdict verify_cache(const fs::path& file) {
     Reader reader(file);
     return examine(reader);
   } catch (const DatabaseError& error) {
-    if (!is_damage(error)) fail_file("verify", file, error);
+    if (error.cause != DatabaseError::Cause::damaged) fail_file("verify", file, error);
     return {.faults = {error.what()}};
   }
 }
@@ -58,27 +62,26 @@ Pruned prune_cache(const fs::path& file, const PruneOptions& options) {
     // Reading every binary takes long, so it is done before the write lock is taken.
     Reader reader(file);
     verdict = examine(reader);
-    if (!verdict.faults.empty()) throw DamagedFile(verdict.faults[0]);
+    if (!verdict.faults.empty()) throw DatabaseError(verdict.faults[0], DatabaseError::Cause::damaged);
   } catch (const DatabaseError& error) {
     fail_file("prune", file, error);
   }
   Pruned pruned;
   std::string_view outcome = "Nothing was changed";
   try {
-    Database database(fs::absolute(file).string());
-    const std::size_t format = format_of(database, migrations().size());
-    if (format == 0) return {};
     // A dry run must not migrate the file, which an older release could then no longer read.
-    if (options.dry_run && format < migrations().size()) database = std::move(*database.temporary_copy());
-    migrate(database, migrations());
-    database.run("BEGIN IMMEDIATE");
-    pruned = remove_binaries(database, verdict.damaged, options);
-    database.run(options.dry_run ? "ROLLBACK" : "COMMIT");
+    const auto database =
+        options.dry_run ? Reader(file).database().temporary_copy() : open_to_write(fs::absolute(file));
+    if (format_of(*database, migrations().size()) == 0) return {};
+    migrate(*database, migrations());
+    database->transaction([&] {
+      pruned = remove_binaries(*database, verdict.damaged, options);
+      if (!verdict.damaged_rows.empty()) pruned.damaged_rows = remove_damaged_rows(*database, std::nullopt);
+    });
     if (!options.dry_run) {
       outcome =
           "The binaries are removed, but shrinking the file needs room for a copy of it; run this again";
-      if (database.integer("PRAGMA freelist_count") > 0) database.run("VACUUM");
-      database.run("PRAGMA wal_checkpoint(TRUNCATE)");
+      if (database->integer("PRAGMA freelist_count") > 0) database->run("VACUUM");
     }
   } catch (const DatabaseError& error) {
     fail_environment("cannot prune {}: {}. {}", file.string(), error.what(), outcome);

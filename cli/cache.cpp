@@ -39,6 +39,7 @@ int run_prune(const Invocation& call) {
                           {"dry_run", options.dry_run},
                           {"removed", removed},
                           {"damaged", pruned.damaged},
+                          {"damaged_rows", pruned.damaged_rows},
                           {"unused", pruned.unused},
                           {"over_size", pruned.over_size},
                           {"removed_bytes", pruned.removed_bytes},
@@ -52,6 +53,10 @@ int run_prune(const Invocation& call) {
                                  counted(removed, "binary", "binaries"), size_text(pruned.removed_bytes),
                                  pruned.damaged, pruned.unused, pruned.over_size,
                                  size_text(options.max_bytes)));
+  if (pruned.damaged_rows > 0)
+    call.terminal.line(
+        fmt::format("{} {}", options.dry_run ? "would remove" : "removed",
+                    counted(pruned.damaged_rows, "damaged winner or check", "damaged winners and checks")));
   call.terminal.line(fmt::format("{} {} ({}); {} takes {}", options.dry_run ? "would keep" : "kept",
                                  counted(pruned.kept, "binary", "binaries"), size_text(pruned.kept_bytes),
                                  cache_file(call).string(), size_text(pruned.file_bytes)));
@@ -64,11 +69,13 @@ int run_verify(const Invocation& call) {
   std::vector<std::string> faults = verdict.faults;
   for (const cache::BinaryKey& key : verdict.damaged)
     faults.push_back(fmt::format("the binary {} for {} fails its checksum", key.recipe, key.target));
+  faults.insert(faults.end(), verdict.damaged_rows.begin(), verdict.damaged_rows.end());
+  const std::int64_t damaged = std::ssize(verdict.damaged) + std::ssize(verdict.damaged_rows);
   if (call.has("json"))
     call.terminal.object({{"file", file},
                           {"ok", verdict.ok()},
                           {"binaries", verdict.binaries},
-                          {"damaged", verdict.damaged.size()},
+                          {"damaged", damaged},
                           {"faults", json::array(faults.begin(), faults.end())}});
   else if (verdict.ok())
     call.terminal.line(
@@ -76,13 +83,17 @@ int run_verify(const Invocation& call) {
   else
     call.terminal.line(fmt::format("{}", fmt::join(faults, "\n")));
   if (!verdict.faults.empty())
-    fail_input("{} is damaged. Restore it from a copy, or move it away, and the next run starts a new cache",
-               file);
+    fail_input(
+        "{} is damaged. Restore it from a copy, or the next run that meets the damage sets it aside and "
+        "starts a new cache",
+        file);
   if (!verdict.ok())
     fail_input(
-        "{} has {}, which will never run. `autotune cache prune --cache FILE` removes damaged binaries, and "
-        "they are compiled again when needed",
-        file, counted(std::ssize(verdict.damaged), "damaged binary", "damaged binaries"));
+        "{} has {}, which will never be used. `autotune cache prune --cache FILE` removes them, and they are "
+        "made again when needed",
+        file,
+        verdict.damaged_rows.empty() ? counted(damaged, "damaged binary", "damaged binaries")
+                                     : counted(damaged, "damaged entry", "damaged entries"));
   return 0;
 }
 

@@ -19,9 +19,9 @@ std::string function_name(const cache::KernelRecord& record) {
 
 void report_copy(const Invocation& call, std::string_view verb, const std::string& file,
                  const cache::Copied& copied) {
-  if (!copied.damaged.empty())
+  if (copied.damaged > 0)
     call.warn()(fmt::format("{}: left out {} for a wrong checksum; `autotune cache verify` lists them", file,
-                            counted(std::ssize(copied.damaged), "binary", "binaries")));
+                            counted(copied.damaged, "entry", "entries")));
   if (call.has("json"))
     return call.terminal.object({{"file", file},
                                  {"winners", copied.winners},
@@ -30,7 +30,7 @@ void report_copy(const Invocation& call, std::string_view verb, const std::strin
                                  {"binaries", copied.binaries},
                                  {"sources", copied.sources},
                                  {"requests", copied.requests},
-                                 {"damaged", copied.damaged.size()}});
+                                 {"damaged", copied.damaged}});
   call.terminal.line(fmt::format("{}: {} {}, {}, {}, {}, {} and {}", file, verb,
                                  counted(copied.winners, "winner"), counted(copied.trials, "trial"),
                                  counted(copied.checks, "check"),

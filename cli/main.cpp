@@ -38,6 +38,7 @@ void print_overview(Terminal& terminal) {
 
 /// The first Ctrl-C stops the work in good order, and a second one ends the process.
 std::stop_token watch_for_interrupts() {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as one to a full disk does.
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGINT, SIGTERM}) {

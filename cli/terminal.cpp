@@ -85,11 +85,6 @@ std::string time_text(double milliseconds) {
                           : fmt::format("{:.3f} ms", milliseconds);
 }
 
-std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  if (count == 1) return fmt::format("1 {}", one);
-  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
-}
-
 std::string priors_text(std::size_t count) {
   return count == 0 ? "" : ", from " + counted(static_cast<std::int64_t>(count), "prior");
 }

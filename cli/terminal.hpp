@@ -45,9 +45,6 @@ std::string valid_utf8(std::string_view text);
 /// "38.20 us", "5.410 ms".
 std::string time_text(double milliseconds);
 
-/// "1 winner", "2 winners".
-std::string counted(std::int64_t count, std::string_view one, std::string_view many = {});
-
 /// ", from 2 priors"; empty for none.
 std::string priors_text(std::size_t count);
 

@@ -20,7 +20,8 @@ void add_warm_flags(po::options_description& flags) {
   flags.add_options()("device", word("N"), "this GPU alone (default: all)");
   flags.add_options()("arch", words("sm_80,sm_90"), "only compile, for these architectures; needs no GPU");
   flags.add_options()("all", "with --arch: every configuration, not just the default and known winners");
-  flags.add_options()("shard", word("I/N"), "do share I of N, from 0 (default: by Slurm's or MPI's rank)");
+  flags.add_options()("shard", word("I/N|none"),
+                      "do share I of N, from 0, or all jobs (default: by Slurm's or MPI's rank)");
   add_compile_flags(flags);
 }
 
@@ -172,6 +173,12 @@ int run_warm(const Invocation& call) {
   tuner::JobList list = list_jobs(call, options.warn);
   const int least_status = list.lost() > 0 ? 1 : 0;
   const std::vector<tuner::Job> jobs = std::move(list).take(share.value_or(tuner::Share()));
+
+  if (share && !call.has("shard"))
+    call.terminal.note(
+        fmt::format("By Slurm's or MPI's variables this is share {}/{}, which goes to {}. If no other task "
+                    "runs this command, give --shard none",
+                    share->index, share->count, options.environment.cache.string()));
 
   WarmReport report(call, options.environment.cache);
   options.finished = [&](const tuner::Warmed& warmed) { report.add(warmed); };

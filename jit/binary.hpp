@@ -34,7 +34,8 @@ struct Binary {
     error,       ///< The source does not compile.
     over_limit,  ///< The assembler refused it for a resource; `log` is the reason.
     timeout,
-    died,  ///< The compiler crashed or ran out of memory.
+    died,         ///< The compiler crashed.
+    interrupted,  ///< It was killed, or ran out of memory.
   };
 
   Outcome outcome = Outcome::ok;
@@ -49,7 +50,7 @@ struct Binary {
   [[nodiscard]] bool ok() const { return outcome == Outcome::ok; }
 
   /// Whether another try would end the same way, so that the outcome may be cached.
-  [[nodiscard]] bool repeatable() const { return outcome != Outcome::timeout && outcome != Outcome::died; }
+  [[nodiscard]] bool repeatable() const { return outcome < Outcome::timeout; }
 };
 
 cache::BinaryRecord to_record(const Binary& binary);

@@ -17,18 +17,30 @@ struct Architecture {
   int blocks_per_sm;
 };
 
-constexpr std::array<Architecture, 21> kArchitectures{{
+constexpr std::array<Architecture, 22> kArchitectures{{
     {50, 48, 64, 2048, 32},    {52, 48, 96, 2048, 32},    {53, 48, 64, 2048, 32},
     {60, 48, 64, 2048, 32},    {61, 48, 96, 2048, 32},    {62, 48, 64, 2048, 32},
     {70, 96, 96, 2048, 32},    {72, 96, 96, 2048, 32},    {75, 64, 64, 1024, 16},
     {80, 163, 164, 2048, 32},  {86, 99, 100, 1536, 16},   {87, 163, 164, 1536, 16},
     {88, 99, 100, 1536, 16},   {89, 99, 100, 1536, 24},   {90, 227, 228, 2048, 32},
     {100, 227, 228, 2048, 32}, {101, 227, 228, 1536, 24}, {103, 227, 228, 2048, 32},
-    {110, 227, 228, 1536, 24}, {120, 99, 100, 1536, 24},  {121, 99, 100, 1536, 24},
+    {107, 227, 228, 1024, 16}, {110, 227, 228, 1536, 24}, {120, 99, 100, 1536, 24},
+    {121, 99, 100, 1536, 24},
 }};
 
 /// An architecture has no one multiprocessor count, but expressions need a value.
 constexpr int kNominalSmCount = 64;
+
+bool uses_mps(const Driver& driver, CUdevice device) {
+  constexpr auto kMpsEnabled =
+      static_cast<CUdevice_attribute>(133);  // The headers of CUDA 12.0 lack its name.
+  if (int enabled = 0; driver.device_attribute(&enabled, kMpsEnabled, device) == CUDA_SUCCESS)
+    return enabled != 0;
+  // An older driver does not say, but it connects wherever it finds the daemon's socket.
+  const std::string folder = variable("CUDA_MPS_PIPE_DIRECTORY");
+  std::error_code ignored;
+  return fs::exists(fs::path(folder.empty() ? "/tmp/nvidia-mps" : folder) / "control", ignored);
+}
 
 }  // namespace
 
@@ -77,7 +89,8 @@ Device query_device(const Driver& driver, int ordinal) {
           .shared_per_sm = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
           .shared_reserved = attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
           .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          .memory_bytes = memory};
+          .memory_bytes = memory,
+          .mps = uses_mps(driver, handle)};
 }
 
 std::vector<std::string> architecture_names() {

@@ -40,6 +40,7 @@
   X(allocate, cuMemAlloc, "_v2")                                  \
   X(free, cuMemFree, "_v2")                                       \
   X(memory_info, cuMemGetInfo, "_v2")                             \
+  X(pointer_attributes, cuPointerGetAttributes, "")               \
   X(page_size, cuMemGetAllocationGranularity, "")                 \
   X(reserve_addresses, cuMemAddressReserve, "")                   \
   X(free_addresses, cuMemAddressFree, "")                         \

@@ -61,8 +61,12 @@ class Module {
   [[nodiscard]] Function function(const std::string& entry) const;
   [[nodiscard]] DeviceSpan variable(const std::string& lowered_name) const;
 
-  /// Leaves it to its context, with which it then ends.
-  void keep_loaded() { handle_ = nullptr; }
+  /// From now on it uses `driver`, another Driver of the same library, so that it can outlive the earlier
+  /// one.
+  Module& through(const Driver& driver) {
+    driver_ = &driver;
+    return *this;
+  }
 
  private:
   const Driver* driver_;

@@ -1,6 +1,7 @@
 // Most of what Python adds to a launch is spent here, so names are interned and types are looked up once.
 #include "arguments.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
@@ -153,6 +154,7 @@ Arguments::Arguments(std::span<PyObject* const> objects, nb::handle stream)
   values_.reserve(objects.size());
   try {
     for (PyObject* object : objects) values_.push_back(read(object));
+    wait_for_producers();
   } catch (const nb::python_error& error) {
     // A sparse tensor, for one, raises when it is asked for its layout.
     if (!error.matches(PyExc_Exception)) throw;
@@ -257,7 +259,7 @@ Arg Arguments::read_interface(nb::handle object) {
   const nb::object strides = get("strides");
   if (data.size() != 2) refuse("has an array interface whose data is not a pair");
 
-  Arg result = buffer(nb::object(data[0]), typestr, 0, -1);
+  Arg result = buffer(nb::object(data[0]), typestr, 0, AUTOTUNE_FIND_DEVICE);
   result.bytes = std::atoi(nb::str(typestr).c_str() + 2);
   bool contiguous = true;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
@@ -269,8 +271,27 @@ Arg Arguments::read_interface(nb::handle object) {
   }
   if (!contiguous && result.bytes > 0) refuse(kNotContiguous);
   if (nb::bool_(nb::object(data[1]))) result.kind = AUTOTUNE_ARG_CONST_POINTER;
-  if (const nb::object stream = get("stream"); !stream_given_ && !stream.is_none()) follow(to_stream(stream));
+  const nb::object stream = get("stream");
+  if (!stream.is_none() && !stream_given_) follow(to_stream(stream));
+  if (stream.is_none() && nb::hasattr(object, "__dlpack__")) unordered_.emplace_back(values_.size(), object);
   return result;
+}
+
+/// JAX's array interface names no stream, though the array may still be being computed. DLPack has its
+/// producer make our stream wait for that.
+void Arguments::wait_for_producers() {
+  // DLPack forbids 0, and calls the legacy default stream 1.
+  const std::uintptr_t handle = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream()), 1);
+  for (const auto& [index, array] : unordered_) {
+    try {
+      array.attr("__dlpack__")(nb::arg("stream") = handle);
+    } catch (const nb::python_error& error) {
+      // An array that DLPack cannot describe, such as a read-only one, has only its interface's word.
+      if (error.matches(PyExc_BufferError)) continue;
+      values_.resize(index);  // So that the error names it.
+      throw;
+    }
+  }
 }
 
 bool Arguments::needs_stream_of(const KnownType& type) {

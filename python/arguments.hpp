@@ -28,12 +28,15 @@ class Arguments {
   Arg read_cupy(nb::handle array, const KnownType& type);
   Arg read_interface(nb::handle object);
   Arg buffer(nb::handle address, nb::handle dtype, std::int64_t bytes, int device) const;
+  void wait_for_producers();
   bool needs_stream_of(const KnownType& type);
   void follow(Stream stream);
   [[noreturn]] void refuse(const std::string& cause) const;
 
   std::vector<Arg> values_;
   std::vector<nb::object> structs_;  ///< Copies that `values_` points into.
+  std::vector<std::pair<std::size_t, nb::handle>>
+      unordered_;  ///< Arrays that name no stream, by their places.
   std::optional<Stream> stream_;
   bool stream_given_ = false;
   PyObject* asked_ = nullptr;  ///< The last function that was asked for its current stream.

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -19,24 +20,32 @@ namespace {
 class Warnings {
  public:
   void add(const std::string& message) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     messages_.push_back(message);
     pending_ = true;
   }
   void add(const Miss& miss) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     misses_.push_back(miss);
     pending_ = true;
   }
   std::pair<std::vector<std::string>, std::vector<Miss>> take() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     pending_ = false;
     return {std::exchange(messages_, {}), std::exchange(misses_, {})};
   }
   [[nodiscard]] bool pending() const { return pending_; }
 
  private:
-  std::mutex mutex_;
+  /// One for all, and held across a fork, so that a child never inherits it from a thread that it does not
+  /// have.
+  static std::mutex& mutex() {
+    static std::mutex shared;
+    [[maybe_unused]] static const int registered =
+        pthread_atfork([] { shared.lock(); }, [] { shared.unlock(); }, [] { shared.unlock(); });
+    return shared;
+  }
+
   std::vector<std::string> messages_;
   std::vector<Miss> misses_;
   std::atomic<bool> pending_ = false;

@@ -13,7 +13,8 @@ autotune_unit(autotune_cli_tests cli_tests
   cli/bad_input_test.cpp cli/cache_commands_test.cpp cli/caching_test.cpp cli/commands_test.cpp
   cli/environment_test.cpp cli/explain_test.cpp cli/formats_test.cpp cli/kernels_test.cpp cli/replay_test.cpp
   cli/sharing_test.cpp cli/t1_test.cpp cli/tuning_test.cpp cli/turns_test.cpp cli/warm_test.cpp cli/workers_test.cpp)
-autotune_unit(autotune_cli_tests cli_tests cli/completion_test.cpp cli/init_test.cpp cli/verify_test.cpp)
+autotune_unit(autotune_cli_tests cli_tests cli/accidents_test.cpp cli/completion_test.cpp cli/init_test.cpp
+  cli/machines_test.cpp cli/verify_test.cpp)
 target_compile_definitions(autotune_cli_tests PRIVATE AUTOTUNE_WORKLOADS="${PROJECT_SOURCE_DIR}/bench/workloads"
   AUTOTUNE_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
@@ -36,6 +37,7 @@ foreach(program autotune_gpu_tests autotune_cli_tests autotune_library_tests)
   gtest_discover_tests(${program} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endforeach()
 
+add_subdirectory(hosts)
 add_subdirectory(safety)
 include(unit.cmake OPTIONAL)
 if(AUTOTUNE_SANITIZE MATCHES "fuzzer")

@@ -18,9 +18,9 @@ autotune_unit(autotune_tuner measure
 autotune_unit(autotune_tuner check
   check/arrangement.cpp check/checker.cpp check/checker_data.cpp check/cover.cpp check/explorer.cpp
   check/explorer_sizes.cpp check/explorer_traits.cpp check/logbook.cpp check/sanitizer.cpp check/shapes.cpp
-  select/envelope.cpp select/guard.cpp select/history.cpp select/lessons.cpp select/selector.cpp)
+  select/envelope.cpp select/guard.cpp select/history.cpp select/knowledge.cpp select/lessons.cpp select/selector.cpp)
 autotune_unit(autotune_tuner results
-  results/csv.cpp results/csv_reader.cpp results/json_formats.cpp results/priors.cpp results/read.cpp
+  results/csv.cpp results/csv_reader.cpp results/destination.cpp results/json_formats.cpp results/priors.cpp results/read.cpp
   results/recording.cpp results/replay.cpp)
 autotune_unit(autotune_tuner runs results/runs.cpp results/runs_csv.cpp results/runs_page.cpp results/runs_t4.cpp)
 autotune_unit(autotune_tuner draft
@@ -55,8 +55,9 @@ set_property(SOURCE measure/protocol.cpp PROPERTY COMPILE_DEFINITIONS AUTOTUNE_P
 # The public interface. The shared library is these objects and what they need of the layers below.
 add_library(autotune_runtime OBJECT)
 autotune_unit(autotune_runtime runtime
-  runtime/api.cpp runtime/background.cpp runtime/c_api.cpp runtime/context.cpp runtime/dispatcher.cpp
-  runtime/footprints.cpp runtime/lane.cpp runtime/misses.cpp
+  runtime/api.cpp runtime/background.cpp runtime/c_api.cpp runtime/chains.cpp runtime/context.cpp runtime/dispatcher.cpp
+  runtime/footprints.cpp runtime/jobs.cpp runtime/lane.cpp runtime/memory_share.cpp runtime/miss_recorder.cpp
+  runtime/misses.cpp runtime/modules.cpp
   runtime/plain_function.cpp runtime/services.cpp runtime/signature.cpp runtime/snapshot.cpp
   runtime/tuning.cpp runtime/variant.cpp)
 target_link_libraries(autotune_runtime PUBLIC autotune_tuner)

@@ -12,7 +12,8 @@
 extern "C" {
 #endif
 
-/* The same type as cudaStream_t and CUstream. Null is the default stream. */
+/* The same type as cudaStream_t and CUstream. Null is the default stream, as it is to <<<>>> in the same
+ * file. */
 typedef struct CUstream_st* autotune_stream;
 
 typedef struct autotune_session autotune_session;
@@ -61,11 +62,14 @@ typedef enum autotune_element {
   AUTOTUNE_FLOAT64 = 8
 } autotune_element;
 
+/* As the `device` of a pointer: the driver is asked which GPU it is on. */
+#define AUTOTUNE_FIND_DEVICE (-2)
+
 /* One argument of a launch. Numbers are converted to the kernel's types, and refused if they do not fit. */
 typedef struct autotune_arg {
   uint8_t kind;    /* An autotune_arg_kind. */
   uint8_t element; /* An autotune_element, for a pointer. */
-  int32_t device;  /* The GPU that a pointer is on, or -1 if that is unknown. */
+  int32_t device;  /* The GPU that a pointer is on, -1 for the current one, or AUTOTUNE_FIND_DEVICE. */
   int64_t bytes;   /* At a pointer, or -1 if that is unknown; or of a struct. */
   union {
     int64_t integer;
@@ -184,6 +188,23 @@ AUTOTUNE_API autotune_status autotune_function_launch(autotune_function* functio
                                                       int64_t shared_bytes, const autotune_arg* args,
                                                       size_t count);
 AUTOTUNE_API void autotune_function_destroy(autotune_function* function);
+
+/* nvcc defines this macro for --default-stream per-thread. The library itself takes null for the legacy
+ * stream. */
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+static inline autotune_stream autotune_own_stream(autotune_stream stream) {
+  return stream ? stream : (autotune_stream)2; /* CU_STREAM_PER_THREAD */
+}
+#define autotune_launch(kernel, stream, ...) autotune_launch(kernel, autotune_own_stream(stream), __VA_ARGS__)
+#define autotune_tune_on(kernel, stream, ...) \
+  autotune_tune_on(kernel, autotune_own_stream(stream), __VA_ARGS__)
+#define autotune_retune_on(kernel, stream, ...) \
+  autotune_retune_on(kernel, autotune_own_stream(stream), __VA_ARGS__)
+#define autotune_capture(kernel, path, stream, ...) \
+  autotune_capture(kernel, path, autotune_own_stream(stream), __VA_ARGS__)
+#define autotune_function_launch(function, stream, ...) \
+  autotune_function_launch(function, autotune_own_stream(stream), __VA_ARGS__)
+#endif
 
 #ifdef __cplusplus
 }

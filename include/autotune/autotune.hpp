@@ -20,8 +20,19 @@ class Dispatcher;
 class PlainFunction;
 }  // namespace runtime
 
-/// The same type as cudaStream_t and CUstream. Null is the default stream.
+/// The same type as cudaStream_t and CUstream. Null is the default stream, as it is to <<<>>> in the same
+/// file.
 using Stream = autotune_stream;
+
+// What a null stream means differs between files, so the functions that take one have another symbol in each
+// kind.
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define AUTOTUNE_BY_FILE [[gnu::abi_tag("per_thread")]]
+#define AUTOTUNE_STREAM(stream) autotune_own_stream(stream)
+#else
+#define AUTOTUNE_BY_FILE
+#define AUTOTUNE_STREAM(stream) (stream)
+#endif
 
 /// Problem sizes, by name.
 using Problem = std::map<std::string, std::int64_t>;
@@ -45,7 +56,7 @@ AUTOTUNE_API Mode mode_named(const std::string& name);
 /// Where a configuration came from.
 enum class Origin {
   exact,        ///< Tuned on this GPU and driver, for this class of sizes.
-  provisional,  ///< The same, but timed while other work used the GPU, or among other parameter values.
+  provisional,  ///< The same, but timed under load, after an accident, or among other parameter values.
   other_size,   ///< Or another tag.
   other_gpu,    ///< Or another driver.
   spec_default,
@@ -101,14 +112,17 @@ class AUTOTUNE_API Kernel {
 
   /// Queues one launch. Once warm, it takes no lock and allocates nothing.
   template <class... Args>
-  void operator()(Stream stream, const Args&... args) const {
+  AUTOTUNE_BY_FILE void operator()(Stream stream, const Args&... args) const {
     launch(stream, nullptr, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
   }
   template <class... Args>
-  void operator()(Stream stream, const Problem& sizes, const Args&... args) const {
+  AUTOTUNE_BY_FILE void operator()(Stream stream, const Problem& sizes, const Args&... args) const {
     launch(stream, &sizes, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
   }
-  void launch(Stream stream, const Problem* sizes, const Arg* args, std::size_t count) const;
+  AUTOTUNE_BY_FILE void launch(Stream stream, const Problem* sizes, const Arg* args,
+                               std::size_t count) const {
+    launch_in(AUTOTUNE_STREAM(stream), sizes, args, count);
+  }
 
   /// Tunes on the data that the spec describes, unless there is an exact winner or the mode is pinned.
   /// Sizes that `problem` leaves out are the spec's.
@@ -118,8 +132,10 @@ class AUTOTUNE_API Kernel {
   /// Tunes on a copy of `args`, as they are once `stream` has drained, unless the winner comes from the same
   /// data. Nothing is launched on them.
   // NOLINTNEXTLINE(modernize-use-nodiscard)
-  Choice tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes = {},
-                 Retune retune = Retune::if_needed) const;
+  AUTOTUNE_BY_FILE Choice tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes = {},
+                                  Retune retune = Retune::if_needed) const {
+    return tune_in(AUTOTUNE_STREAM(stream), args, sizes, retune);
+  }
 
   /// Checks the winner and its fallbacks around `problem`, with compute-sanitizer too where that is
   /// installed. It times nothing. In the pinned and strict modes, only later sessions gain by it.
@@ -132,9 +148,12 @@ class AUTOTUNE_API Kernel {
   /// How many launches have been misses, through this Kernel and equal ones of its Session.
   [[nodiscard]] std::int64_t misses() const;
 
-  /// Writes the kernel and such a copy to the file `path`, for `autotune tune PATH`.
-  void capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
-               const Problem& sizes = {}) const;
+  /// Writes the kernel and such a copy to the file `path`, for `autotune tune PATH`. It replaces no file but
+  /// a capture.
+  AUTOTUNE_BY_FILE void capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
+                                const Problem& sizes = {}) const {
+    capture_in(path, AUTOTUNE_STREAM(stream), args, sizes);
+  }
 
   /// What a launch would run. It compiles and loads that, but never tunes.
   [[nodiscard]] Choice lookup(const Problem& problem = {}) const;
@@ -142,6 +161,13 @@ class AUTOTUNE_API Kernel {
  private:
   friend class Session;
   explicit Kernel(std::shared_ptr<runtime::Dispatcher> dispatcher) : dispatcher_(std::move(dispatcher)) {}
+
+  // For these, null is the legacy stream.
+  void launch_in(Stream stream, const Problem* sizes, const Arg* args, std::size_t count) const;
+  [[nodiscard]] Choice tune_in(Stream stream, const std::vector<Arg>& args, const Problem& sizes,
+                               Retune retune) const;
+  void capture_in(const std::string& path, Stream stream, const std::vector<Arg>& args,
+                  const Problem& sizes) const;
 
   std::shared_ptr<runtime::Dispatcher> dispatcher_;
 };
@@ -172,14 +198,19 @@ class AUTOTUNE_API Function {
   ~Function() = default;
 
   template <class... Args>
-  void operator()(Stream stream, const LaunchShape& shape, const Args&... args) const {
+  AUTOTUNE_BY_FILE void operator()(Stream stream, const LaunchShape& shape, const Args&... args) const {
     launch(stream, shape, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
   }
-  void launch(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const;
+  AUTOTUNE_BY_FILE void launch(Stream stream, const LaunchShape& shape, const Arg* args,
+                               std::size_t count) const {
+    launch_in(AUTOTUNE_STREAM(stream), shape, args, count);
+  }
 
  private:
   friend class Session;
   explicit Function(std::shared_ptr<runtime::PlainFunction> function) : function_(std::move(function)) {}
+
+  void launch_in(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const;
 
   std::shared_ptr<runtime::PlainFunction> function_;
 };
@@ -217,5 +248,8 @@ class AUTOTUNE_API Session {
  private:
   std::shared_ptr<runtime::Services> services_;
 };
+
+#undef AUTOTUNE_BY_FILE
+#undef AUTOTUNE_STREAM
 
 }  // namespace autotune

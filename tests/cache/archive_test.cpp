@@ -72,6 +72,7 @@ TEST_F(Archive, AnOrdinaryUserReadsAReadOnlyFolder) {
   fs::create_directory(folder_ / "ship");
   export_cache(cache_, folder_ / "ship/out.db");
   fs::copy_file(cache_, folder_ / "ship/wal.db");
+  test::OtherSqlite(folder_ / "ship/wal.db").run("PRAGMA journal_mode = WAL");
   for (const char* name : {"ship/out.db", "ship/wal.db", "ship"})
     fs::permissions(folder_ / name, fs::perms(0555));
   fs::permissions(folder_.path(), fs::perms(0755));
@@ -139,8 +140,9 @@ TEST_F(Archive, AnExportReplacesOnlyAnIdleCacheAndOnlyByForce) {
   EXPECT_REFUSED(export_cache(cache_, folder_.path(), {.force = true}), "not a regular file");
   EXPECT_REFUSED(export_cache(cache_, folder_ / "absent/out.db"), "absent");
   {
-    Store user = store_at(out_);
-    user.put_kernel({"other"});
+    store_at(out_).put_kernel({"other"});
+    Database user(out_);
+    user.run("BEGIN IMMEDIATE");
     EXPECT_REFUSED(export_cache(cache_, out_), "--force");
     EXPECT_HAS(error_of([&] { export_cache(cache_, out_, {.force = true}); }, Error::Kind::environment),
                "in use");
@@ -179,19 +181,18 @@ TEST_F(Archive, ABadFileIsNamedAndNothingChanges) {
 
 TEST_F(Archive, ImportReadsWhatAKilledProcessLeft) {
   for (const std::string side : {"-wal", "-journal"}) {
-    const fs::path live =
-        altered("live" + side + ".db", side == "-wal" ? "" : "PRAGMA journal_mode = DELETE");
-    Database writer(live);
+    const fs::path live = altered("live" + side + ".db", "");
+    test::OtherSqlite writer(live);
+    if (side == "-wal") writer.run("PRAGMA journal_mode = WAL");
     // The second change is too large for memory, so it reaches the disk without being committed.
-    writer.run_script(
-        "UPDATE winners SET config = 'kept'; PRAGMA cache_size = 1; BEGIN; UPDATE winners SET config = "
-        "'lost';"
-        "UPDATE kernels SET bundle = zeroblob(500000)");
+    writer.run(
+        "UPDATE kernels SET name = 'kept'; PRAGMA cache_size = 1; BEGIN;"
+        "UPDATE kernels SET name = 'lost', bundle = zeroblob(500000)");
     const fs::path left = folder_.write("left" + side + ".db", bytes_of(live));
     fs::copy_file(live.string() + side, left.string() + side);
     const fs::path into = folder_ / ("into" + side + ".db");
     import_caches(into, {left});
-    EXPECT_EQ(list_cache(into).winners.at(0).config, "kept");
+    EXPECT_EQ(store_at(into).kernel("axpy").value().name, "kept");
     EXPECT_EQ(fs::status(into).permissions(), fs::perms(0600));
     EXPECT_TRUE(bytes_of(left) == bytes_of(live));
   }

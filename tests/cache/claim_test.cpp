@@ -10,14 +10,14 @@ class Claiming : public CacheFolder {
  protected:
   /// A process that holds the claim on "work" until it is killed.
   pid_t start_holder() {
-    const MemoryFile ready;
+    const fs::path ready = folder_.write("ready", "");
     const pid_t holder = spawn([&] {
       Claim claim = open().claim(key("work"));
       claim.take();
-      ready.append("!");
+      folder_.write("ready", "!");
       sleep(100);
     });
-    while (fs::is_empty(ready.path())) std::this_thread::sleep_for(Claim::kPoll);
+    while (fs::is_empty(ready)) std::this_thread::sleep_for(Claim::kPoll);
     return holder;
   }
 };
@@ -33,7 +33,7 @@ TEST_F(Claiming, ExcludesOtherStoresAndThreadsUntilTheBinaryIsWritten) {
   store.put_binary(key("work"), {"", "work"}, std::move(first));
   EXPECT_FALSE(same_store.try_take());
   EXPECT_FALSE(other.try_take());
-  store.release_binaries();
+  store.flush();
   EXPECT_TRUE(other.try_take());
   EXPECT_TRUE(finds(open(), "work"));
   EXPECT_TRUE(open().winners_at({}).empty());

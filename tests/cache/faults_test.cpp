@@ -8,13 +8,13 @@ namespace {
 using Faults = CacheFolder;
 
 TEST_F(Faults, AReadOnlyCacheGivesHitsAndWarnsOnlyOfAWrite) {
-  const std::array files{make(folder_ / "export.db", "old", "DELETE"), make(folder_ / "a ?%#.db", "old")};
+  const std::array files{make(folder_ / "export.db", "old"), make(folder_ / "a ?%#.db", "old", "WAL")};
   in_read_only_folder([&] {
     for (const fs::path& file : files) {
       warnings_.clear();
       Store store = open({.cache = file});
       EXPECT_TRUE(finds(store, "old"));
-      store.note_use({"kernel"}, {"kernel"});
+      store.note_use({"kernel"}, {RequestRecord{"kernel"}});
       EXPECT_EQ(warnings_.size(), 0U);
       for (const char* recipe : {"new", "newer"}) put(store, recipe);
       for (const char* recipe : {"old", "new", "newer"}) EXPECT_TRUE(finds(store, recipe));
@@ -43,7 +43,7 @@ TEST_F(Faults, NewFoldersAndSideFilesArePrivate) {
     EXPECT_EQ(entry.status().permissions() & ~fs::perms::owner_all, fs::perms::none) << entry;
     ++entries;
   }
-  EXPECT_EQ(entries, 6);
+  EXPECT_EQ(entries, 4);
 }
 
 TEST_F(Faults, ALockedFileIsReadAndCatchesUpLater) {
@@ -64,32 +64,26 @@ TEST_F(Faults, ALockedFileIsReadAndCatchesUpLater) {
   EXPECT_HAS(warnings_[0], "locked");
 }
 
-TEST_F(Faults, ADamagedFileIsLeftUntouched) {
-  const std::string sound = bytes(make(file_, "old", "DELETE"));
-  const std::string last_page_lost = sound.substr(0, sound.size() - 4096);
-  for (const std::string& damaged :
-       {last_page_lost, last_page_lost + std::string(4096, 'x'), std::string("x")}) {
-    folder_.write("cache.db", damaged);
+TEST_F(Faults, AFileThatIsNoCacheIsLeftUntouched) {
+  for (const std::string& text : {std::string(8192, 'x'), std::string("x")}) {
+    folder_.write("cache.db", text);
     warnings_.clear();
     const Environment environment{.cache = file_, .warn_once = std::make_shared<WarnOnce>()};
     for (int stores = 0; stores < 2; ++stores) {
       Store store = open(environment);
+      EXPECT_TRUE(store.claim(key("new")).try_take());
       put(store, "new");
       EXPECT_TRUE(finds(store, "new"));
     }
     ASSERT_EQ(warnings_.size(), 1U);
     EXPECT_HAS(warnings_[0], file_.string());
-    EXPECT_TRUE(bytes(file_) == damaged);
+    EXPECT_TRUE(bytes(file_) == text);
     EXPECT_EQ(files(), 1);
   }
 }
 
 TEST_F(Faults, AnotherProgramsLogIsNotAppliedToItsFile) {
-  {
-    Database other(folder_.write("cache.db", ""));
-    other.run_script("PRAGMA journal_mode = WAL; CREATE TABLE notes (x)");
-    other.keep_log_on_close();
-  }
+  test::OtherSqlite(file_).keep_log().run("PRAGMA journal_mode = WAL; CREATE TABLE notes (x)");
   const std::string before = bytes(file_) + bytes(folder_ / "cache.db-wal");
   open().put_winner({});
   EXPECT_TRUE(bytes(file_) + bytes(folder_ / "cache.db-wal") == before);
@@ -105,24 +99,22 @@ TEST_F(Faults, AFileThatANewerReleaseTakesOverGetsNoMoreWrites) {
   EXPECT_HAS(warnings_.at(0), "newer autotune");
 }
 
-TEST_F(Faults, NotingAUseCreatesNothingAndKeepsTheJournalMode) {
-  open().note_use({"kernel"}, {"kernel"});
+TEST_F(Faults, NotingAUseCreatesNothingAndGivesUpAtALock) {
+  open().note_use({"kernel"}, {RequestRecord{"kernel"}});
   EXPECT_EQ(files(), 0);
-  Database other(make(file_, "old", "DELETE"));
+  Database other(make(file_, "old"));
   Store store = open();
   EXPECT_TRUE(finds(store, "old"));
-  other.transaction([&] { store.note_use({"kernel"}, {"kernel"}); });
-  store.note_use({"kernel"}, {"kernel"});
+  other.transaction([&] { store.note_use({"kernel"}, {RequestRecord{"kernel"}}); });
+  store.note_use({"kernel"}, {RequestRecord{"kernel"}});
   EXPECT_EQ(other.integer("SELECT count FROM requests"), 1);
-  EXPECT_FALSE(other.header_says_wal());
   EXPECT_EQ(warnings_.size(), 0U);
 }
 
 using SharedCaches = CacheFolder;
 
 TEST_F(SharedCaches, AreReadInOrderAndNeverChanged) {
-  const fs::path first = make(folder_ / "first.db", "both"),
-                 second = make(folder_ / "second.db", "2", "DELETE");
+  const fs::path first = make(folder_ / "first.db", "both", "WAL"), second = make(folder_ / "second.db", "2");
   open({.cache = second}).put_binary(key("both"), {"", "hidden"});
   const std::string before = bytes(first) + bytes(second);
   {
@@ -186,7 +178,9 @@ TEST_F(SharedCaches, AnOlderFormatIsMigratedInACopy) {
   std::vector<const char*> scripts(migrations().begin(), migrations().end());
   scripts.push_back("ALTER TABLE binaries ADD COLUMN hits INTEGER DEFAULT 7");
   const std::string before = bytes(make(file_, "old"));
-  EXPECT_EQ(ReadOnlyCache(file_, scripts).open({})->integer("SELECT hits FROM binaries"), 7);
+  EXPECT_TRUE(ReadOnlyCache(file_, scripts).read({}, [](Database& copy) {
+    return copy.integer("SELECT hits FROM binaries") == 7;
+  }));
   EXPECT_TRUE(bytes(file_) == before);
 }
 

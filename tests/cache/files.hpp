@@ -4,6 +4,7 @@
 #include "cache/archive.hpp"
 #include "cache/store.hpp"
 #include "tests/base/checks.hpp"
+#include "tests/support/other_sqlite.hpp"
 
 namespace autotune::cache {
 

@@ -5,6 +5,7 @@
 
 #include "cache/store.hpp"
 #include "tests/base/checks.hpp"
+#include "tests/support/other_sqlite.hpp"
 
 namespace autotune::cache {
 
@@ -25,9 +26,9 @@ class CacheFolder : public testing::Test {
   }
 
   /// A cache with one binary.
-  fs::path make(const fs::path& file, const std::string& recipe, const std::string& journal = "WAL") {
+  fs::path make(const fs::path& file, const std::string& recipe, const std::string& journal = "DELETE") {
     open({.cache = file}).put_binary(key(recipe), {"", recipe});
-    Database(file).run_script("PRAGMA journal_mode = " + journal);
+    test::OtherSqlite(file).run("PRAGMA journal_mode = " + journal);
     return file;
   }
 

@@ -171,7 +171,7 @@ TEST_F(Merge, ADamagedBinaryNeverDisplacesAGoodOne) {
   EXPECT_EQ(contents_of(onto(good, bad)), contents_of(good));
   EXPECT_EQ(contents_of(onto(bad, good)), contents_of(good));
   const fs::path fresh = new_file();
-  EXPECT_EQ(import_caches(fresh, {bad}).at(0).damaged, std::vector{key});
+  EXPECT_EQ(import_caches(fresh, {bad}).at(0).damaged, 1);
   EXPECT_EQ(list_cache(fresh).binaries, 0);
 }
 

@@ -61,7 +61,7 @@ TEST_F(Migration, KeepsEveryValueThatTheReleaseWrote) {
     const fs::path file = released(name);
     std::map<std::string, std::string> before;  // The rows that each query gives.
     {
-      Database database(file, Database::Access::read);
+      Database database(file, Database::Access::read_unlocked);
       ASSERT_EQ(format_of(database, 2), 1U);
       Query table = database.query(
           "SELECT tables.name, group_concat(columns.name) FROM sqlite_schema AS tables, "
@@ -110,11 +110,26 @@ TEST_F(Migration, WhatOnlyReadsAFileLeavesItInItsFormat) {
 TEST_F(Migration, ADamagedFileIsNotMigrated) {
   const fs::path file = released("format-1.db");
   // The migration never reads this table, so it would not meet the damage by itself.
+  test::OtherSqlite(file).run("PRAGMA journal_mode = DELETE");
   const auto page = Database(file).integer("SELECT rootpage FROM sqlite_schema WHERE name = 'binaries'");
   const std::string damaged = bytes(file).replace((page - 1) * 4096, 4096, 4096, 'x');
   EXPECT_TRUE(open({.cache = folder_.write("cache.db", damaged)}).winners(former_).empty());
-  EXPECT_EQ(warnings_.size(), 1U);
-  EXPECT_TRUE(bytes(file_) == damaged);
+  ASSERT_EQ(warnings_.size(), 1U);
+  const std::size_t name = warnings_[0].find(file_.string() + ".damaged");
+  EXPECT_TRUE(bytes(warnings_[0].substr(name, warnings_[0].find(',', name) - name)) == damaged);
+}
+
+TEST_F(Migration, AnAccidentThatWasStoredAsAVerdictIsOneNoLonger) {
+  write_format_1("(1, '580')",
+                 "(1, 'A', 'ok', ''), (1, 'B', 'crashed', 'the worker died of signal 9 (Killed)'),"
+                 "(1, 'C', 'over_limit', 'launching: CUDA_ERROR_OUT_OF_MEMORY (out of memory)'), (1, 'D', "
+                 "'crashed', 'a fault')",
+                 "(1, 'A')");
+  std::string accidents;
+  for (const TrialRecord& trial : open().trials({"kernel", "H100", 90, 132, "580", "{}"}))
+    accidents += trial.accident ? trial.config : "";
+  EXPECT_EQ(accidents, "BC");
+  EXPECT_EQ(outcomes_of("B") + outcomes_of("D"), "crashed:a fault");
 }
 
 TEST_F(Migration, AFailureBecomesACheckOnlyWhereSomethingWorked) {
@@ -148,7 +163,7 @@ TEST_F(Migration, PuttingAKernelMovesItsFormerRows) {
       const fs::path file = released(name);
       Store store = store_at(file);
       ASSERT_EQ(store.winners(former_).size(), 2U);
-      quietly ? store.note_use(kernel, {"new", R"({"n":1000})"}) : store.put_kernel(kernel);
+      quietly ? store.note_use(kernel, {RequestRecord{"new", R"({"n":1000})"}}) : store.put_kernel(kernel);
       EXPECT_EQ(contents_of(file).find(former_), std::string::npos);
       EXPECT_EQ(store.winners_at(tuning).at(0).space, "space");
       EXPECT_EQ(store.trials(tuning).size(), 2U);

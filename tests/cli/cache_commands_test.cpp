@@ -41,7 +41,8 @@ TEST(CacheCommands, AWinnerTravelsToAnotherCache) {
   EXPECT_EQ(project.json("tune axpy.toml --cache new.db").at("cached"), true);
   EXPECT_EQ(project.json("tune axpy.toml --cache new.db --force").at("compiled"), 0);
 
-  project.sql("UPDATE winners SET under_load = 1, throttled = 1");
+  project.use_stand_in("load=40,clock_events=64");
+  project.json("tune axpy.toml --force");
   EXPECT_TRUE(mentions(project.run("cache list").out, {"under load", "throttled"}));
 }
 
@@ -61,7 +62,7 @@ TEST(CacheCommands, PruneMendsWhatVerifyFinds) {
   const Outcome verified = project.run("cache verify cache.db --json");
   EXPECT_TRUE(ends_with(verified, 2, {"1 damaged binary", "cache prune"}));
   EXPECT_EQ(verified.json().at("ok"), false);
-  EXPECT_TRUE(ends_with(project.run("cache export out.db"), 0, {"left out 1 binary"}));
+  EXPECT_TRUE(ends_with(project.run("cache export out.db"), 0, {"left out 1 entry"}));
   EXPECT_TRUE(mentions(project.run("cache prune --dry-run").out, {"would remove 1 binary"}));
   EXPECT_EQ(project.json("cache prune --older-than 1h").at("removed"), 1);
   EXPECT_EQ(project.json("cache verify").at("binaries"), 1);

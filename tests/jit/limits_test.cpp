@@ -57,6 +57,8 @@ TEST(Limits, TheScarcestResourceSetsTheOccupancy) {
   const Device device = absent_device("sm_90");
   EXPECT_EQ(blocks_per_sm(device, {.block = {32, 1, 1}}, {16}), 32);
   EXPECT_EQ(blocks_per_sm(device, {.block = {256, 1, 1}}, {32}), 8);
+  EXPECT_EQ(blocks_per_sm(absent_device("sm_107"), {.block = {32, 1, 1}}, {16}), 16);
+  EXPECT_EQ(blocks_per_sm(absent_device("sm_107"), {.block = {256, 1, 1}}, {32}), 4);
   EXPECT_EQ(blocks_per_sm(device, {.block = {256, 1, 1}}, {33}), 6);
   EXPECT_EQ(blocks_per_sm(device, {.shared_bytes = 57 << 10}, {16}), 3);  // 4 without the reserved KiB.
 }

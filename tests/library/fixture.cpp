@@ -71,15 +71,6 @@ int Application::launched_block(const Kernel& kernel) {
   return result[0] != 1 ? 0 : result[kTelltaleSize / 2] == 0 ? 256 : 128;
 }
 
-long long Application::sql(const std::string& statement) const {
-  const pid_t child = fork();
-  if (child == 0) _exit(static_cast<int>(std::min(project_.sql(statement), 254LL) + 1));
-  int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
-    throw std::runtime_error("could not run " + statement);
-  return WEXITSTATUS(status) - 1;
-}
-
 void Application::count_writes() {
   // The first write creates the cache.
   static_cast<void>(Session(options()).compile("__global__ void nothing() {}", "nothing"));

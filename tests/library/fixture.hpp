@@ -37,9 +37,7 @@ class Application : public OnEachDriver {
   /// The BLOCK that a launch really runs, at a size in the class of 1000.
   int launched_block(const Kernel& kernel);
 
-  /// As Project::sql, for results up to 254, but in a child: this program's SQLite and the library's cannot
-  /// see each other's locks within one process.
-  long long sql(const std::string& statement) const;
+  long long sql(const std::string& statement) const { return project_.sql(statement); }
 
   /// From now on, `written(table)` counts each write of a row of "binaries" or "winners", repeats included.
   void count_writes();

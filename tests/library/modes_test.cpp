@@ -146,7 +146,7 @@ TEST_P(Modes, BackgroundEndsWithTheSession) {
 }
 
 TEST_P(Modes, AWinnerTimedUnderLoadIsProvisionalUntilTunedAgain) {
-  const Session session(options(Mode::background));
+  const Session session(options(Mode::tune));
   const Kernel kernel = axpy(session);
   {
     set_variable("AUTOTUNE_STAND_IN", "load=40");
@@ -159,7 +159,6 @@ TEST_P(Modes, AWinnerTimedUnderLoadIsProvisionalUntilTunedAgain) {
       }
     });
     EXPECT_TRUE(adds_one(kernel));
-    session.wait();
   }
   EXPECT_EQ(kernel.lookup().origin, Origin::provisional);
   EXPECT_EQ(axpy(Session(options())).lookup().origin, Origin::provisional);

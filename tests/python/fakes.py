@@ -102,6 +102,19 @@ class Exporter(Memory):
         }
 
 
+class JaxArray(Exporter):
+    """Its interface names no stream, and it notes those that DLPack asks it to hold back."""
+
+    @property
+    def __cuda_array_interface__(self):
+        interface = super().__cuda_array_interface__
+        del interface["stream"]
+        return interface | {"version": 2}
+
+    def __dlpack__(self, *, stream=None):
+        vars(self).setdefault("waiting", []).append(stream)
+
+
 def _torch_stream(device):
     return current_streams.get((Tensor, device), 0)
 

@@ -41,6 +41,24 @@ def test_results(session):
     assert (y == 5 * x + 1).all()
 
 
+def test_a_jax_array_is_read_only_once_it_is_computed(session, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = pytest.importorskip("jax")
+
+    @jax.jit
+    def slowly(matrix, value):
+        product = jax.lax.fori_loop(0, 40, lambda _, power: power @ matrix, matrix)
+        return product.ravel()[:N] * 0 + value
+
+    kernel, matrix, stream = axpy.load(session), jax.numpy.eye(4096), cupy.cuda.Stream(non_blocking=True)
+    for value in range(1, 7):
+        with stream if value % 2 else cupy.cuda.Stream.null:
+            y = cupy.zeros(N, "f4")
+            x = slowly(matrix, float(value))
+            kernel(N, 1.0, x, y)
+            assert (y == value).all()
+
+
 def test_pytorchs_current_stream(session):
     """A launch on any other stream would not be in the graph."""
     kernel, x, y, graph = axpy.load(session), ones(), ones(), torch.cuda.CUDAGraph()

@@ -176,6 +176,46 @@ def test_frameworks_that_disagree_need_a_stream(kernel):
     assert (y.host == 2).all()
 
 
+def test_an_array_that_names_no_stream_is_ordered_through_dlpack(kernel):
+    x, y = fakes.JaxArray(1), CupyArray(1)
+    kernel(100, 1.0, x, y)
+    fakes.current_streams[CupyArray, 0] = 2
+    kernel(100, 1.0, x, y)
+    kernel(100, 1.0, x, y, stream=0)
+    assert x.waiting == [1, 2, 1]
+    assert (y.host == 4).all()
+
+
+def test_an_array_interface_on_another_gpu_is_launched_there():
+    script = """
+import autotune, axpy, ctypes, fakes
+driver, first, second = fakes.driver(), ctypes.c_void_p(), ctypes.c_void_p()
+driver.cuCtxGetCurrent(ctypes.byref(first))
+driver.cuDevicePrimaryCtxRetain(ctypes.byref(second), 1)
+driver.cuCtxSetCurrent(second)
+x, y = fakes.Exporter(1), fakes.Exporter(1)
+driver.cuCtxSetCurrent(first)
+axpy.load(autotune.Session())(100, 2.0, x, y)
+print(y.host.sum())
+"""
+    assert run(sys.executable, "-c", script, AUTOTUNE_STAND_IN="name=A;name=B").stdout == "300.0\n"
+
+
+def test_a_forked_child_exits():
+    script = """
+import autotune, axpy, fakes, os, signal
+session = autotune.Session(mode="background")
+axpy.load(session)(100, 2.0, fakes.Exporter(1), fakes.Exporter(1))
+for _ in range(2):
+    if os.fork() == 0:
+        signal.alarm(30)
+        raise SystemExit(7)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+    session.wait()
+"""
+    assert run(sys.executable, "-c", script).stdout == "7\n7\n"
+
+
 @pytest.mark.parametrize("mode", axpy.MODES)
 def test_every_mode_adds_once(mode):
     with autotune.Session(mode=mode) as session:

@@ -31,6 +31,7 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   void signal(int number) const;
   Outcome wait();
 

@@ -11,9 +11,10 @@ Workload workload_with(std::string_view from, std::string_view to) {
   return make_workload(on_sm90(axpy_with(from, to)));
 }
 
-std::string npy(const std::string& descr, const char* fortran = "False", char version = 1) {
+std::string npy(const std::string& descr, const char* fortran = "False", char version = 1,
+                const std::string& shape = "(2,)") {
   const std::string header =
-      "{'descr': '" + descr + "', 'fortran_order': " + fortran + ", 'shape': (2,), }\n";
+      "{'descr': '" + descr + "', 'fortran_order': " + fortran + ", 'shape': " + shape + ", }\n";
   return std::string("\x93NUMPY") + version + '\0' + static_cast<char>(header.size()) +
          std::string(version == 1 ? 1 : 3, '\0') + header + "12345678";
 }
@@ -66,12 +67,17 @@ TEST(Npy, TakesOnlyRowMajorDataOfTheRightType) {
   const auto offset = [&](const std::string& bytes, const char* type) {
     return npy_data_offset(folder.write("x.npy", bytes), find_type(type).value().scalar, "here");
   };
-  EXPECT_EQ(offset(npy("|u1", "False", 2), "uint8"), npy("|u1", "False", 2).size() - 8);
-  EXPECT_GT(offset(npy("<V2"), "bfloat16"), 0U);
+  EXPECT_EQ(offset(npy("|u1", "False", 2, "(2, 4)"), "uint8"), npy("|u1", "False", 2, "(2, 4)").size() - 8);
+  EXPECT_GT(offset(npy("<V2", "False", 1, "(4L,)"), "bfloat16"), 0U);
   for (const char* descr : {"<f8", "<i4", ">f4", ""})
     EXPECT_REFUSED(offset(npy(descr), "float"), "not float32");
   EXPECT_REFUSED(offset(npy("<f4", "True"), "float"), "column-major");
   EXPECT_REFUSED(offset(npy("<f4").substr(0, 30), "float"), "damaged header");
+  EXPECT_GT(offset(npy("<f8", "False", 1, "()"), "double"), 0U);
+  EXPECT_REFUSED(offset(npy("<f4") + npy("<f4"), "float"), "each array to a file of its own");
+  EXPECT_REFUSED(offset(npy("<f4", "False", 1, "(3,)"), "float"), "cut short");
+  for (const char* shape : {"(-2,)", "(4611686018427387904, 4)", "2"})
+    EXPECT_REFUSED(offset(npy("<f4", "False", 1, shape), "float"), "damaged header");
   EXPECT_REFUSED(offset("1.0, 2.0, 3.0, 4.0", "float"), "not a .npy file");
 }
 

@@ -140,13 +140,14 @@ bool Checker::needs_default(const Case& at) const {
          at.sizes != own_.sizes && std::ranges::none_of(default_faults_, is_as_hard);
 }
 
-/// Returns the default's launch if it has run well, and is now the reference.
+/// Returns the default's launch, which is now the reference, unless that has failed by its own doing.
 std::optional<Launch> Checker::stage_default(const Prepared& prepared) {
   const Config config = default_config(bind(prepared.at));
   std::optional<Launch> launch = launch_of(config, prepared.at, true);
   if (!launch) return std::nullopt;
   const std::size_t faults = tools_.gpu.faults();
-  if (trouble_with(stage_reference(prepared, config, *launch), prepared).empty()) return launch;
+  const Measurement& outcome = stage_reference(prepared, config, *launch);
+  if (outcome.spoilt() || trouble_with(outcome, prepared).empty()) return launch;
   if (tools_.gpu.faults() > faults) default_faults_.push_back(prepared.at.sizes);
   return std::nullopt;
 }
@@ -174,7 +175,7 @@ Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw)
     found.check.reason = std::move(reason);
     return found;
   };
-  if (reference.flaw == Flaw::lost_worker) return conclude(Result::no_evidence, {});
+  if (reference.spoilt()) return conclude(Result::no_evidence, {});
   if (reference.status == Status::over_limit && !listed) return found;
   if (std::string trouble = listed && reference.ok() ? "" : trouble_with(reference, prepared);
       !trouble.empty())
@@ -187,7 +188,7 @@ Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw)
   const Measurement measurement = tools_.gpu.run({*launch}, limit);
   flaw = measurement.flaw;
   if (measurement.status == Status::over_limit) return found;
-  if (flaw == Flaw::lost_worker || (measurement.ok() && !telling)) return conclude(Result::no_evidence, {});
+  if (measurement.spoilt() || (measurement.ok() && !telling)) return conclude(Result::no_evidence, {});
   if (flaw == Flaw::mismatch && !listed && !prepared.stage.workload.has_expected())
     if (const Measurement again = tools_.gpu.run({*reference_launch}, limit); again.flaw == Flaw::mismatch)
       return conclude(Result::reference_failed, "it differs from itself: " + again.reason);

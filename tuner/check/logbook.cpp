@@ -6,6 +6,9 @@ const std::vector<Check>& Logbook::checks(const Config& config) {
   const auto [entry, first] = known_.try_emplace(config_text(history_.program().spec(), config));
   if (!first) return entry->second;
   entry->second = history_.checks(config, device_);
+  for (const Check& check : entry->second)
+    if (check.failed() && check.status != Status::timeout && check.method != Method::format_1)
+      failures_.push_back(history_.record(config, device_, check));
   for (auto [added, end] = added_.equal_range(entry->first); added != end; ++added)
     entry->second.push_back(added->second);
   return entry->second;
@@ -13,7 +16,8 @@ const std::vector<Check>& Logbook::checks(const Config& config) {
 
 void Logbook::add(const Config& config, Check check) {
   cache::CheckRecord record = history_.record(config, device_, check);
-  check.failed() ? store_.put_checks({std::move(record)}) : unstored_.push_back(std::move(record));
+  if (check.failed()) store_.put_checks({record});
+  (check.failed() ? failures_ : unstored_).push_back(std::move(record));
   const std::string name = config_text(history_.program().spec(), config);
   const auto entry = known_.find(name);
   if (entry == known_.end()) {
@@ -27,7 +31,12 @@ void Logbook::add(const Config& config, Check check) {
 }
 
 void Logbook::store() {
-  if (!unstored_.empty()) store_.put_checks(std::exchange(unstored_, {}));
+  if (unstored_.empty()) return;
+  // The passes must never be stored without the failures, and the file that had those may have been set
+  // aside.
+  std::vector<cache::CheckRecord> records = std::exchange(unstored_, {});
+  records.insert(records.end(), failures_.begin(), failures_.end());
+  store_.put_checks(std::move(records));
 }
 
 }  // namespace autotune::tuner

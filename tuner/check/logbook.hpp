@@ -30,6 +30,7 @@ class Logbook {
   std::map<std::string, std::vector<Check>> known_;
   std::multimap<std::string, Check> added_;  ///< Of configurations whose stored checks have not been read.
   std::vector<cache::CheckRecord> unstored_;
+  std::vector<cache::CheckRecord> failures_;  ///< All that were read or added.
 };
 
 }  // namespace autotune::tuner

@@ -83,11 +83,12 @@ class Explainer {
   Explanation run() && {
     result_.work = work_of(binding_);
     if (result_.work == Work::none) return result_;
-    Selector selector(std::make_shared<History>(program_, store_), binding_);
+    Knowledge knowledge(History(program_, store_));
+    Selector selector(knowledge, binding_);
     if (!selector.tuned()) find_near_winners(selector);
     result_.miss = result_.untuned = !selector.tuned() && result_.work == Work::some;
     while (!result_.choice && !hopeless(unfit_)) {
-      std::optional<Proposal> proposal = selector.next(binding_);
+      std::optional<Proposal> proposal = selector.next(knowledge, binding_);
       if (!proposal) break;
       if (proposal->only_at.value_or(at_.sizes) != at_.sizes || !can_run(*proposal)) continue;
       if (proposal->role != Proposal::Role::reference) result_.guard = report_of(*proposal);

@@ -11,13 +11,14 @@ fs::path Share::file(const fs::path& cache) const {
          fmt::format("{}.{}-of-{}{}", cache.stem().string(), index, count, cache.extension().string());
 }
 
-Share parse_share(std::string_view text) {
+std::optional<Share> parse_share(std::string_view text) {
+  if (lower_case(trimmed(text)) == "none") return std::nullopt;
   const std::size_t slash = text.find('/');
   const auto index = to_number<std::size_t>(trimmed(text.substr(0, slash)));
   const auto count = to_number<std::size_t>(trimmed(text.substr(slash + 1)));
   if (slash == std::string_view::npos || !index || !count || *index >= *count)
-    fail_input("--shard {}: expected I/N with I from 0 to N - 1, such as 0/4", text);
-  return {*index, *count};
+    fail_input("--shard {}: expected I/N with I from 0 to N - 1, such as 0/4, or none", text);
+  return *count > 1 ? std::optional(Share{*index, *count}) : std::nullopt;
 }
 
 std::optional<Share> launcher_share(const std::function<std::string(const char*)>& variable) {
@@ -31,7 +32,8 @@ std::optional<Share> launcher_share(const std::function<std::string(const char*)
     if (!number(rank) || !number(size)) continue;
     share = {*number(rank), *number(size)};
     if (share.index >= share.count)
-      fail_input("{} is {}, and {} is {}; give --shard I/N", rank, share.index, size, share.count);
+      fail_input("{} is {}, and {} is {}; give --shard I/N or --shard none", rank, share.index, size,
+                 share.count);
     break;
   }
 
@@ -41,7 +43,8 @@ std::optional<Share> launcher_share(const std::function<std::string(const char*)
     const std::size_t step = std::max<std::size_t>(1, number("SLURM_ARRAY_TASK_STEP").value_or(1));
     const std::size_t last = number("SLURM_ARRAY_TASK_MAX").value_or(first + (*count - 1) * step);
     if (last - first != (*count - 1) * step || *id < first || *id > last)
-      fail_input("the job array has gaps, so its tasks cannot tell their shares; give --shard I/N");
+      fail_input(
+          "the job array has gaps, so its tasks cannot tell their shares; give --shard I/N or --shard none");
     share = {(*id - first) / step * share.count + share.index, *count * share.count};
   }
   return share.count > 1 ? std::optional(share) : std::nullopt;

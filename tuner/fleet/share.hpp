@@ -17,8 +17,8 @@ struct Share {
   [[nodiscard]] fs::path file(const fs::path& cache) const;
 };
 
-/// "2/8". Throws an input Error.
-Share parse_share(std::string_view text);
+/// "2/8"; empty for "none" and "0/1". Throws an input Error.
+std::optional<Share> parse_share(std::string_view text);
 
 /// What Slurm or MPI made this task, by the environment's variables; empty for a lone process.
 std::optional<Share> launcher_share(const std::function<std::string(const char*)>& variable);

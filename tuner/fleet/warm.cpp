@@ -149,7 +149,7 @@ class Fleet {
         warmed.outcome = need == Tuner::Need::recheck ? Outcome::would_recheck : Outcome::would_tune;
         return;
       }
-      tuner.store().require_written();  // After one job's results were lost, no more time is spent.
+      tuner.store().require_writable();
       const std::optional<Budget> budget = allowance_->take();
       if (!budget) return;
       own.budget = *budget;
@@ -190,7 +190,7 @@ class Fleet {
     for (const VerifyRequest& request : unverified(tuner, job)) {
       if (allowance_->out_of_time()) return;
       if (!tuner.needs_verifying(*job.program, request)) continue;  // An earlier one has covered it.
-      tuner.store().require_written();
+      tuner.store().require_writable();
       Findings found = tuner.verify(*job.program, request, own);
       if (warmed.outcome == Outcome::cached) warmed.outcome = Outcome::verified;
       if (request.at || found.guards.empty()) continue;
@@ -210,7 +210,7 @@ class Fleet {
 
 void compile_job(cache::Store& store, const Job& job, const jit::Device& architecture,
                  const Selection& selection, const WarmOptions& options, Warmed& warmed) {
-  store.require_written();
+  store.require_writable();
   const Survey found = survey(*job.program, job.sizes, {architecture}, selection, store, options.environment,
                               options_for(job, options), options.warn, options.stop)[0];
   warmed.outcome = found.compiled > 0 ? Outcome::compiled : Outcome::cached;
@@ -234,7 +234,8 @@ std::string_view name_of(Outcome outcome) {
 }
 
 std::vector<jit::Device> list_gpus(const Environment& environment, const std::stop_token& stop) {
-  return Worker(find_worker(environment)).ask(ListDevices{environment}, kWorkerPatience, stop);
+  return despite_accidents(
+      [&] { return Worker(find_worker(environment)).ask(ListDevices{environment}, kWorkerPatience, stop); });
 }
 
 void warm_gpus(const std::vector<Job>& jobs, const std::vector<jit::Device>& gpus,

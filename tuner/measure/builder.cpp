@@ -3,6 +3,7 @@
 namespace autotune::tuner {
 
 void EventLoop::run_one(const std::stop_token& stop, Clock::time_point deadline) {
+  deadline = std::min(deadline, batch_.keep_up());
   if (const auto event = events_.pop(stop, alarm_ ? std::min(deadline, alarm_time_) : deadline)) (*event)();
   if (stop.stop_requested()) fail_cancelled();
   if (alarm_ && Clock::now() >= alarm_time_) std::exchange(alarm_, nullptr)();
@@ -49,7 +50,7 @@ bool Builder::advance(const cache::BinaryKey& key, Build& build) {
 }
 
 void Builder::wait_for_others() {
-  store_.release_binaries();  // The others may be waiting for these in turn.
+  store_.flush();  // The others may be waiting for these in turn.
   loop_.set_alarm(Clock::now() + cache::Claim::kPoll, [this] {
     bool waiting = false;
     for (auto& [key, build] : pending_) waiting = !advance(key, build) || waiting;

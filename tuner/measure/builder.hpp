@@ -12,6 +12,9 @@ using SharedBinary = std::shared_ptr<const jit::Binary>;
 /// Work that other threads hand to the thread that leads a run.
 class EventLoop {
  public:
+  /// While it lives, the writes to `store` are committed in batches.
+  explicit EventLoop(cache::Store& store) : batch_(store) {}
+
   void post(std::function<void()> event) { events_.push(std::move(event)); }
 
   /// Runs the next event, or returns at `deadline`. Throws a cancelled Error once `stop` is requested.
@@ -29,6 +32,7 @@ class EventLoop {
   }
 
  private:
+  cache::Store::Batch batch_;
   std::function<void()> alarm_;
   Clock::time_point alarm_time_;
   Mailbox<std::function<void()>> events_;
@@ -40,7 +44,7 @@ class Builder {
  public:
   Builder(cache::Store& store, const Environment& environment, const jit::Device& device,
           const CompileOptions& options, std::stop_token stop)
-      : store_(store), stop_(std::move(stop)), pool_(environment, device, options, stop_) {}
+      : store_(store), stop_(std::move(stop)), loop_(store), pool_(environment, device, options, stop_) {}
 
   /// `done` is called from the loop, never from here.
   void build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done);

@@ -8,6 +8,8 @@
 
 #include "base/fail.hpp"
 #include "base/write_file.hpp"
+#include "cache/file.hpp"
+#include "tuner/results/destination.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
@@ -83,6 +85,16 @@ Workload read_workload(const Spec& spec, const json::value& layout, std::ifstrea
 }
 
 }  // namespace
+
+fs::path capture_destination(const fs::path& path, const Environment& environment) {
+  fs::path checked = checked_destination(path, "the capture", environment);
+  std::string start(kCaptureMark.size(), '\0');
+  std::ifstream(checked).read(start.data(), std::ssize(start));
+  if (cache::size_of(checked) > 0 && start != kCaptureMark)
+    fail_input("the capture {}: it would replace a file that is no capture; name another file",
+               path.string());
+  return checked;
+}
 
 void write_capture(const fs::path& path, const Program& program, const Sizes& sizes,
                    const Workload& workload) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/environment.hpp"
 #include "tuner/measure/workload.hpp"
 #include "tuner/spec/program.hpp"
 
@@ -12,6 +13,10 @@ struct Capture {
   Sizes sizes;
   Workload workload;  ///< Its contents are read from the file when they are needed.
 };
+
+/// `path` with its links followed. Throws an input Error unless it is new, empty or an earlier capture, and
+/// can be written.
+fs::path capture_destination(const fs::path& path, const Environment& environment);
 
 /// `workload` must come from a snapshot. The file appears whole or not at all.
 void write_capture(const fs::path& path, const Program& program, const Sizes& sizes,

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
 #include "base/clock.hpp"
-#include "base/files.hpp"
 
 namespace autotune::tuner {
 
@@ -14,13 +14,13 @@ class Channel {
  public:
   enum class Result { ok, closed, late, stopped };
 
-  explicit Channel(Descriptor socket);
+  /// `socket` stays the caller's, and must outlive this.
+  explicit Channel(int socket);
   ~Channel();
 
-  Result send(std::string_view message, Clock::time_point deadline = Clock::time_point::max(),
-              const std::stop_token& stop = {});
-  Result receive(std::string& message, Clock::time_point deadline = Clock::time_point::max(),
-                 const std::stop_token& stop = {});
+  // Time during which this process is suspended does not count against `limit`.
+  Result send(std::string_view message, std::optional<Seconds> limit = {}, const std::stop_token& stop = {});
+  Result receive(std::string& message, std::optional<Seconds> limit = {}, const std::stop_token& stop = {});
 
  private:
   struct Socket;

@@ -1,6 +1,5 @@
 #include "tuner/measure/compile_pool.hpp"
 
-#include <csignal>
 #include <random>
 
 #include "jit/target.hpp"
@@ -24,9 +23,11 @@ CompilePool::CompilePool(const Environment& environment, const jit::Device& devi
     : program_(find_worker(environment)),
       load_{environment, device, private_folder()},
       timeout_(options.timeout),
-      jobs_(options.jobs != 0 ? options.jobs : Capacity::current().compile_jobs()),
-      first_worker_(std::make_unique<Worker>(program_)) {
-  toolkit_ = first_worker_->ask(load_, kWorkerPatience, stop);
+      jobs_(options.jobs != 0 ? options.jobs : Capacity::current().compile_jobs()) {
+  toolkit_ = despite_accidents([&] {
+    first_worker_ = std::make_unique<Worker>(program_);
+    return first_worker_->ask(load_, kWorkerPatience, stop);
+  });
   target_ = jit::choose_target(toolkit_, device);
   load_.environment.nvrtc = toolkit_.path;
 }
@@ -73,6 +74,8 @@ void CompilePool::serve(const std::stop_token& stop, std::unique_ptr<Worker> wor
 
 jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Worker>& worker,
                                  const std::stop_token& stop) {
+  using Outcome = jit::Binary::Outcome;
+  // A kill is how the system takes memory back, and a compile may fit once it has all of it.
   for (bool alone = false;; alone = true) {
     std::unique_lock turn(turnstile_);
     std::unique_lock exclusive(memory_, std::defer_lock);
@@ -86,13 +89,14 @@ jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Work
       }
       return worker->ask(Compile{recipe, key(recipe).target}, timeout_, stop);
     } catch (const WorkerLost& lost) {
-      // SIGKILL is how the system takes memory back, and this compile may fit once it has all of it.
-      if (lost.signal == SIGKILL && !alone) continue;
+      const bool outside = lost.cause == WorkerLost::Cause::outside;
+      if (outside && !alone) continue;
       jit::Binary failed;
-      failed.outcome = lost.late ? jit::Binary::Outcome::timeout : jit::Binary::Outcome::died;
-      failed.log =
-          fmt::format("the compile did not end: {}{}", lost.what(),
-                      lost.signal == SIGKILL ? ", even when run alone; it may need more memory" : "");
+      failed.outcome = outside                                 ? Outcome::interrupted
+                       : lost.cause == WorkerLost::Cause::late ? Outcome::timeout
+                                                               : Outcome::died;
+      failed.log = fmt::format("the compile did not end: {}{}", lost.what(),
+                               outside ? ", even when run alone; it may need more memory" : "");
       return failed;
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "base/text.hpp"
 #include "tuner/check/cover.hpp"
 #include "tuner/spec/classes.hpp"
 #include "tuner/spec/json_values.hpp"
@@ -119,23 +120,27 @@ std::vector<Config> gather_evidence(const Run& run, const Verdict& verdict, cons
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
   const Spec& spec = run.program.spec();
   const jit::Recipe recipe = run.program.recipe(run.binding, result.best->config);
-  result.record = cache::WinnerRecord{.key = run.program.tuning_key(run.binding),
-                                      .name = spec.name,
-                                      .config = json_text(config_json(spec, result.best->config)),
-                                      .time_ms = *result.best->time_ms,
-                                      .default_config = json_text(config_json(spec, result.baseline->config)),
-                                      .default_ms = result.baseline->time_ms,
-                                      .reference = result.reference,
-                                      .compiler = run.builder.pool().key(recipe).compiler,
-                                      .trials = std::ssize(result.trials),
-                                      .seconds = seconds_since(run.start),
-                                      .coverage = coverage,
-                                      .under_load = result.under_load,
-                                      .throttled = result.throttled,
-                                      .created = std::time(nullptr),
-                                      .size_class = run.program.class_key(run.binding.sizes()),
-                                      .space = run.program.space(),
-                                      .data = run.ledger.data()};
+  result.record = cache::WinnerRecord{
+      .key = run.program.tuning_key(run.binding),
+      .name = spec.name,
+      .config = json_text(config_json(spec, result.best->config)),
+      .time_ms = *result.best->time_ms,
+      .default_config = json_text(config_json(spec, result.baseline->config)),
+      .default_ms = result.baseline->time_ms,
+      .reference = result.reference,
+      .compiler = run.builder.pool().key(recipe).compiler,
+      .trials = std::ssize(result.trials),
+      .seconds = seconds_since(run.start),
+      .coverage = coverage,
+      .under_load = result.under_load,
+      .throttled = result.throttled,
+      .created = std::time(nullptr),
+      .size_class = run.program.class_key(run.binding.sizes()),
+      .space = run.program.space(),
+      .data = run.ledger.data(),
+      .provisional = !run.options.beside_application &&
+                     (result.under_load || std::ranges::any_of(result.trials, &Trial::accident))};
+  run.ledger.remove_superseded();
   run.store.put_winner(*result.record);
 }
 
@@ -154,6 +159,11 @@ void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, 
   result.throttled = !verdict.throttling.empty();
   if (result.throttled) warn(throttled_warning(spec, verdict.throttling));
   const Warn note = [&](const std::string& text) { warn(result.notes.emplace_back(text)); };
+  if (const auto first = std::ranges::find_if(result.trials, &Trial::accident); first != result.trials.end())
+    note(fmt::format(
+        "{}: {} could not be judged, for no fault of the kernel, and the next run tries again. With {}: {}",
+        spec.name, counted(std::ranges::count_if(result.trials, &Trial::accident), "configuration"),
+        config_text(spec, first->config), first->reason));
   if (run.judge.reference()) {
     result.unwritten = unwritten_share(run.judge.reference_outputs());
     std::ranges::for_each(doubts_about(run.judge.reference_outputs()), note);

@@ -86,7 +86,7 @@ void race(const Run& run, std::vector<Finalist>& finalists) {
       const auto times =
           run.judge.time(finalist->candidate, launches_a_round(*finalist->trial.time_ms), finalist->trial);
       finalist->times.insert(finalist->times.end(), times.begin(), times.end());
-      if (finalist->trial.ok()) finalist->trial.time_ms = typical_time(finalist->times);
+      if (finalist->trial.ok()) finalist->trial.time_ms = run.judge.time_from(finalist->times);
     }
     const std::optional<double> best = best_time(finalists);
     std::erase_if(field, [&](const Finalist* finalist) {
@@ -94,6 +94,27 @@ void race(const Run& run, std::vector<Finalist>& finalists) {
     });
     if (finals_over(rounds, 1e3 * seconds_since(start), field.size())) break;
     std::reverse(field.begin(), field.end());
+  }
+}
+
+/// The fastest, with ties going to the first in the space; null if none is right.
+Finalist* leader(std::vector<Finalist>& finalists) {
+  const std::optional<double> best = best_time(finalists);
+  Finalist* found = nullptr;
+  for (Finalist& finalist : finalists)
+    if (finalist.racing && finalist.trial.ok() && is_tie(*finalist.trial.time_ms, *best) &&
+        (found == nullptr || finalist.point < found->point))
+      found = &finalist;
+  return found;
+}
+
+/// Repeats a race that was run under load until the leader stays the same, and a few times at most.
+void race_until_steady(const Run& run, std::vector<Finalist>& finalists) {
+  constexpr int kMostRepeats = 4;
+  const Finalist* earlier = nullptr;
+  for (int repeats = 0; repeats < kMostRepeats && leader(finalists) != earlier; ++repeats) {
+    earlier = leader(finalists);
+    race(run, finalists);
   }
 }
 
@@ -111,18 +132,8 @@ Verdict watched_race(const Run& run, std::vector<Finalist>& finalists) {
   race(run, finalists);
   look();
   verdict.under_load = run.judge.under_load();
+  if (verdict.under_load && run.options.beside_application) race_until_steady(run, finalists);
   return verdict;
-}
-
-/// The fastest, with ties going to the first in the space; null if none is right.
-Finalist* leader(std::vector<Finalist>& finalists) {
-  const std::optional<double> best = best_time(finalists);
-  Finalist* found = nullptr;
-  for (Finalist& finalist : finalists)
-    if (finalist.racing && finalist.trial.ok() && is_tie(*finalist.trial.time_ms, *best) &&
-        (found == nullptr || finalist.point < found->point))
-      found = &finalist;
-  return found;
 }
 
 }  // namespace

@@ -22,8 +22,7 @@ jit::Recipe probes_recipe() {
 }
 
 Gpu::Gpu(OpenDevice choice, std::stop_token stop) : choice_(std::move(choice)), stop_(std::move(stop)) {
-  worker_.emplace(find_worker(choice_.environment));
-  device_ = worker_->ask(choice_, kWorkerPatience, stop_);
+  despite_accidents([&] { start(); });
   choice_.uuid = device_.uuid;
   turns_.emplace(device_.uuid);
 }
@@ -32,14 +31,20 @@ void Gpu::start() {
   if (worker_ && worker_->alive()) return;
   staged_ = false;
   worker_.emplace(find_worker(choice_.environment));
-  worker_->ask(choice_, kWorkerPatience, stop_);
+  jit::Device device = worker_->ask(choice_, kWorkerPatience, stop_);
+  if (!turns_) device_ = std::move(device);  // Other threads read it from then on.
 }
 
-void Gpu::open_context() {
-  start();
+template <class Question>
+typename Question::Reply Gpu::ask(const Question& question, bool needs_workload) {
   const Turns::Turn turn = take_turn();
-  worker_->ask(OpenContext{}, kWorkerPatience, stop_);
+  return despite_accidents([&] {
+    needs_workload ? stage() : start();
+    return worker_->ask(question, kWorkerPatience, stop_);
+  });
 }
+
+void Gpu::open_context() { ask(OpenContext{}, false); }
 
 std::size_t Gpu::set_workload(Stage stage) {
   stage_ = std::move(stage);
@@ -54,62 +59,57 @@ void Gpu::stage() {
   worker_->ask(stage_, kWorkerPatience, stop_);
   staged_ = true;
   if (!reference_) return;
-  if (const Measurement again = measure(RunReference{reference_->launch, false}, kWorkerPatience);
-      again.status != Status::ok)
-    throw Error(Error::Kind::no_configuration, "the reference ran once, but not again: " + again.reason);
+  const Measurement again = worker_->ask(RunReference{reference_->launch, false}, kWorkerPatience, stop_);
+  if (again.ok()) return;
+  worker_.reset();
+  throw Error(again.spoilt() ? Error::Kind::environment : Error::Kind::no_configuration,
+              "the reference ran once, but not again: " + again.reason);
 }
 
 template <class Question>
-Measurement Gpu::measure(Question question, Seconds limit) {
+Measurement Gpu::measure_once(const Question& question, Seconds limit) {
+  despite_accidents([&] { stage(); });
   Measurement measurement;
   try {
-    measurement = worker_->ask(std::move(question), limit, stop_);
+    measurement = worker_->ask(question, limit, stop_);
   } catch (const WorkerLost& lost) {
-    measurement = {lost.late ? Status::timeout : Status::crashed, lost.what(),
-                   lost.late ? Flaw::other : Flaw::lost_worker};
+    using Cause = WorkerLost::Cause;
+    measurement = {lost.cause == Cause::late ? Status::timeout : Status::crashed, lost.what(),
+                   lost.cause == Cause::late      ? Flaw::other
+                   : lost.cause == Cause::crashed ? Flaw::lost_worker
+                                                  : Flaw::accident};
   }
   // After most faults, no CUDA call works again in that process.
   if (measurement.status == Status::crashed) worker_.reset();
-  if (!worker_ || !worker_->alive()) ++faults_;
   if (measurement.flaw == Flaw::stray_write) staged_ = false;
+  return measurement;
+}
+
+template <class Question>
+Measurement Gpu::measure(const Question& question, Seconds limit) {
+  const Turns::Turn turn = take_turn();
+  Measurement measurement = measure_once(question, limit);
+  for (int tries = 1; measurement.spoilt() && tries < kTriesAfterAccidents; ++tries)
+    measurement = measure_once(question, limit);
+  if (!worker_ || !worker_->alive()) ++faults_;
   return measurement;
 }
 
 Measurement Gpu::set_reference(RunReference request, Seconds limit) {
   reference_.reset();
-  const Turns::Turn turn = take_turn();
-  stage();
   Measurement measurement = measure(request, limit);
   if (measurement.ok()) reference_ = std::move(request);
   return measurement;
 }
 
-Measurement Gpu::run(RunVariant request, Seconds limit) {
-  const Turns::Turn turn = take_turn();
-  stage();
-  return measure(std::move(request), limit);
-}
+Measurement Gpu::run(const RunVariant& request, Seconds limit) { return measure(request, limit); }
 
-std::uint64_t Gpu::available_memory() {
-  open_context();
-  return worker_->ask(AskMemory{}, kWorkerPatience, stop_);
-}
+std::uint64_t Gpu::available_memory() { return ask(AskMemory{}, false); }
 
-jit::Resources Gpu::inspect(const Launch& launch) {
-  const Turns::Turn turn = take_turn();
-  stage();
-  return worker_->ask(Inspect{launch}, kWorkerPatience, stop_);
-}
+jit::Resources Gpu::inspect(const Launch& launch) { return ask(Inspect{launch}, true); }
 
-double Gpu::watch_load(double milliseconds) {
-  const Turns::Turn turn = take_turn();
-  stage();
-  return worker_->ask(WatchLoad{milliseconds}, kWorkerPatience, stop_);
-}
+double Gpu::watch_load(double milliseconds) { return ask(WatchLoad{milliseconds}, true); }
 
-std::vector<std::string> Gpu::throttling() {
-  start();
-  return worker_->ask(AskThrottling{}, kWorkerPatience, stop_);
-}
+std::vector<std::string> Gpu::throttling() { return ask(AskThrottling{}, false); }
 
 }  // namespace autotune::tuner

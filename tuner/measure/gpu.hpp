@@ -28,8 +28,9 @@ class Gpu {
   /// Unless it fails, the outputs of its launch become the ones against which `run` checks.
   Measurement set_reference(RunReference request, Seconds limit);
 
-  /// A fault or a missed deadline is a status, and the worker is gone before this returns.
-  Measurement run(RunVariant request, Seconds limit);
+  /// A fault or a missed deadline is a status, and the worker is gone before this returns. What an
+  /// accident spoils is tried again, and so is all else that this class does.
+  Measurement run(const RunVariant& request, Seconds limit);
 
   jit::Resources inspect(const Launch& launch);
 
@@ -54,7 +55,11 @@ class Gpu {
   void stage();
 
   template <class Question>
-  Measurement measure(Question question, Seconds limit);
+  typename Question::Reply ask(const Question& question, bool needs_workload);
+  template <class Question>
+  Measurement measure(const Question& question, Seconds limit);
+  template <class Question>
+  Measurement measure_once(const Question& question, Seconds limit);
 
   OpenDevice choice_;
   std::stop_token stop_;

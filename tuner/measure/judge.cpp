@@ -14,7 +14,8 @@ constexpr double kLoadedShare = 0.05;
 void take_failure(const Measurement& measurement, Trial& trial) {
   trial.fail(measurement.status, measurement.reason);
   trial.convicted = (measurement.status == Status::crashed || measurement.status == Status::wrong_result) &&
-                    measurement.flaw != Flaw::lost_worker;
+                    !measurement.spoilt();
+  trial.accident = measurement.flaw == Flaw::accident;
 }
 
 Bits written_by(const Measurement& reference) {
@@ -35,7 +36,9 @@ void Judge::begin(Workload workload, const SharedBinary& probes, const std::opti
   watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;
   const Spec& spec = binding_.spec();
-  if (const Trial trial = adopt(*reference); !trial.ok())
+  const Trial trial = adopt(*reference);
+  if (trial.accident) fail_environment("{}: the reference kernel could not run: {}", spec.name, trial.reason);
+  if (!trial.ok())
     fail_input("{}: verify.reference: the kernel {} failed{}, with {}: {}", spec.origin, spec.reference,
                binding_.sizes().empty() ? "" : " at " + sizes_text(spec, binding_.sizes()),
                name_of(trial.status), trial.reason);
@@ -113,13 +116,18 @@ std::size_t Judge::count_agreeing(const Candidate& first, const std::vector<Cand
 }
 
 void Judge::watch_load() {
-  loaded_.push_back(gpu_.watch_load(kWatchMs) > kLoadedShare);
+  // Under MPS, other processes' kernels run beside the watching one, which cannot see them.
+  loaded_.push_back(gpu_.watch_load(kWatchMs) > kLoadedShare || gpu_.device().mps);
   watched_ = Clock::now();
 }
 
 bool Judge::under_load() const {
   const auto seen = static_cast<std::size_t>(std::count(loaded_.begin(), loaded_.end(), true));
   return loaded_.back() || loaded_[loaded_.size() - 2] || (seen > 1 && 4 * seen >= loaded_.size());
+}
+
+double Judge::time_from(const std::vector<double>& times) const {
+  return loaded_.back() ? std::ranges::min(times) : typical_time(times);
 }
 
 Trial Judge::screen(const Candidate& candidate) {
@@ -129,11 +137,14 @@ Trial Judge::screen(const Candidate& candidate) {
   std::vector<double> times = time(candidate, 1, trial);
   if (!trial.ok()) return trial;
   trial.time_ms = times[0];
-  if (const int more = further_launches(times[0], best_ms_.value_or(times[0])); more > 0) {
+  // Under load, a launch that seems slow may only have been interrupted.
+  if (const int more =
+          std::max(further_launches(times[0], best_ms_.value_or(times[0])), loaded_.back() ? 2 : 0);
+      more > 0) {
     const std::vector<double> further = time(candidate, more, trial);
     if (!trial.ok()) return trial;
     times.insert(times.end(), further.begin(), further.end());
-    trial.time_ms = typical_time(times);
+    trial.time_ms = time_from(times);
   }
   if (!best_ms_) known_ms_ = *trial.time_ms;
   best_ms_ = std::min(*trial.time_ms, best_ms_.value_or(HUGE_VAL));
@@ -144,7 +155,8 @@ void Judge::resume() {
   if (gpu_.workload() == staged_as_) return;
   staged_as_ = gpu_.set_workload(stage_);
   if (const Measurement again = gpu_.set_reference({reference_launch_, false}, kWorkerPatience); !again.ok())
-    throw Error(Error::Kind::no_configuration, "the reference ran once, but not again: " + again.reason);
+    throw Error(again.spoilt() ? Error::Kind::environment : Error::Kind::no_configuration,
+                "the reference ran once, but not again: " + again.reason);
 }
 
 bool Judge::all_expected() const {

@@ -26,6 +26,10 @@ class Judge {
   /// `trial` takes any failure; the times are returned. Throws UnsteadyReference.
   std::vector<double> time(const Candidate& candidate, int launches, Trial& trial);
 
+  /// The time that these launches stand for. Other work only ever adds to a time, so under load it is the
+  /// least.
+  [[nodiscard]] double time_from(const std::vector<double>& times) const;
+
   /// Names the key of the spec under which `candidate` would pass; empty if there is none.
   std::string advice(const Candidate& candidate);
 

@@ -6,7 +6,6 @@
 namespace autotune::tuner {
 
 void Ledger::open(const Space& space, bool resume) {
-  std::vector<std::string> stale;
   for (Trial& trial : logbook_.history().trials(key_)) {
     const auto point = space.find(trial.config);
     if (!point) continue;  // It belongs to another space.
@@ -14,15 +13,21 @@ void Ledger::open(const Space& space, bool resume) {
     const bool settled = trial.status != Status::compile_error && trial.status != Status::compile_timeout &&
                          trial.status != Status::timeout;
     if (!resume || trial.data != data_)
-      stale.push_back(json_text(config_json(spec(), trial.config)));
+      superseded_.insert(json_text(config_json(spec(), trial.config)));
+    else if (trial.accident)
+      unjudged_.push_back(*point);
     else if (settled)
       trials_.emplace(*point, std::move(trial));
   }
-  if (!stale.empty()) store_.remove_trials(key_, std::move(stale));
   has_right_trial_ = !ranking().empty();
   if (has_right_trial_) return;
   forget();  // There is nothing to build on, so whatever failed is tried again.
   trials_.clear();
+}
+
+void Ledger::remove_superseded() {
+  store_.remove_trials(key_, {superseded_.begin(), superseded_.end()});
+  superseded_.clear();
 }
 
 void Ledger::forget() {
@@ -36,7 +41,9 @@ void Ledger::record(const Point& point, Trial trial) {
   const auto earlier = trials_.find(point);
   trial.at_seconds = earlier != trials_.end() ? earlier->second.at_seconds : seconds_since(start_);
   trial.data = data_;
-  store_.put_trial(key_, to_record(spec(), trial));
+  const cache::TrialRecord stored = to_record(spec(), trial);
+  if (superseded_.erase(stored.config) > 0) store_.remove_trials(key_, {stored.config});
+  store_.put_trial(key_, stored);
   if (trial.convicted) unlogged_failures_.push_back(trial);
   has_right_trial_ |= trial.ok();
   if (has_right_trial_) log_failures();

@@ -38,6 +38,19 @@ std::uint64_t npy_data_offset(const fs::path& path, Scalar type, const std::stri
         fmt::format("holds '{}' elements, not {}; convert the array with astype", descr, Type{type}.name()));
   if (field("fortran_order") != "False")
     refuse("is in column-major order; save numpy.ascontiguousarray of it");
+
+  // numpy.save on an open file appends, and a second header must not be taken for data.
+  const std::string_view header = std::string_view(head).substr(start, length);
+  const std::size_t open = header.find('(', header.find("shape")), close = header.find(')', open);
+  if (close == std::string_view::npos) refuse("has a damaged header, which gives no shape");
+  auto bytes = static_cast<std::uint64_t>(type.bytes);
+  for (const std::string& word : split(header.substr(open + 1, close - open - 1), ", L"))
+    if (const auto extent = to_number<std::uint64_t>(word);
+        !extent || __builtin_mul_overflow(bytes, *extent, &bytes))
+      refuse("has a damaged header, with an impossible shape");
+  if (const std::uintmax_t found = fs::file_size(path) - start - length; found != bytes)
+    refuse(fmt::format("has {} bytes of data where its shape needs {}; {}", found, bytes,
+                       found > bytes ? "save each array to a file of its own" : "it is cut short"));
   return start + length;
 }
 

@@ -69,6 +69,11 @@ class Pipeline {
     strategy_.claim(*opener_);
     const Config config = run_.space.config(*opener_);
     start(*opener_);
+    for (const Point& point : run_.ledger.unjudged()) {
+      if (point == opener_) continue;
+      strategy_.claim(point);
+      start(point);
+    }
     if (has_reference())
       run_.builder.build(run_.program.reference_recipe(run_.binding, config),
                          [this](SharedBinary binary) { prefetched_ = std::move(binary); });
@@ -152,6 +157,10 @@ class Pipeline {
   }
 
   void finish(const Point& point, Trial trial) {
+    // Another variant would take the default's place as the judge of all.
+    if (trial.accident && point == run_.space.default_point())
+      fail_environment("{}: the default configuration could not be judged, for no fault of the kernel: {}",
+                       run_.binding.spec().name, trial.reason);
     --out_;
     strategy_.tell(point, observe(trial));
     if (trial.ok()) best_ms_ = std::min(*trial.time_ms, best_ms_.value_or(HUGE_VAL));

@@ -22,8 +22,14 @@ class Ledger {
         start_(start) {}
 
   /// With `resume`, takes over the stored trials of this data that `space` has, if one was right. The other
-  /// stored trials of `space` are removed.
+  /// stored trials of `space` stay until this run has something in their place.
   void open(const Space& space, bool resume);
+
+  /// Removes those that are left, for a run that has its winner.
+  void remove_superseded();
+
+  /// The points of an earlier run that an accident kept from being judged.
+  [[nodiscard]] const std::vector<Point>& unjudged() const { return unjudged_; }
 
   /// Removes all of the run's trials from the store.
   void forget();
@@ -52,6 +58,8 @@ class Ledger {
   cache::TuningKey key_;
   Case own_;
   std::string data_;
+  std::set<std::string> superseded_;
+  std::vector<Point> unjudged_;
   std::vector<Trial> unlogged_failures_;
   bool has_right_trial_ = false;
   Clock::time_point start_;

@@ -47,7 +47,7 @@ void serialize(Archive& archive, Environment& environment) {
 namespace jit {
 AUTOTUNE_MEMBERS(Device, name, uuid, driver, driver_cuda, cc, sm_count, registers_per_block, registers_per_sm,
                  threads_per_sm, blocks_per_sm, shared_per_block, shared_per_sm, shared_reserved, l2_bytes,
-                 memory_bytes, suffix)
+                 memory_bytes, suffix, mps)
 AUTOTUNE_MEMBERS(Geometry, grid, block, cluster, shared_bytes, cooperative)
 AUTOTUNE_MEMBERS(Resources, registers, shared_bytes, spill_bytes, max_threads, cluster)
 AUTOTUNE_MEMBERS(Sampling, array, interpolated, address, normalized, as_float)
@@ -77,7 +77,7 @@ AUTOTUNE_MEMBERS(OutputSummary, name, count, changed, unwritten, nans, floating,
 AUTOTUNE_MEMBERS(Measurement, status, reason, flaw, times_ms, outputs, constant_inputs, advice)
 AUTOTUNE_MEMBERS(LoadCompiler, environment, device, folder)
 AUTOTUNE_MEMBERS(Compile, recipe, target)
-AUTOTUNE_MEMBERS(OpenDevice, environment, ordinal, uuid)
+AUTOTUNE_MEMBERS(OpenDevice, environment, ordinal, uuid, memory_limit)
 AUTOTUNE_MEMBERS(ListDevices, environment)
 AUTOTUNE_MEMBERS(Stage, probes, workload)
 AUTOTUNE_MEMBERS(RunReference, launch, survey_inputs)

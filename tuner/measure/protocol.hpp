@@ -55,7 +55,8 @@ enum class Flaw {
   stray_write,    ///< It wrote where it may not, so the buffers must be staged again.
   out_of_bounds,  ///< It touched memory that is not mapped.
   misaligned,     ///< It made an access that is wider than its address allows.
-  lost_worker,    ///< The worker died, which need not be the kernel's doing.
+  lost_worker,    ///< The worker crashed, which need not be the kernel's doing.
+  accident,       ///< The worker was killed, memory was short, or the GPU itself failed.
 };
 
 struct Measurement {
@@ -68,6 +69,8 @@ struct Measurement {
   std::string advice;  ///< If it was asked for: the key of the spec that would accept a mismatch.
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
+  /// Whether it failed in a way that proves nothing about the kernel.
+  [[nodiscard]] bool spoilt() const { return flaw == Flaw::lost_worker || flaw == Flaw::accident; }
 };
 
 struct LoadCompiler {
@@ -89,6 +92,8 @@ struct OpenDevice {
   Environment environment;
   int ordinal = 0;
   std::string uuid;  ///< If set, it decides in place of the ordinal.
+  std::optional<std::uint64_t>
+      memory_limit;  ///< The bytes of GPU memory that it may take, its context included.
 };
 
 struct ListDevices {

@@ -24,7 +24,8 @@ double spread_of(const Measurement& reference) {
 
 bool may_need_positive(const Measurement& reference, bool doubt_signs) {
   if (reference.ok()) return nans_of(reference) > 0 || spread_of(reference) > kSuspectSpread;
-  return reference.flaw == Flaw::not_a_number || (doubt_signs && reference.status != Status::over_limit);
+  return reference.flaw == Flaw::not_a_number ||
+         (doubt_signs && reference.status != Status::over_limit && !reference.spoilt());
 }
 
 bool is_sounder(const Measurement& positive, const Measurement& with_signs) {

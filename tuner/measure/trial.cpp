@@ -16,6 +16,7 @@ void Trial::note(const jit::Binary& binary) {
   spill_bytes = binary.resources.spill_bytes;
   compile_ms = binary.compile_ms;
   if (binary.ok()) return;
+  accident = binary.outcome == Outcome::interrupted;
   fail(binary.outcome == Outcome::over_limit ? Status::over_limit
        : binary.outcome == Outcome::timeout  ? Status::compile_timeout
                                              : Status::compile_error,

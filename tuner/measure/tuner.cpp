@@ -119,6 +119,13 @@ Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOp
   return earlier_finalists(history, binding, Space(binding), options).empty() ? Need::search : Need::recheck;
 }
 
+void Tuner::warn_of_mps() {
+  if (device().mps && !std::exchange(warned_of_mps_, true))
+    warn_(
+        "the GPU is shared through MPS. A variant that faults there ends every process that shares it, "
+        "and their work cannot be seen, so all times are marked as under load");
+}
+
 bool Tuner::recall(const Program& program, const Binding& binding, const std::string& data,
                    const TuneOptions& options, TuneResult& result) {
   const Spec& spec = program.spec();
@@ -144,6 +151,8 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     return trial;
   };
   if (!trial_of(*best, {}).ok()) return false;  // A later run found it wrong.
+  if (std::ranges::any_of(trials, [&](const Trial& trial) { return trial.accident && trial.data == data; }))
+    return false;
   result.best = trial_of(*best, winner->time_ms);
   result.baseline = trial_of(*baseline, winner->default_ms);
   const Case described = described_case(binding);
@@ -164,6 +173,7 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
                     Clock::time_point start, TuneResult& result) {
   const Spec& spec = program.spec();
   require_output(spec);
+  warn_of_mps();
   const Case own = case_of(spec, subject.sizes, subject.workload);
   const Binding binding = bind_case(spec, device(), own);
   const Space space(binding);
@@ -205,6 +215,7 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
                                 options.budget.limited() && !options.warming, std::move(priors)});
       coverage = search(run(), *strategy, std::move(subject.workload));
       store_.release();
+      store_.flush();
       verdict = hold_finals(run());
     }
     result.baseline = ledger.trials().at(baseline);

@@ -45,6 +45,7 @@ class Tuner {
             const std::optional<Workload>& workload);
 
  private:
+  void warn_of_mps();
   bool recall(const Program& program, const Binding& binding, const std::string& data,
               const TuneOptions& options, TuneResult& result);
   void measure(const Program& program, Subject subject, const TuneOptions& options, Clock::time_point start,
@@ -55,6 +56,7 @@ class Tuner {
   std::stop_token stop_;
   cache::Store store_;
   Gpu gpu_;
+  bool warned_of_mps_ = false;
 };
 
 /// What the spec describes, or a `copy` of a caller's arguments with the spec's textures.

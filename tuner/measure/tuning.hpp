@@ -39,6 +39,9 @@ struct TuneOptions {
   /// The budget only cuts the search short, and a search that was cut short goes on. A winner of an earlier
   /// driver is timed again beside its rivals, and stands without a search if their order holds.
   bool warming = false;
+  /// The GPU may never be idle or have more memory, so the finals go on until their outcome is steady, and
+  /// the winner is not provisional.
+  bool beside_application = false;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;

@@ -30,7 +30,7 @@ struct flock byte_range(short type, std::int64_t offset, std::int64_t length) {
 }  // namespace
 
 Turns::Turns(std::string_view uuid, Seconds patience, const fs::path& folder)
-    : folder_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+    : folder_([&] { return open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); }),
       waiting_(2 * kRowLength * std::stoll(cache::digest(uuid).substr(0, kGpuDigits), nullptr, 16)),
       holding_(waiting_ + kRowLength),
       patience_(std::chrono::duration_cast<Ticks>(patience).count()) {}

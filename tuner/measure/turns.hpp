@@ -42,7 +42,7 @@ class Turns {
   void clear(std::int64_t offset, std::int64_t length) const;
   [[nodiscard]] bool marked(std::int64_t row, Tick before) const;
 
-  Descriptor folder_;
+  UnsharedDescriptor folder_;
   std::int64_t waiting_;  ///< The offsets of this GPU's two rows of marks.
   std::int64_t holding_;
   Tick patience_;

@@ -13,7 +13,8 @@ namespace {
 /// The winner that a launch at these sizes tries first.
 std::optional<Selector::Source> nearest_winner(const Program& program, cache::Store& store,
                                                const Binding& binding) {
-  const Selector selector(std::make_shared<History>(program, store), binding);
+  Knowledge knowledge{History(program, store)};
+  const Selector selector(knowledge, binding);
   const std::vector<Selector::Source>& sources = selector.sources();
   const auto exact = std::ranges::find_if(sources, [&](const Selector::Source& source) {
     return source.origin <= Origin::provisional && source.sizes == binding.sizes();
@@ -97,6 +98,7 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
     return findings;
   }
 
+  warn_of_mps();
   Logbook logbook(program, device(), store_);
   std::vector<Trial> trials = source ? logbook.history().trials(source->winner.key) : std::vector<Trial>();
   std::ranges::stable_sort(trials, {}, &Trial::time_ms);

@@ -14,8 +14,9 @@
 namespace autotune::tuner {
 namespace {
 
-Clock::time_point deadline_after(Seconds limit) {
-  return Clock::now() + std::chrono::duration_cast<Clock::duration>(limit);
+/// The signals that a program gets for its own mistakes.
+bool is_crash(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL || signal == SIGFPE;
 }
 
 }  // namespace
@@ -36,11 +37,20 @@ fs::path find_worker(const Environment& environment) {
 
 Worker::Worker(const fs::path& program) : program_(program) {
   std::array<int, 2> ends{};
+  auto no_forks = delay_forks();
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_environment("cannot make a socket for a worker: {}", std::strerror(errno));
-  const Descriptor theirs(ends[1]);
-  channel_.emplace(Descriptor(ends[0]));
+  socket_.emplace([&] { return ends[0]; });
+  const UnsharedDescriptor theirs([&] { return ends[1]; });
+  no_forks.unlock();
+  channel_.emplace(socket_->get());
   pid_ = spawn({program.string()}, theirs.get(), errors_.descriptor());
+}
+
+bool Worker::was_suspended() const {
+  siginfo_t event{};
+  return waitid(P_PID, static_cast<id_t>(pid_), &event, WSTOPPED | WCONTINUED | WNOHANG) == 0 &&
+         event.si_pid != 0;
 }
 
 int Worker::end() noexcept {
@@ -57,10 +67,14 @@ int Worker::end() noexcept {
 
 void Worker::require(Channel::Result result, Seconds limit) {
   if (result == Channel::Result::ok) return;
+  using Cause = WorkerLost::Cause;
+  const bool suspended = was_suspended();
   const int status = end();
   if (result == Channel::Result::stopped) fail_cancelled();
+  if (result == Channel::Result::late && suspended)
+    throw WorkerLost("the worker was suspended", Cause::outside);
   if (result == Channel::Result::late)
-    throw WorkerLost(fmt::format("it was stopped at its deadline of {:.3g} s", limit.count()), true, 0);
+    throw WorkerLost(fmt::format("it was stopped at its deadline of {:.3g} s", limit.count()), Cause::late);
   std::string said(1000, '\0');
   said.resize(static_cast<std::size_t>(
       std::max<ssize_t>(pread(errors_.descriptor(), said.data(), said.size(), 0), 0)));
@@ -69,16 +83,19 @@ void Worker::require(Channel::Result result, Seconds limit) {
                                signal != 0 ? fmt::format("died of signal {} ({})", signal, strsignal(signal))
                                            : fmt::format("exited with status {}", WEXITSTATUS(status)),
                                said.empty() ? "" : ": ", trimmed(said)),
-                   false, signal);
+                   is_crash(signal) || WEXITSTATUS(status) != 0 ? Cause::crashed : Cause::outside);
 }
 
 void Worker::greet(const std::stop_token& stop) {
   constexpr Seconds kLimit{30};
   std::string greeting;
   try {
-    require(channel_->receive(greeting, deadline_after(kLimit), stop), kLimit);
+    require(channel_->receive(greeting, kLimit, stop), kLimit);
   } catch (const WorkerLost& lost) {
-    fail_environment("{} did not start as a worker: {}", program_.string(), lost.what());
+    const std::string message =
+        fmt::format("{} did not start as a worker: {}", program_.string(), lost.what());
+    if (lost.cause == WorkerLost::Cause::outside) throw WorkerLost(message, lost.cause);
+    fail_environment("{}", message);
   }
   if (greeting != worker_greeting())
     fail_environment("{} is \"{}\", and this library needs \"{}\". Use the worker that was built with it",
@@ -88,10 +105,9 @@ void Worker::greet(const std::stop_token& stop) {
 
 Reply Worker::exchange(const Request& request, Seconds limit, const std::stop_token& stop) {
   if (!greeted_) greet(stop);
-  const Clock::time_point deadline = deadline_after(limit);
-  require(channel_->send(encode_message(request), deadline, stop), limit);
+  require(channel_->send(encode_message(request), limit, stop), limit);
   std::string bytes;
-  require(channel_->receive(bytes, deadline, stop), limit);
+  require(channel_->receive(bytes, limit, stop), limit);
   Reply reply = decode_reply(bytes);
   if (const Failure* failure = std::get_if<Failure>(&reply)) throw Error(failure->kind, failure->message);
   return reply;

@@ -14,11 +14,15 @@ fs::path find_worker(const Environment& environment);
 /// A worker died or overran its deadline. By the time this is thrown, it is gone.
 class WorkerLost : public Error {
  public:
-  WorkerLost(const std::string& message, bool was_late, int by_signal)
-      : Error(Kind::environment, message), late(was_late), signal(by_signal) {}
+  enum class Cause {
+    late,
+    crashed,
+    outside,  ///< It was killed or suspended, which says nothing about its work.
+  };
 
-  bool late;
-  int signal;  ///< 0 if it exited, or was late.
+  WorkerLost(const std::string& message, Cause why) : Error(Kind::environment, message), cause(why) {}
+
+  Cause cause;
 };
 
 /// A child process that answers requests, for one thread at a time. It ends with this object or this process.
@@ -43,15 +47,33 @@ class Worker {
   void greet(const std::stop_token& stop);
   void require(Channel::Result result, Seconds limit);
 
+  [[nodiscard]] bool was_suspended() const;
+
   /// Kills it and waits until it is gone. Returns its wait status.
   int end() noexcept;
 
   fs::path program_;
   MemoryFile errors_;
+  std::optional<UnsharedDescriptor> socket_;
   std::optional<Channel> channel_;
   pid_t pid_ = 0;
   bool greeted_ = false;
 };
+
+/// How often work is tried in all when something outside spoils it.
+inline constexpr int kTriesAfterAccidents = 3;
+
+/// Runs `work` again if its worker is lost to something outside.
+template <class Work>
+auto despite_accidents(const Work& work) {
+  for (int tries = 1;; ++tries) {
+    try {
+      return work();
+    } catch (const WorkerLost& lost) {
+      if (lost.cause != WorkerLost::Cause::outside || tries == kTriesAfterAccidents) throw;
+    }
+  }
+}
 
 /// For requests whose time does not depend on a user's kernel.
 inline constexpr Seconds kWorkerPatience{300};

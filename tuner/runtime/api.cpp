@@ -32,8 +32,8 @@ Mode mode_named(const std::string& name) {
   return static_cast<Mode>(found - names.begin());
 }
 
-[[gnu::hot]] void Kernel::launch(Stream stream, const Problem* sizes, const Arg* args,
-                                 std::size_t count) const {
+[[gnu::hot]] void Kernel::launch_in(Stream stream, const Problem* sizes, const Arg* args,
+                                    std::size_t count) const {
   held(dispatcher_).launch(stream, sizes, {args, count});
 }
 
@@ -41,7 +41,7 @@ Choice Kernel::tune(const Problem& problem, Retune retune) const {
   return held(dispatcher_).tune(problem, retune);
 }
 
-Choice Kernel::tune_on(Stream stream, const std::vector<Arg>& args, const Problem& sizes,
+Choice Kernel::tune_in(Stream stream, const std::vector<Arg>& args, const Problem& sizes,
                        Retune retune) const {
   return held(dispatcher_).tune_on(stream, sizes, args, retune);
 }
@@ -52,14 +52,14 @@ Kernel Kernel::with_tag(const std::string& tag) const { return Kernel(held(dispa
 
 std::int64_t Kernel::misses() const { return held(dispatcher_).misses(); }
 
-void Kernel::capture(const std::string& path, Stream stream, const std::vector<Arg>& args,
-                     const Problem& sizes) const {
+void Kernel::capture_in(const std::string& path, Stream stream, const std::vector<Arg>& args,
+                        const Problem& sizes) const {
   held(dispatcher_).capture(path, stream, sizes, args);
 }
 
 Choice Kernel::lookup(const Problem& problem) const { return held(dispatcher_).lookup(problem); }
 
-void Function::launch(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const {
+void Function::launch_in(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const {
   held(function_).launch(stream, shape, {args, count});
 }
 
@@ -90,6 +90,6 @@ void Session::on_miss(std::function<void(const Miss&)> handler) const {
   held(services_).set_miss_handler(std::move(handler));
 }
 
-void Session::wait() const { held(services_).background().wait(); }
+void Session::wait() const { held(services_).wait(); }
 
 }  // namespace autotune

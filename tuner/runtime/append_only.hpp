@@ -33,7 +33,7 @@ class AppendOnlyTable {
   }
 
  private:
-  static constexpr std::size_t kBuckets = 128;
+  static constexpr std::size_t kBuckets = 512;
 
   struct Entry {
     std::unique_ptr<T> item;

@@ -8,6 +8,25 @@ ContextScope::ContextScope(const jit::Driver& driver, CUcontext context, Context
   push(context);
 }
 
+int ContextScope::find_device(const jit::Driver& driver, const Call& call) {
+  int device = call.device, gpus = 0;
+  if (driver.device_count(&gpus) == CUDA_SUCCESS && gpus < 2) return device;
+  for (std::size_t i = 0; i < call.args.size(); ++i) {
+    if (call.args[i].device != AUTOTUNE_FIND_DEVICE) continue;
+    std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    int type = 0, managed = 0, ordinal = -1;
+    std::array<void*, 3> answers{&type, &managed, &ordinal};
+    driver.check(driver.pointer_attributes(asked.size(), asked.data(), answers.data(), call.words[i]),
+                 "finding a buffer's GPU");
+    if (type != CU_MEMORYTYPE_DEVICE || managed != 0) continue;  // Every GPU reaches it.
+    if (device >= 0 && device != ordinal)
+      fail_input("argument {} is on GPU {}, and another on GPU {}", i + 1, ordinal, device);
+    device = ordinal;
+  }
+  return device;
+}
+
 void ContextScope::enter(CUstream stream, int device) {
   CUcontext context = nullptr;
   const bool own_stream = stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD;
@@ -19,7 +38,12 @@ void ContextScope::enter(CUstream stream, int device) {
     if (CUdevice current = 0; device < 0 && driver_.context_device(&current) == CUDA_SUCCESS)
       handle = current;
     // As in the runtime API, it is never released: that could destroy it under the kernel just queued.
-    driver_.check(driver_.primary_retain(&context, handle), "starting the device's primary context");
+    const CUresult result = driver_.primary_retain(&context, handle);
+    if (result == CUDA_ERROR_NOT_INITIALIZED)
+      fail_environment(
+          "CUDA does not work in a process that was forked after its parent had used it; fork before the "
+          "first launch, or start the process anew, as Python's spawn method does");
+    driver_.check(result, "starting the device's primary context");
   }
   driver_.check(driver_.context_id(context, &id_), "identifying the context");
   push(context);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/driver.hpp"
+#include "tuner/runtime/signature.hpp"
 
 namespace autotune::runtime {
 
@@ -18,6 +19,9 @@ class ContextScope {
       enter(stream, device);
   }
 
+  ContextScope(const jit::Driver& driver, CUstream stream, const Call& call)
+      : ContextScope(driver, stream, call.finds_device ? find_device(driver, call) : call.device) {}
+
   /// For another thread's use of `context`. Throws if that has been reset since it had `id`.
   ContextScope(const jit::Driver& driver, CUcontext context, ContextId id);
 
@@ -33,6 +37,7 @@ class ContextScope {
   [[nodiscard]] int device() const;
 
  private:
+  [[gnu::noinline]] static int find_device(const jit::Driver& driver, const Call& call);
   [[gnu::noinline]] void enter(CUstream stream, int device);
   void push(CUcontext context);
 

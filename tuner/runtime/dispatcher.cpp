@@ -1,8 +1,8 @@
-// Choosing a variant and launching it. What a miss sets off is in misses.cpp.
+// Choosing a variant and launching it. Chains are made in chains.cpp, and what a miss sets off is in
+// misses.cpp.
 #include "tuner/runtime/dispatcher.hpp"
 
 #include "tuner/runtime/conversions.hpp"
-#include "tuner/select/lessons.hpp"
 
 namespace autotune::runtime {
 namespace {
@@ -41,12 +41,11 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
                                                    std::span<const Arg> args) {
   Call call;
   signature_.pack(args, sizes, call);
-  const ContextScope scope(services_->driver(), stream, call.device);
+  const ContextScope scope(services_->driver(), stream, call);
   SizeClass& size_class = class_of(scope, call.sizes());
   if (size_class.empty) return;
   if (call.has_lengths) check_lengths(size_class, call);
-  size_class.launches.store(size_class.launches.load(std::memory_order_relaxed) + 1,
-                            std::memory_order_relaxed);
+  const Visit visit(size_class, Visit::kLaunch);
   const Occasion occasion = occasion_of(size_class, call);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
     on_untuned_class(occasion, scope, stream);
@@ -82,7 +81,8 @@ Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan 
   else
     for (const std::int64_t size : sizes)
       hash = hash * 67 + static_cast<std::size_t>(tuner::size_class(size));
-  SizeClass* known = classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
+  SizeClass* known =
+      own_.classes.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
   return known != nullptr ? *known : add_class(scope, sizes, hash);
 }
 
@@ -98,42 +98,6 @@ bool Dispatcher::holds(const SizeClass& known, ContextId context, SizeSpan sizes
   return known.context == context &&
          std::equal(sizes.begin(), sizes.end(), known.ranges.begin(),
                     [](std::int64_t size, const tuner::SizeRange& range) { return range.holds(size); });
-}
-
-Dispatcher::SizeClass::SizeClass(const tuner::Binding& binding, ContextId in, const jit::Device& on)
-    : context(in), footprints(binding), device(&on) {
-  for (const tuner::SizeRange& range : tuner::class_of(binding.spec(), binding.sizes()))
-    ranges.push_back(range);
-  const tuner::Work work = tuner::work_of(binding);
-  empty = work == tuner::Work::none;
-  tunable = work == tuner::Work::some;
-}
-
-Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash) {
-  const std::lock_guard lock(mutex_);
-  if (SizeClass* known =
-          classes_.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); }))
-    return *known;
-  const jit::Device& device = services_->device(scope.device());
-  const tuner::Binding binding(program_.spec(), device, {sizes.begin(), sizes.end()});
-  auto added = std::make_unique<SizeClass>(binding, scope.id(), device);
-  added->problem = program_.tuning_key(binding).problem;
-  add_chain(*added, binding);
-  added->missed = added->chain.load()->untuned && !services_->pinned();
-  return classes_.add(hash, std::move(added));
-}
-
-std::shared_ptr<tuner::History> Dispatcher::history() const {
-  return std::make_shared<tuner::History>(program_,
-                                          [this](const auto& work) { services_->with_store(work); });
-}
-
-void Dispatcher::add_chain(SizeClass& size_class, const tuner::Binding& binding) {
-  if (services_->pinned() && !pinned_) (pinned_ = history())->freeze();
-  Chain& chain =
-      *size_class.chains.emplace_back(new Chain{.selector{pinned_ ? pinned_ : history(), binding}});
-  chain.untuned = size_class.tunable && !chain.selector.tuned();
-  size_class.chain.store(&chain, std::memory_order_release);
 }
 
 tuner::Binding Dispatcher::bind(const SizeClass& size_class, SizeSpan sizes) const {
@@ -180,23 +144,15 @@ Evidence Dispatcher::ask_guard(const Variant& variant, const Occasion& occasion)
                                        occasion.size_class.footprints.overlap_kind(*occasion.call)});
 }
 
-void Dispatcher::renew(SizeClass& size_class, SizeSpan sizes) {
-  const std::lock_guard lock(mutex_);
-  if (size_class.stale) add_chain(size_class, bind(size_class, sizes));
-  size_class.stale = false;
-}
-
 void Dispatcher::settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes) {
-  const std::lock_guard lock(mutex_);
-  if (!variant.settled())
-    variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
+  variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
 }
 
 Dispatcher::Selection Dispatcher::select(const Occasion& occasion) {
   SizeClass& size_class = occasion.size_class;
   if (size_class.stale.load(std::memory_order_acquire)) [[unlikely]]
     renew(size_class, occasion.sizes());
-  Chain& chain = *size_class.chain.load(std::memory_order_acquire);
+  Chain& chain = *size_class.chain.load();
   Selection selection{.untuned = chain.untuned};
   bool met_winner = false;
   for (std::atomic<Variant*>* link = &chain.first;;) {
@@ -223,37 +179,6 @@ Dispatcher::Selection Dispatcher::select(const Occasion& occasion) {
 
 void Dispatcher::select_again(const Occasion& occasion, Selection& selection) {
   selection = select(occasion);
-}
-
-/// Adds the next variant at `end`, or throws with the reasons why none can run.
-Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion) {
-  const std::lock_guard lock(mutex_);
-  if (Variant* added = end.load()) return added;
-  const tuner::Case at = case_of(occasion);
-  const tuner::Binding binding = tuner::bind_case(program_.spec(), *occasion.size_class.device, at);
-  std::vector<tuner::Trial> failures;
-  const Proposal* wrong_default = nullptr;
-  for (const auto& variant : chain.variants) {
-    const Proposal& proposal = variant->proposal();
-    const bool admitted = proposal.admission(at.view()) == Evidence::covered;
-    if (!admitted && proposal.role == Proposal::Role::by_default) wrong_default = &proposal;
-    if (jit::Geometry unused; admitted && variant->settled() && variant->allowed(occasion.slots))
-      variant->fit(occasion.slots, unused, &failures.emplace_back());
-  }
-  if (auto proposal = tuner::hopeless(failures) ? std::nullopt : chain.selector.next(binding)) {
-    end.store(chain.variants.emplace_back(std::make_unique<Variant>(binding, std::move(*proposal))).get(),
-              std::memory_order_release);
-    return end.load();
-  }
-  if (wrong_default != nullptr)
-    throw Error(Error::Kind::no_configuration,
-                fmt::format("{} was not launched at {}: no configuration is known to be right there, and the "
-                            "default failed {}",
-                            program_.spec().name, tuner::case_text(program_.spec(), binding.device(), at),
-                            tuner::veto_reason(binding, *wrong_default->guard, at)));
-  throw Error(Error::Kind::no_configuration,
-              tuner::explain_failure(program_.spec(), failures, binding.device(),
-                                     services_->toolkit(binding.device())));
 }
 
 void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_class, const Call& call,
@@ -289,7 +214,9 @@ Choice Dispatcher::choice_of(const Selection& selection) const {
 Choice Dispatcher::lookup(const Problem& problem) {
   const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
-  return choice_of(select_described(class_of(scope, sizes), sizes));
+  SizeClass& size_class = class_of(scope, sizes);
+  const Visit visit(size_class);
+  return choice_of(select_described(size_class, sizes));
 }
 
 }  // namespace autotune::runtime

@@ -8,7 +8,7 @@ namespace autotune::runtime {
 /// What stands behind a Kernel: for each context and class of sizes, a chain of variants, the best first.
 ///
 /// A launch walks its chain to the first variant that may run and fits. Chains only grow, and a replaced one
-/// is kept until the dispatcher ends, so a warm launch needs no lock.
+/// is kept until no thread is visiting its class, so a warm launch needs no lock.
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
   Dispatcher(std::shared_ptr<Services> services, tuner::Program program);
@@ -45,8 +45,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     // What a launch reads comes first, to share cache lines.
     ContextId context;
     std::atomic<Chain*> chain = nullptr;
-    std::atomic<std::int64_t> launches = 0;  ///< Threads may lose counts, which spares a locked instruction.
-    std::atomic<bool> stale = false;         ///< There are new winners or checks.
+    std::atomic<std::uint64_t> visits = 0;  ///< See Visit.
+    std::atomic<bool> stale = false;        ///< There are new winners or checks.
     std::atomic<bool> missed = false;  ///< The policy for a class without a winner is still to be applied.
     bool empty = false;                ///< A launch has nothing to do.
     bool tunable = false;              ///< False also where only the inputs are empty.
@@ -58,9 +58,34 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     /// A bit for each kind of launch, by how round and aligned it is, whose lack of evidence has been dealt
     /// with.
     std::atomic<std::uint64_t> unchecked_kinds = 0;
-    std::atomic<std::int64_t> recorded = 0;  ///< The launches that the cache has counted.
-    std::string problem;                     ///< The first that was met.
-    std::vector<std::unique_ptr<Chain>> chains;
+    std::atomic<std::uint64_t> recorded_kinds = 0;  ///< Those of them that have gone to the recorder.
+    std::atomic<std::int64_t> recorded = 0;         ///< The launches that the cache has counted.
+    std::string problem;                            ///< The first that was met.
+    std::atomic<bool> requested = false;            ///< Its miss has gone to the recorder.
+    std::atomic<Clock::time_point> next_try;        ///< For background work that found no GPU memory.
+    std::vector<std::unique_ptr<Chain>> chains;     ///< The last is the present one.
+  };
+
+  /// A thread uses a class's chains only during a visit. One number counts both the launches so far and the
+  /// visits under way, so that a launch changes it only twice.
+  class Visit {
+   public:
+    static constexpr std::uint64_t kLaunch = 1 << 20;
+
+    explicit Visit(SizeClass& size_class, std::uint64_t launch = 0) : visits_(size_class.visits) {
+      visits_ += launch + 1;
+    }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() { --visits_; }
+
+    static std::int64_t launches(const SizeClass& size_class) {
+      return static_cast<std::int64_t>(size_class.visits / kLaunch);
+    }
+    static std::uint64_t under_way(const SizeClass& size_class) { return size_class.visits % kLaunch; }
+
+   private:
+    std::atomic<std::uint64_t>& visits_;
   };
 
   using SizeSpan = std::span<const std::int64_t>;
@@ -85,9 +110,6 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   SizeClass& class_of(const ContextScope& scope, SizeSpan sizes);
   static bool holds(const SizeClass& known, ContextId context, SizeSpan sizes);
   [[nodiscard, gnu::noinline]] std::size_t hash_of_own_classes(SizeSpan sizes) const;
-  [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
-  void add_chain(SizeClass& size_class, const tuner::Binding& binding);
-  [[nodiscard]] std::shared_ptr<tuner::History> history() const;
   [[nodiscard]] tuner::Binding bind(const SizeClass& size_class, SizeSpan sizes) const;
   [[gnu::noinline]] void check_lengths(const SizeClass& size_class, const Call& call) const;
 
@@ -98,11 +120,9 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   [[nodiscard, gnu::noinline]] tuner::Evidence ask_guard(const Variant& variant,
                                                          const Occasion& occasion) const;
 
-  [[gnu::noinline]] void renew(SizeClass& size_class, SizeSpan sizes);
   [[gnu::noinline]] void settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes);
   Selection select(const Occasion& occasion);
   [[gnu::noinline]] void select_again(const Occasion& occasion, Selection& selection);
-  [[gnu::noinline]] Variant* extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion);
   [[gnu::noinline]] void prepare_buffers(const Variant& variant, const SizeClass& size_class,
                                          const Call& call, CUstream stream);
   void run(const Selection& selection, const Occasion& occasion, Call& call, CUstream stream);
@@ -110,6 +130,20 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
                                      CUstream stream);
   Selection select_described(SizeClass& size_class, SizeSpan sizes);
   [[nodiscard]] Choice choice_of(const Selection& selection) const;
+
+  // In chains.cpp.
+  [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
+  void add_chain(SizeClass& size_class, const tuner::Binding& binding);
+  [[gnu::noinline]] void renew(SizeClass& size_class, SizeSpan sizes);
+  [[gnu::noinline]] Variant* extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion);
+  [[nodiscard]] tuner::History history() const;
+  [[nodiscard]] std::unique_ptr<tuner::Knowledge> present_knowledge() const;
+  [[nodiscard]] std::uint64_t revision() const;
+  /// Has each class choose again at its next launch, from what the caches have now.
+  void refresh();
+  /// The same after background work on `size_class`, but so that launches find it all read already.
+  void refresh_in_background(SizeClass& size_class, const tuner::Binding& binding);
+  void mark_all_stale();
 
   // In misses.cpp.
   [[gnu::noinline]] void on_untuned_class(const Occasion& occasion, const ContextScope& scope,
@@ -125,10 +159,21 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void record_request(std::string problem, std::string layout, std::int64_t count);
   void warn_of_failure(std::string_view work, const std::exception& error);
 
-  /// Has the background thread run `work` on a copy of the call's arguments.
-  void in_background(
-      const Occasion& occasion, const ContextScope& scope, CUstream stream, std::string_view name,
-      std::function<void(const Services::Errand&, const std::function<tuner::Workload()>&)> work);
+  // In jobs.cpp.
+  /// Background work on a copy of a launch's arguments.
+  struct Job {
+    std::string_view name;  ///< Completes "the kernel was not".
+    std::function<bool()> needed;
+    std::function<bool(const Services::Errand&, tuner::Workload)>
+        work;                         ///< True if it may be asked for again.
+    std::function<void()> ask_again;  ///< Lets a later launch start such a job, as when GPU memory is short.
+  };
+  [[nodiscard]] bool can_start_work(const SizeClass& size_class, Mode mode, CUstream stream) const;
+  void start_in_background(const Occasion& occasion, const ContextScope& scope, CUstream stream, Job job);
+  struct Copy;
+  void run_job(SizeClass& size_class, const tuner::Binding& binding, const Job& job, Copy& copy,
+               const std::stop_token& stop);
+  void put_off(SizeClass& size_class, const Job& job, std::uint64_t bytes);
 
   // In tuning.cpp.
   tuner::Workload copy_now(const Occasion& occasion, const ContextScope& scope, CUstream stream) const;
@@ -139,7 +184,6 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   bool check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data);
   [[nodiscard]] bool tuned(const tuner::Binding& binding) const;
   [[nodiscard]] bool has_new_files(const tuner::Binding& binding) const;
-  void refresh();
 
   std::shared_ptr<Services> services_;
   std::size_t slot_count_;  ///< Of a launch.
@@ -151,11 +195,23 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   std::vector<tuner::Trait> traits_;
   std::atomic<std::int64_t> misses_ = 0;
   std::atomic<bool> warned_of_miss_ = false;
+  std::atomic<bool> warned_of_memory_ = false;
 
-  std::mutex mutex_;  ///< For all that writes to the table, and for `pinned_`. Held while compiling.
-  std::shared_ptr<tuner::History> pinned_;  ///< As it was at first use, in the modes that pin it.
-  AppendOnlyTable<SizeClass> classes_;
-  std::mutex tuning_mutex_;  ///< Makes threads that meet a cold kernel wait for one tuning run.
+  /// All that threads change. A forked child gets it anew.
+  struct OfThisProcess {
+    AppendOnlyTable<SizeClass> classes;
+
+    std::mutex mutex;  ///< Guards additions to `classes` and to their chains, and the next four.
+    std::unique_ptr<tuner::Knowledge> knowledge;  ///< In the pinned modes it stays as it was at first use.
+    std::uint64_t revision = 0;                   ///< Of the caches, just before `knowledge` was made.
+    /// Background runs that may end before all classes choose again.
+    std::size_t runs_until_renewal = 0;
+    std::shared_ptr<const cache::KernelRecord> record;
+
+    std::mutex tuning_mutex;  ///< Makes threads that meet a cold kernel wait for one tuning run.
+  };
+  OfThisProcess own_;
+  InForkedChild renewal_{[this] { start_afresh(own_); }};
 };
 
 }  // namespace autotune::runtime

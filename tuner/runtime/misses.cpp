@@ -1,51 +1,47 @@
 // What a Dispatcher does about a launch that has no winner to run.
 #include "tuner/runtime/dispatcher.hpp"
-#include "tuner/runtime/snapshot.hpp"
 #include "tuner/select/lessons.hpp"
 #include "tuner/spec/json_values.hpp"
 
 namespace autotune::runtime {
-namespace {
-
-/// Each waiting run holds a copy of its arguments in GPU memory.
-constexpr std::size_t kMaxBacklog = 4;
-
-/// Whether the work that a miss sets off in this mode can start. A capturing stream has no data to copy yet.
-bool can_start_work(Services& services, CUstream stream) {
-  const Mode mode = services.mode();
-  if (mode != Mode::tune && mode != Mode::background) return true;
-  return !is_capturing(services.driver(), stream) &&
-         (mode == Mode::tune || !(services.background().backlog() >= kMaxBacklog));
-}
-
-}  // namespace
 
 void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& scope, CUstream stream) {
   SizeClass& size_class = occasion.size_class;
-  const Mode mode = services_->mode();
-  if (!can_start_work(*services_, stream)) return;
+  const Mode mode = services_->mode_on(*size_class.device);
+  if (!size_class.requested.load(std::memory_order_relaxed) && !size_class.requested.exchange(true)) {
+    ++size_class.recorded;
+    try {
+      record_request(size_class.problem, "", 1);
+    } catch (const std::exception& error) {
+      warn_of_failure("recorded for warming", error);
+    }
+  }
+  if (!can_start_work(size_class, mode, stream)) return;
   // What runs meanwhile is compiled first, so that the tuning run finds it in the cache.
   if (Selection unused; mode == Mode::background) select_again(occasion, unused);
-  std::unique_lock turn(tuning_mutex_, std::defer_lock);
+  std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
   if (mode == Mode::tune) turn.lock();
   // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
   if (!(mode == Mode::tune ? size_class.missed.load() : size_class.missed.exchange(false))) return;
   const tuner::Binding binding = bind(size_class, occasion.sizes());
   try {
-    record_request(size_class.problem, "", 1);
-    ++size_class.recorded;
     if (mode == Mode::background)
-      in_background(occasion, scope, stream, "tuned",
-                    [this, binding](const Services::Errand& errand, const auto& data) {
-                      if (!tuned(binding))
-                        services_->tune(errand, binding.sizes(), data(), Retune::if_needed);
-                    });
+      start_in_background(occasion, scope, stream,
+                          {.name = "tuned",
+                           .needed = [this, binding] { return !tuned(binding); },
+                           .work =
+                               [this, binding](const Services::Errand& errand, tuner::Workload data) {
+                                 services_->tune(errand, binding.sizes(), std::move(data), Retune::if_needed);
+                                 return false;
+                               },
+                           .ask_again = [&size_class] { size_class.missed = true; }});
     if (mode == Mode::tune && !tuned(binding))
       tune_now(size_class, occasion.sizes(), copy_now(occasion, scope, stream), Retune::if_needed);
   } catch (const std::exception& error) {
     warn_of_failure("tuned", error);
   }
-  if (mode == Mode::tune) refresh();
+  if (mode != Mode::tune) return;
+  refresh();
   size_class.missed = false;
 }
 
@@ -86,31 +82,37 @@ std::uint64_t Dispatcher::kind_bit(const Occasion& occasion) const {
 void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, const ContextScope& scope,
                               CUstream stream) {
   SizeClass& size_class = occasion.size_class;
-  const Mode mode = services_->mode();
+  const Mode mode = services_->mode_on(*size_class.device);
   const std::uint64_t bit = kind_bit(occasion);
   // The tuning of a class checks its launch too.
   const bool tunes_first = selection.untuned && (mode == Mode::tune || mode == Mode::background);
   if (tunes_first || (size_class.unchecked_kinds.load(std::memory_order_relaxed) & bit) != 0 ||
-      !can_start_work(*services_, stream) || (size_class.unchecked_kinds.fetch_or(bit) & bit) != 0)
+      !can_start_work(size_class, mode, stream) || (size_class.unchecked_kinds.fetch_or(bit) & bit) != 0)
     return;
   const tuner::Case at = case_of(occasion);
   const tuner::Spec& spec = program_.spec();
   try {
     if (mode == Mode::tune) {
-      const std::lock_guard turn(tuning_mutex_);
+      const std::lock_guard turn(own_.tuning_mutex);
       if (check_now(size_class, at.sizes, copy_now(occasion, scope, stream)))
         size_class.unchecked_kinds &= ~bit;
     }
     if (mode == Mode::background)
-      in_background(occasion, scope, stream, "checked",
-                    [this, &size_class, bit, at](const Services::Errand& errand, const auto& data) {
-                      bool settled = false;
-                      services_->verify(errand, {.sizes = at.sizes, .workload = data(), .sanitize = false},
-                                        settled);
-                      refresh();
-                      if (settled) size_class.unchecked_kinds &= ~bit;
-                    });
-    if (mode == Mode::best_known)
+      start_in_background(
+          occasion, scope, stream,
+          {.name = "checked",
+           .needed = [] { return true; },
+           .work =
+               [this, at](const Services::Errand& errand, tuner::Workload data) {
+                 bool settled = false;
+                 services_->verify(
+                     errand, {.sizes = at.sizes, .workload = std::move(data), .sanitize = false}, settled);
+                 return settled;
+               },
+           .ask_again = [&size_class, bit] { size_class.unchecked_kinds &= ~bit; }});
+    // Background work may be put off for good, so there too `warm` must hear of the launch.
+    if ((mode == Mode::best_known || mode == Mode::background) &&
+        (size_class.recorded_kinds.fetch_or(bit) & bit) == 0)
       record_request(tuner::json_text(tuner::sizes_json(spec, at.sizes)), tuner::layout_text(spec, at), 0);
   } catch (const std::exception& error) {
     warn_of_failure("checked", error);
@@ -155,7 +157,7 @@ void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occas
 
 /// A pinned kernel is expected to be tuned, so an edit that has cost it its winners must not pass in silence.
 void Dispatcher::warn_of_other_versions() {
-  if (!history()->winners().empty()) return;
+  if (!history().winners().empty()) return;
   const std::string& name = program_.spec().name;
   const bool edited = services_->with_store([&](cache::Store& store) {
     return std::ranges::any_of(store.kernels_named(name),
@@ -169,26 +171,30 @@ void Dispatcher::warn_of_other_versions() {
 }
 
 void Dispatcher::record_request(std::string problem, std::string layout, std::int64_t count) {
-  services_->with_store([&](cache::Store& store) {
-    store.put_kernel(program_.record());
-    store.put_request({program_.identity(), std::move(problem), count, std::move(layout), program_.tag()});
-  });
+  std::unique_lock lock(own_.mutex);
+  if (!own_.record) own_.record = std::make_shared<cache::KernelRecord>(program_.record());
+  auto kernel = own_.record;
+  lock.unlock();
+  services_->recorder().add(
+      std::move(kernel), {program_.identity(), std::move(problem), count, std::move(layout), program_.tag()});
+  // So that a process which is killed next has still recorded it. A server would rather not wait.
+  if (services_->mode() != Mode::background) services_->recorder().wait(Seconds(0.1));
 }
 
 void Dispatcher::record_use() noexcept {
   if (services_->pinned()) return;
   try {
-    const std::lock_guard lock(mutex_);
-    std::optional<cache::KernelRecord> kernel;
-    classes_.for_each([&](SizeClass& size_class) {
-      const std::int64_t more = size_class.launches - size_class.recorded;
-      if (more <= 0 || !size_class.tunable) return;
-      if (!kernel) kernel = program_.record();
-      services_->with_store([&](cache::Store& store) {
-        store.note_use(*kernel, {kernel->kernel, size_class.problem, more, "", program_.tag()});
-        size_class.recorded += more;
-      });
+    std::vector<cache::RequestRecord> uses;
+    const std::lock_guard lock(own_.mutex);
+    own_.classes.for_each([&](SizeClass& size_class) {
+      const std::int64_t launches = Visit::launches(size_class),
+                         more = launches - size_class.recorded.exchange(launches);
+      if (more > 0 && size_class.tunable)
+        uses.push_back({program_.identity(), size_class.problem, more, "", program_.tag()});
     });
+    if (uses.empty()) return;
+    services_->recorder().wait(Seconds(0.1));
+    services_->with_store([&](cache::Store& store) { store.note_use(program_.record(), uses); });
   } catch (...) {
     return;  // The counts only decide what is tuned first.
   }
@@ -197,24 +203,6 @@ void Dispatcher::record_use() noexcept {
 void Dispatcher::warn_of_failure(std::string_view work, const std::exception& error) {
   services_->warn(fmt::format("{} was not {}, and runs with the best configuration that is known: {}",
                               program_.spec().name, work, error.what()));
-}
-
-void Dispatcher::in_background(
-    const Occasion& occasion, const ContextScope& scope, CUstream stream, std::string_view name,
-    std::function<void(const Services::Errand&, const std::function<tuner::Workload()>&)> work) {
-  if (!services_->background().backlog()) return;  // The Session has ended.
-  const tuner::Binding binding = bind(occasion.size_class, occasion.sizes());
-  const auto snapshot =
-      std::make_shared<Snapshot>(services_->driver(), scope, stream, binding, *occasion.call, true);
-  services_->background().add([self = shared_from_this(), device = occasion.size_class.device, snapshot, name,
-                               work = std::move(work)](const std::stop_token& stop) {
-    try {
-      work({self->program_, *device, stop, true}, [&] { return snapshot->finish(stop); });
-    } catch (const std::exception& error) {
-      if (!stop.stop_requested()) self->warn_of_failure(name, error);
-    }
-    self->refresh();  // Even a run that fails may have found something wrong.
-  });
 }
 
 }  // namespace autotune::runtime

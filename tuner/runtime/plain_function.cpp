@@ -29,21 +29,20 @@ const PlainFunction::Instance& PlainFunction::instance(const ContextScope& scope
   if (const Instance* known = instances_.find(scope.id(), matches)) return *known;
 
   const jit::Device& device = services_->device(scope.device());
-  const jit::Binary binary = services_->binary(recipe_, device);
+  const auto [binary, loaded] = services_->build(recipe_, device, scope.id());
   if (!binary.ok())
     fail_input("{} does not compile for {} with {}:\n{}", recipe_.kernel, device.describe(),
                services_->toolkit(device).describe(), binary.log);
   if (!signature_) signature_.emplace(recipe_.kernel, binary.parameters);
-  const Loaded loaded = services_->load(binary, recipe_, scope.id());
-  loaded.function.allow_shared(device.shared_per_block - loaded.resources.shared_bytes);
-  return instances_.add(scope.id(), std::make_unique<Instance>(Instance{scope.id(), device, loaded}));
+  loaded->function.allow_shared(device.shared_per_block - loaded->resources.shared_bytes);
+  return instances_.add(scope.id(), std::make_unique<Instance>(Instance{scope.id(), device, *loaded}));
 }
 
 void PlainFunction::launch(CUstream stream, const LaunchShape& shape, std::span<const Arg> args) {
   Call call;
   signature_->pack(args, nullptr, call);
   if (shape.grid.x == 0 || shape.grid.y == 0 || shape.grid.z == 0) return;
-  const ContextScope scope(services_->driver(), stream, call.device);
+  const ContextScope scope(services_->driver(), stream, call);
   const Instance& here = instance(scope);
   const jit::Geometry geometry{.grid = {shape.grid.x, shape.grid.y, shape.grid.z},
                                .block = {shape.block.x, shape.block.y, shape.block.z},

@@ -28,6 +28,10 @@ class PlainFunction {
   std::optional<Signature> signature_;  ///< Set by the constructor.
   std::mutex mutex_;
   AppendOnlyTable<Instance> instances_;
+  InForkedChild renewal_{[this] {
+    start_afresh(mutex_);
+    start_afresh(instances_);
+  }};
 };
 
 }  // namespace autotune::runtime

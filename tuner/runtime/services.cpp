@@ -1,5 +1,6 @@
 #include "tuner/runtime/services.hpp"
 
+#include "base/once.hpp"
 #include "jit/stored.hpp"
 #include "jit/target.hpp"
 #include "tuner/measure/capacity.hpp"
@@ -22,39 +23,49 @@ Environment environment_with(const Options& options) {
   return environment;
 }
 
+Environment with_no_warnings_given(Environment environment) {
+  environment.warn_once = std::make_shared<WarnOnce>();
+  return environment;
+}
+
 }  // namespace
+
+Services::OfThisProcess::OfThisProcess(Services& services)
+    : environment(with_no_warnings_given(services.environment_)),
+      store(environment, [&services](const std::string& message) { services.warn(message); }),
+      recorder(environment, [&services](const std::string& message) { services.warn(message); }) {}
 
 Services::Services(Options options)
     : options_(std::move(options)),
       environment_(environment_with(options_)),
+      budget_(options_.budget.empty() ? tuner::Budget() : tuner::parse_budget(options_.budget)),
       mode_(options_.mode               ? *options_.mode
             : environment_.mode.empty() ? Mode::best_known
                                         : mode_named(environment_.mode)),
-      budget_(options_.budget.empty() ? tuner::Budget() : tuner::parse_budget(options_.budget)),
-      store_(environment_, [this](const std::string& message) { warn(message); }) {
+      own_(*this) {
   if (options_.jobs < 0 || options_.jobs > 1024)
     fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
   // Opening the cache takes as long as reading a spec, which the caller does next, so the two overlap.
-  opening_ = std::async([this] { with_store([](cache::Store& store) { store.winners({}); }); });
+  own_.opening = std::async([this] { with_store([](cache::Store& store) { store.winners({}); }); });
 }
 
 const jit::Driver& Services::start_driver() {
-  const std::lock_guard lock(mutex_);
-  if (!driver_) ready_driver_.store(&driver_.emplace(environment_), std::memory_order_release);
-  return *driver_;
+  const std::lock_guard lock(own_.mutex);
+  if (!own_.driver) own_.ready_driver.store(&own_.driver.emplace(environment_), std::memory_order_release);
+  return *own_.driver;
 }
 
 const jit::Device& Services::device(int ordinal) {
   const jit::Driver& api = driver();
-  const std::lock_guard lock(mutex_);
-  if (opening_.valid()) opening_.get();  // The cache is needed next, and no thread is left unjoined.
-  if (!devices_.contains(ordinal)) devices_[ordinal] = jit::query_device(api, ordinal);
-  return devices_[ordinal];
+  const std::lock_guard lock(own_.mutex);
+  if (own_.opening.valid()) own_.opening.get();  // The cache is needed next, and no thread is left unjoined.
+  if (!own_.devices.contains(ordinal)) own_.devices[ordinal] = jit::query_device(api, ordinal);
+  return own_.devices[ordinal];
 }
 
 const jit::Compiler& Services::compiler_for(const jit::Device& device) {
-  const std::lock_guard lock(compilers_mutex_);
-  return compilers_.try_emplace(device.cc, environment_, device).first->second;
+  const std::lock_guard lock(own_.compilers_mutex);
+  return own_.compilers.try_emplace(device.cc, environment_, device).first->second;
 }
 
 jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& device,
@@ -89,33 +100,44 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   return binary;
 }
 
-Loaded Services::load(const jit::Binary& binary, const jit::Recipe& recipe, ContextId context) {
-  const std::pair key(context, recipe.digest());
-  if (const std::lock_guard lock(mutex_); loaded_.contains(key)) return loaded_.at(key);
-  const BesideCapture beside(driver());
-  jit::Module module(driver(), binary.image);
-  Loaded loaded{module.function(binary.entry), {}, binary.resources};
-  if (loaded.resources.registers == 0) loaded.resources = loaded.function.resources();
-  for (const std::string& symbol : binary.symbols) loaded.symbols.push_back(module.variable(symbol));
-  module.keep_loaded();
-  const std::lock_guard lock(mutex_);
-  return loaded_.try_emplace(key, std::move(loaded)).first->second;
+Built Services::build(const jit::Recipe& recipe, const jit::Device& device, ContextId context,
+                      const std::string& compiler) {
+  const std::tuple key(context, recipe.digest(), compiler);
+  if (const std::lock_guard lock(own_.mutex); own_.built.contains(key)) return own_.built.at(key);
+  Built built{binary(recipe, device, compiler)};
+  if (built.binary.ok()) built.loaded = load_once(driver(), built.binary, context);
+  std::string().swap(built.binary.image);
+  const std::lock_guard lock(own_.mutex);
+  if (built.binary.repeatable()) own_.built.try_emplace(key, built);
+  return built;
+}
+
+Mode Services::mode_on(const jit::Device& device) {
+  if (!device.mps || environment_.tune_under_mps || (mode_ != Mode::tune && mode_ != Mode::background))
+    return mode_;
+  if (!own_.warned_of_mps.exchange(true))
+    warn(
+        "launches tune nothing, since the GPU is shared through MPS, where a variant that faults ends every "
+        "process. "
+        "Their misses are recorded for `autotune warm`. AUTOTUNE_TUNE_UNDER_MPS=1 accepts the risk");
+  return Mode::best_known;
 }
 
 void Services::with_tuner(const Errand& errand,
                           const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work) {
-  std::unique_lock turn(tuning_mutex_, std::defer_lock);
+  std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
   while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
     if (errand.stop.stop_requested()) fail_cancelled();
   tuner::TuneOptions options;
   options.budget = budget_;
   options.replace_loaded = true;
   options.compile.jobs = static_cast<std::size_t>(options_.jobs);
-  if (errand.in_background && options_.jobs == 0)
+  options.beside_application = errand.memory_limit.has_value();
+  if (options.beside_application && options_.jobs == 0)
     options.compile.jobs = (tuner::Capacity::current().compile_jobs() + 1) / 2;
   tuner::Tuner tuner(
-      {environment_, 0, errand.device.uuid}, [this](const std::string& message) { warn(message); },
-      errand.stop);
+      {own_.environment, 0, errand.device.uuid, errand.memory_limit},
+      [this](const std::string& message) { warn(message); }, errand.stop);
   // Where the cache's file cannot be used, each Store has a memory of its own.
   with_store([&](const cache::Store& store) { tuner.store().take_missed_writes(store); });
   const auto hand_back = [&] {
@@ -149,13 +171,13 @@ tuner::Findings Services::verify(const Errand& errand, const tuner::VerifyReques
 }
 
 void Services::set_miss_handler(std::function<void(const Miss&)> handler) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(own_.mutex);
   on_miss_.swap(handler);
 }
 
 void Services::tell(const Miss& miss) noexcept {
   try {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(own_.mutex);
     const auto handler = on_miss_;
     lock.unlock();
     if (handler) handler(miss);
@@ -172,17 +194,23 @@ std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
                               .add("spec", program.bundle().spec)
                               .add("tag", program.tag())
                               .finish();
-  const std::lock_guard lock(mutex_);
-  std::erase_if(dispatchers_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<Dispatcher> shared = dispatchers_[key].lock();
-  if (!shared) dispatchers_[key] = shared = std::make_shared<Dispatcher>(self, std::move(program));
+  const std::lock_guard lock(own_.mutex);
+  std::erase_if(own_.dispatchers, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Dispatcher> shared = own_.dispatchers[key].lock();
+  if (!shared) own_.dispatchers[key] = shared = std::make_shared<Dispatcher>(self, std::move(program));
   return shared;
 }
 
+void Services::wait() {
+  own_.background.wait();
+  own_.recorder.wait(Seconds(60));
+}
+
 void Services::close() noexcept {
-  background_.end();
-  std::unique_lock lock(mutex_);
-  const auto dispatchers = std::exchange(dispatchers_, {});
+  own_.background.end();
+  own_.recorder.end();
+  std::unique_lock lock(own_.mutex);
+  const auto dispatchers = std::exchange(own_.dispatchers, {});
   lock.unlock();
   for (const auto& entry : dispatchers)
     if (const auto dispatcher = entry.second.lock()) dispatcher->record_use();
@@ -190,7 +218,7 @@ void Services::close() noexcept {
 
 void Services::warn(const std::string& message) noexcept {
   try {
-    if (const std::lock_guard lock(warnings_mutex_); !warnings_.insert(message).second) return;
+    if (const std::lock_guard lock(own_.warnings_mutex); !own_.warnings.insert(message).second) return;
     options_.on_warning ? options_.on_warning(message)
                         : fmt::print(stderr, "autotune: warning: {}\n", message);
   } catch (...) {

@@ -6,18 +6,18 @@
 
 #include "cache/store.hpp"
 #include "jit/compiler.hpp"
-#include "jit/module.hpp"
 #include "tuner/measure/tuner.hpp"
 #include "tuner/runtime/background.hpp"
-#include "tuner/runtime/context.hpp"
+#include "tuner/runtime/memory_share.hpp"
+#include "tuner/runtime/miss_recorder.hpp"
+#include "tuner/runtime/modules.hpp"
 
 namespace autotune::runtime {
 
-/// A kernel that is loaded into one context.
-struct Loaded {
-  jit::Function function;
-  std::vector<jit::DeviceSpan> symbols;
-  jit::Resources resources;  ///< Last, since a warm launch reads only the others.
+/// The outcome of a compile, without its image, and the kernel if that has one.
+struct Built {
+  jit::Binary binary;
+  std::optional<Loaded> loaded;
 };
 
 /// What the kernels of one Session share. Thread-safe, and each part starts when it is first needed.
@@ -27,10 +27,17 @@ class Services {
 
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] bool pinned() const { return mode_ == Mode::pinned || mode_ == Mode::strict; }
-  [[nodiscard]] Background& background() { return background_; }
+  [[nodiscard]] Background& background() { return own_.background; }
+  [[nodiscard]] MissRecorder& recorder() { return own_.recorder; }
+  [[nodiscard]] MemoryShare& memory_share() { return own_.memory_share; }
+  [[nodiscard]] const Environment& environment() const { return environment_; }
+
+  /// What a miss does on `device`. Under MPS, where a variant's fault would end the application, it tunes
+  /// nothing unless the user has allowed that.
+  Mode mode_on(const jit::Device& device);
 
   const jit::Driver& driver() {
-    if (const jit::Driver* ready = ready_driver_.load(std::memory_order_acquire)) [[likely]]
+    if (const jit::Driver* ready = own_.ready_driver.load(std::memory_order_acquire)) [[likely]]
       return *ready;
     return start_driver();
   }
@@ -40,26 +47,25 @@ class Services {
 
   template <class Work>
   auto with_store(const Work& work) {
-    const std::lock_guard lock(store_mutex_);
-    return work(store_);
+    const std::lock_guard lock(own_.store_mutex);
+    return work(own_.store);
   }
 
-  /// From the cache, without loading NVRTC, or else compiled in this process, which needs no worker.
-  /// `compiler` names the one whose binary is preferred.
-  jit::Binary binary(const jit::Recipe& recipe, const jit::Device& device, const std::string& compiler = {});
+  /// Loads `recipe` into the current context, once. Its binary comes from the cache, without loading NVRTC,
+  /// or else is compiled in this process, which needs no worker. `compiler` names the one whose binary is
+  /// preferred.
+  Built build(const jit::Recipe& recipe, const jit::Device& device, ContextId context,
+              const std::string& compiler = {});
 
   /// It loads NVRTC.
   const jit::Toolkit& toolkit(const jit::Device& device) { return compiler_for(device).toolkit(); }
-
-  /// Into the current context, where it stays: a graph that holds the kernel may outlive all of autotune.
-  Loaded load(const jit::Binary& binary, const jit::Recipe& recipe, ContextId context);
 
   /// Where and how a Tuner is to work.
   struct Errand {
     const tuner::Program& program;
     const jit::Device& device;
     std::stop_token stop;
-    bool in_background = false;
+    std::optional<std::uint64_t> memory_limit;  ///< Set for work in the background.
   };
 
   /// Throws if nothing worked.
@@ -75,6 +81,9 @@ class Services {
   /// The dispatcher for `program`, shared with any Kernel that has the same one.
   std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, const std::shared_ptr<Services>& self);
 
+  /// Returns once background tuning and the recording of misses have nothing left to do.
+  void wait();
+
   /// Ends background tuning, and records the use of the kernels, which may never be destroyed.
   void close() noexcept;
 
@@ -84,32 +93,45 @@ class Services {
  private:
   [[gnu::noinline]] const jit::Driver& start_driver();
   const jit::Compiler& compiler_for(const jit::Device& device);
+  jit::Binary binary(const jit::Recipe& recipe, const jit::Device& device, const std::string& compiler);
 
   /// One Tuner at a time, since two would disturb each other's times.
   void with_tuner(const Errand& errand, const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work);
 
+  /// All that threads change. A forked child gets it anew.
+  struct OfThisProcess {
+    explicit OfThisProcess(Services& services);
+
+    std::atomic<const jit::Driver*> ready_driver = nullptr;
+    Environment environment;  ///< With its own record of the warnings given.
+
+    std::mutex mutex;  ///< Guards the next four, and Services::on_miss_. It is never held for long.
+    std::optional<jit::Driver> driver;
+    std::map<int, jit::Device> devices;
+    std::map<std::string, std::weak_ptr<Dispatcher>> dispatchers;
+    std::map<std::tuple<ContextId, std::string, std::string>, Built> built;  ///< By recipe and compiler.
+
+    std::atomic<bool> warned_of_mps = false;
+    std::mutex warnings_mutex;
+    std::set<std::string> warnings;
+    std::mutex compilers_mutex;
+    std::map<int, jit::Compiler> compilers;  ///< By compute capability: an old GPU needs an old NVRTC.
+    std::mutex store_mutex;
+    cache::Store store;
+    std::future<void> opening;  ///< After the store, since its destructor waits for it.
+    std::timed_mutex tuning_mutex;
+    MemoryShare memory_share;
+    MissRecorder recorder;
+    Background background;
+  };
+
   Options options_;
   Environment environment_;
-  Mode mode_;
   tuner::Budget budget_;
-
-  std::mutex mutex_;  ///< For the members down to the next blank line. Never held for long.
-  std::optional<jit::Driver> driver_;
-  std::map<int, jit::Device> devices_;
-  std::map<std::string, std::weak_ptr<Dispatcher>> dispatchers_;
-  std::map<std::pair<ContextId, std::string>, Loaded> loaded_;
   std::function<void(const Miss&)> on_miss_;
-
-  std::atomic<const jit::Driver*> ready_driver_ = nullptr;
-  std::mutex compilers_mutex_;
-  std::map<int, jit::Compiler> compilers_;  ///< By compute capability: an old GPU needs an old NVRTC.
-  std::mutex warnings_mutex_;
-  std::set<std::string> warnings_;
-  std::mutex store_mutex_;
-  cache::Store store_;
-  std::future<void> opening_;  ///< After the store, since its destructor waits for it.
-  std::timed_mutex tuning_mutex_;
-  Background background_;
+  Mode mode_;
+  OfThisProcess own_;
+  InForkedChild renewal_{[this] { start_afresh(own_, *this); }};
 };
 
 }  // namespace autotune::runtime

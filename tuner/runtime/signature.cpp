@@ -154,6 +154,7 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const 
       refuse(slot, fmt::format("is on GPU {}, and an earlier one on GPU {}", arg.device, call.device));
     call.device = arg.device;
   }
+  call.finds_device |= arg.device == AUTOTUNE_FIND_DEVICE;
   call.has_lengths |= arg.bytes >= 0 || address == 0;
   call.unusual |= address == 0;
   return address;
@@ -179,7 +180,7 @@ void Signature::pack(std::span<const Arg> args, const Problem* sizes, Call& call
     call.words[i] = word;
     call.pointers[i] = &call.words[i];
     const bool common = (shortcut.accepts & pair_bit(arg.kind, arg.element)) != 0 &&
-                        (word & shortcut.forbidden) == 0 && (arg.device & arg.bytes) < 0 &&
+                        (word & shortcut.forbidden) == 0 && (arg.device & arg.bytes) == -1 &&
                         (word != 0 || !shortcut.nonzero);
     if (!common) [[unlikely]]
       pack_one(i, call);

@@ -22,7 +22,8 @@ struct Call {
   std::span<const Arg> args;
   std::size_t size_count = 0;
   int device = -1;
-  bool has_lengths = false;  ///< Some buffer is null or of known length, so its size is worth checking.
+  bool finds_device = false;  ///< Some buffer has AUTOTUNE_FIND_DEVICE.
+  bool has_lengths = false;   ///< Some buffer is null or of known length, so its size is worth checking.
   bool unusual = false;  ///< Some buffer is null, or some number was given as bytes and is not in `words`.
   std::array<std::int64_t, 3 * tuner::kMaxNames + tuner::Spec::builtin_count> numbers;
   std::array<tuner::Bits, 2 * tuner::kMaxNames> words;  ///< For each argument: its number or its address.

@@ -5,27 +5,10 @@
 
 namespace autotune::runtime {
 
-Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, CUstream stream,
-                   const tuner::Binding& binding, const Call& call, bool deferred)
-    : driver_(driver), context_(scope.handle()), context_id_(scope.id()) {
-  lay_out(binding, call);
-  const BesideCapture beside(driver);
-  std::size_t total = 0;
-  for (const tuner::Region& region : workload_.regions) total += region.bytes;
-  if (deferred && total > 0) {
-    staging_ = jit::DeviceMemory(driver, total);
-    CUdeviceptr next = staging_.address();
-    for (std::size_t i = 0; i < sources_.size(); next += workload_.regions[i++].bytes)
-      if (const std::size_t bytes = workload_.regions[i].bytes; bytes > 0)
-        driver.check(driver.copy(next, std::exchange(sources_[i], next), bytes, stream),
-                     "copying the arguments");
-  }
-  driver.check(driver.event_create(&ready_, CU_EVENT_DISABLE_TIMING), "copying the arguments");
-  driver.check(driver.event_record(ready_, stream), "copying the arguments");
-}
-
 /// Buffers that overlap become views of one region.
-void Snapshot::lay_out(const tuner::Binding& binding, const Call& call) {
+Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const tuner::Binding& binding,
+                   const Call& call)
+    : driver_(driver), context_(scope.handle()), context_id_(scope.id()) {
   const std::vector<tuner::Argument>& arguments = binding.spec().arguments;
   std::vector<std::pair<CUdeviceptr, std::size_t>> by_address;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -56,6 +39,20 @@ void Snapshot::lay_out(const tuner::Binding& binding, const Call& call) {
     users.back() += view.count > 0 ? 1 : 0;
   }
   for (tuner::View& view : workload_.views) view.poisoned = view.poisoned && users[view.region] == 1;
+}
+
+void Snapshot::start(CUstream stream, bool deferred) {
+  const auto check = [&](CUresult result) { driver_.check(result, "copying the arguments"); };
+  const BesideCapture beside(driver_);
+  if (deferred && workload_.bytes() > 0) {
+    staging_ = jit::DeviceMemory(driver_, workload_.bytes());
+    CUdeviceptr next = staging_.address();
+    for (std::size_t i = 0; i < sources_.size(); next += workload_.regions[i++].bytes)
+      if (const std::size_t bytes = workload_.regions[i].bytes; bytes > 0)
+        check(driver_.copy(next, std::exchange(sources_[i], next), bytes, stream));
+  }
+  check(driver_.event_create(&ready_, CU_EVENT_DISABLE_TIMING));
+  check(driver_.event_record(ready_, stream));
 }
 
 tuner::Workload Snapshot::finish(const std::stop_token& stop) {

@@ -11,19 +11,24 @@ namespace autotune::runtime {
 /// there.
 class Snapshot {
  public:
-  /// With `deferred`, it only queues a copy within the GPU, so the caller may go on at once. Without, the
-  /// caller must queue nothing that changes the buffers until `finish` has returned.
-  Snapshot(const jit::Driver& driver, const ContextScope& scope, CUstream stream,
-           const tuner::Binding& binding, const Call& call, bool deferred);
+  /// It only lays the arguments out.
+  Snapshot(const jit::Driver& driver, const ContextScope& scope, const tuner::Binding& binding,
+           const Call& call);
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
   ~Snapshot() { release(); }
+
+  /// Without contents.
+  [[nodiscard]] const tuner::Workload& layout() const { return workload_; }
+
+  /// With `deferred`, it only queues a copy within the GPU, so the caller may go on at once. Without, the
+  /// caller must queue nothing that changes the buffers until `finish` has returned.
+  void start(CUstream stream, bool deferred);
 
   /// Brings the data to the host. Call it once, on any thread.
   tuner::Workload finish(const std::stop_token& stop);
 
  private:
-  void lay_out(const tuner::Binding& binding, const Call& call);
   void release() noexcept;
 
   const jit::Driver& driver_;

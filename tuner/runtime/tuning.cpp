@@ -11,13 +11,13 @@ tuner::Workload Dispatcher::copy_now(const Occasion& occasion, const ContextScop
   if (is_capturing(services_->driver(), stream))
     fail_input("{}: the arguments cannot be copied while the stream is capturing a graph",
                program_.spec().name);
-  return Snapshot(services_->driver(), scope, stream, bind(occasion.size_class, occasion.sizes()),
-                  *occasion.call, false)
-      .finish({});
+  Snapshot snapshot(services_->driver(), scope, bind(occasion.size_class, occasion.sizes()), *occasion.call);
+  snapshot.start(stream, false);
+  return snapshot.finish({});
 }
 
 bool Dispatcher::tuned(const tuner::Binding& binding) const {
-  return tuner::Selector(history(), binding).tuned();
+  return tuner::Selector(*present_knowledge(), binding).tuned();
 }
 
 /// A deployed application need not have the data files that its winners were tuned on.
@@ -30,16 +30,10 @@ bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
         return is_missing(argument.fill) || is_missing(argument.expected);
       }))
     return false;
-  return !tuner::Selector(history(), binding).tuned_on(tuner::file_data_name(spec));
+  return !tuner::Selector(*present_knowledge(), binding).tuned_on(tuner::file_data_name(spec));
 }
 
-void Dispatcher::refresh() {
-  if (services_->pinned()) return;
-  const std::lock_guard lock(mutex_);
-  classes_.for_each([](SizeClass& size_class) { size_class.stale = true; });
-}
-
-/// Needs `tuning_mutex_`.
+/// Needs `own_.tuning_mutex`.
 void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data,
                           Retune retune) {
   try {
@@ -52,7 +46,7 @@ void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<t
   size_class.missed = false;
 }
 
-/// Needs `tuning_mutex_`. True if the winner is now known to be right or wrong there.
+/// Needs `own_.tuning_mutex`. True if the winner is now known to be right or wrong there.
 bool Dispatcher::check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data) {
   bool settled = false;
   services_->verify(errand(size_class),
@@ -66,7 +60,8 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
-  const std::lock_guard turn(tuning_mutex_);
+  const std::lock_guard turn(own_.tuning_mutex);
+  const Visit visit(size_class);
   if (!size_class.tunable || services_->pinned()) return choice_of(select_described(size_class, sizes));
   const bool known = !size_class.stale && !size_class.chain.load()->untuned;
   if (retune == Retune::force || !(known || tuned(bind(size_class, sizes))) ||
@@ -83,12 +78,13 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
 Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args, Retune retune) {
   Call call;
   signature_.pack(args, &sizes, call);
-  const ContextScope scope(services_->driver(), stream, call.device);
+  const ContextScope scope(services_->driver(), stream, call);
   SizeClass& size_class = class_of(scope, call.sizes());
   check_lengths(size_class, call);
   if (size_class.empty) return {};
   const Occasion occasion = occasion_of(size_class, call);
-  const std::lock_guard turn(tuning_mutex_);
+  const std::lock_guard turn(own_.tuning_mutex);
+  const Visit visit(size_class);
   if (!size_class.tunable || services_->pinned()) return choice_of(select(occasion));
 
   const tuner::Binding binding = bind(size_class, call.sizes());
@@ -97,7 +93,7 @@ Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<cons
   tuner::Workload data = copy_now(occasion, scope, stream);
   const auto own_sizes = program_.tag().empty() ? std::optional(binding.sizes()) : std::nullopt;
   if (retune == Retune::force ||
-      !tuner::Selector(history(), binding).tuned_on(tuner::real_data_name(data), own_sizes)) {
+      !tuner::Selector(*present_knowledge(), binding).tuned_on(tuner::real_data_name(data), own_sizes)) {
     tune_now(size_class, call.sizes(), std::move(data), retune);
   } else {
     if (size_class.chain.load()->untuned) refresh();  // Another process has tuned it.
@@ -112,7 +108,8 @@ Verification Dispatcher::verify(const Problem& problem) {
   const tuner::Sizes sizes = to_sizes(spec, problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
-  const std::lock_guard turn(tuning_mutex_);
+  const std::lock_guard turn(own_.tuning_mutex);
+  const Visit visit(size_class);
   bool settled = false;
   const tuner::Findings findings = services_->verify(errand(size_class), {.sizes = sizes}, settled);
   refresh();
@@ -131,10 +128,11 @@ void Dispatcher::capture(const fs::path& path, CUstream stream, const Problem& s
   Call call;
   signature_.pack(args, &sizes, call);
   const SizeSpan problem = call.sizes();
-  const ContextScope scope(services_->driver(), stream, call.device);
+  const ContextScope scope(services_->driver(), stream, call);
   SizeClass& size_class = class_of(scope, problem);
   check_lengths(size_class, call);
-  tuner::write_capture(path, program_, {problem.begin(), problem.end()},
+  const fs::path file = tuner::capture_destination(path, services_->environment());
+  tuner::write_capture(file, program_, {problem.begin(), problem.end()},
                        copy_now(occasion_of(size_class, call), scope, stream));
 }
 

@@ -111,6 +111,8 @@ void Variant::compute(Call& call, LaunchSlots slots) const {
 
 void Variant::load(Services& services, const tuner::Program& program, const jit::Device& device,
                    tuner::Sizes sizes, ContextId context) {
+  const std::lock_guard lock(loading_);
+  if (settled()) return;
   device_ = &device;
   failure_.config = proposal_.config;
   const auto within_limits = [&](const jit::Resources& resources) {
@@ -121,11 +123,11 @@ void Variant::load(Services& services, const tuner::Program& program, const jit:
   };
   if (within_limits({})) {
     const jit::Recipe recipe = proposal_.recipe(program, {program.spec(), device, std::move(sizes)});
-    const jit::Binary binary = services.binary(recipe, *device_, proposal_.compiler);
+    auto [binary, kernel] = services.build(recipe, device, context, proposal_.compiler);
     failure_.note(binary);
     if (binary.ok()) {
       tuner::check_signature(program.spec(), recipe.kernel, binary);
-      Loaded loaded = services.load(binary, recipe, context);
+      Loaded& loaded = *kernel;
       if (within_limits(loaded.resources)) {
         const bool fixed = block_rules_.empty();
         loaded.function.allow_shared(fixed ? fixed_.shared_bytes

@@ -11,7 +11,7 @@ namespace autotune::runtime {
 using tuner::Proposal;
 
 /// One configuration in one context, with all worked out that does not depend on the sizes.
-/// `load` needs the dispatcher's lock; the rest is lock-free.
+/// Thread-safe, and only `load` takes a lock.
 class Variant {
  public:
   Variant(const tuner::Binding& binding, Proposal proposal);
@@ -115,6 +115,7 @@ class Variant {
   const jit::Device* device_ = nullptr;
   Proposal proposal_;
   tuner::Trial failure_;
+  std::mutex loading_;
   std::atomic<Demand> too_large_{Demand{}};
 };
 

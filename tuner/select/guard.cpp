@@ -162,6 +162,12 @@ Guard::Guard(const Spec& spec, std::vector<Check> checks) : checks_(std::move(ch
   sort_checks(spec);
 }
 
+void Guard::keep_only_failures() {
+  std::erase_if(checks_, std::not_fn(&Check::failed));
+  checks_.shrink_to_fit();
+  if (condemned_) condemned_ = std::ranges::find_if(checks_, &Check::by_sanitizer) - checks_.begin();
+}
+
 bool Guard::is_untied(const CaseView& at) const {
   try {
     return std::ranges::any_of(

@@ -13,7 +13,7 @@ enum class Evidence {
   vetoed,  ///< It lies outside the passes in a way in which a failure did.
 };
 
-/// Where a configuration may run, as far as its checks show. Immutable.
+/// Where a configuration may run, as far as its checks show.
 ///
 /// The passes make one Envelope, the roundest first, and one that would bring a failure inside stands for its
 /// own sizes alone. Cases that differ in their overlaps, or in which sizes are 0, vouch nothing for each
@@ -33,6 +33,8 @@ class Guard {
   [[nodiscard]] bool ties_integers() const { return !ties_.empty(); }
 
   [[nodiscard]] const std::vector<Check>& checks() const { return checks_; }
+  /// Drops the other `checks`, which changes no judgement.
+  void keep_only_failures();
   [[nodiscard]] bool has_pass() const { return has_pass_; }
   [[nodiscard]] bool has_failure() const { return has_failure_; }
 

@@ -56,8 +56,12 @@ void History::for_each_digest(const std::function<void(cache::Store&, const std:
 template <class Record, class Read>
 std::vector<Record> History::gather(const Read& read) {
   std::vector<Record> records;
-  for_each_digest([&](cache::Store& store, const std::string& digest) {
-    std::ranges::move(read(store, digest), std::back_inserter(records));
+  access_([&](cache::Store& store) {
+    // Rows move from the former digest to the present one, so in this order none is missed.
+    std::vector<Record> former;
+    if (!program_.former_identity().empty()) former = read(store, program_.former_identity());
+    records = read(store, program_.identity());
+    std::ranges::move(former, std::back_inserter(records));
   });
   return records;
 }
@@ -79,7 +83,6 @@ std::vector<cache::WinnerRecord> History::winners() {
 }
 
 std::vector<cache::WinnerRecord> History::winners_near(const Sizes& sizes) {
-  if (frozen_winners_) return *frozen_winners_;
   return adopted(gather<cache::WinnerRecord>([&](cache::Store& store, const std::string& digest) {
     return store.winners_in_class(Program::class_key(digest, sizes));
   }));

@@ -23,7 +23,7 @@ class History {
   /// For every GPU, driver, problem, tag and space.
   std::vector<cache::WinnerRecord> winners();
 
-  /// At least those whose sizes round up to the same powers of two as `sizes`.
+  /// At least those whose sizes round up to the same powers of two as `sizes`. `freeze` does not hold it.
   std::vector<cache::WinnerRecord> winners_near(const Sizes& sizes);
 
   /// The winner of the program's own space.
@@ -41,11 +41,13 @@ class History {
   /// The checks of `config` that hold on `device`; with `anywhere`, those of other GPUs too.
   std::vector<Check> checks(const Config& config, const jit::Device& device, bool anywhere = false);
 
-  /// Whether `config` has passed a probe on any GPU, as winners and their fallbacks have.
+  /// The configurations that have passed a probe on any GPU, as winners and their fallbacks have.
+  const std::vector<std::string>& probed_configs();
   bool probed(const Config& config);
 
   /// From now on, what it has once answered it always answers.
   void freeze();
+  [[nodiscard]] bool frozen() const { return frozen_winners_.has_value(); }
 
   [[nodiscard]] cache::CheckRecord record(const Config& config, const jit::Device& device,
                                           const Check& check) const;
@@ -59,7 +61,6 @@ class History {
 
   std::vector<cache::WinnerRecord> adopted(std::vector<cache::WinnerRecord> winners) const;
   std::vector<cache::CheckRecord> check_records(const std::string& config);
-  const std::vector<std::string>& probed_configs();
 
   const Program& program_;
   Access access_;

@@ -15,6 +15,80 @@ bool rules_out_default(const Guard& guard, const CaseView& at, bool has_referenc
   return guard.has_failure() && ((has_reference && !guard.has_pass()) || guard.judge(at) == Evidence::vetoed);
 }
 
+/// How a winner stands to one class of sizes on one GPU.
+struct Placed {
+  const Knowledge::Winner* winner;
+  Origin origin;
+  double
+      distance;  ///< In doublings of a size. All sizes of a class have the same, and so make the same choice.
+
+  bool operator<(const Placed& other) const {
+    return std::tie(distance, winner) < std::tie(other.distance, other.winner);
+  }
+};
+
+class Placer {
+ public:
+  Placer(const Program& program, const cache::TuningKey& key, const Binding& binding)
+      : space_(program.space()), key_(key), ranges_(class_of(binding.spec(), binding.sizes())) {
+    for (const SizeRange& range : ranges_)
+      logarithms_.push_back(std::log2(static_cast<double>(range.high) + 1));
+  }
+
+  Placed operator()(const Knowledge::Winner& winner) const {
+    const cache::WinnerRecord& record = winner.record;
+    const double remoteness = record.remoteness(key_);
+    const bool same_tag = record.key.tag == key_.tag, same_space = record.space == space_;
+    double distance = remoteness + (same_tag ? 0 : 1) + (same_space ? 0 : 0.2);
+    bool same_class = same_tag;
+    for (std::size_t i = 0; i < ranges_.size(); ++i) {
+      const auto [low, high] = ranges_[i];
+      const std::int64_t size = winner.sizes[i];
+      distance += std::abs(winner.logarithms[i] - logarithms_[i]) / 1e4;
+      if (ranges_[i].holds(size)) continue;
+      distance += std::max(1, std::abs(size_class(size) - size_class(std::clamp(size, low, high))));
+      same_class = false;
+    }
+    return {&winner,
+            remoteness >= cache::WinnerRecord::kOtherDriver ? Origin::other_gpu
+            : !same_class                                   ? Origin::other_size
+            : record.provisional || !same_space             ? Origin::provisional
+                                                            : Origin::exact,
+            distance};
+  }
+
+ private:
+  const std::string& space_;
+  const cache::TuningKey& key_;
+  std::vector<SizeRange> ranges_;
+  std::vector<double> logarithms_;
+};
+
+/// The class's own, the few nearest, and the nearest of each of the nearest configurations, in order. So a
+/// class takes no more memory for the winners of all others.
+std::vector<Placed> worth_keeping(std::vector<Placed>& all) {
+  constexpr std::ptrdiff_t kNearest = 6, kMostConfigs = 16;
+  std::vector<Placed> kept;
+  std::vector<std::optional<Placed>> by_config;
+  for (const Placed& placed : all) {
+    if (placed.origin <= Origin::provisional) kept.push_back(placed);
+    const std::size_t number = placed.winner->config_number;
+    if (number >= by_config.size()) by_config.resize(number + 1);
+    if (!by_config[number] || placed < *by_config[number]) by_config[number] = placed;
+  }
+  std::vector<Placed> leaders;
+  for (const std::optional<Placed>& leader : by_config)
+    if (leader) leaders.push_back(*leader);
+  for (auto [list, most] : {std::pair(&all, kNearest), std::pair(&leaders, kMostConfigs)}) {
+    const auto end = list->begin() + std::min(most, std::ssize(*list));
+    std::partial_sort(list->begin(), end, list->end());
+    kept.insert(kept.end(), list->begin(), end);
+  }
+  std::sort(kept.begin(), kept.end());
+  kept.erase(std::ranges::unique(kept, {}, &Placed::winner).begin(), kept.end());
+  return kept;
+}
+
 /// Two proposals of one name admit the same launches.
 std::string name_of(const Spec& spec, const Proposal& proposal) {
   std::string name =
@@ -44,14 +118,14 @@ bool Proposal::unconditional() const {
   return role != Role::checked && !guard->has_failure() && !(default_guard && default_guard->has_failure());
 }
 
-Selector::Selector(std::shared_ptr<History> history, const Binding& binding)
-    : history_(std::move(history)), spec_(binding.spec()), key_(history_->program().tuning_key(binding)) {
+Selector::Selector(Knowledge& knowledge, const Binding& binding)
+    : program_(knowledge.history().program()), spec_(binding.spec()), key_(program_.tuning_key(binding)) {
   for (const Parameter& parameter : spec_.parameters)
     fixed_values_.push_back(parameter.values.slots().empty() ? std::optional(parameter.values.evaluate({}))
                                                              : std::nullopt);
   // The cache's index knows only powers of two.
-  if (spec_.dispatch.empty()) set_sources(history_->winners_near(binding.sizes()), binding);
-  if (sources_.empty() || sources_[0].origin > Origin::provisional) set_sources(history_->winners(), binding);
+  if (spec_.dispatch.empty()) set_sources(knowledge.winners_near(binding.sizes()), binding);
+  if (sources_.empty() || sources_[0].origin > Origin::provisional) set_sources(knowledge.winners(), binding);
   if (!sources_.empty()) nearest_ = sources_[0].origin;
 }
 
@@ -70,35 +144,14 @@ bool Selector::among_values(const Config& config) const {
       });
 }
 
-void Selector::set_sources(const std::vector<cache::WinnerRecord>& winners, const Binding& binding) {
-  const std::vector<SizeRange> own_class = class_of(spec_, binding.sizes());
+void Selector::set_sources(const std::vector<Knowledge::Winner>& winners, const Binding& binding) {
+  const Placer place(program_, key_, binding);
+  std::vector<Placed> all;
+  all.reserve(winners.size());
+  for (const Knowledge::Winner& winner : winners) all.push_back(place(winner));
   sources_.clear();
-  for (const cache::WinnerRecord& winner : winners) {
-    auto sizes = parse_sizes(spec_, winner.key.problem);
-    if (!sizes) continue;
-    // In doublings of a size. It depends on the class alone, so all sizes of a class make the same choice.
-    double distance = winner.remoteness(key_);
-    bool same_class = winner.key.tag == key_.tag;
-    for (std::size_t i = 0; i < sizes->size(); ++i) {
-      const auto [low, high] = own_class[i];
-      const std::int64_t size = (*sizes)[i];
-      if (!own_class[i].holds(size))
-        distance += std::max(1, std::abs(size_class(size) - size_class(std::clamp(size, low, high))));
-      distance +=
-          std::abs(std::log2((static_cast<double>(size) + 1) / (static_cast<double>(high) + 1))) / 1e4;
-      same_class = same_class && own_class[i].holds(size);
-    }
-    const bool same_space = winner.space == history_->program().space();
-    distance += (winner.key.tag == key_.tag ? 0 : 1) + (same_space ? 0 : 0.2);
-    const bool here = std::tie(winner.key.gpu, winner.key.cc, winner.key.sm_count, winner.key.driver) ==
-                      std::tie(key_.gpu, key_.cc, key_.sm_count, key_.driver);
-    const Origin origin = !here                              ? Origin::other_gpu
-                          : !same_class                      ? Origin::other_size
-                          : winner.under_load || !same_space ? Origin::provisional
-                                                             : Origin::exact;
-    sources_.push_back({winner, std::move(*sizes), origin, distance});
-  }
-  std::ranges::stable_sort(sources_, {}, &Source::distance);
+  for (const auto& [winner, origin, distance] : worth_keeping(all))
+    sources_.push_back({winner->record, winner->sizes, origin, distance});
 }
 
 Proposal& Selector::queue_from(const Source& source, Config config, std::optional<double> time_ms) {
@@ -130,13 +183,15 @@ void Selector::queue_winners(bool own_only) {
     if (own(source) || !own_only) queue(source, false);
 }
 
-void Selector::queue_fallbacks() {
+void Selector::queue_fallbacks(History& history) {
   if (sources_.empty()) return;
   const Source& source = sources_[0];
-  std::vector<Trial> trials = history_->trials(source.winner.key);
+  const auto is_its_winner = [&](const std::string& config) { return config == source.winner.config; };
+  if (!spec_.constraints_complete && std::ranges::all_of(history.probed_configs(), is_its_winner)) return;
+  std::vector<Trial> trials = history.trials(source.winner.key);
   std::erase_if(trials, [&](const Trial& trial) {
     return !trial.ok() || trial.config == default_ ||
-           !(spec_.constraints_complete || history_->probed(trial.config));
+           !(spec_.constraints_complete || history.probed(trial.config));
   });
   std::ranges::stable_sort(trials, {}, &Trial::time_ms);
   for (Trial& trial : trials) {
@@ -181,61 +236,51 @@ void Selector::queue_stand_ins(const Binding& binding) {
       queue(space.config(*point), Role::last_resort);
 }
 
-bool Selector::refill(const Binding& binding) {
+bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
   switch (stage_++) {
     case 0:
       default_ = stated_default(binding);
       queue_winners(true);
       return true;
     case 1:
-      if (has_own()) {
-        queue_fallbacks();
-        set_sources(history_->winners(), binding);
-      }
+      if (has_own()) queue_fallbacks(knowledge.history());
+      return true;
+    case 2:
+      if (has_own()) set_sources(knowledge.winners(), binding);
       queue_winners(false);
-      if (!has_own()) queue_fallbacks();
+      return true;
+    case 3:
+      if (!has_own()) queue_fallbacks(knowledge.history());
       queue_default();
       return true;
     default:
-      if (stage_ > 3 && stand_ins_for_ == binding.slots()) return false;
+      if (stand_ins_for_ == binding.slots()) return false;
       queue_stand_ins(binding);
       stand_ins_for_ = binding.slots();
       return true;
   }
 }
 
-/// A configuration that needs no evidence is not blamed for a failure where the constraints now rule it out.
-std::shared_ptr<const Guard> Selector::guard_of(const Config& config, const Binding& binding, bool trusted) {
-  std::shared_ptr<const Guard>& guard = guards_[{config_text(spec_, config), trusted}];
-  if (guard) return guard;
-  std::vector<Check> checks = history_->checks(config, binding.device(), spec_.constraints_complete);
-  std::erase_if(checks, [&](const Check& check) {
-    return trusted && check.failed() && !check.by_sanitizer() &&
-           !bind_case(spec_, binding.device(), check.at).allows(config);
-  });
-  return guard = std::make_shared<Guard>(spec_, std::move(checks));
-}
-
-bool Selector::arm(Proposal& proposal, const Binding& binding) {
+bool Selector::arm(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const {
   if (!among_values(proposal.config)) return false;
   const Role role = proposal.role;
   proposal.has_reference = !spec_.reference.empty();
-  proposal.guard = guard_of(proposal.config, binding, role != Role::checked);
-  if (role >= Role::reference) proposal.default_guard = guard_of(default_, binding, true);
+  proposal.guard = knowledge.guard(proposal.config, binding.device(), role != Role::checked);
+  if (role >= Role::reference) proposal.default_guard = knowledge.guard(default_, binding.device(), true);
   if (role == Role::trusted && !proposal.guard->has_pass()) proposal.role = Role::checked;
   return role != Role::reference || proposal.guard->has_failure();
 }
 
-std::optional<Proposal> Selector::next(const Binding& binding) {
+std::optional<Proposal> Selector::next(Knowledge& knowledge, const Binding& binding) {
   // Another launch's stand-ins must not come before this one's own default.
-  if (stage_ > 2 && stand_ins_for_ != binding.slots()) queue_.clear();
+  if (stand_ins_for_ && stand_ins_for_ != binding.slots()) queue_.clear();
   do {
     while (!queue_.empty()) {
       Proposal proposal = std::move(queue_.front());
       queue_.pop_front();
-      if (seen_.insert(name_of(spec_, proposal)).second && arm(proposal, binding)) return proposal;
+      if (seen_.insert(name_of(spec_, proposal)).second && arm(knowledge, proposal, binding)) return proposal;
     }
-  } while (refill(binding));
+  } while (refill(knowledge, binding));
   return std::nullopt;
 }
 

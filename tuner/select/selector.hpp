@@ -1,10 +1,9 @@
 #pragma once
 
 #include <autotune/autotune.hpp>
-#include <deque>
+#include <list>
 
-#include "tuner/select/guard.hpp"
-#include "tuner/select/history.hpp"
+#include "tuner/select/knowledge.hpp"
 
 namespace autotune::tuner {
 
@@ -55,7 +54,8 @@ struct Proposal {
 /// index.
 ///
 /// 1. The winner of the very problem, the class's other winners, and then their fallbacks, by time.
-/// 2. Other winners, the nearest first, and then the fallbacks of the nearest.
+/// 2. Other winners, the nearest first and of 16 configurations at most, and then the fallbacks of the
+/// nearest.
 /// 3. The default configuration, or else the reference kernel.
 /// 4. What may stand in for a default that cannot be launched.
 class Selector {
@@ -67,9 +67,10 @@ class Selector {
     double distance;
   };
 
-  Selector(std::shared_ptr<History> history, const Binding& binding);
+  Selector(Knowledge& knowledge, const Binding& binding);
 
-  /// The kernel's winners, the nearest first. Where the class has its own, the rest may be left out.
+  /// The class's own winners and a few others, the nearest first. Where it has its own, the rest may be left
+  /// out.
   [[nodiscard]] const std::vector<Source>& sources() const { return sources_; }
 
   /// Whether the class has a winner of its own that was timed on an idle GPU, in the spec's present space.
@@ -78,40 +79,40 @@ class Selector {
   /// Whether such a winner stands for a tuning on the data of this name, and at `sizes` if they are given.
   [[nodiscard]] bool tuned_on(const std::string& data, const std::optional<Sizes>& sizes = {}) const;
 
-  /// The next that was not proposed before. `binding` is that of the launch which needs one.
-  std::optional<Proposal> next(const Binding& binding);
+  /// The next that was not proposed before. `binding` is that of the launch which needs one. `knowledge` may
+  /// be newer than in earlier calls.
+  std::optional<Proposal> next(Knowledge& knowledge, const Binding& binding);
 
  private:
   using Role = Proposal::Role;
 
   [[nodiscard]] bool has_own() const { return nearest_ <= Origin::provisional; }
-  void set_sources(const std::vector<cache::WinnerRecord>& winners, const Binding& binding);
+  void set_sources(const std::vector<Knowledge::Winner>& winners, const Binding& binding);
   [[nodiscard]] bool among_values(const Config& config) const;
 
-  bool refill(const Binding& binding);
+  bool refill(Knowledge& knowledge, const Binding& binding);
   Proposal& queue_from(const Source& source, Config config, std::optional<double> time_ms);
   void queue_winners(bool own_only);
-  void queue_fallbacks();
+  void queue_fallbacks(History& history);
   void queue_default();
   void queue_stand_ins(const Binding& binding);
 
   /// Gives `proposal` its guards. False if it can never run.
-  bool arm(Proposal& proposal, const Binding& binding);
-  std::shared_ptr<const Guard> guard_of(const Config& config, const Binding& binding, bool trusted);
+  bool arm(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const;
 
-  std::shared_ptr<History> history_;
+  const Program& program_;
   const Spec& spec_;
   cache::TuningKey key_;
   Config default_;
   std::vector<std::optional<Value>> fixed_values_;  ///< Of each parameter, unless they follow the sizes.
   std::vector<Source> sources_;
   Origin nearest_ = Origin::spec_default;  ///< Within the class, when this was made.
-  std::deque<Proposal> queue_;
+  std::list<Proposal> queue_;
   std::vector<Proposal> slower_than_default_;
   std::set<std::string> seen_;
-  std::map<std::pair<std::string, bool>, std::shared_ptr<const Guard>> guards_;
   int stage_ = 0;
-  std::vector<Value> stand_ins_for_;  ///< The slots of the launch for which they were last queued.
+  std::optional<std::vector<Value>>
+      stand_ins_for_;  ///< The slots of the launch for which they were last queued.
 };
 
 }  // namespace autotune::tuner

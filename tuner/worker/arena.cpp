@@ -55,12 +55,33 @@ void FencedMemory::release() noexcept {
   if (reserved_ > 0) driver_.free_addresses(span_.address, reserved_);
 }
 
+std::uint64_t Arena::held() const {
+  std::uint64_t bytes = 0;
+  for (const auto& block : blocks_) bytes += block ? block->span().bytes : 0;
+  return bytes;
+}
+
+void Arena::make_room(std::uint64_t more, std::uint64_t limit) {
+  if (held() + more > limit) blocks_.resize(taken_);
+  if (held() + more > limit)
+    throw jit::DriverError(CUDA_ERROR_OUT_OF_MEMORY,
+                           "it needs more GPU memory than background tuning may take");
+}
+
+void Arena::set_limit(std::uint64_t limit, std::uint64_t outside) {
+  make_room(outside, limit);
+  limit_ = limit - outside;
+}
+
 jit::DeviceSpan Arena::take(std::size_t bytes) {
-  if (taken_ == blocks_.size()) blocks_.emplace_back();
-  std::optional<FencedMemory>& block = blocks_[taken_];
-  if (!block || block->span().bytes < bytes) block.emplace(driver_, device_, bytes);
-  ++taken_;
-  return block->span();
+  constexpr std::size_t kLargestPage = 2 << 20;
+  if (taken_ >= blocks_.size() || !blocks_[taken_] || blocks_[taken_]->span().bytes < bytes) {
+    if (taken_ < blocks_.size()) blocks_[taken_].reset();
+    make_room(round_up(bytes, kLargestPage), limit_);
+    if (taken_ == blocks_.size()) blocks_.emplace_back();
+    blocks_[taken_].emplace(driver_, device_, bytes);
+  }
+  return blocks_[taken_++]->span();
 }
 
 void Arena::rewind(bool release) {
@@ -71,8 +92,7 @@ void Arena::rewind(bool release) {
 std::uint64_t Arena::available() const {
   std::size_t free = 0, total = 0;
   driver_.check(driver_.memory_info(&free, &total), "asking for the free memory");
-  for (const auto& block : blocks_) free += block ? block->span().bytes : 0;
-  return free;
+  return std::min<std::uint64_t>(free + held(), limit_);
 }
 
 }  // namespace autotune::tuner

@@ -40,12 +40,21 @@ class Arena {
   /// What was taken may be taken again. With `release`, it goes back to the driver.
   void rewind(bool release);
 
-  /// The bytes that it holds, and those that the GPU has free.
+  /// The bytes that it holds, and those that it could still get.
   [[nodiscard]] std::uint64_t available() const;
 
+  /// From now on it is out of memory once it and the bytes `outside` it would pass `limit`. Throws if they
+  /// do.
+  void set_limit(std::uint64_t limit, std::uint64_t outside);
+
  private:
+  [[nodiscard]] std::uint64_t held() const;
+  /// Gives back what is not taken if `more` bytes would pass `limit`, and throws if they still would.
+  void make_room(std::uint64_t more, std::uint64_t limit);
+
   const jit::Driver& driver_;
   int device_;
+  std::uint64_t limit_ = UINT64_MAX;
   std::deque<std::optional<FencedMemory>> blocks_;
   std::size_t taken_ = 0;
 };

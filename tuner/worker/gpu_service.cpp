@@ -5,10 +5,27 @@ namespace {
 
 constexpr std::size_t kGateFinding = 0;
 
+Flaw flaw_of(CUresult error) {
+  switch (error) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS: return Flaw::out_of_bounds;
+    case CUDA_ERROR_MISALIGNED_ADDRESS: return Flaw::misaligned;
+    case CUDA_ERROR_OUT_OF_MEMORY:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+    case CUDA_ERROR_MPS_RPC_FAILURE:
+    case CUDA_ERROR_MPS_SERVER_NOT_READY:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED: return Flaw::accident;
+    default: return Flaw::other;
+  }
+}
+
 }  // namespace
 
 GpuService::GpuService(const OpenDevice& request)
-    : driver_(request.environment), ordinal_(request.uuid.empty() ? request.ordinal : 0) {
+    : driver_(request.environment),
+      ordinal_(request.uuid.empty() ? request.ordinal : 0),
+      memory_limit_(request.memory_limit) {
   for (;; ++ordinal_) {
     device_ = jit::query_device(driver_, ordinal_);
     if (request.uuid.empty() || device_.uuid == request.uuid) return;
@@ -32,12 +49,20 @@ Done GpuService::answer(const OpenContext& /*request*/) {
   check(driver_.host_device_pointer(&gate_address_, flag, 0));
   gate_flag_ = static_cast<Bits*>(flag);
   *gate_flag_ = 0;
-  flush_ = jit::DeviceMemory(driver_,
-                             2 * std::max<std::size_t>(static_cast<std::size_t>(device_.l2_bytes), 1 << 16));
+  flush_ = jit::DeviceMemory(driver_, flush_bytes(device_));
   arena_.emplace(driver_, handle);
+  limit_arena(0, stack_bytes_);
   // Only now, so that NVML's start does not compete with the context's, and a cache hit never pays for it.
   throttle_.emplace(driver_.path, device_.uuid);
   return {};
+}
+
+void GpuService::limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes) {
+  if (!memory_limit_) return;
+  const std::uint64_t outside =
+      idle_worker_bytes(device_) + fixed + (stack_bytes - kDefaultStackBytes) * resident_threads(device_);
+  arena_->set_limit(*memory_limit_, outside);
+  std::tie(fixed_bytes_, stack_bytes_) = std::pair(fixed, stack_bytes);
 }
 
 std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
@@ -56,6 +81,12 @@ Done GpuService::answer(const Stage& request) {
       return region.contents.path == std::get<0>(kept.first);
     });
   });
+  // A texture is made from a copy of its texels.
+  std::uint64_t fixed = 0;
+  for (const Sampled& texture : request.workload.textures) fixed += 2 * texture.layout.bytes();
+  for (const Region& region : request.workload.regions)
+    fixed += staging.keep_files && region.contents.kind == Contents::Kind::file ? region.bytes : 0;
+  limit_arena(fixed, stack_bytes_);
   buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
   comparison_.emplace(*prober_, *arena_, *buffers_);
   return {};
@@ -101,6 +132,11 @@ void GpuService::run(const RunVariant& request, bool is_reference, Measurement& 
   LoadedModule& loaded = load(launch);
   const jit::Function function = loaded.module.function(launch.entry);
   function.allow_shared(launch.geometry.shared_bytes);
+  const auto stack_bytes = static_cast<std::uint64_t>(function.resources().spill_bytes);
+  if (stack_bytes * resident_threads(device_) > device_.memory_bytes)
+    throw jit::DriverError(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                           "its threads' stacks need more memory than the GPU has");
+  if (stack_bytes > stack_bytes_) limit_arena(fixed_bytes_, stack_bytes);
   // A kernel that replays its last result must meet other data than it did last time. Once shows it.
   if (!is_reference && loaded.phase == buffers_->phase() && !loaded.met_both)
     buffers_->use_phase((buffers_->phase() + 1) % buffers_->phases());
@@ -136,10 +172,7 @@ Measurement GpuService::measure(const Launch& launch, const std::function<void(M
         error.code() == CUDA_ERROR_INVALID_VALUE || error.code() == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
         error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
         error.code() == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
-    measurement = {refused ? Status::over_limit : Status::crashed, error.what(),
-                   error.code() == CUDA_ERROR_ILLEGAL_ADDRESS      ? Flaw::out_of_bounds
-                   : error.code() == CUDA_ERROR_MISALIGNED_ADDRESS ? Flaw::misaligned
-                                                                   : Flaw::other};
+    measurement = {refused ? Status::over_limit : Status::crashed, error.what(), flaw_of(error.code())};
     if (refused) prober_->collect(Prober::kFindings);
   }
   // Its own variables may be left in any state.

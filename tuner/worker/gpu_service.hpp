@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "tuner/measure/gpu_memory.hpp"
 #include "tuner/worker/comparison.hpp"
 #include "tuner/worker/throttle.hpp"
 
@@ -33,6 +34,9 @@ class GpuService {
   };
 
   LoadedModule& load(const Launch& launch);
+  /// Leaves the arena what the limit has beside `fixed` bytes and the threads' stacks. Throws if that is too
+  /// little.
+  void limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes);
   void run(const RunVariant& request, bool is_reference, Measurement& measurement);
 
   /// Runs `work`, and makes a status of what the driver refuses or reports.
@@ -41,6 +45,9 @@ class GpuService {
 
   jit::Driver driver_;
   int ordinal_ = 0;
+  std::optional<std::uint64_t> memory_limit_;
+  std::uint64_t fixed_bytes_ = 0;                   ///< Of the workload, outside the arena.
+  std::uint64_t stack_bytes_ = kDefaultStackBytes;  ///< Of each thread. The driver never takes them back.
   jit::Device device_;
   CUcontext context_ = nullptr;
   volatile Bits* gate_flag_ = nullptr;  ///< Host memory that the GPU reads.

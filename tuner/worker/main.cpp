@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -70,8 +71,9 @@ void die_with_parent() {
   close_range(kWorkerSocket + 1, ~0U, 0);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(SIGXFSZ, SIG_IGN);
   die_with_parent();
-  Channel channel{Descriptor(kWorkerSocket)};
+  Channel channel(kWorkerSocket);
   Server server;
   channel.send(worker_greeting());
   for (std::string bytes; channel.receive(bytes) == Channel::Result::ok;) {

@@ -19,6 +19,7 @@ constexpr std::array<std::pair<unsigned long long, const char*>, 3> kThrottleRea
 std::function<unsigned long long()> start_nvml(const fs::path& driver, const std::string& uuid) {
   int (*init)() = nullptr;
   int (*find_device)(const char*, void**) = nullptr;
+  int (*find_parent)(void*, void**) = nullptr;
   int (*read_reasons)(void*, unsigned long long*) = nullptr;
   for (const fs::path& name : {driver, fs::path("libnvidia-ml.so.1")}) {
     std::string why;
@@ -26,15 +27,20 @@ std::function<unsigned long long()> start_nvml(const fs::path& driver, const std
     if (library) library->find(init, "nvmlInit_v2");
     if (init == nullptr) continue;
     library->find(find_device, "nvmlDeviceGetHandleByUUID");
+    library->find(find_parent, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle");
     library->find(read_reasons, "nvmlDeviceGetCurrentClocksEventReasons");
     if (read_reasons == nullptr) library->find(read_reasons, "nvmlDeviceGetCurrentClocksThrottleReasons");
     break;
   }
-  const std::string name = fmt::format("GPU-{}-{}-{}-{}-{}", uuid.substr(0, 8), uuid.substr(8, 4),
+  const std::string name = fmt::format("{}-{}-{}-{}-{}", uuid.substr(0, 8), uuid.substr(8, 4),
                                        uuid.substr(12, 4), uuid.substr(16, 4), uuid.substr(20));
   void* device = nullptr;
-  if (find_device == nullptr || read_reasons == nullptr || init() != 0 ||
-      find_device(name.c_str(), &device) != 0)
+  if (find_device == nullptr || read_reasons == nullptr || init() != 0) return {};
+  // A MIG instance has a name of another form, and its clocks are those of the whole GPU.
+  if (void* instance = nullptr;
+      find_device(("GPU-" + name).c_str(), &device) != 0 &&
+      (find_parent == nullptr || find_device(("MIG-" + name).c_str(), &instance) != 0 ||
+       find_parent(instance, &device) != 0))
     return {};
   return [read_reasons, device] {
     unsigned long long bits = 0;

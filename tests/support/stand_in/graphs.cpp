@@ -30,6 +30,7 @@ STAND_IN_API cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
 }
 
 STAND_IN_API cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  stream = resolve(stream);
   return in_context([&](const CUctx_st&) {
     if (!is_created(stream) || stream->capture) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     stream->capture = std::make_unique<CUgraph_st>();
@@ -38,6 +39,7 @@ STAND_IN_API cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode /*mode
 }
 
 STAND_IN_API cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  stream = resolve(stream);
   return in_context([&](const CUctx_st&) {
     *status = !is_created(stream) || !stream->capture ? CU_STREAM_CAPTURE_STATUS_NONE
               : stream->capture->spoilt               ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
@@ -47,6 +49,7 @@ STAND_IN_API cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status)
 }
 
 STAND_IN_API cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  stream = resolve(stream);
   return in_context([&](const CUctx_st&) {
     if (!is_created(stream) || !stream->capture) return CUDA_ERROR_INVALID_VALUE;
     if (stream->capture->spoilt) stream->capture.reset();

@@ -79,6 +79,8 @@ CUresult launch(CUfunction function, const Triple& grid, const Triple& block, co
     if (threads > std::min(1024, kernel.max_threads) || shared > function->max_dynamic_shared ||
         (arguments == nullptr && !kernel.parameters.empty()))
       return CUDA_ERROR_INVALID_VALUE;
+    if (threads == context.gpu.starved) return CUDA_ERROR_OUT_OF_MEMORY;
+    stream = resolve(stream);
     if (threads > max_threads(context.gpu, kernel)) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     if (const CUresult result = check_cluster(context.gpu, *function, grid, cluster); result != CUDA_SUCCESS)
       return result;

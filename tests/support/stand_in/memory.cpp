@@ -1,6 +1,7 @@
 // Allocating, copying and setting memory.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "tests/support/stand_in/state.hpp"
@@ -96,6 +97,21 @@ STAND_IN_API cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
     for (const auto& range : context.mapped) *free -= std::min(*free, range.second);
     return CUDA_SUCCESS;
   });
+}
+
+/// It knows the memory type and the device, and gives zero for all else.
+STAND_IN_API cuPointerGetAttributes(unsigned count, CUpointer_attribute* asked, void** answers,
+                                    CUdeviceptr address) {
+  const std::lock_guard lock(state().mutex);
+  const auto owner =
+      std::ranges::find_if(state().live, [&](CUcontext context) { return context->maps(address, 1); });
+  const bool known = owner != state().live.end();
+  for (unsigned i = 0; i < count; ++i)
+    *static_cast<int*>(answers[i]) =
+        asked[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL         ? (known ? (*owner)->device : -2)
+        : asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE && known ? CU_MEMORYTYPE_DEVICE
+                                                                : 0;
+  return CUDA_SUCCESS;
 }
 
 // Virtual memory. A reservation has storage from the start, and a mapping only lets kernels touch it.

@@ -3,6 +3,8 @@
 
 using namespace autotune::stand_in;
 
+constexpr std::uintptr_t kInstanceMark = 1;  ///< Is added to the handle of a MIG instance.
+
 // NOLINTBEGIN(readability-identifier-naming): these are NVML's names.
 #define STAND_IN_NVML extern "C" __attribute__((visibility("default"))) int
 
@@ -12,20 +14,29 @@ STAND_IN_NVML nvmlDeviceGetHandleByUUID(const char* uuid, void** device) {
   constexpr int kNotFound = 6;
   const Settings& settings = state().settings;
   for (std::size_t ordinal = 0; ordinal < settings.gpus.size(); ++ordinal) {
-    std::string name = "GPU";
+    std::string name = settings.gpus[ordinal].mig != 0 ? "MIG" : "GPU";
     const CUuuid own = uuid_of(static_cast<CUdevice>(ordinal));
     for (std::size_t i = 0; i < sizeof own.bytes; ++i) {
       if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) name += '-';
       for (const int shift : {4, 0}) name += "0123456789abcdef"[(own.bytes[i] >> shift) & 15];
     }
     if (name != uuid) continue;
-    *device = const_cast<Gpu*>(&settings.gpus[ordinal]);
+    const Gpu& gpu = settings.gpus[ordinal];
+    *device =
+        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(&gpu) + (gpu.mig != 0 ? kInstanceMark : 0));
     return 0;
   }
   return kNotFound;
 }
 
+STAND_IN_NVML nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void* instance, void** device) {
+  *device = static_cast<char*>(instance) - kInstanceMark;
+  return 0;
+}
+
 STAND_IN_NVML nvmlDeviceGetCurrentClocksEventReasons(void* device, unsigned long long* reasons) {
+  constexpr int kInvalidArgument = 2;
+  if ((reinterpret_cast<std::uintptr_t>(device) & kInstanceMark) != 0) return kInvalidArgument;
   *reasons = static_cast<const Gpu*>(device)->clock_events;
   return 0;
 }

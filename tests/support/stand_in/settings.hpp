@@ -12,6 +12,9 @@ struct Gpu {
   int registers = 65536;  ///< Of one block.
   int load = 0;           ///< The percentage of its time that other processes take.
   int clock_events = 0;   ///< NVML's bits for why the clocks are down.
+  int mps = 0;            ///< 1 if it is shared through MPS.
+  int mig = 0;            ///< 1 if it is a MIG instance, which NVML knows under another name.
+  int starved = 0;        ///< A launch with so many threads in a block finds no memory.
 
   [[nodiscard]] int shared_per_block() const;
   [[nodiscard]] int shared_reserved() const { return cc >= 80 ? 1024 : 0; }

@@ -117,6 +117,13 @@ inline bool is_created(CUstream stream) {
   return stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD;
 }
 
+/// Makes the calling thread's default stream one that can capture.
+inline CUstream resolve(CUstream stream) {
+  thread_local CUstream_st own;
+  own.context = current_context;
+  return stream == CU_STREAM_PER_THREAD ? &own : stream;
+}
+
 /// Runs `work` on the calling thread's context, under the lock, if that context is usable.
 template <class Work>
 CUresult in_context(const Work& work) {

@@ -1,0 +1,34 @@
+// What autotune leaves to a process that its host forks.
+//
+// Such a child has only the thread that forked. Whatever the other threads held or were changing must never
+// be used or destroyed there, and the child must not keep the parent's locks and workers alive.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace autotune {
+
+/// While this lives, its function runs in the child of each fork, before `fork` returns there.
+class InForkedChild {
+ public:
+  explicit InForkedChild(std::function<void()> work);
+  InForkedChild(const InForkedChild&) = delete;
+  InForkedChild& operator=(const InForkedChild&) = delete;
+  ~InForkedChild();
+};
+
+/// Makes a new `object` in place of the parent's, whose destructor never runs.
+template <class T, class... Arguments>
+void start_afresh(T& object, Arguments&&... arguments) {
+  std::construct_at(&object, std::forward<Arguments>(arguments)...);
+}
+
+/// From now on `before` runs before each fork, and `after` in both processes once it is done.
+void around_forks(void (*before)(), void (*after)());
+
+/// No thread can fork while this lock is held.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> delay_forks();
+
+}  // namespace autotune

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+
+#include "base/files.hpp"
+#include "cache/schema.hpp"
+
+namespace autotune::cache {
+
+/// A new, private folder that is removed with this object.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const fs::path& parent);
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  fs::path operator/(const fs::path& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+/// A cache that is read and never changed. It gets no side files, which could lock its owner out.
+///
+/// It is read from a private copy where it cannot be read in place: it has an older format, a write-ahead log
+/// or the journal of a killed process, a stopped process holds its lock, or its file system has no locks.
+class ReadOnlyCache {
+ public:
+  using Look = std::function<bool(Database&)>;
+
+  /// How long a reader waits for a lock before it tries a copy.
+  static constexpr Seconds kPatienceInPlace{0.1};
+
+  explicit ReadOnlyCache(fs::path file, std::span<const char* const> scripts = migrations())
+      : file_(std::move(file)), scripts_(scripts) {}
+
+  [[nodiscard]] const fs::path& file() const { return file_; }
+
+  /// What `look` says of the file as it is now; false if the file is empty. It may be called again after it
+  /// has thrown. Its Database lasts until the next call. Throws a DatabaseError.
+  bool read(Seconds patience, const Look& look);
+
+  /// Whether there is a copy, and the file has not changed since it was made.
+  [[nodiscard]] bool has_current_copy() const { return copy_of_ && *copy_of_ == stamp(); }
+
+  void close() {
+    database_.reset();
+    copy_of_.reset();
+  }
+
+ private:
+  using Stamp = std::array<std::int64_t, 5>;
+  [[nodiscard]] Stamp stamp() const;
+
+  bool read_in_place(Seconds patience, const Look& look);
+  [[nodiscard]] std::unique_ptr<Database> unlocked_copy() const;
+  /// False if `database` is empty.
+  bool adopt(std::unique_ptr<Database> database, std::optional<Stamp> copy_of);
+
+  fs::path file_;
+  std::span<const char* const> scripts_;
+  std::unique_ptr<Database> database_;
+  std::optional<Stamp> copy_of_;
+};
+
+}  // namespace autotune::cache

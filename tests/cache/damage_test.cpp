@@ -1,0 +1,125 @@
+// Files and rows that are damaged.
+#include "cache/archive.hpp"
+#include "tests/cache/fixture.hpp"
+
+namespace autotune::cache {
+namespace {
+
+class Damage : public CacheFolder {
+ protected:
+  [[nodiscard]] std::vector<fs::path> set_aside() const {
+    std::vector<fs::path> found;
+    for (const auto& entry : fs::directory_iterator(folder_.path()))
+      if (entry.path().extension().string().starts_with(".damaged-")) found.push_back(entry.path());
+    return found;
+  }
+
+  /// Changes one bit in the first occurrence of `text` in the file.
+  void flip(const std::string& text) {
+    std::string contents = bytes(file_);
+    contents.at(contents.find(text) + text.size() - 1) ^= 1;
+    folder_.write("cache.db", contents);
+  }
+
+  static CheckRecord check(const char* config, const char* problem, const char* outcome,
+                           const char* reason = "") {
+    return {.kernel = "k", .config = config, .problem = problem, .outcome = outcome, .reason = reason};
+  }
+};
+
+TEST_F(Damage, ADamagedFileIsSetAsideAndWorkGoesOn) {
+  for (const char* journal : {"DELETE", "WAL"}) {
+    const std::string sound = bytes(make(folder_ / (std::string(journal) + ".db"), "old", journal));
+    const std::string cut = sound.substr(0, sound.size() - 4096);
+    for (const std::string& damaged : {cut, cut + std::string(4096, 'x'), sound.substr(0, 200)}) {
+      folder_.write("cache.db", damaged);
+      warnings_.clear();
+      open().put_binary(key("new"), {"", "new"});
+      EXPECT_TRUE(finds(open(), "new"));
+      EXPECT_TRUE(verify_cache(file_).ok());
+      ASSERT_EQ(set_aside().size(), 1U);
+      ASSERT_EQ(warnings_.size(), 1U);
+      EXPECT_HAS(warnings_[0], set_aside()[0].string());
+      EXPECT_TRUE(bytes(set_aside()[0]) == damaged);
+      fs::remove(set_aside()[0]);
+    }
+  }
+}
+
+TEST_F(Damage, ACacheThatHasLostItsHeaderIsKnownByItsClaims) {
+  open().claim(key("old")).take();
+  folder_.write("cache.db", bytes(make(file_, "old")).replace(0, 100, 100, 'x'));
+  open().put_binary(key("new"), {"", "new"});
+  EXPECT_TRUE(finds(open(), "new"));
+  EXPECT_EQ(set_aside().size(), 1U);
+}
+
+TEST_F(Damage, AStoreThatMustChangeNothingLeavesTheFileWhereItIs) {
+  const std::string cut = bytes(make(file_, "old")).substr(0, 5000);
+  Store store = open({.cache = folder_.write("cache.db", cut)});
+  store.keep_format();
+  EXPECT_FALSE(finds(store, "old"));
+  EXPECT_TRUE(bytes(file_) == cut);
+}
+
+TEST_F(Damage, OfManyProcessesOneSetsTheFileAsideAndAllKeepTheirWork) {
+  folder_.write("cache.db", bytes(make(file_, "old")).substr(0, 5000));
+  std::vector<pid_t> children(16);
+  for (std::size_t i = 0; i < children.size(); ++i)
+    children[i] = spawn([&] {
+      Store store = open();
+      put(store, std::to_string(i));
+      store.require_written();
+    });
+  for (const pid_t child : children) EXPECT_EQ(reap(child), 0);
+  for (std::size_t i = 0; i < children.size(); ++i) EXPECT_TRUE(finds(open(), std::to_string(i)));
+  EXPECT_EQ(set_aside().size(), 1U);
+}
+
+TEST_F(Damage, AFlippedBitInAWinnerIsNoticed) {
+  for (const char* text : {"BLOCK=256", "n=1000"}) {
+    fs::remove(file_);
+    warnings_.clear();
+    open().put_winner({.key = {.kernel = "k", .problem = "n=1000"}, .config = "BLOCK=256"});
+    open().put_winner({.key = {.kernel = "k", .problem = "n=7"}, .config = "BLOCK=32"});
+    flip(text);
+    EXPECT_FALSE(verify_cache(file_).ok());
+    EXPECT_EQ(list_cache(file_).winners.size(), 1U);
+  }
+}
+
+TEST_F(Damage, ADamagedWinnerIsNotUsedOrCopiedAndCanBeStoredAgain) {
+  const WinnerRecord winner{.key = {.kernel = "k"}, .config = "BLOCK=256"};
+  open().put_winner(winner);
+  flip("BLOCK=256");
+  EXPECT_HAS(verify_cache(file_).damaged_rows.at(0), "winner");
+  const Copied copied = export_cache(file_, folder_ / "out.db");
+  EXPECT_EQ(std::pair(copied.winners, copied.damaged), std::pair(std::int64_t{0}, std::int64_t{1}));
+  EXPECT_TRUE(open().winners("k").empty());
+  EXPECT_HAS(warnings_.at(0), "checksum");
+  EXPECT_TRUE(verify_cache(file_).ok());
+  open().put_winner(winner);
+  EXPECT_EQ(open().winners("k").size(), 1U);
+}
+
+TEST_F(Damage, ADamagedCheckTakesThePassesOfItsConfigurationWithIt) {
+  open().put_checks({check("A", "1", "passed"), check("A", "2", "crashed", "a fault"),
+                     check("A", "3", "passed"), check("A", "4", "wrong_result"), check("B", "1", "passed")});
+  flip("a fault");
+  EXPECT_HAS(verify_cache(file_).damaged_rows.at(0), "check of A");
+  export_cache(file_, folder_ / "out.db");
+  fs::copy_file(file_, folder_ / "shared.db");
+  fs::copy_file(file_, folder_ / "pruned.db");
+  EXPECT_EQ(prune_cache(folder_ / "pruned.db", {}).damaged_rows, 1);
+  for (const Environment& environment :
+       {Environment{.cache = file_}, Environment{.cache = folder_ / "out.db"},
+        Environment{.cache = folder_ / "pruned.db"}, Environment{.shared_caches = {folder_ / "shared.db"}}}) {
+    EXPECT_EQ(open(environment).checks("k", "A"), std::vector{check("A", "4", "wrong_result")});
+    EXPECT_EQ(open(environment).checks("k", "B").size(), 1U);
+  }
+  open().put_checks({check("A", "5", "passed")});
+  EXPECT_EQ(open().checks("k", "A").size(), 2U);
+}
+
+}  // namespace
+}  // namespace autotune::cache
