@@ -7,11 +7,13 @@
 #include <autotune/autotune.hpp>
 
 #include <fstream>
+#include <thread>
 
 #include "base/clock.hpp"
 #include "base/embedded.hpp"
+#include "bench/application.hpp"
+#include "cache/store.hpp"
 #include "jit/compiler.hpp"
-#include "jit/module.hpp"
 #include "tuner/spec/program.hpp"
 
 namespace autotune::bench {
@@ -22,35 +24,9 @@ constexpr std::int64_t kSmall = 1000, kLarge = 30'000;
 /// The size of each launch of a batch.
 using Sizes = std::int64_t (*)(int launch);
 
-/// A context with one stream and two buffers, as an application has before it meets autotune.
-struct Host {
-  Host() {
-    CUcontext context = nullptr;
-    driver.check(driver.primary_retain(&context, 0), "starting");
-    driver.check(driver.context_set(context), "starting");
-    driver.check(driver.stream_create(&stream, CU_STREAM_NON_BLOCKING), "starting");
-    memory = jit::DeviceMemory(driver, 2 * kLarge * sizeof(float));
-    driver.check(driver.set_bytes(memory.address(), 0, memory.bytes(), stream), "starting");
-    drain();
-  }
-  void drain() const { driver.check(driver.stream_synchronize(stream), "running"); }
-  [[nodiscard]] float* buffer(int index) const {
-    return reinterpret_cast<float*>(memory.address()) + index * kLarge;
-  }
-
-  jit::Driver driver{Environment::read()};
-  CUstream stream = nullptr;
-  jit::DeviceMemory memory;
-};
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 /// Microseconds a launch, over a batch that is too short to fill the GPU's queue.
 template <class Launch>
-double time_batch(const Host& host, Sizes sizes, const Launch& launch) {
+double time_batch(const Application& host, Sizes sizes, const Launch& launch) {
   constexpr int kBatch = 200;
   host.drain();
   const auto start = Clock::now();
@@ -66,7 +42,7 @@ std::string write_kernel(const fs::path& folder) {
   return folder / "pointwise.toml";
 }
 
-void compare_launches(const Host& host, const Kernel& kernel) {
+void compare_launches(const Application& host, const Kernel& kernel) {
   // The raw side launches the very configuration that the library chose.
   const tuner::Program program(tuner::load_spec("pointwise"));
   const tuner::Binding binding(program.spec(), jit::query_device(host.driver, 0), {kSmall});
@@ -112,35 +88,56 @@ void compare_launches(const Host& host, const Kernel& kernel) {
 
 /// Runs in a process of its own, so that nothing of autotune is warm but the cache.
 void time_start(const fs::path& folder) {
-  const Host host;
+  const Application host(kLarge);
   const auto start = Clock::now();
   const Session session({.cache = folder / "cache.db"});
   const Kernel kernel = session.kernel(folder / "pointwise.toml");
   kernel(host.stream, kSmall, host.buffer(0), host.buffer(1), nullptr, nullptr);
   const double milliseconds = 1e3 * seconds_since(start);
   host.drain();
-  fmt::print(
-      "from Session to the first launch: {:.2f} ms, {}, NVRTC {}\n", milliseconds,
-      kernel.lookup({{"n", kSmall}}).origin == Origin::exact ? "exact" : "NOT exact",
-      read_file("/proc/self/maps", SIZE_MAX).find("nvrtc") == std::string::npos ? "not loaded" : "LOADED");
+  if (kernel.lookup({{"n", kSmall}}).origin != Origin::exact)
+    throw std::runtime_error("the winner was not used");
+  if (read_file("/proc/self/maps", SIZE_MAX).find("nvrtc") != std::string::npos)
+    throw std::runtime_error("NVRTC was loaded");
+  std::ofstream(folder / "starts", std::ios::app) << milliseconds << '\n';
+}
+
+/// With a `pause`, this process commits to the cache meanwhile, with that pause after each commit.
+void time_starts(char* self, std::string folder, const char* name, std::optional<Seconds> pause) {
+  constexpr int kRuns = 15;
+  const std::jthread writer([&](const std::stop_token& stop) {
+    cache::Store store({.cache = folder + "/cache.db"},
+                       [](const std::string& text) { fmt::print("{}\n", text); });
+    for (int i = 0; pause && !stop.stop_requested(); ++i, std::this_thread::sleep_for(*pause))
+      store.put_trial({}, {.config = std::to_string(i % 100), .status = std::to_string(i)});
+  });
+  const std::array<char*, 3> arguments{self, folder.data(), nullptr};
+  for (int run = 0; run < kRuns; ++run)
+    if (pid_t child = 0;
+        posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, arguments.data(), environ) == 0)
+      waitpid(child, nullptr, 0);
+  std::ifstream file(folder + "/starts");
+  const std::vector<double> times{std::istream_iterator<double>(file), {}};
+  fs::remove(folder + "/starts");
+  if (times.size() != kRuns) throw std::runtime_error("a start failed");
+  fmt::print("from Session to the first launch, {}: {:.2f} ms ({:.2f} to {:.2f})\n", name, median(times),
+             std::ranges::min(times), std::ranges::max(times));
 }
 
 void run_all(char* self) {
   std::string folder = fs::temp_directory_path() / fmt::format("autotune-bench-{}", getpid());
   fs::create_directory(folder);
   {
-    const Host host;
+    const Application host(kLarge);
     const Session session({.cache = folder + "/cache.db"});
     const Kernel kernel = session.kernel(write_kernel(folder));
     for (const std::int64_t n : {kSmall, kLarge}) kernel.tune({{"n", n}});
     compare_launches(host, kernel);
   }
   std::fflush(stdout);
-  const std::array<char*, 3> arguments{self, folder.data(), nullptr};
-  for (int run = 0; run < 5; ++run)
-    if (pid_t child = 0;
-        posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, arguments.data(), environ) == 0)
-      waitpid(child, nullptr, 0);
+  time_starts(self, folder, "alone", std::nullopt);
+  time_starts(self, folder, "beside a writer that pauses for 5 ms", Seconds(0.005));
+  time_starts(self, folder, "beside a writer that never pauses", Seconds(0));
   fs::remove_all(folder);
 }
 
