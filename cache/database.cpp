@@ -177,6 +177,15 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
+void Database::begin_reading() {
+  if (sqlite3_get_autocommit(connection_.get()) != 0) run("BEGIN");
+}
+
+void Database::end_reading() {
+  if (sqlite3_get_autocommit(connection_.get()) == 0)
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
 void Database::exclude_others() {
   sqlite3_file& file = file_of(connection_.get());
   for (int tries = 0;; ++tries) {

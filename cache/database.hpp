@@ -105,6 +105,10 @@ class Database {
   /// Runs `work` with the write lock held, and rolls back if it throws.
   void transaction(const std::function<void()>& work);
 
+  /// From the next read on, keeps the file's state and its lock, so that no writer can commit.
+  void begin_reading();
+  void end_reading();
+
   /// Keeps all other connections out until this one ends, without reading the file. Only then can a file in
   /// write-ahead mode be used.
   void exclude_others();

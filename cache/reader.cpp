@@ -7,7 +7,7 @@ namespace autotune::cache {
 
 Reader::Reader(const fs::path& file) : cache_(fs::absolute(file)) {
   const bool has_tables = cache_.read(Seconds(10), [&](Database& database) {
-    database.run("BEGIN");
+    database.begin_reading();
     database.run("PRAGMA user_version");  // The first read takes the lock.
     database_ = &database;
     return true;

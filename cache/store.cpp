@@ -43,10 +43,14 @@ bool Store::open(Seconds patience) {
   if (database_) return true;
   database_ = open_to_write(file(), patience);
   try {
+    database_->begin_reading();
     if (const std::size_t format = format_of(*database_, migrations().size()); format > 0) {
-      if (format < migrations().size()) check_before_writing();
-      migrate(*database_, migrations());
+      if (format < migrations().size()) {
+        check_before_writing();
+        migrate(*database_, migrations());
+      }
       database_->keep_pages();
+      if (!reading_) database_->end_reading();
       return true;
     }
   } catch (const DatabaseError&) {
@@ -57,6 +61,11 @@ bool Store::open(Seconds patience) {
   return false;
 }
 
+void Store::end_reading() {
+  reading_ = false;
+  if (database_) database_->end_reading();
+}
+
 void Store::close() {
   database_.reset();
   checked_ = writable_ = false;
@@ -64,6 +73,7 @@ void Store::close() {
 
 /// A write shows only the damage in its own way. A large file would take too long to search for more.
 void Store::check_before_writing() {
+  end_reading();
   if (checked_) return;
   const std::uintmax_t bytes = size_of(file());
   // Past that limit, a write that failed could not even be rolled back.
@@ -103,6 +113,7 @@ void Store::commit(const Work& work, Seconds patience) {
 }
 
 void Store::transact(const Work& work, Seconds patience) {
+  end_reading();
   database_->wait_for_locks(patience);
   database_->transaction([&] {
     format_of(*database_, migrations().size());  // A newer release may have migrated it meanwhile.
@@ -162,6 +173,7 @@ bool Store::read_own_file(const Look& look) {
       const Seconds patience = std::min(own_.patience, ReadOnlyCache::kPatienceInPlace);
       if (!open(patience)) return false;
       database_->wait_for_locks(patience);
+      if (reading_) database_->begin_reading();
       return look(*database_);
     }
   } catch (const DatabaseError& error) {

@@ -124,6 +124,11 @@ class Store {
   /// Throws that Error now, before long work, unless the file would take a write. It creates a missing file.
   void require_writable();
 
+  /// Until `end_reading` or the next write, reads of its own file share one lock, so that only the first can
+  /// have to wait for a writer. No other process can commit meanwhile, so it must be brief.
+  void begin_reading() { reading_ = true; }
+  void end_reading();
+
   /// A number that changes when any of its files gains a winner or a check, and at times without that.
   std::uint64_t revision();
 
@@ -231,6 +236,7 @@ class Store {
 
   std::unique_ptr<Database> database_;
   bool keeps_format_ = false;
+  bool reading_ = false;
   bool checked_ = false;
   bool writable_ = false;
   Uses uses_;

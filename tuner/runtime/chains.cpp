@@ -27,11 +27,9 @@ std::uint64_t Dispatcher::revision() const {
   return services_->with_store(std::mem_fn(&cache::Store::revision));
 }
 
-Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash) {
+Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes) {
   const std::lock_guard lock(own_.mutex);
-  if (SizeClass* known =
-          own_.classes.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); }))
-    return *known;
+  if (SizeClass* known = find_class(scope, sizes)) return *known;
   const jit::Device& device = services_->device(scope.device());
   if (services_->pinned()) {
     if (!own_.knowledge) (own_.knowledge = present_knowledge())->history().freeze();
@@ -47,7 +45,7 @@ Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan
   added->problem = program_.tuning_key(binding).problem;
   add_chain(*added, binding);
   added->missed = added->chain.load()->untuned && !services_->pinned();
-  return own_.classes.add(hash, std::move(added));
+  return own_.classes.add(hash_of(scope, sizes), std::move(added));
 }
 
 void Dispatcher::add_chain(SizeClass& size_class, const tuner::Binding& binding) {

@@ -42,7 +42,8 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
   Call call;
   signature_.pack(args, sizes, call);
   const ContextScope scope(services_->driver(), stream, call);
-  SizeClass& size_class = class_of(scope, call.sizes());
+  SizeClass* const known = find_class(scope, call.sizes());
+  SizeClass& size_class = known != nullptr ? *known : prepare_first_launch(scope, call);
   if (size_class.empty) return;
   if (call.has_lengths) check_lengths(size_class, call);
   const Visit visit(size_class, Visit::kLaunch);
@@ -74,16 +75,37 @@ void Dispatcher::run_another(const Selection& refused, const Occasion& occasion,
   run(select(occasion), occasion, call, stream);
 }
 
+Dispatcher::SizeClass& Dispatcher::prepare_first_launch(const ContextScope& scope, Call& call) {
+  if (started_.exchange(true)) return add_class(scope, call.sizes());
+  // The kernel's first launch has the most to read, and so the most chances to meet a writer.
+  const Services::Reading reading(*services_);
+  SizeClass& size_class = add_class(scope, call.sizes());
+  if (size_class.empty || size_class.missed) return size_class;
+  if (call.has_lengths) check_lengths(size_class, call);
+  const Visit visit(size_class);
+  Selection unused;
+  select_again(occasion_of(size_class, call), unused);
+  return size_class;
+}
+
 Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan sizes) {
+  SizeClass* known = find_class(scope, sizes);
+  return known != nullptr ? *known : add_class(scope, sizes);
+}
+
+Dispatcher::SizeClass* Dispatcher::find_class(const ContextScope& scope, SizeSpan sizes) const {
+  return own_.classes.find(hash_of(scope, sizes),
+                           [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
+}
+
+std::size_t Dispatcher::hash_of(const ContextScope& scope, SizeSpan sizes) const {
   std::size_t hash = scope.id();
   if (own_classes_) [[unlikely]]
     hash += hash_of_own_classes(sizes);
   else
     for (const std::int64_t size : sizes)
       hash = hash * 67 + static_cast<std::size_t>(tuner::size_class(size));
-  SizeClass* known =
-      own_.classes.find(hash, [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
-  return known != nullptr ? *known : add_class(scope, sizes, hash);
+  return hash;
 }
 
 std::size_t Dispatcher::hash_of_own_classes(SizeSpan sizes) const {

@@ -108,6 +108,9 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // In dispatcher.cpp.
   SizeClass& class_of(const ContextScope& scope, SizeSpan sizes);
+  [[nodiscard]] std::size_t hash_of(const ContextScope& scope, SizeSpan sizes) const;
+  [[nodiscard]] SizeClass* find_class(const ContextScope& scope, SizeSpan sizes) const;
+  [[gnu::noinline]] SizeClass& prepare_first_launch(const ContextScope& scope, Call& call);
   static bool holds(const SizeClass& known, ContextId context, SizeSpan sizes);
   [[nodiscard, gnu::noinline]] std::size_t hash_of_own_classes(SizeSpan sizes) const;
   [[nodiscard]] tuner::Binding bind(const SizeClass& size_class, SizeSpan sizes) const;
@@ -132,7 +135,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   [[nodiscard]] Choice choice_of(const Selection& selection) const;
 
   // In chains.cpp.
-  [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes, std::size_t hash);
+  [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes);
   void add_chain(SizeClass& size_class, const tuner::Binding& binding);
   [[gnu::noinline]] void renew(SizeClass& size_class, SizeSpan sizes);
   [[gnu::noinline]] Variant* extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion);
@@ -194,6 +197,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   tuner::Program program_;
   std::vector<tuner::Trait> traits_;
   std::atomic<std::int64_t> misses_ = 0;
+  std::atomic<bool> started_ = false;  ///< It has been launched.
   std::atomic<bool> warned_of_miss_ = false;
   std::atomic<bool> warned_of_memory_ = false;
 

@@ -45,8 +45,17 @@ Services::Services(Options options)
       own_(*this) {
   if (options_.jobs < 0 || options_.jobs > 1024)
     fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
-  // Opening the cache takes as long as reading a spec, which the caller does next, so the two overlap.
-  own_.opening = std::async([this] { with_store([](cache::Store& store) { store.winners({}); }); });
+  // Opening the cache takes as long as reading a spec, which the caller does next, so the two overlap. A
+  // launch that follows at once finds the lock still held.
+  own_.opening = std::jthread([this](const std::stop_token& stop) {
+    try {
+      const Reading reading(*this);
+      with_store(std::mem_fn(&cache::Store::revision));
+      Mailbox<int>().pop(stop, Clock::now() + std::chrono::milliseconds(3));
+    } catch (const std::bad_alloc&) {
+      return;  // The first launch opens it.
+    }
+  });
 }
 
 const jit::Driver& Services::start_driver() {
@@ -58,7 +67,6 @@ const jit::Driver& Services::start_driver() {
 const jit::Device& Services::device(int ordinal) {
   const jit::Driver& api = driver();
   const std::lock_guard lock(own_.mutex);
-  if (own_.opening.valid()) own_.opening.get();  // The cache is needed next, and no thread is left unjoined.
   if (!own_.devices.contains(ordinal)) own_.devices[ordinal] = jit::query_device(api, ordinal);
   return own_.devices[ordinal];
 }
@@ -80,6 +88,7 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   auto found = with_store([&](cache::Store& store) {
     auto known = jit::find_binary(store, recipe, device, compiler);
     if (known) store.favour(known->key.recipe);
+    store.end_reading();  // A compile or a load may take long.
     return known;
   });
   if (found) return std::move(found->binary);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <autotune/autotune.hpp>
-#include <future>
 #include <set>
 
 #include "cache/store.hpp"
@@ -50,6 +49,20 @@ class Services {
     const std::lock_guard lock(own_.store_mutex);
     return work(own_.store);
   }
+
+  /// While it lives, reads of the cache share one lock, up to the read of a binary. It is for a first launch.
+  class Reading {
+   public:
+    explicit Reading(Services& services) : services_(services) {
+      services.with_store(std::mem_fn(&cache::Store::begin_reading));
+    }
+    Reading(const Reading&) = delete;
+    Reading& operator=(const Reading&) = delete;
+    ~Reading() { services_.with_store(std::mem_fn(&cache::Store::end_reading)); }
+
+   private:
+    Services& services_;
+  };
 
   /// Loads `recipe` into the current context, once. Its binary comes from the cache, without loading NVRTC,
   /// or else is compiled in this process, which needs no worker. `compiler` names the one whose binary is
@@ -118,7 +131,7 @@ class Services {
     std::map<int, jit::Compiler> compilers;  ///< By compute capability: an old GPU needs an old NVRTC.
     std::mutex store_mutex;
     cache::Store store;
-    std::future<void> opening;  ///< After the store, since its destructor waits for it.
+    std::jthread opening;  ///< After the store, since its destructor waits for it.
     std::timed_mutex tuning_mutex;
     MemoryShare memory_share;
     MissRecorder recorder;
