@@ -44,8 +44,9 @@ std::optional<std::string> cluster_violation(const Device& device, const Geometr
                        fmt::join(geometry.cluster, " x "), fmt::join(cluster, " x "));
   if (cluster == Extent{1, 1, 1}) return std::nullopt;
   if (device.cc < 90) return fmt::format("clusters need sm_90 or later, and this is sm_{}", device.cc);
-  const std::int64_t most =
-      device.cc == 90 || device.cc == 100 || device.cc == 103 || device.cc == 107 ? 16 : kPortableClusterBlocks;
+  const std::int64_t most = device.cc == 90 || device.cc == 100 || device.cc == 103 || device.cc == 107
+                                ? 16
+                                : kPortableClusterBlocks;
   if (auto why = extent_violation("cluster", cluster, {most, most, most})) return why;
   if (const auto blocks = cluster[0] * cluster[1] * cluster[2]; blocks > most)
     return fmt::format("a cluster of {} blocks is over the limit of {}", blocks, most);

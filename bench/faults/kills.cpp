@@ -19,7 +19,7 @@ namespace {
 
 using Random = std::minstd_rand;
 
-void nap(Random& random, int most_ms) {
+void nap(Random& random, std::size_t most_ms) {
   std::this_thread::sleep_for(std::chrono::microseconds(random() % (1000 * most_ms)));
 }
 

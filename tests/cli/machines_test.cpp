@@ -1,4 +1,6 @@
 // Commands on machines that are shared, partitioned or under a batch system.
+#include <fmt/format.h>
+
 #include "tests/support/project.hpp"
 
 namespace autotune::test {
@@ -38,7 +40,7 @@ TEST_F(Machines, WarmFailsBeforeItTunesWhereItCannotWrite) {
   project_.write("notes.txt", "These are no cache.");
   for (const std::string cache : {"notes.txt", "notes.txt/cache.db", "/proc/cache.db"})
     for (const std::string flags : {"", " --arch sm_90"})
-      EXPECT_TRUE(ends_with(project_.run("warm axpy.toml --cache " + cache + flags), 3,
+      EXPECT_TRUE(ends_with(project_.run(fmt::format("warm axpy.toml --cache {}{}", cache, flags)), 3,
                             {"cannot be written", cache}));
   EXPECT_TRUE(project_.launches().empty());
   EXPECT_EQ(project_.read("notes.txt"), "These are no cache.");

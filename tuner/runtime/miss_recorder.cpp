@@ -38,9 +38,7 @@ void MissRecorder::serve(const std::stop_token& stop) {
   }
 }
 
-void MissRecorder::write_waiting(std::unique_lock<std::mutex>& lock) {
-  const auto misses = std::exchange(waiting_, {});
-  lock.unlock();
+void MissRecorder::write(const Misses& misses) noexcept {
   try {
     const std::lock_guard turn(store_mutex_);
     store_.hold();
@@ -50,9 +48,15 @@ void MissRecorder::write_waiting(std::unique_lock<std::mutex>& lock) {
       store_.put_request(request);
     }
     store_.release();
-  } catch (const std::bad_alloc&) {
-    // The misses only tell `warm` what to tune, which is not worth the host's life.
+  } catch (...) {
+    return;  // The misses only tell `warm` what to tune, which is not worth ending the host.
   }
+}
+
+void MissRecorder::write_waiting(std::unique_lock<std::mutex>& lock) {
+  const auto misses = std::exchange(waiting_, {});
+  lock.unlock();
+  write(misses);
   lock.lock();
   written_ += misses.size();
   changed_.notify_all();

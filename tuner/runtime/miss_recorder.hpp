@@ -22,6 +22,9 @@ class MissRecorder {
   void end();
 
  private:
+  using Misses = std::vector<std::pair<std::shared_ptr<const cache::KernelRecord>, cache::RequestRecord>>;
+
+  void write(const Misses& misses) noexcept;
   void serve(const std::stop_token& stop);
   void write_waiting(std::unique_lock<std::mutex>& lock);
 
@@ -30,7 +33,7 @@ class MissRecorder {
 
   std::mutex mutex_;  ///< Guards all that follows.
   std::condition_variable_any changed_;
-  std::vector<std::pair<std::shared_ptr<const cache::KernelRecord>, cache::RequestRecord>> waiting_;
+  Misses waiting_;
   std::size_t added_ = 0;
   std::size_t written_ = 0;
   std::size_t awaited_ = 0;  ///< The count that someone wants written at once.
