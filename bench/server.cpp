@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "base/clock.hpp"
-#include "base/text.hpp"
 #include "bench/application.hpp"
+#include "bench/command_line.hpp"
 #include "cache/read_only.hpp"
 
 namespace autotune::bench {
@@ -124,30 +124,20 @@ void serve_with_little_memory(std::size_t argument_bytes, std::size_t free_bytes
       tuned() ? "tuned" : "not tuned");
 }
 
-int run(const std::vector<std::string>& words) {
-  const auto number = [&](std::size_t index) {
-    return index < words.size() ? to_number<int>(words[index]).value_or(0) : 0;
-  };
-  if (number(1) > 0 && words[0] == "classes") {
-    serve_classes(number(1), number(2) > 0 ? number(2) : HUGE_VAL);
-  } else if (number(1) > 0 && number(2) > 0 && words[0] == "memory") {
-    serve_with_little_memory(static_cast<std::size_t>(number(1)) << 20, static_cast<std::size_t>(number(2))
-                                                                            << 20);
-  } else {
-    fmt::print(stderr, "{}\n", kUsage);
-    return 2;
-  }
-  return 0;
+bool run(const CommandLine& line) {
+  const int first = line.number(1), second = line.number(2);
+  if (first > 0 && line.words[0] == "classes")
+    serve_classes(first, second > 0 ? second : HUGE_VAL);
+  else if (first > 0 && second > 0 && line.words[0] == "memory")
+    serve_with_little_memory(static_cast<std::size_t>(first) << 20, static_cast<std::size_t>(second) << 20);
+  else
+    return false;
+  return true;
 }
 
 }  // namespace
 }  // namespace autotune::bench
 
 int main(int argc, char** argv) {
-  try {
-    return autotune::bench::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
+  return autotune::bench::run_benchmark(argc, argv, autotune::bench::kUsage, autotune::bench::run);
 }

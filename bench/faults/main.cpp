@@ -1,5 +1,5 @@
 #include "base/fail.hpp"
-#include "base/text.hpp"
+#include "bench/command_line.hpp"
 #include "bench/faults/faults.hpp"
 #include "cache/archive.hpp"
 #include "cache/read_only.hpp"
@@ -13,33 +13,24 @@ void require_intact(const fs::path& cache) {
 
 namespace {
 
-int run(const std::vector<std::string>& words) {
-  const auto number = [&](std::size_t index) {
-    return index < words.size() ? to_number<int>(words[index]).value_or(0) : 0;
-  };
+constexpr const char* kUsage = R"(usage: autotune_fault_bench kills PROCESSES KILLS [SEED]
+       autotune_fault_bench disk SPEC STRIDE [SEED])";
+
+bool run(const CommandLine& line) {
   const cache::TemporaryFolder folder(fs::temp_directory_path());
-  const auto seed = static_cast<std::uint32_t>(number(3));
-  if (number(1) > 0 && number(2) > 0 && words[0] == "kills") {
-    kill_writers(folder / "", number(1), number(2), seed);
-  } else if (number(2) > 0 && words[0] == "disk") {
-    fail_writes(folder / "", words[1], number(2), seed);
-  } else {
-    fmt::print(stderr,
-               "usage: autotune_fault_bench kills PROCESSES KILLS [SEED]\n       autotune_fault_bench disk "
-               "SPEC STRIDE [SEED]\n");
-    return 2;
-  }
-  return 0;
+  const auto seed = static_cast<std::uint32_t>(line.number(3));
+  if (line.number(1) > 0 && line.number(2) > 0 && line.words[0] == "kills")
+    kill_writers(folder / "", line.number(1), line.number(2), seed);
+  else if (line.number(2) > 0 && line.words[0] == "disk")
+    fail_writes(folder / "", line.words[1], line.number(2), seed);
+  else
+    return false;
+  return true;
 }
 
 }  // namespace
 }  // namespace autotune::bench
 
 int main(int argc, char** argv) {
-  try {
-    return autotune::bench::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
+  return autotune::bench::run_benchmark(argc, argv, autotune::bench::kUsage, autotune::bench::run);
 }
