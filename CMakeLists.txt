@@ -40,11 +40,14 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-add_subdirectory(base)
-add_subdirectory(cache)
-add_subdirectory(jit)
-add_subdirectory(tuner)
-add_subdirectory(cli)
+# A folder may include only from itself and from those before it, which scripts/lint checks.
+set(folders
+  base cache cache/archive jit/cuda jit/source jit/compile
+  tuner/expr tuner/problem tuner/formats tuner/search tuner/measure tuner/select tuner/results tuner/check tuner/tune
+  tuner/fleet worker runtime cli/init cli/commands cli)
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder})
+endforeach()
 if(AUTOTUNE_PYTHON)
   add_subdirectory(python)
 endif()

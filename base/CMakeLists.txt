@@ -1,3 +1,2 @@
-add_library(autotune_base STATIC boost_json.cpp)
-autotune_unit(autotune_base base environment.cpp files.cpp fork.cpp text.cpp write_file.cpp)
-target_link_libraries(autotune_base PUBLIC autotune_settings)
+autotune_folder(base USES settings ALONE boost_json.cpp SOURCES
+  environment.cpp files.cpp fork.cpp text.cpp write_file.cpp)

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "jit/module.hpp"
+#include "jit/cuda/module.hpp"
 
 namespace autotune::bench {
 

@@ -5,11 +5,12 @@
 #include <ctime>
 #include <random>
 
-#include "cache/archive.hpp"
-#include "cache/reader.hpp"
+#include "cache/archive/archive.hpp"
+#include "cache/archive/reader.hpp"
 #include "cache/store.hpp"
+#include "tuner/formats/load.hpp"
+#include "tuner/problem/program.hpp"
 #include "tuner/search/space.hpp"
-#include "tuner/spec/program.hpp"
 
 namespace autotune::tuner {
 namespace {

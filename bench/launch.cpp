@@ -13,8 +13,9 @@
 #include "base/embedded.hpp"
 #include "bench/application.hpp"
 #include "cache/store.hpp"
-#include "jit/compiler.hpp"
-#include "tuner/spec/program.hpp"
+#include "jit/compile/compiler.hpp"
+#include "tuner/formats/load.hpp"
+#include "tuner/problem/program.hpp"
 
 namespace autotune::bench {
 namespace {

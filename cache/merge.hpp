@@ -1,9 +1,22 @@
 #pragma once
 
-#include "cache/archive.hpp"
+#include <stop_token>
+
 #include "cache/rows.hpp"
 
 namespace autotune::cache {
+
+/// What a copy added to its target, or replaced there.
+struct Copied {
+  std::int64_t winners = 0;
+  std::int64_t trials = 0;
+  std::int64_t binaries = 0;
+  std::int64_t sources = 0;
+  std::int64_t requests = 0;
+  std::int64_t checks = 0;
+  std::int64_t damaged =
+      0;  ///< Binaries, winners and checks that were left out because they fail their checksums.
+};
 
 /// What a merge takes. An empty function takes everything.
 struct Selection {

@@ -4,6 +4,7 @@
 
 #include "base/embedded.hpp"
 #include "base/text.hpp"
+#include "tuner/formats/load.hpp"
 
 namespace autotune::cli {
 namespace {

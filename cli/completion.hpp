@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cli/command.hpp"
+#include "cli/commands/command.hpp"
 
 namespace autotune::cli {
 

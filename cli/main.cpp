@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "base/text.hpp"
-#include "cli/cache.hpp"
-#include "cli/command.hpp"
+#include "cli/commands/cache.hpp"
+#include "cli/commands/command.hpp"
 #include "cli/completion.hpp"
 
 namespace autotune::cli {

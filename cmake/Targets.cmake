@@ -55,6 +55,16 @@ function(autotune_unit target group)
   endif()
 endfunction()
 
+# Makes the current folder the static library autotune_NAME. USES names the folders that it stands on. Its SOURCES are
+# compiled as one unit, and each file of ALONE, which has heavy headers of its own, by itself.
+function(autotune_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "USES;ALONE;SOURCES")
+  add_library(autotune_${name} STATIC ${folder_ALONE})
+  autotune_unit(autotune_${name} ${name} ${folder_SOURCES})
+  list(TRANSFORM folder_USES PREPEND autotune_)
+  target_link_libraries(autotune_${name} PUBLIC ${folder_USES})
+endfunction()
+
 # Defines `std::span<const EmbeddedFile> ${function}()` in `target`, from the given text files.
 function(autotune_embed target function)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)

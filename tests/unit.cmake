@@ -17,5 +17,5 @@ autotune_unit(autotune_unit_tests unit_archive
   cache/archive_test.cpp cache/checks_test.cpp cache/merge_test.cpp cache/migration_test.cpp)
 target_compile_definitions(autotune_unit_tests PRIVATE AUTOTUNE_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_compile_options(autotune_unit_tests PRIVATE -O0)
-target_link_libraries(autotune_unit_tests PRIVATE autotune_tuner ${AUTOTUNE_ZLIB} GTest::gtest_main)
+target_link_libraries(autotune_unit_tests PRIVATE autotune_tune ${AUTOTUNE_ZLIB} GTest::gtest_main)
 gtest_discover_tests(autotune_unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 120)

@@ -3,8 +3,9 @@
 
 #include "bench/faults/faults.hpp"
 #include "tests/support/failing_disk.hpp"
-#include "tuner/measure/tuner.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/select/history.hpp"
+#include "tuner/tune/tuner.hpp"
 
 namespace autotune::bench {
 namespace {

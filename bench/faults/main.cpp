@@ -1,7 +1,7 @@
 #include "base/fail.hpp"
 #include "bench/command_line.hpp"
 #include "bench/faults/faults.hpp"
-#include "cache/archive.hpp"
+#include "cache/archive/archive.hpp"
 #include "cache/read_only.hpp"
 
 namespace autotune::bench {

@@ -1,5 +1,5 @@
 // Files and rows that are damaged.
-#include "cache/archive.hpp"
+#include "cache/archive/archive.hpp"
 #include "tests/cache/fixture.hpp"
 
 namespace autotune::cache {

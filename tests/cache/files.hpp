@@ -1,7 +1,7 @@
 // What the tests of whole cache files share.
 #pragma once
 
-#include "cache/archive.hpp"
+#include "cache/archive/archive.hpp"
 #include "cache/store.hpp"
 #include "tests/base/checks.hpp"
 #include "tests/support/other_sqlite.hpp"

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "cache/archive.hpp"
+#include "cache/archive/archive.hpp"
 #include "tests/cache/fixture.hpp"
 
 namespace autotune::cache {

@@ -1,8 +1,8 @@
 #include <latch>
 #include <thread>
 
-#include "cache/archive.hpp"
-#include "cache/history.hpp"
+#include "cache/archive/archive.hpp"
+#include "cache/archive/history.hpp"
 #include "cache/store.hpp"
 #include "tests/base/checks.hpp"
 

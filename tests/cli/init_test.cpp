@@ -1,4 +1,5 @@
 // `init`, on kernels in the styles that people write.
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "tests/support/project.hpp"
 

@@ -1,17 +1,8 @@
-# Built by scripts/fuzz. It compiles the readers again, optimised, and none of the rest of the tuner.
-get_target_property(sources autotune_tuner SOURCES)
-list(FILTER sources INCLUDE REGEX "^(spec/|results/|search/(group|space)|measure/npy)[a-z0-9_]*\\.cpp$")
-list(FILTER sources EXCLUDE REGEX "/(bundle|parser|priors|program|case|identity|replay|signature)\\.cpp$")
-list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/tuner/)
-add_executable(autotune_fuzz main.cpp ${PROJECT_SOURCE_DIR}/tuner/spec/parser.cpp ${sources})
-foreach(source IN LISTS sources)
-  get_source_file_property(group ${source} TARGET_DIRECTORY autotune_tuner UNITY_GROUP)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+# Built by scripts/fuzz.
+add_executable(autotune_fuzz main.cpp)
+foreach(readers expr problem formats results fuzz)
+  target_compile_options(autotune_${readers} PRIVATE -O1)
+  set_target_properties(autotune_${readers} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endforeach()
-set_target_properties(autotune_fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-autotune_embed(autotune_fuzz bundled_files ${PROJECT_SOURCE_DIR}/kernels-src/transpose.toml)
-autotune_embed(autotune_fuzz page_files ${PROJECT_SOURCE_DIR}/tuner/results/page/page.html
-  ${PROJECT_SOURCE_DIR}/tuner/results/page/data.js)
-target_compile_options(autotune_fuzz PRIVATE -O1 -fsanitize=fuzzer)
 target_link_options(autotune_fuzz PRIVATE -fsanitize=fuzzer)
-target_link_libraries(autotune_fuzz PRIVATE autotune_jit ${AUTOTUNE_ZLIB})
+target_link_libraries(autotune_fuzz PRIVATE autotune_results)

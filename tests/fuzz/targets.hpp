@@ -5,11 +5,11 @@
 #include <stdexcept>
 
 #include "base/fail.hpp"
-#include "tuner/measure/npy.hpp"
+#include "tuner/formats/manifest.hpp"
+#include "tuner/formats/npy.hpp"
+#include "tuner/formats/readers.hpp"
 #include "tuner/results/read.hpp"
 #include "tuner/search/space.hpp"
-#include "tuner/spec/manifest.hpp"
-#include "tuner/spec/readers.hpp"
 
 namespace autotune::tuner::fuzz {
 

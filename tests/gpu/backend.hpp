@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/driver.hpp"
+#include "jit/cuda/driver.hpp"
 #include "tests/support/project.hpp"
 
 namespace autotune::test {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "jit/compiler.hpp"
-#include "jit/module.hpp"
-#include "jit/shared_library.hpp"
+#include "jit/compile/compiler.hpp"
+#include "jit/cuda/module.hpp"
+#include "jit/cuda/shared_library.hpp"
 #include "tests/gpu/backend.hpp"
 
 namespace autotune::test {

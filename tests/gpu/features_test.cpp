@@ -1,4 +1,5 @@
 // Specific targets, clusters, cooperative launches and textures, through the command.
+#include "jit/cuda/device.hpp"
 #include "tests/gpu/backend.hpp"
 #include "tests/support/feature_kernels.hpp"
 

@@ -1,4 +1,4 @@
-// jit/limits.hpp predicts what the driver does.
+// jit/cuda/limits.hpp predicts what the driver does.
 #include "tests/gpu/contract.hpp"
 
 namespace autotune::test {

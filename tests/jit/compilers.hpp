@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/compiler.hpp"
+#include "jit/compile/compiler.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune::jit {

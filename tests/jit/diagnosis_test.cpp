@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "jit/diagnosis.hpp"
+#include "jit/cuda/diagnosis.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune::jit {

@@ -1,5 +1,5 @@
 
-#include "jit/limits.hpp"
+#include "jit/cuda/limits.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune::jit {

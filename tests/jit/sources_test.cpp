@@ -1,5 +1,5 @@
 
-#include "jit/sources.hpp"
+#include "jit/source/sources.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune::jit {

@@ -1,5 +1,5 @@
 
-#include "jit/toolkit.hpp"
+#include "jit/cuda/toolkit.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune::jit {

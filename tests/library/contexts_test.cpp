@@ -1,5 +1,5 @@
 // The caller's contexts and graphs.
-#include "jit/device.hpp"
+#include "jit/cuda/device.hpp"
 #include "tests/library/fixture.hpp"
 #include "tests/support/feature_kernels.hpp"
 

@@ -1,7 +1,7 @@
 // Specific targets, clusters, cooperative launches and textures, tuned and then launched.
 #include <numeric>
 
-#include "jit/texture.hpp"
+#include "jit/cuda/texture.hpp"
 #include "tests/library/fixture.hpp"
 #include "tests/support/feature_kernels.hpp"
 

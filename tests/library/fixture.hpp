@@ -3,7 +3,7 @@
 #include <autotune/autotune.hpp>
 #include <mutex>
 
-#include "jit/shared_library.hpp"
+#include "jit/cuda/shared_library.hpp"
 #include "tests/gpu/backend.hpp"
 
 namespace autotune::test {

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "tests/base/checks.hpp"
-#include "tuner/spec/expression.hpp"
-#include "tuner/spec/formula.hpp"
+#include "tuner/expr/expression.hpp"
+#include "tuner/expr/formula.hpp"
 
 namespace autotune::tuner {
 namespace {

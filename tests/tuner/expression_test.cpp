@@ -1,5 +1,5 @@
 
-#include "tuner/spec/expression.hpp"
+#include "tuner/expr/expression.hpp"
 #include "tests/base/checks.hpp"
 
 namespace autotune::tuner {

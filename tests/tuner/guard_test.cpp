@@ -3,7 +3,7 @@
 #include <random>
 
 #include "tests/tuner/specs.hpp"
-#include "tuner/spec/classes.hpp"
+#include "tuner/problem/classes.hpp"
 
 namespace autotune::tuner {
 namespace {

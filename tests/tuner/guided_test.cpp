@@ -5,8 +5,8 @@
 #include <deque>
 #include <set>
 
+#include "tuner/formats/readers.hpp"
 #include "tuner/search/outlook.hpp"
-#include "tuner/spec/readers.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "tests/base/checks.hpp"
 #include "tests/tuner/specs.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/results/formats.hpp"
 
 namespace autotune::tuner {

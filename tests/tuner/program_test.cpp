@@ -1,9 +1,10 @@
 #include <random>
 #include <set>
 
-#include "jit/compiler.hpp"
+#include "jit/compile/compiler.hpp"
 #include "tests/tuner/specs.hpp"
-#include "tuner/spec/program.hpp"
+#include "tuner/formats/load.hpp"
+#include "tuner/problem/program.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,7 +1,7 @@
 
 #include "tuner/measure/rules.hpp"
 #include "tests/base/checks.hpp"
-#include "tuner/measure/tuning.hpp"
+#include "tuner/tune/tuning.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tests/base/checks.hpp"
-#include "tuner/spec/binding.hpp"
-#include "tuner/spec/readers.hpp"
+#include "tuner/formats/readers.hpp"
+#include "tuner/problem/binding.hpp"
 
 namespace autotune::tuner {
 

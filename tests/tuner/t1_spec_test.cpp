@@ -1,8 +1,8 @@
 
 #include "base/text.hpp"
 #include "tests/tuner/specs.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/search/space.hpp"
-#include "tuner/spec/load.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,6 +1,6 @@
 
 #include "tests/tuner/specs.hpp"
-#include "tuner/spec/load.hpp"
+#include "tuner/formats/load.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "tests/base/checks.hpp"
-#include "tuner/spec/types.hpp"
+#include "tuner/expr/types.hpp"
 
 namespace autotune::tuner {
 namespace {

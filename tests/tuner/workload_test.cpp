@@ -2,7 +2,7 @@
 #include "tuner/measure/workload.hpp"
 #include "tests/tuner/specs.hpp"
 #include "tuner/check/arrangement.hpp"
-#include "tuner/measure/npy.hpp"
+#include "tuner/formats/npy.hpp"
 
 namespace autotune::tuner {
 namespace {

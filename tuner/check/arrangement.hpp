@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tuner/measure/workload.hpp"
-#include "tuner/spec/case.hpp"
+#include "tuner/problem/case.hpp"
 
 namespace autotune::tuner {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "jit/driver.hpp"
+#include "jit/cuda/driver.hpp"
 #include "tuner/measure/rules.hpp"
 #include "tuner/search/space.hpp"
 

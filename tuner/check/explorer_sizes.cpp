@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "tuner/check/explorer.hpp"
-#include "tuner/spec/classes.hpp"
+#include "tuner/problem/classes.hpp"
 
 namespace autotune::tuner {
 namespace {

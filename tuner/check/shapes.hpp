@@ -1,7 +1,7 @@
 // The numbers from which probes are made.
 #pragma once
 
-#include "tuner/spec/binding.hpp"
+#include "tuner/problem/binding.hpp"
 
 namespace autotune::tuner {
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "tuner/measure/tuning.hpp"
+#include "tuner/tune/tuning.hpp"
 
 namespace autotune::tuner {
 

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "jit/stored.hpp"
+#include "jit/compile/stored.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/measure/builder.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

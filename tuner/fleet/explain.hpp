@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tuner/measure/tuning.hpp"
 #include "tuner/select/selector.hpp"
+#include "tuner/tune/tuning.hpp"
 
 namespace autotune::tuner {
 

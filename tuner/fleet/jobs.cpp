@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/measure/capture.hpp"
-#include "tuner/measure/tuner.hpp"
-#include "tuner/spec/classes.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/classes.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/tune/tuner.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "base/environment.hpp"
+#include "base/fail.hpp"
 #include "tuner/fleet/share.hpp"
+#include "tuner/formats/manifest.hpp"
 #include "tuner/measure/workload.hpp"
-#include "tuner/spec/manifest.hpp"
-#include "tuner/spec/program.hpp"
+#include "tuner/problem/program.hpp"
 
 namespace autotune::tuner {
 

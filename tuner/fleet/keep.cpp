@@ -1,9 +1,9 @@
 #include "tuner/fleet/keep.hpp"
 
-#include "jit/stored.hpp"
-#include "jit/target.hpp"
+#include "jit/compile/stored.hpp"
+#include "jit/cuda/target.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/select/history.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 void keep_requests(Environment environment, const std::vector<Job>& jobs, const Warn& warn) {

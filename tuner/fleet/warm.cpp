@@ -7,9 +7,9 @@
 #include "tuner/fleet/allowance.hpp"
 #include "tuner/fleet/keep.hpp"
 #include "tuner/measure/capacity.hpp"
-#include "tuner/measure/survey.hpp"
-#include "tuner/measure/tuner.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/tune/survey.hpp"
+#include "tuner/tune/tuner.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/fleet/jobs.hpp"
-#include "tuner/measure/tuning.hpp"
+#include "tuner/tune/tuning.hpp"
 
 namespace autotune::tuner {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/spec/binding.hpp"
+#include "tuner/problem/binding.hpp"
 
 namespace autotune::tuner {
 

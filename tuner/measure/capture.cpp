@@ -9,8 +9,9 @@
 #include "base/fail.hpp"
 #include "base/write_file.hpp"
 #include "cache/file.hpp"
-#include "tuner/results/destination.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/formats/destination.hpp"
+#include "tuner/formats/load.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/environment.hpp"
 #include "tuner/measure/workload.hpp"
-#include "tuner/spec/program.hpp"
+#include "tuner/problem/program.hpp"
 
 // A launch in a file: a line that names the format, a line of JSON for the kernel, a line of JSON for the
 // layout of the arguments, and then the bytes of the arguments passed by value and of each region.

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "jit/target.hpp"
+#include "jit/cuda/target.hpp"
 #include "tuner/measure/capacity.hpp"
 
 namespace autotune::tuner {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/measure/reference.hpp"
-#include "tuner/spec/program.hpp"
+#include "tuner/problem/program.hpp"
 
 namespace autotune::tuner {
 

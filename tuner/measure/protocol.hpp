@@ -4,7 +4,7 @@
 
 #include "base/environment.hpp"
 #include "base/fail.hpp"
-#include "jit/recipe.hpp"
+#include "jit/source/recipe.hpp"
 #include "tuner/measure/trial.hpp"
 #include "tuner/measure/workload.hpp"
 

@@ -1,11 +1,11 @@
 #include "tuner/measure/trial.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/spec/json_values.hpp"
-#include "tuner/spec/load.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 

@@ -5,9 +5,9 @@
 
 #include "autotune/error.hpp"
 #include "cache/records.hpp"
-#include "jit/binary.hpp"
-#include "jit/toolkit.hpp"
-#include "tuner/spec/spec.hpp"
+#include "jit/compile/binary.hpp"
+#include "jit/cuda/toolkit.hpp"
+#include "tuner/problem/spec.hpp"
 
 namespace autotune::tuner {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
-#include "tuner/measure/npy.hpp"
+#include "tuner/formats/npy.hpp"
 
 namespace autotune::tuner {
 namespace {

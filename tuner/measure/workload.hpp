@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/spec/binding.hpp"
+#include "tuner/problem/binding.hpp"
 
 namespace autotune::tuner {
 

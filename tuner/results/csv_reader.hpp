@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tuner/spec/value.hpp"
+#include "tuner/expr/value.hpp"
 
 namespace autotune::tuner {
 

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "tuner/measure/trial.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

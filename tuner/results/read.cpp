@@ -8,9 +8,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "cache/history.hpp"
+#include "cache/archive/history.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -6,7 +6,7 @@
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 
-#include "cache/history.hpp"
+#include "cache/archive/history.hpp"
 #include "tuner/results/recording.hpp"
 
 namespace autotune::tuner {

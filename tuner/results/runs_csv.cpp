@@ -3,8 +3,8 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/results/runs.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/fail.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 #include <vector>
 
-#include "tuner/spec/formula.hpp"
+#include "tuner/expr/formula.hpp"
 
 namespace autotune::tuner {
 

@@ -7,8 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/spec/load.hpp"
-#include "tuner/spec/spec_rules.hpp"
+#include "tuner/problem/spec_rules.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tuner/problem/binding.hpp"
 #include "tuner/search/group.hpp"
-#include "tuner/spec/binding.hpp"
 
 namespace autotune::tuner {
 

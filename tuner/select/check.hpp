@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/measure/trial.hpp"
-#include "tuner/spec/case.hpp"
+#include "tuner/problem/case.hpp"
 
 namespace autotune::tuner {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/spec/case.hpp"
+#include "tuner/problem/case.hpp"
 
 namespace autotune::tuner {
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "tuner/spec/classes.hpp"
+#include "tuner/problem/classes.hpp"
 
 namespace autotune::tuner {
 namespace {

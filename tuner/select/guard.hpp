@@ -1,8 +1,8 @@
 #pragma once
 
+#include "tuner/expr/formula.hpp"
 #include "tuner/select/check.hpp"
 #include "tuner/select/envelope.hpp"
-#include "tuner/spec/formula.hpp"
 
 namespace autotune::tuner {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

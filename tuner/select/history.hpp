@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cache/store.hpp"
+#include "tuner/problem/program.hpp"
 #include "tuner/select/check.hpp"
-#include "tuner/spec/program.hpp"
 
 namespace autotune::tuner {
 

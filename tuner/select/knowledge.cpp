@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tuner/spec/classes.hpp"
-#include "tuner/spec/json_values.hpp"
+#include "tuner/problem/classes.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

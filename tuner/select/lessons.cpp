@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "tuner/search/space.hpp"
-#include "tuner/spec/load.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tuner/problem/classes.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/search/sweeps.hpp"
-#include "tuner/spec/classes.hpp"
-#include "tuner/spec/json_values.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -20,7 +20,7 @@ Word __shfl_down_sync(unsigned /*mask*/, Word /*value*/, int /*lanes*/) { return
 }  // namespace
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-#include "tuner/worker/probes.cu"
+#include "tuner/measure/probes.cu"
 
 namespace autotune::stand_in {
 namespace {

@@ -1,0 +1,28 @@
+// What the checks have shown, for people and as JSON.
+#pragma once
+
+#include "cli/commands/command.hpp"
+
+namespace autotune::cli {
+
+json::object guard_json(const tuner::Spec& spec, const tuner::GuardReport& guard);
+
+/// Adds `checks`, those of the first guard, `guards` and `notes`.
+void add_findings(const tuner::Spec& spec, const tuner::Findings& findings, json::object& object);
+
+/// Two columns: where `guard` lets its configuration run, under `label`, and its lessons.
+std::vector<Row> guard_rows(const tuner::GuardReport& guard, const std::string& label);
+
+/// A paragraph for each guard.
+void print_guards(Terminal& terminal, const tuner::Spec& spec, const std::vector<tuner::GuardReport>& guards);
+
+void add_tag_flag(po::options_description& flags);
+void add_alignment_flag(po::options_description& flags);
+
+/// `program` with any --tag.
+tuner::Program with_tag_flag(const Invocation& call, tuner::Program program);
+
+/// The case that the spec describes, with the alignments of --alignment.
+tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding);
+
+}  // namespace autotune::cli

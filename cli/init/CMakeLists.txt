@@ -1,0 +1,3 @@
+autotune_folder(init USES problem SOURCES
+  arguments.cpp draft.cpp host.cpp knobs.cpp launch.cpp outline.cpp plan.cpp preprocess.cpp sizes.cpp tokens.cpp
+  translate.cpp)

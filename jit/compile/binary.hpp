@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/records.hpp"
+#include "jit/cuda/limits.hpp"
+
+namespace autotune::jit {
+
+/// One parameter of a compiled kernel.
+struct KernelParameter {
+  std::int64_t bytes = 0;
+  std::string type;  ///< Such as "float const*". Empty under -std=c++11, which cannot report it.
+
+  [[nodiscard]] bool is_pointer() const {
+    return type.find('*') != std::string::npos && !type.ends_with('>');
+  }
+  [[nodiscard]] bool points_to_const() const { return type.ends_with(" const*"); }
+
+  /// The type without its last "*" and the "const" before that.
+  [[nodiscard]] std::string_view element() const {
+    return std::string_view(type).substr(0, type.size() - (points_to_const()     ? 7
+                                                           : type.ends_with('*') ? 1
+                                                                                 : 0));
+  }
+};
+
+/// The outcome of one compile.
+struct Binary {
+  enum class Outcome {
+    ok,
+    error,       ///< The source does not compile.
+    over_limit,  ///< The assembler refused it for a resource; `log` is the reason.
+    timeout,
+    died,         ///< The compiler crashed.
+    interrupted,  ///< It was killed, or ran out of memory.
+  };
+
+  Outcome outcome = Outcome::ok;
+  std::string image;                 ///< A cubin, or PTX.
+  std::string entry;                 ///< The kernel's lowered name.
+  std::vector<std::string> symbols;  ///< Lowered names, in the order of Recipe::symbols.
+  std::vector<KernelParameter> parameters;
+  Resources resources;
+  std::string log;
+  double compile_ms = 0;
+
+  [[nodiscard]] bool ok() const { return outcome == Outcome::ok; }
+
+  /// Whether another try would end the same way, so that the outcome may be cached.
+  [[nodiscard]] bool repeatable() const { return outcome < Outcome::timeout; }
+};
+
+cache::BinaryRecord to_record(const Binary& binary);
+
+/// Empty if the record is missing or makes no sense.
+std::optional<Binary> from_record(std::optional<cache::BinaryRecord> record);
+
+}  // namespace autotune::jit

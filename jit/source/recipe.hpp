@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cache/key.hpp"
+#include "jit/cuda/toolkit.hpp"
+#include "jit/source/sources.hpp"
+
+namespace autotune::jit {
+
+/// Everything that decides a binary, besides the target and the compiler.
+struct Recipe {
+  std::shared_ptr<Sources> sources;  ///< Never changed once shared.
+  std::string prelude;               ///< Definitions that go before the main file.
+  std::string kernel;                ///< A C++ name, such as "axpy" or "ns::axpy<float, 4>".
+  std::vector<std::string> symbols;  ///< Device variables whose lowered names are wanted.
+  std::vector<std::string> options;
+  bool minimal = false;  ///< The source needs no runtime or texture declarations, which are slow to parse.
+  std::string target_request;  ///< See target.hpp.
+
+  [[nodiscard]] std::string digest() const;
+  [[nodiscard]] cache::BinaryKey key(const Toolkit& toolkit, const std::string& target) const;
+};
+
+/// The Toolkit::version behind a key that `Recipe::key` made.
+int compiler_version(const cache::BinaryKey& key);
+
+}  // namespace autotune::jit

@@ -1,0 +1,14 @@
+add_library(autotune SHARED)
+add_library(autotune::autotune ALIAS autotune)
+autotune_unit(autotune runtime
+  api.cpp background.cpp c_api.cpp chains.cpp context.cpp dispatcher.cpp footprints.cpp jobs.cpp lane.cpp
+  memory_share.cpp miss_recorder.cpp misses.cpp modules.cpp plain_function.cpp services.cpp signature.cpp snapshot.cpp
+  tuning.cpp variant.cpp)
+target_link_libraries(autotune PRIVATE autotune_tune)
+target_include_directories(autotune INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(autotune PRIVATE LINKER:--version-script=${exports} ${AUTOTUNE_NO_UNDEFINED})
+set_target_properties(autotune PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports} DEFINE_SYMBOL "")
+add_dependencies(autotune autotune_worker)

@@ -1,0 +1,148 @@
+// How a Dispatcher makes the chain of a class, and replaces it when the caches know more.
+#include "runtime/dispatcher.hpp"
+#include "tuner/select/lessons.hpp"
+
+namespace autotune::runtime {
+
+using tuner::Evidence;
+
+Dispatcher::SizeClass::SizeClass(const tuner::Binding& binding, ContextId in, const jit::Device& on)
+    : context(in), footprints(binding), device(&on) {
+  for (const tuner::SizeRange& range : tuner::class_of(binding.spec(), binding.sizes()))
+    ranges.push_back(range);
+  const tuner::Work work = tuner::work_of(binding);
+  empty = work == tuner::Work::none;
+  tunable = work == tuner::Work::some;
+}
+
+tuner::History Dispatcher::history() const {
+  return {program_, [this](const auto& work) { services_->with_store(work); }};
+}
+
+std::unique_ptr<tuner::Knowledge> Dispatcher::present_knowledge() const {
+  return std::make_unique<tuner::Knowledge>(history(), true);
+}
+
+std::uint64_t Dispatcher::revision() const {
+  return services_->with_store(std::mem_fn(&cache::Store::revision));
+}
+
+Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes) {
+  const std::lock_guard lock(own_.mutex);
+  if (SizeClass* known = find_class(scope, sizes)) return *known;
+  const jit::Device& device = services_->device(scope.device());
+  if (services_->pinned()) {
+    if (!own_.knowledge) (own_.knowledge = present_knowledge())->history().freeze();
+  } else if (!own_.knowledge || services_->background().backlog().value_or(0) == 0) {
+    // Other processes may have tuned it. Background work looks for that by itself when it ends.
+    if (const std::uint64_t now = revision(); std::exchange(own_.revision, now) != now || !own_.knowledge) {
+      own_.knowledge = present_knowledge();
+      own_.runs_until_renewal = 0;
+    }
+  }
+  const tuner::Binding binding(program_.spec(), device, {sizes.begin(), sizes.end()});
+  auto added = std::make_unique<SizeClass>(binding, scope.id(), device);
+  added->problem = program_.tuning_key(binding).problem;
+  add_chain(*added, binding);
+  added->missed = added->chain.load()->untuned && !services_->pinned();
+  return own_.classes.add(hash_of(scope, sizes), std::move(added));
+}
+
+void Dispatcher::add_chain(SizeClass& size_class, const tuner::Binding& binding) {
+  Chain& chain = *size_class.chains.emplace_back(new Chain{.selector{*own_.knowledge, binding}});
+  chain.untuned = size_class.tunable && !chain.selector.tuned();
+  size_class.chain = &chain;
+}
+
+void Dispatcher::renew(SizeClass& size_class, SizeSpan sizes) {
+  const std::lock_guard lock(own_.mutex);
+  if (!size_class.stale) return;
+  add_chain(size_class, bind(size_class, sizes));
+  size_class.stale = false;
+  // The one visit is this thread's, which is about to choose anew. A later visitor finds the new chain.
+  if (Visit::under_way(size_class) == 1)
+    size_class.chains.erase(size_class.chains.begin(), size_class.chains.end() - 1);
+}
+
+/// Adds the next variant at `end`, or throws with the reasons why none can run.
+Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion) {
+  const std::lock_guard lock(own_.mutex);
+  if (Variant* added = end.load()) return added;
+  const tuner::Case at = case_of(occasion);
+  const tuner::Binding binding = tuner::bind_case(program_.spec(), *occasion.size_class.device, at);
+  std::vector<tuner::Trial> failures;
+  const Proposal* wrong_default = nullptr;
+  for (const auto& variant : chain.variants) {
+    const Proposal& proposal = variant->proposal();
+    const bool admitted = proposal.admission(at.view()) == Evidence::covered;
+    if (!admitted && proposal.role == Proposal::Role::by_default) wrong_default = &proposal;
+    if (jit::Geometry unused; admitted && variant->settled() && variant->allowed(occasion.slots))
+      variant->fit(occasion.slots, unused, &failures.emplace_back());
+  }
+  if (auto proposal =
+          tuner::hopeless(failures) ? std::nullopt : chain.selector.next(*own_.knowledge, binding)) {
+    end.store(chain.variants.emplace_back(std::make_unique<Variant>(binding, std::move(*proposal))).get(),
+              std::memory_order_release);
+    return end.load();
+  }
+  if (wrong_default != nullptr)
+    throw Error(Error::Kind::no_configuration,
+                fmt::format("{} was not launched at {}: no configuration is known to be right there, and the "
+                            "default failed {}",
+                            program_.spec().name, tuner::case_text(program_.spec(), binding.device(), at),
+                            tuner::veto_reason(binding, *wrong_default->guard, at)));
+  throw Error(Error::Kind::no_configuration,
+              tuner::explain_failure(program_.spec(), failures, binding.device(),
+                                     services_->toolkit(binding.device())));
+}
+
+void Dispatcher::mark_all_stale() {
+  own_.classes.for_each([](SizeClass& size_class) {
+    size_class.stale = true;
+    if (size_class.chains.size() > 1 && Visit::under_way(size_class) == 0)
+      size_class.chains.erase(size_class.chains.begin(), size_class.chains.end() - 1);
+  });
+}
+
+void Dispatcher::refresh() {
+  if (services_->pinned()) return;
+  const std::lock_guard lock(own_.mutex);
+  own_.revision = revision();
+  own_.knowledge = present_knowledge();
+  mark_all_stale();
+}
+
+void Dispatcher::refresh_in_background(SizeClass& size_class, const tuner::Binding& binding) {
+  std::unique_lock lock(own_.mutex);
+  const std::uint64_t earlier_revision = own_.revision;
+  const std::vector<tuner::Knowledge::MadeGuard> guards = own_.knowledge->guards();
+  lock.unlock();
+
+  const std::uint64_t now = revision();
+  std::unique_ptr<tuner::Knowledge> knowledge = present_knowledge();
+  const std::size_t winners = knowledge->winners().size();
+  knowledge->history().probed_configs();
+  tuner::Selector(*knowledge, binding).next(*knowledge, binding);
+  bool vetoes = false;
+  for (const auto& [config, device, trusted, guard] : guards)
+    vetoes = knowledge->guard(config, device, trusted)->checks().size() != guard->checks().size() || vetoes;
+  const bool last_job = services_->background().backlog().value_or(0) <= 1;
+
+  lock.lock();
+  // A call on another thread has tuned or checked meanwhile, and what was read here may be from before that.
+  const bool overtaken = own_.revision != earlier_revision;
+  const bool saw_all_guards = !overtaken && own_.knowledge->guards().size() == guards.size();
+  if (overtaken) knowledge = present_knowledge();
+  own_.knowledge.swap(knowledge);
+  own_.revision = now;
+  size_class.stale = true;
+  // A new failure must reach every class at once. A new winner is only something for the others to borrow,
+  // and while more are coming, choosing again after each would take time in the square of the classes.
+  if (vetoes || !saw_all_guards || last_job || own_.runs_until_renewal-- == 0) {
+    mark_all_stale();
+    own_.runs_until_renewal = winners / 4;
+  }
+  lock.unlock();  // Before the earlier knowledge is freed.
+}
+
+}  // namespace autotune::runtime

@@ -1,0 +1,244 @@
+// Choosing a variant and launching it. Chains are made in chains.cpp, and what a miss sets off is in
+// misses.cpp.
+#include "runtime/dispatcher.hpp"
+
+#include "runtime/conversions.hpp"
+
+namespace autotune::runtime {
+namespace {
+
+using tuner::Evidence;
+
+bool reads_alignments(const tuner::Spec& spec) {
+  return std::ranges::any_of(spec.constraints, [&](const tuner::Expression& constraint) {
+    const std::vector<std::size_t> slots = constraint.slots();
+    return !slots.empty() && slots.back() >= spec.alignment_slot(0);
+  });
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program program)
+    : services_(std::move(services)),
+      own_classes_(!program.spec().dispatch.empty()),
+      reads_alignments_(reads_alignments(program.spec())),
+      prepares_buffers_(std::ranges::any_of(program.spec().arguments,
+                                            [](const tuner::Argument& argument) {
+                                              return argument.symbol ||
+                                                     argument.access == tuner::Access::partial_sums;
+                                            })),
+      signature_(program.spec()),
+      program_(std::move(program)),
+      traits_(tuner::traits_of(program_.spec())) {
+  const tuner::Spec& spec = program_.spec();
+  slot_count_ = spec.alignment_slot(reads_alignments_ ? spec.arguments.size() : 0) - spec.parameters.size();
+}
+
+// The driver's launch empties the caches and predictors between any two calls of this, so its cost is the
+// count of cache lines that it touches. Its code is therefore one piece, and whatever is rare stays out of
+// line.
+[[gnu::hot, gnu::flatten]] void Dispatcher::launch(CUstream stream, const Problem* sizes,
+                                                   std::span<const Arg> args) {
+  Call call;
+  signature_.pack(args, sizes, call);
+  const ContextScope scope(services_->driver(), stream, call);
+  SizeClass* const known = find_class(scope, call.sizes());
+  SizeClass& size_class = known != nullptr ? *known : prepare_first_launch(scope, call);
+  if (size_class.empty) return;
+  if (call.has_lengths) check_lengths(size_class, call);
+  const Visit visit(size_class, Visit::kLaunch);
+  const Occasion occasion = occasion_of(size_class, call);
+  if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
+    on_untuned_class(occasion, scope, stream);
+  Selection selection = select(occasion);
+  if (selection.variant == nullptr) return;
+  if (selection.untuned || selection.unchecked || selection.variant->makeshift()) [[unlikely]]
+    on_miss(selection, occasion, scope, stream);
+  run(selection, occasion, call, stream);
+}
+
+void Dispatcher::run(const Selection& selection, const Occasion& occasion, Call& call, CUstream stream) {
+  if (selection.variant == nullptr) return;
+  selection.variant->complete(call, occasion.slots);
+  if (prepares_buffers_) prepare_buffers(*selection.variant, occasion.size_class, call, stream);
+  try {
+    selection.variant->loaded().function.launch(selection.geometry, stream, call.pointers.data());
+  } catch (const jit::DriverError& error) {
+    if (error.code() != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) throw;
+    run_another(selection, occasion, call, stream);
+  }
+}
+
+void Dispatcher::run_another(const Selection& refused, const Occasion& occasion, Call& call,
+                             CUstream stream) {
+  refused.variant->note_too_large(occasion.slots, refused.geometry);
+  run(select(occasion), occasion, call, stream);
+}
+
+Dispatcher::SizeClass& Dispatcher::prepare_first_launch(const ContextScope& scope, Call& call) {
+  if (started_.exchange(true)) return add_class(scope, call.sizes());
+  // The kernel's first launch has the most to read, and so the most chances to meet a writer.
+  const Services::Reading reading(*services_);
+  SizeClass& size_class = add_class(scope, call.sizes());
+  if (size_class.empty || size_class.missed) return size_class;
+  if (call.has_lengths) check_lengths(size_class, call);
+  const Visit visit(size_class);
+  Selection unused;
+  select_again(occasion_of(size_class, call), unused);
+  return size_class;
+}
+
+Dispatcher::SizeClass& Dispatcher::class_of(const ContextScope& scope, SizeSpan sizes) {
+  SizeClass* known = find_class(scope, sizes);
+  return known != nullptr ? *known : add_class(scope, sizes);
+}
+
+Dispatcher::SizeClass* Dispatcher::find_class(const ContextScope& scope, SizeSpan sizes) const {
+  return own_.classes.find(hash_of(scope, sizes),
+                           [&](const SizeClass& one) { return holds(one, scope.id(), sizes); });
+}
+
+std::size_t Dispatcher::hash_of(const ContextScope& scope, SizeSpan sizes) const {
+  std::size_t hash = scope.id();
+  if (own_classes_) [[unlikely]]
+    hash += hash_of_own_classes(sizes);
+  else
+    for (const std::int64_t size : sizes)
+      hash = hash * 67 + static_cast<std::size_t>(tuner::size_class(size));
+  return hash;
+}
+
+std::size_t Dispatcher::hash_of_own_classes(SizeSpan sizes) const {
+  std::size_t hash = 0;
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    hash = (hash + static_cast<std::size_t>(tuner::class_of(program_.spec(), i, sizes[i]).high)) *
+           0x9E3779B97F4A7C15;
+  return hash >> 32;
+}
+
+bool Dispatcher::holds(const SizeClass& known, ContextId context, SizeSpan sizes) {
+  return known.context == context &&
+         std::equal(sizes.begin(), sizes.end(), known.ranges.begin(),
+                    [](std::int64_t size, const tuner::SizeRange& range) { return range.holds(size); });
+}
+
+tuner::Binding Dispatcher::bind(const SizeClass& size_class, SizeSpan sizes) const {
+  return {program_.spec(), *size_class.device, {sizes.begin(), sizes.end()}};
+}
+
+void Dispatcher::check_lengths(const SizeClass& size_class, const Call& call) const {
+  for (const auto& [index, length] : size_class.footprints.lengths())
+    signature_.check_length(call, index, length.integer(call.sizes()));
+}
+
+Dispatcher::Occasion Dispatcher::occasion_of(SizeClass& size_class, Call& call) const {
+  if (reads_alignments_) [[unlikely]]
+    read_alignments(call);
+  return {size_class, {call.numbers.data(), slot_count_}, &call};
+}
+
+void Dispatcher::read_alignments(Call& call) const {
+  for (std::size_t i = 0; i < call.args.size(); ++i)
+    call.numbers[slot_count_ - call.args.size() + i] =
+        tuner::alignment_of(call.words[i] | tuner::kFullAlignment);
+}
+
+std::int64_t Dispatcher::trait_of(const tuner::Trait& trait, const Call& call) {
+  return trait.is_alignment() ? tuner::alignment_of(call.words[trait.argument])
+                              : tuner::read_integer(*trait.field, call.pointers[trait.argument]);
+}
+
+tuner::Case Dispatcher::case_of(const Occasion& occasion) const {
+  if (occasion.call == nullptr) return tuner::described_case(bind(occasion.size_class, occasion.sizes()));
+  tuner::Case at{{occasion.sizes().begin(), occasion.sizes().end()},
+                 {},
+                 occasion.size_class.footprints.overlaps(*occasion.call)};
+  for (const tuner::Trait& trait : traits_) at.traits.push_back(trait_of(trait, *occasion.call));
+  return at;
+}
+
+Evidence Dispatcher::ask_guard(const Variant& variant, const Occasion& occasion) const {
+  if (occasion.call == nullptr) return variant.proposal().admission(case_of(occasion).view());
+  boost::container::small_vector<std::int64_t, 64> traits;
+  for (const tuner::Trait& trait : traits_) traits.push_back(trait_of(trait, *occasion.call));
+  return variant.proposal().admission({occasion.sizes(),
+                                       {traits.data(), traits.size()},
+                                       occasion.size_class.footprints.overlap_kind(*occasion.call)});
+}
+
+void Dispatcher::settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes) {
+  variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
+}
+
+Dispatcher::Selection Dispatcher::select(const Occasion& occasion) {
+  SizeClass& size_class = occasion.size_class;
+  if (size_class.stale.load(std::memory_order_acquire)) [[unlikely]]
+    renew(size_class, occasion.sizes());
+  Chain& chain = *size_class.chain.load();
+  Selection selection{.untuned = chain.untuned};
+  bool met_winner = false;
+  for (std::atomic<Variant*>* link = &chain.first;;) {
+    Variant* variant = link->load(std::memory_order_acquire);
+    if (variant == nullptr) [[unlikely]]
+      variant = extend(chain, *link, occasion);
+    link = &variant->next;
+    if (!variant->allowed(occasion.slots)) continue;
+    const Call* call = occasion.call;
+    if (variant->guarded() && !(call != nullptr && variant->lane().admits(*call) &&
+                                size_class.footprints.surely_apart(*call))) [[unlikely]] {
+      const Evidence evidence = ask_guard(*variant, occasion);
+      if (variant->winner() && !std::exchange(met_winner, true))
+        selection.unchecked = evidence == Evidence::none && size_class.tunable;
+      if (evidence != Evidence::covered) continue;
+    }
+    if (!variant->settled()) [[unlikely]]
+      settle(*variant, size_class, occasion.sizes());
+    const Variant::Fit fit = variant->fit(occasion.slots, selection.geometry);
+    if (fit == Variant::Fit::launch) selection.variant = variant;
+    if (fit != Variant::Fit::no) return selection;
+  }
+}
+
+void Dispatcher::select_again(const Occasion& occasion, Selection& selection) {
+  selection = select(occasion);
+}
+
+void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_class, const Call& call,
+                                 CUstream stream) {
+  const jit::Driver& driver = services_->driver();
+  auto symbol = variant.loaded().symbols.begin();
+  for (const auto& [index, length] : size_class.footprints.lengths()) {
+    const tuner::Argument& argument = program_.spec().arguments[index];
+    const auto bytes = static_cast<std::size_t>(length.integer(call.sizes()) * argument.type.bytes());
+    // A variant with fewer blocks than the last one would leave that one's sums behind.
+    if (argument.access == tuner::Access::partial_sums && bytes > 0)
+      driver.check(driver.set_bytes(call.words[index], 0, bytes, stream), "clearing partial sums");
+    if (!argument.symbol) continue;
+    if (bytes > symbol->bytes)
+      fail_input("{}: the symbol '{}' needs {} bytes, but the source declares it with {}", argument.origin,
+                 argument.name, bytes, symbol->bytes);
+    driver.check(driver.copy(symbol++->address, call.words[index], bytes, stream), "copying to a symbol");
+  }
+}
+
+Dispatcher::Selection Dispatcher::select_described(SizeClass& size_class, SizeSpan sizes) {
+  std::vector<std::int64_t> slots(sizes.begin(), sizes.end());
+  slots.resize(slot_count_, tuner::kFullAlignment);
+  return size_class.empty ? Selection() : select({size_class, slots, nullptr});
+}
+
+Choice Dispatcher::choice_of(const Selection& selection) const {
+  if (selection.variant == nullptr) return {};
+  const Proposal& proposal = selection.variant->proposal();
+  return {to_values(program_.spec(), proposal.config), proposal.origin, proposal.time_ms};
+}
+
+Choice Dispatcher::lookup(const Problem& problem) {
+  const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
+  const ContextScope scope(services_->driver(), nullptr, -1);
+  SizeClass& size_class = class_of(scope, sizes);
+  const Visit visit(size_class);
+  return choice_of(select_described(size_class, sizes));
+}
+
+}  // namespace autotune::runtime

@@ -1,0 +1,208 @@
+// What a Dispatcher does about a launch that has no winner to run.
+#include "runtime/dispatcher.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/select/lessons.hpp"
+
+namespace autotune::runtime {
+
+void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& scope, CUstream stream) {
+  SizeClass& size_class = occasion.size_class;
+  const Mode mode = services_->mode_on(*size_class.device);
+  if (!size_class.requested.load(std::memory_order_relaxed) && !size_class.requested.exchange(true)) {
+    ++size_class.recorded;
+    try {
+      record_request(size_class.problem, "", 1);
+    } catch (const std::exception& error) {
+      warn_of_failure("recorded for warming", error);
+    }
+  }
+  if (!can_start_work(size_class, mode, stream)) return;
+  // What runs meanwhile is compiled first, so that the tuning run finds it in the cache.
+  if (Selection unused; mode == Mode::background) select_again(occasion, unused);
+  std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
+  if (mode == Mode::tune) turn.lock();
+  // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
+  if (!(mode == Mode::tune ? size_class.missed.load() : size_class.missed.exchange(false))) return;
+  const tuner::Binding binding = bind(size_class, occasion.sizes());
+  try {
+    if (mode == Mode::background)
+      start_in_background(occasion, scope, stream,
+                          {.name = "tuned",
+                           .needed = [this, binding] { return !tuned(binding); },
+                           .work =
+                               [this, binding](const Services::Errand& errand, tuner::Workload data) {
+                                 services_->tune(errand, binding.sizes(), std::move(data), Retune::if_needed);
+                                 return false;
+                               },
+                           .ask_again = [&size_class] { size_class.missed = true; }});
+    if (mode == Mode::tune && !tuned(binding))
+      tune_now(size_class, occasion.sizes(), copy_now(occasion, scope, stream), Retune::if_needed);
+  } catch (const std::exception& error) {
+    warn_of_failure("tuned", error);
+  }
+  if (mode != Mode::tune) return;
+  refresh();
+  size_class.missed = false;
+}
+
+void Dispatcher::on_miss(Selection& selection, const Occasion& occasion, const ContextScope& scope,
+                         CUstream stream) {
+  if (selection.unchecked) on_unchecked(selection, occasion, scope, stream);
+  if (selection.untuned && !occasion.size_class.told.load(std::memory_order_relaxed) &&
+      !occasion.size_class.told.exchange(true)) {
+    services_->tell(describe(selection, occasion));
+    if (services_->mode() == Mode::pinned && selection.variant->proposal().origin == Origin::spec_default)
+      warn_of_other_versions();
+  }
+  if (selection.untuned || selection.unchecked) {
+    ++misses_;
+    if (services_->mode() == Mode::strict)
+      throw Error(Error::Kind::no_configuration,
+                  fmt::format("{} was not launched, since the mode is strict: {}", program_.spec().name,
+                              describe(selection, occasion).reason));
+  }
+  if (selection.variant != nullptr && selection.variant->makeshift() && selection.variant->first_warning())
+    warn_of_makeshift(*selection.variant, occasion);
+}
+
+std::uint64_t Dispatcher::kind_bit(const Occasion& occasion) const {
+  std::uint64_t hash = occasion.size_class.footprints.overlap_kind(*occasion.call);
+  const auto add = [&](std::int64_t number) {
+    hash =
+        hash * 7 + static_cast<std::uint64_t>(
+                       number == 0 ? 5 : std::min(std::countr_zero(static_cast<std::uint64_t>(number)), 4));
+  };
+  for (const std::int64_t size : occasion.sizes()) add(size);
+  for (const tuner::Trait& trait : traits_) add(trait_of(trait, *occasion.call));
+  return std::uint64_t{1} << hash % 61;
+}
+
+/// A kind of launch is dealt with once, and again only if a check has served it, so that a launch which no
+/// check can serve does not start one every time.
+void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, const ContextScope& scope,
+                              CUstream stream) {
+  SizeClass& size_class = occasion.size_class;
+  const Mode mode = services_->mode_on(*size_class.device);
+  const std::uint64_t bit = kind_bit(occasion);
+  // The tuning of a class checks its launch too.
+  const bool tunes_first = selection.untuned && (mode == Mode::tune || mode == Mode::background);
+  if (tunes_first || (size_class.unchecked_kinds.load(std::memory_order_relaxed) & bit) != 0 ||
+      !can_start_work(size_class, mode, stream) || (size_class.unchecked_kinds.fetch_or(bit) & bit) != 0)
+    return;
+  const tuner::Case at = case_of(occasion);
+  const tuner::Spec& spec = program_.spec();
+  try {
+    if (mode == Mode::tune) {
+      const std::lock_guard turn(own_.tuning_mutex);
+      if (check_now(size_class, at.sizes, copy_now(occasion, scope, stream)))
+        size_class.unchecked_kinds &= ~bit;
+    }
+    if (mode == Mode::background)
+      start_in_background(
+          occasion, scope, stream,
+          {.name = "checked",
+           .needed = [] { return true; },
+           .work =
+               [this, at](const Services::Errand& errand, tuner::Workload data) {
+                 bool settled = false;
+                 services_->verify(
+                     errand, {.sizes = at.sizes, .workload = std::move(data), .sanitize = false}, settled);
+                 return settled;
+               },
+           .ask_again = [&size_class, bit] { size_class.unchecked_kinds &= ~bit; }});
+    // Background work may be put off for good, so there too `warm` must hear of the launch.
+    if ((mode == Mode::best_known || mode == Mode::background) &&
+        (size_class.recorded_kinds.fetch_or(bit) & bit) == 0)
+      record_request(tuner::json_text(tuner::sizes_json(spec, at.sizes)), tuner::layout_text(spec, at), 0);
+  } catch (const std::exception& error) {
+    warn_of_failure("checked", error);
+  }
+  if (mode == Mode::tune) select_again(occasion, selection);
+  if (!selection.unchecked || selection.variant == nullptr) return;
+  const Miss miss = describe(selection, occasion);
+  if (!selection.untuned) services_->tell(miss);
+  const bool is_tuned = selection.variant->proposal().origin < Origin::spec_default;
+  if (!is_tuned && mode != Mode::background && mode != Mode::strict && !warned_of_miss_.exchange(true))
+    services_->warn(fmt::format(
+        "{} runs its default configuration, since {}. `autotune verify` checks a problem, `autotune warm` "
+        "the misses that the cache has recorded, and the tune and background modes each launch that needs it",
+        spec.name, miss.reason));
+}
+
+Miss Dispatcher::describe(const Selection& selection, const Occasion& occasion) const {
+  const tuner::Spec& spec = program_.spec();
+  const tuner::Case at = case_of(occasion);
+  const std::string where = tuner::case_text(spec, *occasion.size_class.device, at);
+  Miss miss{
+      spec.name,
+      {},
+      selection.unchecked ? "no check of its winner covers " + where : "it has no exact winner for " + where};
+  for (std::size_t i = 0; i < at.sizes.size(); ++i) miss.problem[spec.size_names[i]] = at.sizes[i];
+  return miss;
+}
+
+void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occasion) {
+  const tuner::Spec& spec = program_.spec();
+  const Proposal& proposal = variant.proposal();
+  services_->warn(
+      proposal.role == Proposal::Role::reference
+          ? fmt::format("{} runs its reference kernel {}, since the default configuration failed {}",
+                        spec.name, spec.reference,
+                        tuner::veto_reason(bind(occasion.size_class, occasion.sizes()), *proposal.guard,
+                                           case_of(occasion)))
+          : fmt::format(
+                "{} runs {} unchecked, since its default configuration cannot be launched here; tune it",
+                spec.name, tuner::config_text(spec, proposal.config)));
+}
+
+/// A pinned kernel is expected to be tuned, so an edit that has cost it its winners must not pass in silence.
+void Dispatcher::warn_of_other_versions() {
+  if (!history().winners().empty()) return;
+  const std::string& name = program_.spec().name;
+  const bool edited = services_->with_store([&](cache::Store& store) {
+    return std::ranges::any_of(store.kernels_named(name),
+                               [&](const std::string& digest) { return !store.winners(digest).empty(); });
+  });
+  if (edited)
+    services_->warn(
+        fmt::format("{} runs its default configuration, since the cache has winners only for another version "
+                    "of it; `autotune explain` shows what has changed",
+                    name));
+}
+
+void Dispatcher::record_request(std::string problem, std::string layout, std::int64_t count) {
+  std::unique_lock lock(own_.mutex);
+  if (!own_.record) own_.record = std::make_shared<cache::KernelRecord>(program_.record());
+  auto kernel = own_.record;
+  lock.unlock();
+  services_->recorder().add(
+      std::move(kernel), {program_.identity(), std::move(problem), count, std::move(layout), program_.tag()});
+  // So that a process which is killed next has still recorded it. A server would rather not wait.
+  if (services_->mode() != Mode::background) services_->recorder().wait(Seconds(0.1));
+}
+
+void Dispatcher::record_use() noexcept {
+  if (services_->pinned()) return;
+  try {
+    std::vector<cache::RequestRecord> uses;
+    const std::lock_guard lock(own_.mutex);
+    own_.classes.for_each([&](SizeClass& size_class) {
+      const std::int64_t launches = Visit::launches(size_class),
+                         more = launches - size_class.recorded.exchange(launches);
+      if (more > 0 && size_class.tunable)
+        uses.push_back({program_.identity(), size_class.problem, more, "", program_.tag()});
+    });
+    if (uses.empty()) return;
+    services_->recorder().wait(Seconds(0.1));
+    services_->with_store([&](cache::Store& store) { store.note_use(program_.record(), uses); });
+  } catch (...) {
+    return;  // The counts only decide what is tuned first.
+  }
+}
+
+void Dispatcher::warn_of_failure(std::string_view work, const std::exception& error) {
+  services_->warn(fmt::format("{} was not {}, and runs with the best configuration that is known: {}",
+                              program_.spec().name, work, error.what()));
+}
+
+}  // namespace autotune::runtime

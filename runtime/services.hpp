@@ -1,0 +1,150 @@
+#pragma once
+
+#include <autotune/autotune.hpp>
+#include <set>
+
+#include "cache/store.hpp"
+#include "jit/compile/compiler.hpp"
+#include "runtime/background.hpp"
+#include "runtime/memory_share.hpp"
+#include "runtime/miss_recorder.hpp"
+#include "runtime/modules.hpp"
+#include "tuner/tune/tuner.hpp"
+
+namespace autotune::runtime {
+
+/// The outcome of a compile, without its image, and the kernel if that has one.
+struct Built {
+  jit::Binary binary;
+  std::optional<Loaded> loaded;
+};
+
+/// What the kernels of one Session share. Thread-safe, and each part starts when it is first needed.
+class Services {
+ public:
+  explicit Services(Options options);
+
+  [[nodiscard]] Mode mode() const { return mode_; }
+  [[nodiscard]] bool pinned() const { return mode_ == Mode::pinned || mode_ == Mode::strict; }
+  [[nodiscard]] Background& background() { return own_.background; }
+  [[nodiscard]] MissRecorder& recorder() { return own_.recorder; }
+  [[nodiscard]] MemoryShare& memory_share() { return own_.memory_share; }
+  [[nodiscard]] const Environment& environment() const { return environment_; }
+
+  /// What a miss does on `device`. Under MPS, where a variant's fault would end the application, it tunes
+  /// nothing unless the user has allowed that.
+  Mode mode_on(const jit::Device& device);
+
+  const jit::Driver& driver() {
+    if (const jit::Driver* ready = own_.ready_driver.load(std::memory_order_acquire)) [[likely]]
+      return *ready;
+    return start_driver();
+  }
+
+  /// The reference stays valid.
+  const jit::Device& device(int ordinal);
+
+  template <class Work>
+  auto with_store(const Work& work) {
+    const std::lock_guard lock(own_.store_mutex);
+    return work(own_.store);
+  }
+
+  /// While it lives, reads of the cache share one lock, up to the read of a binary. It is for a first launch.
+  class Reading {
+   public:
+    explicit Reading(Services& services) : services_(services) {
+      services.with_store(std::mem_fn(&cache::Store::begin_reading));
+    }
+    Reading(const Reading&) = delete;
+    Reading& operator=(const Reading&) = delete;
+    ~Reading() { services_.with_store(std::mem_fn(&cache::Store::end_reading)); }
+
+   private:
+    Services& services_;
+  };
+
+  /// Loads `recipe` into the current context, once. Its binary comes from the cache, without loading NVRTC,
+  /// or else is compiled in this process, which needs no worker. `compiler` names the one whose binary is
+  /// preferred.
+  Built build(const jit::Recipe& recipe, const jit::Device& device, ContextId context,
+              const std::string& compiler = {});
+
+  /// It loads NVRTC.
+  const jit::Toolkit& toolkit(const jit::Device& device) { return compiler_for(device).toolkit(); }
+
+  /// Where and how a Tuner is to work.
+  struct Errand {
+    const tuner::Program& program;
+    const jit::Device& device;
+    std::stop_token stop;
+    std::optional<std::uint64_t> memory_limit;  ///< Set for work in the background.
+  };
+
+  /// Throws if nothing worked.
+  void tune(const Errand& errand, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
+            Retune retune);
+
+  /// `settled` tells whether nothing is left to check for `request`.
+  tuner::Findings verify(const Errand& errand, const tuner::VerifyRequest& request, bool& settled);
+
+  void set_miss_handler(std::function<void(const Miss&)> handler);
+  void tell(const Miss& miss) noexcept;
+
+  /// The dispatcher for `program`, shared with any Kernel that has the same one.
+  std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, const std::shared_ptr<Services>& self);
+
+  /// Returns once background tuning and the recording of misses have nothing left to do.
+  void wait();
+
+  /// Ends background tuning, and records the use of the kernels, which may never be destroyed.
+  void close() noexcept;
+
+  /// Once for each message.
+  void warn(const std::string& message) noexcept;
+
+ private:
+  [[gnu::noinline]] const jit::Driver& start_driver();
+  const jit::Compiler& compiler_for(const jit::Device& device);
+  jit::Binary binary(const jit::Recipe& recipe, const jit::Device& device, const std::string& compiler);
+
+  /// One Tuner at a time, since two would disturb each other's times.
+  void with_tuner(const Errand& errand, const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work);
+
+  /// All that threads change. A forked child gets it anew.
+  struct OfThisProcess {
+    explicit OfThisProcess(Services& services);
+
+    std::atomic<const jit::Driver*> ready_driver = nullptr;
+    Environment environment;  ///< With its own record of the warnings given.
+
+    std::mutex mutex;  ///< Guards the next four, and Services::on_miss_. It is never held for long.
+    std::optional<jit::Driver> driver;
+    std::map<int, jit::Device> devices;
+    std::map<std::string, std::weak_ptr<Dispatcher>> dispatchers;
+    std::map<std::tuple<ContextId, std::string, std::string>, Built> built;  ///< By recipe and compiler.
+
+    std::atomic<bool> warned_of_mps = false;
+    std::mutex warnings_mutex;
+    std::set<std::string> warnings;
+    std::mutex compilers_mutex;
+    std::map<int, jit::Compiler> compilers;  ///< By compute capability: an old GPU needs an old NVRTC.
+    std::mutex store_mutex;
+    cache::Store store;
+    std::jthread opening;  ///< After the store, since its destructor waits for it.
+    std::timed_mutex tuning_mutex;
+    MemoryShare memory_share;
+    MissRecorder recorder;
+    Background background;
+  };
+
+  Options options_;
+  Environment environment_;
+  tuner::Budget budget_;
+  std::function<void(const Miss&)> on_miss_;
+  Mode mode_;
+  OfThisProcess own_;
+  InForkedChild renewal_{[this] { start_afresh(own_, *this); }};
+};
+
+}  // namespace autotune::runtime

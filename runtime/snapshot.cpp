@@ -1,0 +1,102 @@
+#include "runtime/snapshot.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace autotune::runtime {
+
+/// Buffers that overlap become views of one region.
+Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const tuner::Binding& binding,
+                   const Call& call)
+    : driver_(driver), context_(scope.handle()), context_id_(scope.id()) {
+  const std::vector<tuner::Argument>& arguments = binding.spec().arguments;
+  std::vector<std::pair<CUdeviceptr, std::size_t>> by_address;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const tuner::Argument& argument = arguments[i];
+    if (!argument.is_buffer()) {
+      workload_.parameters.push_back({std::string(static_cast<const char*>(call.pointers[i]),
+                                                  static_cast<std::size_t>(argument.bytes))});
+      continue;
+    }
+    // A null pointer is kept as it is: a kernel may take it to mean "absent".
+    const std::string null(call.words[i] == 0 ? sizeof(CUdeviceptr) : 0, '\0');
+    if (argument.passed) workload_.parameters.push_back({null, workload_.views.size()});
+    by_address.emplace_back(call.words[i], workload_.views.size());
+    workload_.views.push_back(tuner::view_of(binding, argument));
+  }
+  std::sort(by_address.begin(), by_address.end());
+  std::vector<int> users;
+  for (const auto& [address, index] : by_address) {
+    if (sources_.empty() || address >= sources_.back() + workload_.regions.back().bytes) {
+      sources_.push_back(address);
+      workload_.regions.push_back({0, address % 512});
+      users.push_back(0);
+    }
+    tuner::View& view = workload_.views[index];
+    view.region = sources_.size() - 1;
+    view.offset = address - sources_.back();
+    workload_.regions.back().bytes = std::max(workload_.regions.back().bytes, view.offset + view.bytes());
+    users.back() += view.count > 0 ? 1 : 0;
+  }
+  for (tuner::View& view : workload_.views) view.poisoned = view.poisoned && users[view.region] == 1;
+}
+
+void Snapshot::start(CUstream stream, bool deferred) {
+  const auto check = [&](CUresult result) { driver_.check(result, "copying the arguments"); };
+  const BesideCapture beside(driver_);
+  if (deferred && workload_.bytes() > 0) {
+    staging_ = jit::DeviceMemory(driver_, workload_.bytes());
+    CUdeviceptr next = staging_.address();
+    for (std::size_t i = 0; i < sources_.size(); next += workload_.regions[i++].bytes)
+      if (const std::size_t bytes = workload_.regions[i].bytes; bytes > 0)
+        check(driver_.copy(next, std::exchange(sources_[i], next), bytes, stream));
+  }
+  check(driver_.event_create(&ready_, CU_EVENT_DISABLE_TIMING));
+  check(driver_.event_record(ready_, stream));
+}
+
+tuner::Workload Snapshot::finish(const std::stop_token& stop) {
+  const auto check = [&](CUresult result) { driver_.check(result, "copying the arguments"); };
+  const ContextScope scope(driver_, context_, context_id_);
+  const BesideCapture beside(driver_);
+  // Polled, so that the end of the Session need not wait for the application's queue.
+  for (CUresult state; (state = driver_.event_query(ready_)) != CUDA_SUCCESS;) {
+    if (state != CUDA_ERROR_NOT_READY) check(state);
+    if (stop.stop_requested()) fail_cancelled();
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  check(driver_.stream_create(&own_stream_, CU_STREAM_NON_BLOCKING));
+  const auto& file = workload_.files.emplace_back(std::make_shared<MemoryFile>());
+  std::string chunk(std::size_t{1} << 20, '\0');  // Small, since the driver may hold up launches during each.
+  std::uint64_t offset = 0;
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
+    tuner::Region& region = workload_.regions[i];
+    region.contents = {.kind = tuner::Contents::Kind::file, .path = file->path().string(), .offset = offset};
+    offset += region.bytes;
+    for (std::size_t done = 0; done < region.bytes; done += chunk.size()) {
+      if (stop.stop_requested()) fail_cancelled();
+      const std::size_t bytes = std::min(chunk.size(), region.bytes - done);
+      check(driver_.download(chunk.data(), sources_[i] + done, bytes, own_stream_));
+      check(driver_.stream_synchronize(own_stream_));
+      file->append({chunk.data(), bytes});
+    }
+  }
+  release();
+  return std::move(workload_);
+}
+
+void Snapshot::release() noexcept {
+  if (ready_ == nullptr) return;
+  try {
+    const ContextScope scope(driver_, context_, context_id_);
+    const BesideCapture beside(driver_);
+    driver_.event_destroy(ready_);
+    if (own_stream_ != nullptr) driver_.stream_destroy(own_stream_);
+    staging_ = {};
+  } catch (const Error&) {
+    staging_.forget();  // It went with its context, and its address may now be someone else's.
+  }
+  ready_ = nullptr;
+}
+
+}  // namespace autotune::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <stop_token>
+
+#include "jit/cuda/module.hpp"
+#include "runtime/context.hpp"
+#include "runtime/signature.hpp"
+#include "tuner/measure/workload.hpp"
+
+namespace autotune::runtime {
+
+/// A copy of a call's arguments, with their aliasing and alignment, as they are when the call's stream gets
+/// there.
+class Snapshot {
+ public:
+  /// It only lays the arguments out.
+  Snapshot(const jit::Driver& driver, const ContextScope& scope, const tuner::Binding& binding,
+           const Call& call);
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot() { release(); }
+
+  /// Without contents.
+  [[nodiscard]] const tuner::Workload& layout() const { return workload_; }
+
+  /// With `deferred`, it only queues a copy within the GPU, so the caller may go on at once. Without, the
+  /// caller must queue nothing that changes the buffers until `finish` has returned.
+  void start(CUstream stream, bool deferred);
+
+  /// Brings the data to the host. Call it once, on any thread.
+  tuner::Workload finish(const std::stop_token& stop);
+
+ private:
+  void release() noexcept;
+
+  const jit::Driver& driver_;
+  CUcontext context_;
+  ContextId context_id_;
+  tuner::Workload workload_;
+  std::vector<CUdeviceptr> sources_;  ///< Of each region.
+  jit::DeviceMemory staging_;
+  CUevent ready_ = nullptr;
+  CUstream own_stream_ = nullptr;
+};
+
+}  // namespace autotune::runtime

@@ -1,0 +1,2 @@
+autotune_folder(fleet USES tune SOURCES
+  explain.cpp jobs.cpp keep.cpp share.cpp warm.cpp)

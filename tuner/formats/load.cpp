@@ -1,0 +1,75 @@
+#include "tuner/formats/load.hpp"
+
+#include <algorithm>
+
+#include "base/embedded.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/formats/readers.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+std::optional<std::string> read_bundled(const fs::path& path) {
+  for (const EmbeddedFile& file : bundled_files())
+    if (file.name == path.string()) return std::string(file.text);
+  return std::nullopt;
+}
+
+LoadedSpec read_spec(const std::string& path, std::string text, const Settings& constants,
+                     jit::FileReader read) {
+  if (text.size() > kMaxSpecBytes)
+    fail_input("{}: larger than the limit of {} MiB for a spec", path, kMaxSpecBytes >> 20);
+  const bool t1 = lower_case(path).ends_with(".json") || trimmed(text).starts_with('{');
+  if (t1 && !constants.empty())
+    fail_input("{}: a T1 file has no constants, so '{}' cannot be set", path, constants[0].first);
+  Spec spec = t1 ? read_t1_spec(text, path) : read_toml_spec(text, path, constants);
+  return {std::move(spec), {path, std::move(text), constants, {}}, std::move(read)};
+}
+
+}  // namespace
+
+LoadedSpec spec_from_text(const std::string& spec, const std::string& source, const Settings& constants) {
+  LoadedSpec loaded = read_spec("spec", clean_text(spec, "spec"), constants, {});
+  loaded.spec.name = loaded.spec.kernel;
+  loaded.read = [main = loaded.spec.source, text = clean_text(source, "source")](const fs::path& path) {
+    return path == main ? text : jit::read_source_file(path);
+  };
+  return loaded;
+}
+
+LoadedSpec load_bundle(Bundle bundle) {
+  return read_spec(bundle.path, std::move(bundle.spec), bundle.constants,
+                   [files = std::move(bundle.files)](const fs::path& path) {
+                     const auto file = files.find(path.string());
+                     return file != files.end() ? std::optional(file->second) : std::nullopt;
+                   });
+}
+
+LoadedSpec load_spec(const std::string& name, const Settings& constants) {
+  if (auto bundled = read_bundled(name + ".toml")) {
+    LoadedSpec loaded = read_spec(name + ".toml", std::move(*bundled), constants, read_bundled);
+    loaded.bundle.built_in = true;
+    return loaded;
+  }
+  const fs::path path = name;
+  const std::string extension = lower_case(path.extension().string());
+  std::error_code ignored;
+  if (is_identifier(name) && !fs::exists(path, ignored))
+    fail_input("'{}' is neither a file nor a bundled kernel{}", name, suggestion(name, bundled_names()));
+  if (extension == ".cu" || extension == ".cuh")
+    fail_input(
+        "{0}: this is a kernel's source; name the .toml or .json spec that describes it, or draft one with "
+        "`autotune init {0}`",
+        name);
+  return read_spec(name, read_text(path, kMaxSpecBytes), constants, jit::read_source_file);
+}
+
+std::vector<std::string> bundled_names() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : bundled_files())
+    if (file.name.ends_with(".toml")) names.push_back(fs::path(file.name).stem().string());
+  return names;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,17 @@
+autotune_folder(measure USES formats ALONE channel.cpp protocol.cpp SOURCES
+  amounts.cpp builder.cpp capacity.cpp capture.cpp compile_pool.cpp gpu.cpp judge.cpp process.cpp reference.cpp
+  rules.cpp trial.cpp turns.cpp worker.cpp workload.cpp)
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+autotune_embed(autotune_measure probe_files ${here}/../expr/scalar.cuh ${here}/probes.cuh ${here}/probes.cu)
+
+# A library and a worker that were built from different messages must not talk to each other.
+set(messages ${here}/protocol.hpp ${here}/protocol.cpp ${here}/probes.cuh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${messages})
+set(protocol "")
+foreach(path IN LISTS messages)
+  file(MD5 ${path} hash)
+  string(MD5 protocol "${protocol}${hash}")
+endforeach()
+string(SUBSTRING ${protocol} 0 8 protocol)
+set_property(SOURCE protocol.cpp PROPERTY COMPILE_DEFINITIONS AUTOTUNE_PROTOCOL="${protocol}")

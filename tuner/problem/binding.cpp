@@ -1,0 +1,133 @@
+#include "tuner/problem/binding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace autotune::tuner {
+namespace {
+
+constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 40;
+
+jit::Extent extent_of(const Shape& shape, std::span<const Value> slots) {
+  return {shape[0].integer(slots), shape[1].integer(slots), shape[2].integer(slots)};
+}
+
+}  // namespace
+
+Binding::Binding(const Spec& spec, jit::Device device, Sizes sizes, std::vector<std::int64_t> alignments)
+    : spec_(&spec),
+      device_(std::move(device)),
+      sizes_(std::move(sizes)),
+      alignments_(std::move(alignments)) {}
+
+std::vector<Value> Binding::slots(const Config& config) const {
+  std::vector<Value> values = config;
+  values.resize(spec_->slot_count());
+  for (std::size_t i = 0; i < sizes_.size(); ++i) values[spec_->size_slot(i)] = sizes_[i];
+  values[spec_->slot(Spec::sm_count)] = device_.sm_count;
+  values[spec_->slot(Spec::cc)] = device_.cc;
+  values[spec_->slot(Spec::max_shared)] = device_.shared_per_block;
+  values[spec_->slot(Spec::blocks_per_sm)] = 1;
+  for (std::size_t i = 0; i < spec_->arguments.size(); ++i)
+    values[spec_->alignment_slot(i)] = alignments_.empty() ? kFullAlignment : alignments_[i];
+  return values;
+}
+
+const Expression* Binding::broken_constraint(const Config& config) const {
+  const std::vector<Value> values = slots(config);
+  Effort effort;
+  for (const Expression& constraint : spec_->constraints)
+    if (!constraint.evaluate(values, effort).truth()) return &constraint;
+  return nullptr;
+}
+
+bool Binding::allows(const Config& config) const {
+  const std::vector<Value> known = slots();
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    const Value values = spec_->parameters[i].values.evaluate(known);
+    const auto is_it = [&](const Value& value) { return same_value(value, config[i]); };
+    if (values.is_list() ? std::ranges::none_of(values.list(), is_it) : !is_it(values)) return false;
+  }
+  return broken_constraint(config) == nullptr;
+}
+
+Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
+                          const jit::Resources& resources) const {
+  std::vector<Value> values = slots(config);
+  Fit fit;
+  jit::Geometry& geometry = fit.geometry;
+  geometry.block = extent_of(rules.block, values);
+  geometry.cluster = extent_of(rules.cluster, values);
+  geometry.shared_bytes = rules.shared.integer(values);
+  geometry.cooperative = rules.cooperative;
+  fit.violation = jit::block_violation(device_, geometry, resources);
+  if (fit.violation) return fit;
+
+  const int resident = jit::blocks_per_sm(device_, geometry, resources);
+  fit.occupancy = static_cast<double>(resident * geometry.threads()) / device_.threads_per_sm;
+  values[spec_->slot(Spec::blocks_per_sm)] = resident;
+  geometry.grid = extent_of(rules.grid, values);
+  const bool provisional =
+      resources.registers == 0 &&
+      std::any_of(rules.grid.begin(), rules.grid.end(), [&](const Expression& extent) {
+        const auto used = extent.slots();
+        return std::binary_search(used.begin(), used.end(), spec_->slot(Spec::blocks_per_sm));
+      });
+  if (!provisional) fit.violation = jit::grid_violation(device_, geometry, resources);
+  return fit;
+}
+
+std::int64_t Binding::elements(const Argument& buffer) const {
+  Effort effort;
+  return elements(buffer, effort);
+}
+
+std::int64_t Binding::elements(const Argument& buffer, Effort& effort) const {
+  const std::int64_t count = buffer.size->to_integer(buffer.size->evaluate(slots(), effort));
+  if (count < 0) buffer.size->refuse(fmt::format("the size of '{}' comes to {}", buffer.name, count));
+  if (count > kMaxBufferBytes / buffer.type.bytes())
+    buffer.size->refuse(
+        fmt::format("'{}' comes to {} elements, over the limit of 1 TiB a buffer", buffer.name, count));
+  return count;
+}
+
+std::vector<std::uint64_t> Binding::texture_extents(const Argument& texture) const {
+  std::vector<std::uint64_t> extents;
+  std::int64_t room = kMaxBufferBytes / texture.type.bytes();
+  for (const Expression& expression : texture.texture->extents) {
+    const std::int64_t extent = expression.integer(slots());
+    if (extent < 0) expression.refuse(fmt::format("the size of '{}' comes to {}", texture.name, extent));
+    if (extent > room)
+      expression.refuse(fmt::format("'{}' is over the limit of 1 TiB a texture", texture.name));
+    room /= std::max<std::int64_t>(extent, 1);
+    extents.push_back(static_cast<std::uint64_t>(extent));
+  }
+  return extents;
+}
+
+Work Binding::work(const Config& config) const {
+  if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return Work::some;
+  const jit::Extent grid = extent_of(spec_->launch.grid, slots(config));
+  if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return Work::none;
+  Effort effort;
+  const auto all_empty = [&](bool outputs) {
+    std::size_t seen = 0;
+    for (const Argument& argument : spec_->arguments) {
+      if (argument.texture && !outputs) {
+        if (const auto extents = texture_extents(argument);
+            std::count(extents.begin(), extents.end(), 0U) == 0)
+          return false;
+        ++seen;
+      }
+      if (!argument.is_buffer() || argument.access == Access::scratch || argument.written() != outputs)
+        continue;
+      if (elements(argument, effort) > 0) return false;
+      ++seen;
+    }
+    return seen > 0;
+  };
+  return all_empty(true) ? Work::none : all_empty(false) ? Work::no_inputs : Work::some;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,136 @@
+#include "tuner/problem/program.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "tuner/problem/classes.hpp"
+#include "tuner/problem/identity.hpp"
+#include "tuner/problem/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+std::string definition(std::string_view name, const Value& value) {
+  return fmt::format("#define {} {}\n", name, value.macro());
+}
+
+bool needs_runtime_declarations(const std::string& identifier) {
+  const std::string lower = lower_case(identifier);
+  return lower.starts_with("cu") || lower.starts_with("tex") || lower.starts_with("surf") ||
+         identifier == "##";
+}
+
+}  // namespace
+
+Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std::move(loaded.bundle)) {
+  if (!spec_.defect.empty()) fail_input("{}", spec_.defect);
+  const auto read = [&](const fs::path& path) {
+    auto contents = loaded.read(path);
+    if (contents) bundle_.files.emplace(path.string(), *contents);
+    return contents;
+  };
+  auto text = read(spec_.source);
+  if (!text) fail_input("{}: there is no file {}", spec_.source_origin, spec_.source.string());
+
+  jit::SourceRequest request{spec_.source, std::move(*text), spec_.include_folders, spec_.options, read};
+  for (const auto& [name, value] : spec_.constants) {
+    common_.prelude += definition(name, value);
+    request.macro_values.push_back(value.macro());
+  }
+  for (const Parameter& parameter : spec_.parameters) request.macro_values.push_back(parameter.values.text());
+  common_.sources = std::make_shared<jit::Sources>(jit::collect_sources(request));
+  common_.kernel = spec_.kernel;
+  common_.options = spec_.options;
+  common_.target_request = spec_.target;
+  for (const Argument& argument : spec_.arguments)
+    if (argument.symbol) common_.symbols.push_back(argument.name);
+  find_used_names();
+  identity_ = code_digest(spec_, common_);
+  space_ = space_digest(spec_);
+  former_identity_ = format_1_digest(spec_, common_);
+}
+
+void Program::find_used_names() {
+  for (const jit::SourceFile& file : common_.sources->files)
+    jit::collect_identifiers(file.text, identifiers_);
+  for (const auto& constant : spec_.constants)
+    jit::collect_identifiers(constant.second.macro(), identifiers_);
+  for (const std::string& option : spec_.options) jit::collect_identifiers(option, identifiers_);
+  const bool pasting = identifiers_.contains("##");  // Then any name can be formed.
+  for (const std::string& kernel : {spec_.kernel, spec_.reference}) {
+    const std::vector<std::string> words = split(kernel.substr(0, kernel.find('<')), ": ");
+    if (!pasting && !words.empty() && !identifiers_.contains(words.back()) && !common_.sources->uses_toolkit)
+      fail_input("{}: there is no kernel '{}' in {}{}", spec_.origin, shortened(kernel, 200),
+                 spec_.source.string(), suggestion(words.back(), {identifiers_.begin(), identifiers_.end()}));
+    jit::collect_identifiers(kernel, identifiers_);
+  }
+  // A parameter whose values are strings may bring in other names, as in "BLOCK / 2".
+  for (const Parameter& parameter : spec_.parameters) {
+    std::string text = parameter.values.text();
+    std::replace_if(
+        text.begin(), text.end(), [](char c) { return c == '\'' || c == '"'; }, ' ');
+    jit::collect_identifiers(text, identifiers_);
+  }
+  common_.minimal = !common_.sources->uses_toolkit &&
+                    std::none_of(identifiers_.begin(), identifiers_.end(), needs_runtime_declarations);
+
+  // A parameter that nothing names may be meant for a toolkit header, unless the launch explains it.
+  launch_only_.resize(spec_.parameters.size());
+  std::vector<Expression> launch{spec_.launch.shared};
+  for (const Shape* shape : {&spec_.launch.block, &spec_.launch.grid, &spec_.launch.cluster})
+    launch.insert(launch.end(), shape->begin(), shape->end());
+  for (const Argument& argument : spec_.arguments)
+    if (spec_.is_computed(argument)) launch.push_back(argument.fields[0].value);
+  for (const Expression& expression : launch)
+    for (const std::size_t slot : expression.slots())
+      if (slot < spec_.parameters.size())
+        launch_only_[slot] = !pasting && !identifiers_.contains(spec_.parameters[slot].name);
+}
+
+jit::Recipe Program::recipe(const Binding& binding, const Config& config) const {
+  jit::Recipe recipe = common_;
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    const Parameter& parameter = spec_.parameters[i];
+    if (launch_only_[i]) continue;
+    recipe.prelude += parameter.as_constant
+                          ? fmt::format("constexpr int {} = {};\n", parameter.name, config[i].macro())
+                          : definition(parameter.name, config[i]);
+  }
+  for (const auto& [name, expression] : spec_.extra_macros)
+    if (identifiers_.contains(name))
+      recipe.prelude += definition(name, expression.integer(binding.slots(config)));
+  return recipe;
+}
+
+jit::Recipe Program::reference_recipe(const Binding& binding, const Config& config) const {
+  jit::Recipe reference = recipe(binding, config);
+  reference.kernel = spec_.reference;
+  reference.prelude += definition("AUTOTUNE_REFERENCE", 1);
+  return reference;
+}
+
+Program Program::with_tag(std::string tag) const {
+  constexpr std::size_t kLongestTag = 256;
+  if (tag.size() > kLongestTag) fail_input("{}: a tag has at most {} bytes", spec_.name, kLongestTag);
+  Program tagged = *this;
+  tagged.tag_ = std::move(tag);
+  return tagged;
+}
+
+std::string Program::class_key(const std::string& identity, const Sizes& sizes) {
+  cache::KeyBuilder key("size class 1");
+  key.add("kernel", identity);
+  for (const std::int64_t size : sizes) key.add("class", size_class(size));
+  return key.finish();
+}
+
+cache::TuningKey Program::tuning_key(const Binding& binding) const {
+  const jit::Device& device = binding.device();
+  return {identity_,     device.name,
+          device.cc,     device.sm_count,
+          device.driver, json_text(sizes_json(spec_, binding.sizes())),
+          tag_};
+}
+
+}  // namespace autotune::tuner

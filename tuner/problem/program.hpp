@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include "cache/records.hpp"
+#include "jit/compile/binary.hpp"
+#include "jit/source/recipe.hpp"
+#include "tuner/problem/binding.hpp"
+#include "tuner/problem/bundle.hpp"
+
+namespace autotune::tuner {
+
+/// A spec with its source and headers. Immutable, so threads may share it.
+class Program {
+ public:
+  /// Throws an input Error if the source cannot be read or lacks the kernel.
+  explicit Program(LoadedSpec loaded);
+
+  [[nodiscard]] const Spec& spec() const { return spec_; }
+
+  [[nodiscard]] const Bundle& bundle() const { return bundle_; }
+  [[nodiscard]] cache::KernelRecord record() const {
+    return {identity_, spec_.name, bundle_text(bundle_), former_identity_, space_};
+  }
+
+  // The digests of identity.hpp.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] const std::string& space() const { return space_; }
+  [[nodiscard]] const std::string& former_identity() const { return former_identity_; }
+
+  /// The user's name for a kind of data. Each tag has winners of its own.
+  [[nodiscard]] const std::string& tag() const { return tag_; }
+  [[nodiscard]] Program with_tag(std::string tag) const;
+
+  /// Configurations that differ only in parameters that the source never sees get equal recipes.
+  [[nodiscard]] jit::Recipe recipe(const Binding& binding, const Config& config) const;
+
+  /// The same, for the spec's reference kernel.
+  [[nodiscard]] jit::Recipe reference_recipe(const Binding& binding, const Config& config) const;
+
+  [[nodiscard]] cache::TuningKey tuning_key(const Binding& binding) const;
+
+  /// WinnerRecord::size_class. It goes by powers of two, whatever classes the spec has.
+  [[nodiscard]] std::string class_key(const Sizes& sizes) const { return class_key(identity_, sizes); }
+  [[nodiscard]] static std::string class_key(const std::string& identity, const Sizes& sizes);
+
+ private:
+  void find_used_names();
+
+  Spec spec_;
+  Bundle bundle_;
+  jit::Recipe common_;  ///< With the constants as its prelude.
+  std::set<std::string, std::less<>> identifiers_;
+  std::vector<bool> launch_only_;
+  std::string identity_;
+  std::string space_;
+  std::string former_identity_;
+  std::string tag_;
+};
+
+/// Throws an input Error if the spec's arguments differ from the parameters of `kernel` as compiled.
+void check_signature(const Spec& spec, const std::string& kernel, const jit::Binary& binary);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,8 @@
+autotune_folder(results USES select SOURCES
+  csv.cpp csv_reader.cpp json_formats.cpp priors.cpp read.cpp recording.cpp replay.cpp runs.cpp runs_csv.cpp
+  runs_page.cpp runs_t4.cpp)
+target_link_libraries(autotune_results PRIVATE ${AUTOTUNE_ZLIB})
+
+set(page page.html page.css data.js elements.js charts.js effects.js tables.js main.js)
+list(TRANSFORM page PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
+autotune_embed(autotune_results page_files ${page})

@@ -1,0 +1,206 @@
+#include "tuner/tune/conclusion.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/text.hpp"
+#include "tuner/check/cover.hpp"
+#include "tuner/problem/classes.hpp"
+#include "tuner/problem/json_values.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// The trials whose outputs were not the reference's, beside those that were. One that failed on its own, as
+/// by writing outside its buffers, says nothing about the reference, and has no vote.
+class Dissent {
+ public:
+  Dissent(const Run& run, const TuneResult& result) : run_(run) {
+    for (const Trial& trial : result.trials) {
+      agreeing_ += trial.ok() ? 1 : 0;
+      const bool stood_in = trial.config == result.baseline->config && run.judge.self_reference();
+      if (trial.disagreed() && !stood_in) dissenters_.push_back(&trial);
+    }
+  }
+
+  [[nodiscard]] bool is_majority() const { return !dissenters_.empty() && dissenters_.size() >= agreeing_; }
+
+  /// Whether the reference stands alone, and most of a sample of the others agree with each other.
+  bool is_united() const {
+    constexpr std::size_t kSample = 8, kLeaders = 3;
+    if (agreeing_ > 1 || dissenters_.size() < 2) return false;
+    std::vector<Candidate> sample;
+    for (std::size_t i = 0; i < std::min(kSample, dissenters_.size()); ++i)
+      sample.push_back(candidate(*dissenters_[i]));
+    for (std::size_t i = 0; i < std::min(kLeaders, sample.size()); ++i)
+      if (2 * run_.judge.count_agreeing(sample[i], sample) > sample.size()) return true;
+    return false;
+  }
+
+  [[nodiscard]] std::string tally() const {
+    return fmt::format("{} of {} configurations disagree with the reference, {}", dissenters_.size(),
+                       agreeing_ + dissenters_.size(), run_.judge.reference_name());
+  }
+
+  [[nodiscard]] std::string example() const {
+    const Trial& first = *dissenters_.front();
+    return fmt::format("With {}, {}", config_text(run_.program.spec(), first.config), first.reason);
+  }
+
+  /// `separator` and the key that would accept the first disagreement; empty if there is none.
+  [[nodiscard]] std::string advice(std::string_view separator) const {
+    std::string text = run_.judge.advice(candidate(*dissenters_.front()));
+    return text.empty() ? text : text.insert(0, separator);
+  }
+
+ private:
+  [[nodiscard]] Candidate candidate(const Trial& trial) const {
+    return {trial.config, run_.builder.build_now(run_.program.recipe(run_.binding, trial.config))};
+  }
+
+  const Run& run_;
+  std::size_t agreeing_ = 0;
+  std::vector<const Trial*> dissenters_;
+};
+
+/// Why the reference cannot be trusted; empty if it can. A lesser doubt goes to `note`.
+std::string doubt_of_reference(const Run& run, const TuneResult& result, const Warn& note) {
+  const Dissent dissent(run, result);
+  if (!dissent.is_majority()) return {};
+  const std::optional<Config> reference = run.judge.self_reference();
+  if (!reference) {
+    note(fmt::format("{}. {}{}", dissent.tally(), dissent.example(), dissent.advice(". ")));
+    return {};
+  }
+  const std::string doubt =
+      fmt::format("{}, which may be the wrong one itself; name a plain kernel in verify.reference. {}{}",
+                  dissent.tally(), dissent.example(), dissent.advice(". "));
+  // The default configuration is the author's word for what is right. A stand-in for it needs a majority.
+  if (*reference != result.baseline->config)
+    return fmt::format("the default configuration failed ({}), and {}", result.baseline->reason, doubt);
+  if (dissent.is_united())
+    return fmt::format(
+        "there is no winner, since the default stands alone and the others agree with each other: {}", doubt);
+  note(doubt);
+  return {};
+}
+
+/// Two passes on real data that cannot be resized cover its class, so earlier winners there get the second.
+void check_earlier_winners(const Run& run, Checker& checker) {
+  if (!checker.subject().real() || checker.generates()) return;
+  const Spec& spec = run.program.spec();
+  for (const cache::WinnerRecord& winner : run.logbook.history().winners()) {
+    const auto config = parse_config(spec, winner.config);
+    const auto sizes = parse_sizes(spec, winner.key.problem);
+    if (config && sizes && class_of(spec, *sizes) == class_of(spec, run.binding.sizes()) &&
+        checker.allows(*config, checker.own_case()) && !checker.is_the_reference(*config))
+      checker.check_own(*config);
+  }
+}
+
+/// Returns the configurations that launches may now run, the winner first.
+std::vector<Config> gather_evidence(const Run& run, const Verdict& verdict, const Warn& note) {
+  Checker& checker = *verdict.checker;
+  std::vector<Config> candidates{run.space.config(*verdict.winner)};
+  if (verdict.blindness.empty()) run.ledger.log_passes();
+  if (!run.program.spec().constraints_complete) {
+    for (const Point& point : run.ledger.ranking())
+      if (point != verdict.winner) candidates.push_back(run.space.config(point));
+    Cover found = cover(checker, candidates, {.stop = run.stop});
+    std::ranges::for_each(found.notes, note);
+    std::erase(found.configs, candidates.front());
+    candidates.resize(1);
+    std::ranges::move(found.configs, std::back_inserter(candidates));
+    check_earlier_winners(run, checker);
+  }
+  run.logbook.store();
+  return candidates;
+}
+
+void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
+  const Spec& spec = run.program.spec();
+  const jit::Recipe recipe = run.program.recipe(run.binding, result.best->config);
+  result.record = cache::WinnerRecord{
+      .key = run.program.tuning_key(run.binding),
+      .name = spec.name,
+      .config = json_text(config_json(spec, result.best->config)),
+      .time_ms = *result.best->time_ms,
+      .default_config = json_text(config_json(spec, result.baseline->config)),
+      .default_ms = result.baseline->time_ms,
+      .reference = result.reference,
+      .compiler = run.builder.pool().key(recipe).compiler,
+      .trials = std::ssize(result.trials),
+      .seconds = seconds_since(run.start),
+      .coverage = coverage,
+      .under_load = result.under_load,
+      .throttled = result.throttled,
+      .created = std::time(nullptr),
+      .size_class = run.program.class_key(run.binding.sizes()),
+      .space = run.program.space(),
+      .data = run.ledger.data(),
+      .provisional = !run.options.beside_application &&
+                     (result.under_load || std::ranges::any_of(result.trials, &Trial::accident))};
+  run.ledger.remove_superseded();
+  run.store.put_winner(*result.record);
+}
+
+}  // namespace
+
+void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, const Warn& warn,
+              TuneResult& result) {
+  const Spec& spec = run.program.spec();
+  for (const auto& entry : run.ledger.trials()) result.trials.push_back(entry.second);
+  std::stable_sort(result.trials.begin(), result.trials.end(),
+                   [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
+  result.configurations = run.space.size();
+  result.compiled = run.builder.compiled();
+  result.reference = run.judge.reference_name();
+  result.under_load = verdict.under_load;
+  result.throttled = !verdict.throttling.empty();
+  if (result.throttled) warn(throttled_warning(spec, verdict.throttling));
+  const Warn note = [&](const std::string& text) { warn(result.notes.emplace_back(text)); };
+  if (const auto first = std::ranges::find_if(result.trials, &Trial::accident); first != result.trials.end())
+    note(fmt::format(
+        "{}: {} could not be judged, for no fault of the kernel, and the next run tries again. With {}: {}",
+        spec.name, counted(std::ranges::count_if(result.trials, &Trial::accident), "configuration"),
+        config_text(spec, first->config), first->reason));
+  if (run.judge.reference()) {
+    result.unwritten = unwritten_share(run.judge.reference_outputs());
+    std::ranges::for_each(doubts_about(run.judge.reference_outputs()), note);
+  }
+  if (!verdict.winner) {
+    // Where a reference kernel or expected data has the same inputs, those cannot be what is wrong.
+    if (run.judge.reference() && !run.judge.self_reference()) run.ledger.log_failures();
+    result.failure = explain_failure(spec, result.trials, run.binding.device(), run.builder.pool().toolkit());
+    if (const Dissent dissent(run, result); dissent.is_majority()) result.failure += dissent.advice("\n");
+    return;
+  }
+  if (result.failure = doubt_of_reference(run, result, note); !result.failure.empty())
+    return run.ledger.forget();
+
+  result.best = run.ledger.trials().at(*verdict.winner);
+  result.checked = verdict.blindness.empty() || verdict.checker->blindness().empty();
+  if (!result.checked)
+    return note(fmt::format(
+        "{}: nothing was checked, so no winner is stored and launches keep to the default: {}, and other "
+        "data did not help. Give the inputs fills, or the scalars values, under which the kernel has work to "
+        "do",
+        spec.name, verdict.blindness));
+  if (!verdict.blindness.empty())  // No warning, since the user has nothing to do about it.
+    result.notes.push_back("the finalists were checked on other data, since " + verdict.blindness);
+  for (const Config& config : gather_evidence(run, verdict, note)) {
+    result.guards.push_back(
+        report_guard(run.binding, config, run.logbook.guard(config), verdict.checker->own_case()));
+    run.store.favour(run.program.recipe(run.binding, config).digest());
+  }
+  store_winner(run, coverage, result);
+}
+
+std::string throttled_warning(const Spec& spec, const std::set<std::string>& reasons) {
+  return fmt::format(
+      "{}: the GPU was throttled{} while the finalists were timed; check its cooling and power, and tune "
+      "again with --force",
+      spec.name, reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reasons, ", ")));
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tuner/tune/pipeline.hpp"
+
+namespace autotune::tuner {
+
+/// Completes `result`, which must have its baseline. Unless the reference is in doubt or gave no evidence, it
+/// probes the winner and its fallbacks, and stores them.
+void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, const Warn& warn,
+              TuneResult& result);
+
+/// A stored winner has no `reasons`.
+std::string throttled_warning(const Spec& spec, const std::set<std::string>& reasons);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,172 @@
+#include <algorithm>
+
+#include "tuner/check/cover.hpp"
+#include "tuner/measure/rules.hpp"
+#include "tuner/tune/pipeline.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+struct Finalist {
+  Point point;
+  Candidate candidate;
+  Trial trial;
+  std::vector<double> times;
+  bool racing = true;  ///< False for a default configuration that runs only for comparison.
+};
+
+Finalist make_finalist(const Run& run, const Point& point) {
+  const Trial& trial = run.ledger.trials().at(point);
+  return {point, {trial.config, run.builder.build_now(run.program.recipe(run.binding, trial.config))}, trial};
+}
+
+std::vector<Finalist> pick_finalists(const Run& run) {
+  const std::vector<Point> ranking = run.ledger.ranking();
+  const auto time_of = [&](const Point& point) { return *run.ledger.trials().at(point).time_ms; };
+  std::vector<Finalist> finalists;
+  for (std::size_t rank = 0;
+       rank < ranking.size() && is_finalist(rank, time_of(ranking[rank]), time_of(ranking[0])); ++rank)
+    finalists.push_back(make_finalist(run, ranking[rank]));
+  return finalists;
+}
+
+std::shared_ptr<Checker> make_checker(const Run& run) {
+  std::vector<Config> stand_ins;
+  const std::vector<Point> ranking = run.ledger.ranking();
+  if (!run.ledger.trials().at(run.space.default_point()).ok()) {
+    const Config& first = run.judge.reference().value().config;
+    if (const auto point = run.space.find(first); point && run.ledger.trials().at(*point).ok())
+      stand_ins.push_back(first);
+    for (auto point = ranking.rbegin(); point != ranking.rend() && stand_ins.size() < 2; ++point)
+      if (Config config = run.space.config(*point); config != first) stand_ins.push_back(std::move(config));
+  }
+  return std::make_shared<Checker>(
+      Checker::Tools{run.program, run.judge.gpu(), run.builder, run.logbook, run.options.launch_timeout},
+      Subject{run.binding.sizes(), run.judge.stage().workload, run.ledger.data()}, std::move(stand_ins));
+}
+
+void check_own(Checker& checker, Trial& trial) {
+  if (checker.is_the_reference(trial.config)) return;
+  if (const Attempt found = checker.check_own(trial.config); found.failed()) found.check.blame(trial);
+}
+
+/// Leaves out of the race what an earlier run has found wrong, what fails at the spec's other sizes, and
+/// after a `blind` search what fails on other data.
+void screen(Checker& checker, bool blind, std::vector<Finalist>& finalists) {
+  std::vector<Config> configs;
+  std::vector<Trial*> trials;
+  for (Finalist& finalist : finalists) {
+    if (const Check* failure = known_failure(checker, finalist.trial.config)) failure->blame(finalist.trial);
+    if (blind && finalist.trial.ok()) check_own(checker, finalist.trial);
+    if (!finalist.trial.ok()) continue;
+    configs.push_back(finalist.trial.config);
+    trials.push_back(&finalist.trial);
+  }
+  const auto failures = checker.check_listed(configs);
+  for (std::size_t i = 0; i < failures.size(); ++i)
+    if (failures[i]) failures[i]->blame(*trials[i]);
+}
+
+std::optional<double> best_time(const std::vector<Finalist>& finalists) {
+  std::optional<double> best;
+  for (const Finalist& finalist : finalists)
+    if (finalist.racing && finalist.trial.ok())
+      best = std::min(*finalist.trial.time_ms, best.value_or(HUGE_VAL));
+  return best;
+}
+
+/// Rounds in which each finalist runs in turn, so that a drift of the clocks touches all alike.
+void race(const Run& run, std::vector<Finalist>& finalists) {
+  const auto start = Clock::now();
+  std::vector<Finalist*> field;
+  for (Finalist& finalist : finalists)
+    if (finalist.trial.ok()) field.push_back(&finalist);
+  for (int rounds = 1; !field.empty(); ++rounds) {
+    for (Finalist* finalist : field) {
+      const auto times =
+          run.judge.time(finalist->candidate, launches_a_round(*finalist->trial.time_ms), finalist->trial);
+      finalist->times.insert(finalist->times.end(), times.begin(), times.end());
+      if (finalist->trial.ok()) finalist->trial.time_ms = run.judge.time_from(finalist->times);
+    }
+    const std::optional<double> best = best_time(finalists);
+    std::erase_if(field, [&](const Finalist* finalist) {
+      return !finalist->trial.ok() || !finalist->racing || !stays_in(*finalist->trial.time_ms, *best, rounds);
+    });
+    if (finals_over(rounds, 1e3 * seconds_since(start), field.size())) break;
+    std::reverse(field.begin(), field.end());
+  }
+}
+
+/// The fastest, with ties going to the first in the space; null if none is right.
+Finalist* leader(std::vector<Finalist>& finalists) {
+  const std::optional<double> best = best_time(finalists);
+  Finalist* found = nullptr;
+  for (Finalist& finalist : finalists)
+    if (finalist.racing && finalist.trial.ok() && is_tie(*finalist.trial.time_ms, *best) &&
+        (found == nullptr || finalist.point < found->point))
+      found = &finalist;
+  return found;
+}
+
+/// Repeats a race that was run under load until the leader stays the same, and a few times at most.
+void race_until_steady(const Run& run, std::vector<Finalist>& finalists) {
+  constexpr int kMostRepeats = 4;
+  const Finalist* earlier = nullptr;
+  for (int repeats = 0; repeats < kMostRepeats && leader(finalists) != earlier; ++repeats) {
+    earlier = leader(finalists);
+    race(run, finalists);
+  }
+}
+
+/// The race, in one turn on the GPU, between two looks at what else could explain its times.
+Verdict watched_race(const Run& run, std::vector<Finalist>& finalists) {
+  Gpu& gpu = run.judge.gpu();
+  const Turns::Turn turn = gpu.take_turn();
+  run.judge.resume();
+  Verdict verdict;
+  const auto look = [&] {
+    run.judge.watch_load();
+    for (std::string& reason : gpu.throttling()) verdict.throttling.insert(std::move(reason));
+  };
+  look();
+  race(run, finalists);
+  look();
+  verdict.under_load = run.judge.under_load();
+  if (verdict.under_load && run.options.beside_application) race_until_steady(run, finalists);
+  return verdict;
+}
+
+}  // namespace
+
+Verdict hold_finals(const Run& run) {
+  if (run.ledger.ranking().empty()) return {};
+  const std::shared_ptr<Checker> checker = make_checker(run);
+  const std::string blindness = blindness_of(run.judge.reference_outputs(), run.judge.stage().workload);
+  // If every finalist fails, the next fastest get their turn.
+  for (std::vector<Finalist> finalists; !(finalists = pick_finalists(run)).empty();) {
+    run.options.progress(
+        {run.ledger.trials().size(), run.ledger.trials().size(), best_time(finalists), true});
+    screen(*checker, !blindness.empty(), finalists);
+    const Point baseline = run.space.default_point();
+    const auto is_baseline = [&](const Finalist& finalist) { return finalist.point == baseline; };
+    const bool has_runner = best_time(finalists).has_value();
+    if (has_runner && run.ledger.trials().at(baseline).ok() && std::ranges::none_of(finalists, is_baseline)) {
+      finalists.push_back(make_finalist(run, baseline));
+      finalists.back().racing = false;
+    }
+
+    Verdict verdict = has_runner ? watched_race(run, finalists) : Verdict();
+    while (Finalist* first = verdict.winner ? nullptr : leader(finalists)) {
+      if (!run.program.spec().constraints_complete || checker->subject().real())
+        check_own(*checker, first->trial);
+      if (first->trial.ok()) verdict.winner = first->point;
+    }
+    for (const Finalist& finalist : finalists) run.ledger.record(finalist.point, finalist.trial);
+    verdict.checker = checker;
+    verdict.blindness = blindness;
+    if (verdict.winner) return verdict;
+  }
+  return {};
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,74 @@
+#include <algorithm>
+
+#include "tuner/problem/json_values.hpp"
+#include "tuner/tune/pipeline.hpp"
+
+namespace autotune::tuner {
+
+void Ledger::open(const Space& space, bool resume) {
+  for (Trial& trial : logbook_.history().trials(key_)) {
+    const auto point = space.find(trial.config);
+    if (!point) continue;  // It belongs to another space.
+    // A failed compile is cached under the compiler's own key, and a deadline may have changed since.
+    const bool settled = trial.status != Status::compile_error && trial.status != Status::compile_timeout &&
+                         trial.status != Status::timeout;
+    if (!resume || trial.data != data_)
+      superseded_.insert(json_text(config_json(spec(), trial.config)));
+    else if (trial.accident)
+      unjudged_.push_back(*point);
+    else if (settled)
+      trials_.emplace(*point, std::move(trial));
+  }
+  has_right_trial_ = !ranking().empty();
+  if (has_right_trial_) return;
+  forget();  // There is nothing to build on, so whatever failed is tried again.
+  trials_.clear();
+}
+
+void Ledger::remove_superseded() {
+  store_.remove_trials(key_, {superseded_.begin(), superseded_.end()});
+  superseded_.clear();
+}
+
+void Ledger::forget() {
+  std::vector<std::string> configs;
+  configs.reserve(trials_.size());
+  for (const auto& entry : trials_) configs.push_back(json_text(config_json(spec(), entry.second.config)));
+  if (!configs.empty()) store_.remove_trials(key_, std::move(configs));
+}
+
+void Ledger::record(const Point& point, Trial trial) {
+  const auto earlier = trials_.find(point);
+  trial.at_seconds = earlier != trials_.end() ? earlier->second.at_seconds : seconds_since(start_);
+  trial.data = data_;
+  const cache::TrialRecord stored = to_record(spec(), trial);
+  if (superseded_.erase(stored.config) > 0) store_.remove_trials(key_, {stored.config});
+  store_.put_trial(key_, stored);
+  if (trial.convicted) unlogged_failures_.push_back(trial);
+  has_right_trial_ |= trial.ok();
+  if (has_right_trial_) log_failures();
+  trials_.insert_or_assign(point, std::move(trial));
+}
+
+void Ledger::log_failures() {
+  for (const Trial& trial : std::exchange(unlogged_failures_, {}))
+    logbook_.add(trial.config, {own_, Method::search, data_, trial.status, trial.reason});
+}
+
+void Ledger::log_passes() {
+  for (const auto& entry : trials_)
+    if (entry.second.ok()) logbook_.add(entry.second.config, {own_, Method::search, data_, Status::ok});
+}
+
+std::vector<Point> Ledger::ranking() const {
+  std::vector<std::pair<double, Point>> timed;
+  for (const auto& [point, trial] : trials_)
+    if (trial.ok()) timed.emplace_back(*trial.time_ms, point);
+  std::sort(timed.begin(), timed.end());
+  std::vector<Point> points;
+  points.reserve(timed.size());
+  for (auto& entry : timed) points.push_back(std::move(entry.second));
+  return points;
+}
+
+}  // namespace autotune::tuner

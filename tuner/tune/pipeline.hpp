@@ -1,0 +1,101 @@
+#pragma once
+
+#include <set>
+
+#include "tuner/check/checker.hpp"
+#include "tuner/measure/judge.hpp"
+#include "tuner/tune/tuning.hpp"
+
+namespace autotune::tuner {
+
+/// The trials of one run, by point. Each is stored as it ends, so that an interrupted run can resume.
+class Ledger {
+ public:
+  /// `own` is the case, and `data` the name of the data, on which the trials run.
+  Ledger(cache::Store& store, Logbook& logbook, cache::TuningKey key, Case own, std::string data,
+         Clock::time_point start)
+      : store_(store),
+        logbook_(logbook),
+        key_(std::move(key)),
+        own_(std::move(own)),
+        data_(std::move(data)),
+        start_(start) {}
+
+  /// With `resume`, takes over the stored trials of this data that `space` has, if one was right. The other
+  /// stored trials of `space` stay until this run has something in their place.
+  void open(const Space& space, bool resume);
+
+  /// Removes those that are left, for a run that has its winner.
+  void remove_superseded();
+
+  /// The points of an earlier run that an accident kept from being judged.
+  [[nodiscard]] const std::vector<Point>& unjudged() const { return unjudged_; }
+
+  /// Removes all of the run's trials from the store.
+  void forget();
+
+  /// Makes checks of the trials that failed by their own doing. That happens by itself once one trial is
+  /// right, since until then the fault is as likely in the data.
+  void log_failures();
+
+  /// Makes checks of the trials that were right.
+  void log_passes();
+
+  [[nodiscard]] const std::string& data() const { return data_; }
+
+  void record(const Point& point, Trial trial);
+
+  [[nodiscard]] const std::map<Point, Trial>& trials() const { return trials_; }
+
+  /// The points that were right, the fastest first.
+  [[nodiscard]] std::vector<Point> ranking() const;
+
+ private:
+  [[nodiscard]] const Spec& spec() const { return logbook_.history().program().spec(); }
+
+  cache::Store& store_;
+  Logbook& logbook_;
+  cache::TuningKey key_;
+  Case own_;
+  std::string data_;
+  std::set<std::string> superseded_;
+  std::vector<Point> unjudged_;
+  std::vector<Trial> unlogged_failures_;
+  bool has_right_trial_ = false;
+  Clock::time_point start_;
+  std::map<Point, Trial> trials_;
+};
+
+/// The parts of a run that its stages share.
+struct Run {
+  const Program& program;
+  const Binding& binding;
+  const Space& space;
+  const TuneOptions& options;
+  Clock::time_point start;
+  std::stop_token stop;
+  cache::Store& store;
+  Logbook& logbook;
+  Ledger& ledger;
+  Builder& builder;
+  Judge& judge;
+};
+
+/// The search: strategy, limits, compile pool, limits again, GPU. The calling thread leads, the pool's
+/// threads compile and one more thread drives the GPU, so that the three overlap. Releases the store's held
+/// writes once the arguments are known to match the kernel.
+cache::Coverage search(const Run& run, Strategy& strategy, Workload workload);
+
+struct Verdict {
+  std::optional<Point> winner;
+  bool under_load = false;
+  std::set<std::string> throttling;  ///< What held the GPU's clocks down.
+  std::shared_ptr<Checker> checker;  ///< Set where there is a winner.
+  std::string blindness;             ///< Why the outputs of the search itself were no evidence; else empty.
+};
+
+/// Checks the fastest trials at the spec's other sizes, times them again, interleaved, and checks the winner
+/// once more at the edge of its memory.
+Verdict hold_finals(const Run& run);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cache/store.hpp"
+#include "tuner/problem/program.hpp"
+#include "tuner/tune/tuning.hpp"
+
+namespace autotune::tuner {
+
+/// Which configurations to compile: all, or else the default with `settings` changed.
+struct Selection {
+  bool all = false;
+  Settings settings;
+  std::vector<Config> further;  ///< These too, as far as they lie in the space.
+};
+
+/// What compiling says about configurations on one architecture.
+struct Survey {
+  jit::Device device;
+  jit::Toolkit toolkit;
+  std::vector<Trial> variants;  ///< In the order of the space. `ok` means that it fits; none has a time.
+  std::size_t compiled = 0;
+  std::size_t cached = 0;
+};
+
+/// Compiles into `store`, and applies the limits. It needs no GPU.
+std::vector<Survey> survey(const Program& program, const Sizes& sizes,
+                           const std::vector<jit::Device>& devices, const Selection& selection,
+                           cache::Store& store, const Environment& environment, const TuneOptions& options,
+                           const Warn& warn, const std::stop_token& stop);
+
+}  // namespace autotune::tuner

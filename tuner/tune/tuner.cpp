@@ -1,0 +1,243 @@
+#include "tuner/tune/tuner.hpp"
+
+#include <algorithm>
+
+#include "tuner/measure/amounts.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/results/priors.hpp"
+#include "tuner/tune/conclusion.hpp"
+#include "tuner/tune/recheck.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) {
+  if (options.warming) return winner.coverage != cache::Coverage::budget && !winner.throttled;
+  if (winner.coverage == cache::Coverage::whole) return true;
+  if (options.strategy == StrategyKind::automatic &&
+      (winner.coverage == cache::Coverage::converged || !options.budget.limited()))
+    return true;
+  if (options.budget.trials) return static_cast<std::size_t>(winner.trials) >= *options.budget.trials;
+  return options.budget.time && winner.seconds >= options.budget.time->count();
+}
+
+/// Whether `guard` has been checked at every one of `verify.problems`. Format 1 kept no record of that.
+bool has_listed_checks(const Spec& spec, const Guard& guard) {
+  const auto count = [&](Method method, const Sizes* sizes) {
+    return std::ranges::count_if(guard.checks(), [&](const Check& check) {
+      return check.method == method && (sizes == nullptr || check.at.sizes == *sizes);
+    });
+  };
+  return (count(Method::format_1, nullptr) > 0 && count(Method::listed, nullptr) == 0) ||
+         std::ranges::all_of(spec.verify_sizes, [&](const Sizes& sizes) {
+           return count(Method::listed, &sizes) > (spec.verify_misaligned ? 1 : 0);
+         });
+}
+
+/// Whether a search has passed it at these sizes, and nothing has vetoed it there since.
+bool still_stands(const Guard& guard, const Sizes& sizes) {
+  return std::ranges::any_of(guard.checks(), [&](const Check& check) {
+    return check.passed() && check.at.sizes == sizes && guard.judge(check.at.view()) == Evidence::covered;
+  });
+}
+
+void require_output(const Spec& spec) {
+  if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
+                   [](const Argument& argument) { return argument.is_output(); }))
+    fail_input(
+        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
+        "\"inout\"",
+        spec.origin);
+}
+
+}  // namespace
+
+std::string data_name(const Spec& spec, const std::optional<Workload>& copy) {
+  return copy ? real_data_name(*copy) : file_data_name(spec);
+}
+
+Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::string data) {
+  if (copy)
+    add_textures(binding, *copy);
+  else
+    check_amounts(binding, true);
+  return {binding.sizes(), copy ? std::move(*copy) : make_workload(binding), std::move(data)};
+}
+
+Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
+    : environment_(choice.environment),
+      warn_(std::move(warn)),
+      stop_(std::move(stop)),
+      store_(environment_, warn_),
+      gpu_(choice, stop_) {}
+
+TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                       std::optional<Workload> workload) {
+  auto start = Clock::now();
+  const Binding binding(program.spec(), device(), sizes);
+  TuneResult result;
+  result.device = device();
+  result.sizes = sizes;
+  if (work_of(binding) != Work::some) return result;
+  const std::string data = data_name(program.spec(), workload);
+  const auto needed = [&] { return options.force || !recall(program, binding, data, options, result); };
+  bool missed = needed();
+  if (!missed &&
+      !has_listed_checks(program.spec(),
+                         {program.spec(), History(program, store_).checks(result.best->config, device())})) {
+    verify(program, {.sizes = sizes, .workload = workload, .sanitize = false}, options);
+    missed = needed();
+  }
+  // Under its new digest, a winner of format 1 outlives a comment too.
+  if (!missed) store_.adopt_kernel(program.record());
+  cache::Claim claim = missed ? store_.claim(program.tuning_key(binding)) : cache::Claim();
+  const auto before_turn = Clock::now();
+  claim.take(stop_);
+  start += Clock::now() - before_turn;  // Waiting for another process spends no budget.
+  if (missed && needed()) {
+    // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
+    store_.hold();
+    try {
+      measure(program, make_subject(binding, std::move(workload), data), options, start, result);
+    } catch (const Error& error) {
+      error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
+      throw_naming(program.spec(), error);
+    }
+  }
+  result.seconds = seconds_since(start);
+  return result;
+}
+
+Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                        const std::optional<Workload>& workload) {
+  const Binding binding(program.spec(), device(), sizes);
+  TuneResult unused;
+  if (work_of(binding) != Work::some ||
+      (!options.force && recall(program, binding, data_name(program.spec(), workload), options, unused)))
+    return Need::nothing;
+  History history(program, store_);
+  return earlier_finalists(history, binding, Space(binding), options).empty() ? Need::search : Need::recheck;
+}
+
+void Tuner::warn_of_mps() {
+  if (device().mps && !std::exchange(warned_of_mps_, true))
+    warn_(
+        "the GPU is shared through MPS. A variant that faults there ends every process that shares it, "
+        "and their work cannot be seen, so all times are marked as under load");
+}
+
+bool Tuner::recall(const Program& program, const Binding& binding, const std::string& data,
+                   const TuneOptions& options, TuneResult& result) {
+  const Spec& spec = program.spec();
+  const cache::TuningKey key = program.tuning_key(binding);
+  History history(program, store_);
+  const auto winner = history.winner(key);
+  if (!winner || !stands_for(*winner, data) || !wide_enough(*winner, options) ||
+      (winner->under_load && options.replace_loaded))
+    return false;
+  const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);
+  if (!best || !baseline) return false;
+  const Guard guard(spec, history.checks(*best, device()));
+  if (*best == *baseline ? guard.has_failure() && !still_stands(guard, binding.sizes())
+                         : !still_stands(guard, binding.sizes()))
+    return false;
+
+  std::vector<Trial> trials = history.trials(key);
+  std::erase_if(trials, [&](const Trial& trial) { return !binding.allows(trial.config); });
+  const auto trial_of = [&](const Config& config, std::optional<double> time_ms) {
+    const auto stored = std::ranges::find(trials, config, &Trial::config);
+    Trial trial = stored != trials.end() ? *stored : Trial{{}, config};
+    trial.time_ms = time_ms;
+    return trial;
+  };
+  if (!trial_of(*best, {}).ok()) return false;  // A later run found it wrong.
+  if (std::ranges::any_of(trials, [&](const Trial& trial) { return trial.accident && trial.data == data; }))
+    return false;
+  result.best = trial_of(*best, winner->time_ms);
+  result.baseline = trial_of(*baseline, winner->default_ms);
+  const Case described = described_case(binding);
+  result.guards = {report_guard(binding, *best, guard, described)};
+  for (const Config& fallback : history.fallbacks(*winner))
+    result.guards.push_back(
+        report_guard(binding, fallback, {spec, history.checks(fallback, device())}, described));
+  result.trials = std::move(trials);
+  result.cached = true;
+  result.reference = winner->reference;
+  result.under_load = winner->under_load;
+  result.throttled = winner->throttled;
+  if (result.throttled) warn_(throttled_warning(spec, {}));
+  return true;
+}
+
+void Tuner::measure(const Program& program, Subject subject, const TuneOptions& options,
+                    Clock::time_point start, TuneResult& result) {
+  const Spec& spec = program.spec();
+  require_output(spec);
+  warn_of_mps();
+  const Case own = case_of(spec, subject.sizes, subject.workload);
+  const Binding binding = bind_case(spec, device(), own);
+  const Space space(binding);
+  const Point baseline = space.default_point();
+  const cache::TuningKey key = program.tuning_key(binding);
+  Logbook logbook(program, device(), store_);
+  History& history = logbook.history();
+  Ledger ledger(store_, logbook, key, own, subject.data, start);
+  const auto earlier = history.winner(key);
+  const std::vector<Point> finalists = earlier_finalists(history, binding, space, options);
+  history.keep_trials(key);
+  store_.put_kernel(program.record());
+  ledger.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
+  result = {};
+  result.device = device();
+  result.sizes = subject.sizes;
+  result.resumed = ledger.trials().size();
+
+  std::vector<Prior> priors;
+  if (options.strategy == StrategyKind::automatic) {
+    priors = file_priors(options.priors, space, warn_);
+    for (Prior& prior : cached_priors(history, key, binding, space)) priors.push_back(std::move(prior));
+  }
+  result.priors = priors.size();
+
+  Builder builder(store_, environment_, device(), options.compile, stop_);
+  std::optional<Judge> judge(std::in_place, gpu_, binding, options.launch_timeout);
+  const auto run = [&] {
+    return Run{program, binding, space, options, start, stop_, store_, logbook, ledger, builder, *judge};
+  };
+  try {
+    auto coverage = cache::Coverage::converged;
+    Verdict verdict = finalists.empty() ? Verdict() : recheck(run(), finalists, subject.workload);
+    result.confirmed = verdict.winner.has_value();
+    if (!result.confirmed) {
+      judge.emplace(gpu_, binding, options.launch_timeout);  // Without the recheck's reference.
+      const auto strategy =
+          make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
+                                options.budget.limited() && !options.warming, std::move(priors)});
+      coverage = search(run(), *strategy, std::move(subject.workload));
+      store_.release();
+      store_.flush();
+      verdict = hold_finals(run());
+    }
+    result.baseline = ledger.trials().at(baseline);
+    conclude(run(), verdict, coverage, warn_, result);
+  } catch (const UnsteadyReference& error) {
+    builder.abandon();
+    store_.release();
+    ledger.forget();
+    result.failure = error.what();
+  }
+}
+
+void check_without_device(const Spec& spec, const Sizes& sizes) {
+  const Binding binding(spec, jit::absent_device("sm_90"), sizes);
+  const bool none_empty = std::find(sizes.begin(), sizes.end(), 0) == sizes.end();
+  if (none_empty) check_amounts(binding, false);
+  const auto on_device = [&](const Expression& expression) { return reads_device(spec, expression); };
+  if (std::any_of(spec.constraints.begin(), spec.constraints.end(), on_device) ||
+      std::any_of(spec.parameters.begin(), spec.parameters.end(),
+                  [&](const Parameter& parameter) { return on_device(parameter.values); }))
+    return;
+  if (work_of(binding) == Work::some) static_cast<void>(Space(binding).default_point());
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "cache/store.hpp"
+#include "tuner/check/checker.hpp"
+#include "tuner/measure/gpu.hpp"
+#include "tuner/problem/program.hpp"
+#include "tuner/tune/tuning.hpp"
+
+namespace autotune::tuner {
+
+/// What `Tuner::verify` is to check.
+struct VerifyRequest {
+  Sizes sizes;
+  std::optional<Case> at;            ///< The traits and overlaps of a launch, for the spec's data.
+  std::optional<Workload> workload;  ///< Or else a copy of a launch's own arguments.
+  bool sanitize = true;
+};
+
+/// Tunes kernels on one GPU, one after another. No CUDA call is made in this process.
+class Tuner {
+ public:
+  /// Throws an environment Error, with the remedy, if the GPU cannot be used. `warn` may be called from
+  /// another thread. Once `stop` is requested, work ends with a cancelled Error and finished trials are kept.
+  Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop);
+
+  [[nodiscard]] const jit::Device& device() const { return gpu_.device(); }
+  [[nodiscard]] cache::Store& store() { return store_; }
+
+  /// Answers from the cache if its winner came from a search at least as wide as the one asked for.
+  /// Without a `workload`, it tunes on the data that the spec describes.
+  TuneResult tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                  std::optional<Workload> workload = {});
+
+  /// Checks the nearest winner and its fallbacks around this problem, and times nothing. A winner that proves
+  /// wrong at its own problem, or everywhere, gives way to the next fastest.
+  Findings verify(const Program& program, VerifyRequest request, const TuneOptions& options);
+
+  /// Whether `verify` would find something left to check. It needs no context and no compiler.
+  bool needs_verifying(const Program& program, const VerifyRequest& request);
+
+  enum class Need { nothing, recheck, search };
+
+  /// What `tune` would begin with. It writes nothing.
+  Need need(const Program& program, const Sizes& sizes, const TuneOptions& options,
+            const std::optional<Workload>& workload);
+
+ private:
+  void warn_of_mps();
+  bool recall(const Program& program, const Binding& binding, const std::string& data,
+              const TuneOptions& options, TuneResult& result);
+  void measure(const Program& program, Subject subject, const TuneOptions& options, Clock::time_point start,
+               TuneResult& result);
+
+  Environment environment_;
+  Warn warn_;
+  std::stop_token stop_;
+  cache::Store store_;
+  Gpu gpu_;
+  bool warned_of_mps_ = false;
+};
+
+/// What the spec describes, or a `copy` of a caller's arguments with the spec's textures.
+Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::string data);
+
+/// The name of the data of `copy`, or else of the spec's.
+std::string data_name(const Spec& spec, const std::optional<Workload>& copy);
+
+/// Throws the input Errors that show without a GPU, so that they come before any about the GPU.
+void check_without_device(const Spec& spec, const Sizes& sizes);
+
+}  // namespace autotune::tuner

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "jit/cuda/texture.hpp"
+#include "tuner/measure/protocol.hpp"
+#include "worker/arena.hpp"
+#include "worker/prober.hpp"
+
+namespace autotune::tuner {
+
+/// Parts of files that were uploaded once, by their path, offset and length.
+using KeptFiles = std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, jit::DeviceMemory>;
+
+/// A workload in GPU memory, with guard zones.
+///
+/// Written buffers are reset before each launch. All else, guard zones included, is "sealed": its checksum
+/// must never change. Ordinary contents may have two versions, called phases.
+class Buffers {
+ public:
+  Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workload);
+
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] jit::DeviceSpan span_of(const View& view) const;
+  [[nodiscard]] Elements elements_of(const View& view) const {
+    return {span_of(view).address, view.count, view.type};
+  }
+
+  /// For cuLaunchKernel.
+  [[nodiscard]] void** arguments() { return arguments_.data(); }
+  void set_argument(const Computed& value) {
+    std::string& bytes = workload_.parameters.at(value.parameter).bytes;
+    value.bytes.copy(bytes.data(), bytes.size());
+  }
+
+  /// `names` are the lowered names of the views that are symbols, in their order.
+  void set_symbols(const jit::Module& module, const std::vector<std::string>& names);
+
+  /// Queues putting the written buffers back as they are before a launch.
+  void reset();
+
+  [[nodiscard]] std::size_t phases() const { return phases_; }
+  [[nodiscard]] std::size_t phase() const { return phase_; }
+  void use_phase(std::size_t phase);
+
+  /// Whether some input holds both signs because the spec gives it no fill.
+  [[nodiscard]] bool signed_by_default() const;
+
+  /// Whether there are inputs, and each holds one value throughout.
+  bool inputs_are_constant();
+
+  /// After the reference has run: if poison spoiled an output that has a fill of its own, goes back to that
+  /// fill, and returns true. The reference must then run again.
+  bool drop_poison();
+
+  /// Seals `span`, as it is when `settle_seals` is next called.
+  void seal(jit::DeviceSpan span, std::string what, bool input = false);
+  void unseal(CUdeviceptr address);
+  void settle_seals();
+
+  /// Waits for the GPU, and returns the first `count` findings. A broken seal makes `measurement` wrong.
+  std::vector<Finding> inspect(std::size_t count, Measurement& measurement, bool is_reference);
+
+ private:
+  struct Written {
+    View* view;
+    CUdeviceptr initial = 0;  ///< A copy of its first contents; 0 if it is poisoned or zeroed.
+  };
+
+  struct Seal {
+    jit::DeviceSpan span;
+    std::string what;  ///< Completes "it wrote ...".
+    bool input = false;
+    std::array<std::optional<Bits>, 2> checksums;  ///< For each phase.
+  };
+
+  void place_region(std::size_t region, KeptFiles& kept);
+  void seal_region(std::size_t region, jit::DeviceSpan guarded);
+  void refill(const View& view);
+  void make_texture(const Sampled& texture);
+  void keep_initial(Written& buffer);
+
+  Prober& prober_;
+  Arena& arena_;
+  Workload workload_;
+  bool extremes_;
+  std::vector<jit::DeviceSpan> regions_;
+  std::list<jit::Texture> textures_;
+  std::vector<Written> written_;
+  std::vector<Seal> seals_;
+  std::vector<void*> arguments_;
+  std::size_t phases_ = 1;
+  std::size_t phase_ = 0;
+};
+
+}  // namespace autotune::tuner

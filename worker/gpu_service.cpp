@@ -1,0 +1,202 @@
+#include "worker/gpu_service.hpp"
+
+#include <algorithm>
+
+namespace autotune::tuner {
+namespace {
+
+constexpr std::size_t kGateFinding = 0;
+
+Flaw flaw_of(CUresult error) {
+  switch (error) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS: return Flaw::out_of_bounds;
+    case CUDA_ERROR_MISALIGNED_ADDRESS: return Flaw::misaligned;
+    case CUDA_ERROR_OUT_OF_MEMORY:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+    case CUDA_ERROR_MPS_RPC_FAILURE:
+    case CUDA_ERROR_MPS_SERVER_NOT_READY:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED: return Flaw::accident;
+    default: return Flaw::other;
+  }
+}
+
+}  // namespace
+
+GpuService::GpuService(const OpenDevice& request)
+    : driver_(request.environment),
+      ordinal_(request.uuid.empty() ? request.ordinal : 0),
+      memory_limit_(request.memory_limit) {
+  for (;; ++ordinal_) {
+    device_ = jit::query_device(driver_, ordinal_);
+    if (request.uuid.empty() || device_.uuid == request.uuid) return;
+  }
+}
+
+Done GpuService::answer(const OpenContext& /*request*/) {
+  if (context_ != nullptr) return {};
+  const auto check = [&](CUresult result) {
+    driver_.check(result,
+                  "tuning needs a CUDA context of its own, which a full or exclusive-process GPU refuses");
+  };
+  CUdevice handle = 0;
+  check(driver_.device_get(&handle, ordinal_));
+  // Sleeping on the GPU, not spinning, leaves one more core to the compilers.
+  check(driver_.primary_set_flags(handle, CU_CTX_SCHED_BLOCKING_SYNC | CU_CTX_LMEM_RESIZE_TO_MAX));
+  check(driver_.primary_retain(&context_, handle));
+  check(driver_.context_set(context_));
+  void* flag = nullptr;
+  check(driver_.host_allocate(&flag, sizeof(Bits), CU_MEMHOSTALLOC_DEVICEMAP));
+  check(driver_.host_device_pointer(&gate_address_, flag, 0));
+  gate_flag_ = static_cast<Bits*>(flag);
+  *gate_flag_ = 0;
+  flush_ = jit::DeviceMemory(driver_, flush_bytes(device_));
+  arena_.emplace(driver_, handle);
+  limit_arena(0, stack_bytes_);
+  // Only now, so that NVML's start does not compete with the context's, and a cache hit never pays for it.
+  throttle_.emplace(driver_.path, device_.uuid);
+  return {};
+}
+
+void GpuService::limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes) {
+  if (!memory_limit_) return;
+  const std::uint64_t outside =
+      idle_worker_bytes(device_) + fixed + (stack_bytes - kDefaultStackBytes) * resident_threads(device_);
+  arena_->set_limit(*memory_limit_, outside);
+  std::tie(fixed_bytes_, stack_bytes_) = std::pair(fixed, stack_bytes);
+}
+
+std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
+  return throttle_ ? throttle_->reasons() : std::vector<std::string>();
+}
+
+Done GpuService::answer(const Stage& request) {
+  answer(OpenContext{});
+  if (!prober_) prober_.emplace(driver_, device_, request.probes);
+  comparison_.reset();
+  buffers_.reset();
+  const Staging& staging = request.workload.staging;
+  arena_->rewind(!staging.probe);
+  std::erase_if(kept_files_, [&](const auto& kept) {
+    return !staging.keep_files || std::ranges::none_of(request.workload.regions, [&](const Region& region) {
+      return region.contents.path == std::get<0>(kept.first);
+    });
+  });
+  // A texture is made from a copy of its texels.
+  std::uint64_t fixed = 0;
+  for (const Sampled& texture : request.workload.textures) fixed += 2 * texture.layout.bytes();
+  for (const Region& region : request.workload.regions)
+    fixed += staging.keep_files && region.contents.kind == Contents::Kind::file ? region.bytes : 0;
+  limit_arena(fixed, stack_bytes_);
+  buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
+  comparison_.emplace(*prober_, *arena_, *buffers_);
+  return {};
+}
+
+std::uint64_t GpuService::answer(const AskMemory& /*request*/) {
+  answer(OpenContext{});
+  return arena_->available();
+}
+
+GpuService::LoadedModule& GpuService::load(const Launch& launch) {
+  constexpr std::size_t kKept = 16;  // Enough for the finalists, which take turns.
+  const std::string key = cache::digest(launch.image);
+  if (modules_.size() >= kKept && !modules_.contains(key)) modules_.clear();
+  return modules_.try_emplace(key, driver_, launch.image).first->second;
+}
+
+jit::Resources GpuService::answer(const Inspect& request) {
+  return load(request.launch).module.function(request.launch.entry).resources();
+}
+
+/// The two events and the kernel are queued behind a gate that opens only when all three are there, so the
+/// time between the events holds nothing of the host's.
+void GpuService::queue_timed_launch(const jit::Function& function, const jit::Geometry& geometry,
+                                    std::size_t sample) {
+  while (events_.size() < 2 * sample + 2)
+    driver_.check(driver_.event_create(&events_.emplace_back(), 0), "making an event");
+  buffers_->reset();
+  const Bits ticket = *gate_flag_ + 1;
+  if (!buffers_->workload().staging.probe) {
+    prober_->set_bytes(flush_.span(), 0);
+    prober_->gate(gate_address_, ticket, kGateFinding);
+  }
+  driver_.check(driver_.event_record(events_[2 * sample], nullptr), "timing");
+  function.launch(geometry, nullptr, buffers_->arguments());
+  driver_.check(driver_.event_record(events_[2 * sample + 1], nullptr), "timing");
+  *gate_flag_ = ticket;
+}
+
+void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
+  const Launch& launch = request.launch;
+  const auto samples = static_cast<std::size_t>(request.launches);
+  LoadedModule& loaded = load(launch);
+  const jit::Function function = loaded.module.function(launch.entry);
+  function.allow_shared(launch.geometry.shared_bytes);
+  const auto stack_bytes = static_cast<std::uint64_t>(function.resources().spill_bytes);
+  if (stack_bytes * resident_threads(device_) > device_.memory_bytes)
+    throw jit::DriverError(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                           "its threads' stacks need more memory than the GPU has");
+  if (stack_bytes > stack_bytes_) limit_arena(fixed_bytes_, stack_bytes);
+  // A kernel that replays its last result must meet other data than it did last time. Once shows it.
+  if (!is_reference && loaded.phase == buffers_->phase() && !loaded.met_both)
+    buffers_->use_phase((buffers_->phase() + 1) % buffers_->phases());
+  loaded.met_both = loaded.met_both || (!is_reference && loaded.phase && loaded.phase != buffers_->phase());
+  loaded.phase = buffers_->phase();
+  for (const Computed& value : launch.computed) buffers_->set_argument(value);
+  // A gate that timed out means that the launch itself waited, as when the driver grows its stacks.
+  for (int tries = 0; tries < 2; ++tries) {
+    for (std::size_t sample = 0; sample < samples; ++sample) {
+      buffers_->set_symbols(loaded.module, launch.symbols);
+      queue_timed_launch(function, launch.geometry, sample);
+      if (!is_reference) comparison_->queue();
+    }
+    const std::vector<Finding> findings =
+        buffers_->inspect(comparison_->findings(), measurement, is_reference);
+    comparison_->judge(findings, samples, request.advise, measurement);
+    if (findings[kGateFinding].count == 0 || !measurement.ok()) break;
+  }
+  measurement.times_ms.clear();
+  for (std::size_t sample = 0; sample < samples; ++sample) {
+    float elapsed = 0;
+    driver_.check(driver_.event_elapsed(&elapsed, events_[2 * sample], events_[2 * sample + 1]), "timing");
+    measurement.times_ms.push_back(elapsed);
+  }
+}
+
+Measurement GpuService::measure(const Launch& launch, const std::function<void(Measurement&)>& work) {
+  Measurement measurement;
+  try {
+    work(measurement);
+  } catch (const jit::DriverError& error) {
+    const bool refused =
+        error.code() == CUDA_ERROR_INVALID_VALUE || error.code() == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
+        error.code() == CUDA_ERROR_OUT_OF_MEMORY || error.code() == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+        error.code() == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    measurement = {refused ? Status::over_limit : Status::crashed, error.what(), flaw_of(error.code())};
+    if (refused) prober_->collect(Prober::kFindings);
+  }
+  // Its own variables may be left in any state.
+  if (measurement.status == Status::wrong_result) modules_.erase(cache::digest(launch.image));
+  return measurement;
+}
+
+Measurement GpuService::answer(const RunReference& request) {
+  return measure(request.launch, [&](Measurement& measurement) {
+    for (std::size_t phase = 0; phase < buffers_->phases() && measurement.ok(); ++phase) {
+      buffers_->use_phase(phase);
+      run({request.launch}, true, measurement);
+      if (phase == 0 && measurement.ok() && buffers_->drop_poison()) run({request.launch}, true, measurement);
+      if (measurement.ok()) comparison_->keep(measurement);
+    }
+    measurement.constant_inputs =
+        measurement.ok() && request.survey_inputs && buffers_->inputs_are_constant();
+  });
+}
+
+Measurement GpuService::answer(const RunVariant& request) {
+  return measure(request.launch, [&](Measurement& measurement) { run(request, false, measurement); });
+}
+
+}  // namespace autotune::tuner
