@@ -99,9 +99,9 @@ void Store::keep_binary(const BinaryKey& key) {
 
 void Store::favour(const std::string& recipe) {
   try {
-    if (!database_) return;
-    database_->wait_for_locks({});
-    if (database_->integer("SELECT 1 FROM favoured_recipes WHERE recipe = ?", recipe) != 0) return;
+    if (database_) database_->wait_for_locks({});
+    if (database_ && database_->integer("SELECT 1 FROM favoured_recipes WHERE recipe = ?", recipe) != 0)
+      return;
   } catch (const DatabaseError& error) {
     if (error.cause != DatabaseError::Cause::locked) return;
   }

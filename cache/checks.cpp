@@ -43,36 +43,47 @@ CheckRow read_check(Query& row) {
           row.integer()};
 }
 
-/// As `visit_checks`, for those that meet `condition`.
 template <class... Values>
-std::int64_t visit_where(Database& database, const std::function<void(CheckRow&)>& visit,
-                         std::string_view condition, const Values&... values) {
-  Query row = database.query(fmt::format("SELECT {}, {} FROM checks WHERE {} ORDER BY kernel, config",
-                                         kCheckColumns.names, check_is_intact(), condition),
-                             values...);
-  std::vector<CheckRow> of_config;
-  std::int64_t damaged = 0;
-  bool spoilt = false;
-  const auto finish_config = [&] {
-    for (CheckRow& check : of_config)
-      if (!spoilt || check.record.outcome != "passed") visit(check);
-    of_config.clear();
-    spoilt = false;
-  };
-  std::pair<std::string, std::string> current;
-  while (row.next()) {
-    CheckRow check = read_check(row);
-    if (std::tie(check.record.kernel, check.record.config) != std::tie(current.first, current.second)) {
-      finish_config();
-      current = {check.record.kernel, check.record.config};
-    }
-    const bool intact = row.integer() != 0;
-    if (intact) of_config.push_back(std::move(check));
-    damaged += intact ? 0 : 1;
-    spoilt = spoilt || !intact;
+Query select_checks(Database& database, std::string_view condition, const Values&... values) {
+  return database.query(fmt::format("SELECT {}, {} FROM checks WHERE {} ORDER BY kernel, config",
+                                    kCheckColumns.names, check_is_intact(), condition),
+                        values...);
+}
+
+/// The checks of one configuration, as they are read.
+struct ConfigChecks {
+  std::string kernel;
+  std::string config;
+  std::int64_t expected = 0;
+  std::int64_t found = 0;
+  std::vector<CheckRow> intact;
+
+  /// Returns how many are damaged or missing.
+  std::int64_t hand_over(const std::function<void(CheckRow&)>& visit) {
+    const std::int64_t lost = std::max(expected, found) - std::ssize(intact);
+    for (CheckRow& check : intact)
+      if (lost == 0 || check.record.outcome != "passed") visit(check);
+    return lost;
   }
-  finish_config();
-  return damaged;
+};
+
+/// As `visit_checks`, for `rows` that have all the checks of each of their configurations.
+std::int64_t visit_rows(Database& database, Query rows, const std::function<void(CheckRow&)>& visit) {
+  std::int64_t damaged = 0;
+  ConfigChecks current;
+  while (rows.next()) {
+    CheckRow check = read_check(rows);
+    const CheckRecord& record = check.record;
+    if (current.found == 0 || record.kernel != current.kernel || record.config != current.config) {
+      damaged += current.hand_over(visit);
+      current = {record.kernel, record.config,
+                 database.integer("SELECT count FROM check_counts WHERE (kernel, config) = (?, ?)",
+                                  record.kernel, record.config)};
+    }
+    ++current.found;
+    if (rows.integer() != 0) current.intact.push_back(std::move(check));
+  }
+  return damaged + current.hand_over(visit);
 }
 
 /// Adds `check` to `known` as `add_check` would to a file, and returns whether anything changed.
@@ -95,11 +106,19 @@ bool CheckRow::absorb(const CheckRow& other) {
 bool add_check(Database& database, const CheckRow& check) {
   const CheckRecord& key = check.record;
   std::optional<CheckRow> stored;
-  if (visit_where(
-          database, [&](CheckRow& found) { stored = std::move(found); },
+  bool damaged = false;
+  if (Query row = select_checks(
+          database,
           "(kernel, config, cc, sm_count, problem, layout, data, method) = (?, ?, ?, ?, ?, ?, ?, ?)",
-          key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method) > 0)
+          key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method);
+      row.next()) {
+    stored = read_check(row);
+    damaged = row.integer() == 0;
+  }
+  if (damaged) {
+    stored.reset();
     remove_damaged_rows(database, key.kernel);
+  }
   if (stored && !stored->absorb(check)) return false;
   const CheckRow& result = stored ? *stored : check;
   database.run(
@@ -112,7 +131,9 @@ bool add_check(Database& database, const CheckRow& check) {
 
 std::int64_t visit_checks(Database& database, const std::optional<std::string>& kernel,
                           const std::function<void(CheckRow&)>& visit) {
-  return kernel ? visit_where(database, visit, "kernel = ?", *kernel) : visit_where(database, visit, "TRUE");
+  return visit_rows(database,
+                    kernel ? select_checks(database, "kernel = ?", *kernel) : select_checks(database, "TRUE"),
+                    visit);
 }
 
 void Store::put_checks(std::vector<CheckRecord> records) {
@@ -126,9 +147,8 @@ std::vector<CheckRecord> Store::checks(const std::string& kernel, const std::str
   ChecksByKey known;
   std::int64_t damaged = 0;
   read([&](Database& database) {
-    damaged += visit_where(
-        database, [&](const CheckRow& check) { gather(known, check); }, "kernel = ? AND config = ?", kernel,
-        config);
+    damaged += visit_rows(database, select_checks(database, "kernel = ? AND config = ?", kernel, config),
+                          [&](const CheckRow& check) { gather(known, check); });
     return false;
   });
   if (damaged > 0) drop_damaged_rows(kernel);

@@ -46,14 +46,20 @@ std::int64_t remove_damaged_rows(Database& database, const std::optional<std::st
   };
   const std::string_view scope = kernel ? "kernel = ?1" : "?1 = ''";
   remove(
-      fmt::format("DELETE FROM checks WHERE outcome = 'passed' AND {1} AND (kernel, config) IN "
-                  "(SELECT kernel, config FROM checks WHERE {0} AND NOT {1})",
+      fmt::format("DELETE FROM checks WHERE outcome = 'passed' AND {1} AND (kernel, config) IN ("
+                  "SELECT kernel, config FROM checks LEFT JOIN check_counts USING (kernel, config) WHERE {0} "
+                  "GROUP BY kernel, config HAVING sum({1}) < max(count(*), coalesce(count, 0)))",
                   scope, check_is_intact()));
-  return remove(fmt::format("DELETE FROM checks WHERE {} AND NOT {}", scope, check_is_intact())) +
-         remove(
-             fmt::format("DELETE FROM winners WHERE rowid IN (SELECT winners.rowid FROM tunings JOIN winners "
-                         "ON tuning = id WHERE {} AND NOT {})",
-                         scope, winner_is_intact()));
+  const std::int64_t checks =
+      remove(fmt::format("DELETE FROM checks WHERE {} AND NOT {}", scope, check_is_intact()));
+  remove(fmt::format("DELETE FROM check_counts WHERE {}", scope));
+  remove(fmt::format(
+      "INSERT INTO check_counts SELECT kernel, config, count(*) FROM checks WHERE {} GROUP BY kernel, config",
+      scope));
+  return checks + remove(fmt::format(
+                      "DELETE FROM winners WHERE rowid IN (SELECT winners.rowid FROM tunings JOIN winners "
+                      "ON tuning = id WHERE {} AND NOT {})",
+                      scope, winner_is_intact()));
 }
 
 }  // namespace autotune::cache

@@ -23,6 +23,11 @@ void rename_or_fail(const fs::path& from, const fs::path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) fail_with_errno();
 }
 
+bool is_marked(Database& database) {
+  constexpr int kApplicationIdOffset = 68;
+  return database.header_field(kApplicationIdOffset, 4) == kApplicationId;
+}
+
 bool has_log(Database& database, const fs::path& file) {
   constexpr int kReadVersionOffset = 19;
   return database.header_field(kReadVersionOffset, 1) == 2 || size_of(side_file(file, "-wal")) > 0;
@@ -39,8 +44,15 @@ Database settle(const fs::path& file, Seconds patience) {
   return database;
 }
 
+/// SQLite takes this for a later kind of file, which it only reads.
+bool has_bad_write_version(Database& database) {
+  constexpr int kWriteVersionOffset = 18;
+  return database.header_field(kWriteVersionOffset, 1) > 2 && is_marked(database);
+}
+
 bool is_damaged(Database& database) {
   try {
+    if (has_bad_write_version(database)) return true;
     return !faults_of(database).empty();
   } catch (const DatabaseError& error) {
     if (!error.lasts()) throw;
@@ -109,6 +121,8 @@ std::unique_ptr<Database> open_to_write(const fs::path& file, Seconds patience) 
   check_plain(file);
   auto database = std::make_unique<Database>(file.string());
   database->wait_for_locks(patience);
+  if (has_bad_write_version(*database))
+    throw DatabaseError("its header is malformed", DatabaseError::Cause::damaged);
   if (has_log(*database, file)) {
     // Only a copy can tell whose file it is without a change to it.
     ReadOnlyCache(file).read(patience, [](Database& copy) {
@@ -133,14 +147,11 @@ void replace_cache(const fs::path& file, const fs::path& replacement) {
 }
 
 fs::path set_aside_if_damaged(const fs::path& file, Seconds patience) {
-  constexpr int kApplicationIdOffset = 68;
   Database database(file.string());
   database.wait_for_locks(patience);
   // Where the header is lost too, the side file of the claims shows that this was a cache.
   std::error_code ignored;
-  if (database.header_field(kApplicationIdOffset, 4) != kApplicationId &&
-      !fs::exists(side_file(file, kClaimsSuffix), ignored))
-    return {};
+  if (!is_marked(database) && !fs::exists(side_file(file, kClaimsSuffix), ignored)) return {};
   database.exclude_others();
   if (size_of(file) != 1 && !is_damaged(database)) return {};
   const fs::path from = side_file(file, "");

@@ -28,8 +28,12 @@ TemporaryFolder::~TemporaryFolder() {
 ReadOnlyCache::Stamp ReadOnlyCache::stamp() const {
   struct stat info {};
   stat(file_.c_str(), &info);
-  return {static_cast<std::int64_t>(info.st_ino), info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec,
-          static_cast<std::int64_t>(size_of(side_file(file_, "-wal")))};
+  return {static_cast<std::int64_t>(info.st_ino),
+          info.st_size,
+          info.st_mtim.tv_sec,
+          info.st_mtim.tv_nsec,
+          static_cast<std::int64_t>(size_of(side_file(file_, "-wal"))),
+          static_cast<std::int64_t>(size_of(side_file(file_, "-journal")))};
 }
 
 bool ReadOnlyCache::adopt(std::unique_ptr<Database> database, std::optional<Stamp> copy_of) {

@@ -50,7 +50,7 @@ class ReadOnlyCache {
   }
 
  private:
-  using Stamp = std::array<std::int64_t, 5>;
+  using Stamp = std::array<std::int64_t, 6>;
   [[nodiscard]] Stamp stamp() const;
 
   bool read_in_place(Seconds patience, const Look& look);

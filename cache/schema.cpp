@@ -72,7 +72,8 @@ ALTER TABLE trials ADD COLUMN data TEXT NOT NULL DEFAULT '';
 ALTER TABLE trials ADD COLUMN accident INTEGER NOT NULL DEFAULT 0;
 UPDATE trials SET accident = 1
 WHERE (status = 'crashed' AND (reason LIKE 'the worker died of signal 9 %' OR reason LIKE 'the worker died of signal 15 %'))
-   OR (status = 'over_limit' AND instr(reason, 'CUDA_ERROR_OUT_OF_MEMORY'));
+   OR (status = 'over_limit' AND instr(reason, 'CUDA_ERROR_OUT_OF_MEMORY'))
+   OR (status = 'compile_error' AND instr(reason, 'atastrophic error: out of memory'));
 
 -- A failure counts only where something worked, since otherwise the spec or the reference may be at fault.
 -- Several tunings can fall on one key. The first row stays, and the order is that of CheckRow::absorb.
@@ -89,6 +90,13 @@ ORDER BY kernel, config, cc, sm_count, problem, outcome = 'wrong_result' DESC, o
   reason DESC;
 UPDATE checks SET checksum =
   row_checksum(kernel, config, cc, sm_count, problem, layout, data, method, outcome, reason, created, decided);
+
+-- A check whose key is damaged is not found under its configuration, which shows only in this count.
+CREATE TABLE check_counts (
+  kernel TEXT NOT NULL, config TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (kernel, config)) WITHOUT ROWID;
+INSERT INTO check_counts SELECT kernel, config, count(*) FROM checks GROUP BY kernel, config;
+CREATE TRIGGER check_removed AFTER DELETE ON checks BEGIN
+  UPDATE check_counts SET count = count - 1 WHERE (kernel, config) = (old.kernel, old.config); END;
 
 ALTER TABLE trials RENAME TO measurements;
 
@@ -129,7 +137,9 @@ ALTER TABLE new_requests RENAME TO requests;
 CREATE TABLE revision (number INTEGER NOT NULL);
 INSERT INTO revision VALUES (0);
 CREATE TRIGGER winner_added AFTER INSERT ON winners BEGIN UPDATE revision SET number = number + 1; END;
-CREATE TRIGGER check_added AFTER INSERT ON checks BEGIN UPDATE revision SET number = number + 1; END;
+CREATE TRIGGER check_added AFTER INSERT ON checks BEGIN
+  UPDATE revision SET number = number + 1;
+  INSERT INTO check_counts VALUES (new.kernel, new.config, 1) ON CONFLICT DO UPDATE SET count = count + 1; END;
 )sql";
 
 }  // namespace
@@ -153,6 +163,8 @@ std::size_t format_of(Database& database, std::size_t newest) {
   const auto format = static_cast<std::size_t>(row.integer());
   const bool empty = owner == 0 && format == 0 && row.integer() == 0;
   if (!empty && owner != kApplicationId) throw DatabaseError("it is another program's database");
+  if (!empty && format == 0)
+    throw DatabaseError("its format's number is lost", DatabaseError::Cause::damaged);
   if (format > newest)
     throw DatabaseError(
         fmt::format("it has format {}, from a newer autotune; this one reads up to {}", format, newest));
@@ -185,6 +197,11 @@ std::vector<std::string> faults_of(Database& database) {
           Columns{"revision", "number"}})
       database.run(fmt::format("SELECT {} FROM {} LIMIT 0", columns.names, columns.table));
     database.run(fmt::format("{} LIMIT 0", BinaryRow::kSelect));
+    // A trigger is compiled only with a statement that fires it.
+    for (const char* statement :
+         {"INSERT INTO winners DEFAULT VALUES", "INSERT INTO checks DEFAULT VALUES", "DELETE FROM checks",
+          "INSERT INTO binaries DEFAULT VALUES", "DELETE FROM binaries", "UPDATE binaries SET image = ''"})
+      database.run(fmt::format("EXPLAIN {}", statement));
     Query row = database.query(
         "SELECT count(*) || ' of the ' || \"table\" || ' refer to missing ' || parent "
         "FROM pragma_foreign_key_check GROUP BY \"table\", parent");

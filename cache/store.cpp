@@ -257,9 +257,14 @@ void Store::catch_up(Seconds patience) {
 
 void Store::take_missed_writes(const Store& other) {
   if (!other.memory_) return;
-  const std::shared_ptr<Database> missed = other.memory_->temporary_copy(":memory:");
+  // The new copy has all that an earlier one of the backlog had and the file still lacks.
+  if (const auto earlier = missed_writes_.lock()) earlier->reset();
+  const auto missed = std::make_shared<std::unique_ptr<Database>>(other.memory_->temporary_copy(":memory:"));
+  missed_writes_ = missed;
   const Selection without_sources{.kernel = [](const std::string&) { return false; }};
-  write([missed, without_sources](Database& database) { merge(*missed, database, without_sources, {}); });
+  write([missed, without_sources](Database& database) {
+    if (*missed) merge(**missed, database, without_sources, {});
+  });
 }
 
 void Store::require_writable() {

@@ -115,7 +115,8 @@ class Store {
   void keep_trials(const TuningKey& key);
   void keep_checks(const std::string& kernel);
 
-  /// Adds the tunings and checks that `other` holds in memory, since its file has not taken them.
+  /// Adds the tunings and checks that `other` holds in memory, since its file has not taken them. They
+  /// must include what the last call added, as they do where two Stores hand them back and forth.
   void take_missed_writes(const Store& other);
 
   /// Throws an environment Error if the file has missed writes, and still does not take them.
@@ -243,6 +244,7 @@ class Store {
 
   std::unique_ptr<Database> memory_;  ///< Has the writes that the file missed.
   std::vector<Work> backlog_;         ///< The same writes, unless the file is abandoned.
+  std::weak_ptr<std::unique_ptr<Database>> missed_writes_;  ///< The latest that it took from another Store.
   bool abandoned_ = false;
   Clock::time_point next_attempt_;
 

@@ -1,8 +1,8 @@
 add_library(autotune SHARED)
 add_library(autotune::autotune ALIAS autotune)
 autotune_unit(autotune runtime
-  api.cpp background.cpp c_api.cpp chains.cpp context.cpp dispatcher.cpp footprints.cpp jobs.cpp lane.cpp
-  memory_share.cpp miss_recorder.cpp misses.cpp modules.cpp plain_function.cpp services.cpp signature.cpp snapshot.cpp
+  api.cpp background.cpp c_api.cpp cache_writer.cpp chains.cpp context.cpp dispatcher.cpp footprints.cpp jobs.cpp lane.cpp
+  memory_share.cpp misses.cpp modules.cpp plain_function.cpp services.cpp signature.cpp snapshot.cpp
   tuning.cpp variant.cpp)
 target_link_libraries(autotune PRIVATE autotune_tune)
 target_include_directories(autotune INTERFACE

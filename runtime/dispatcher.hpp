@@ -58,10 +58,10 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     /// A bit for each kind of launch, by how round and aligned it is, whose lack of evidence has been dealt
     /// with.
     std::atomic<std::uint64_t> unchecked_kinds = 0;
-    std::atomic<std::uint64_t> recorded_kinds = 0;  ///< Those of them that have gone to the recorder.
+    std::atomic<std::uint64_t> recorded_kinds = 0;  ///< Those of them that have gone to the cache.
     std::atomic<std::int64_t> recorded = 0;         ///< The launches that the cache has counted.
     std::string problem;                            ///< The first that was met.
-    std::atomic<bool> requested = false;            ///< Its miss has gone to the recorder.
+    std::atomic<bool> requested = false;            ///< Its miss has gone to the cache.
     std::atomic<Clock::time_point> next_try;        ///< For background work that found no GPU memory.
     std::vector<std::unique_ptr<Chain>> chains;     ///< The last is the present one.
   };

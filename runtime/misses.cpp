@@ -175,10 +175,14 @@ void Dispatcher::record_request(std::string problem, std::string layout, std::in
   if (!own_.record) own_.record = std::make_shared<cache::KernelRecord>(program_.record());
   auto kernel = own_.record;
   lock.unlock();
-  services_->recorder().add(
-      std::move(kernel), {program_.identity(), std::move(problem), count, std::move(layout), program_.tag()});
+  cache::RequestRecord request{program_.identity(), std::move(problem), count, std::move(layout),
+                               program_.tag()};
+  services_->writer().add([kernel = std::move(kernel), request = std::move(request)](cache::Store& store) {
+    store.put_kernel(*kernel);
+    store.put_request(request);
+  });
   // So that a process which is killed next has still recorded it. A server would rather not wait.
-  if (services_->mode() != Mode::background) services_->recorder().wait(Seconds(0.1));
+  if (services_->mode() != Mode::background) services_->writer().wait(CacheWriter::kLaunchPatience);
 }
 
 void Dispatcher::record_use() noexcept {
@@ -193,7 +197,7 @@ void Dispatcher::record_use() noexcept {
         uses.push_back({program_.identity(), size_class.problem, more, "", program_.tag()});
     });
     if (uses.empty()) return;
-    services_->recorder().wait(Seconds(0.1));
+    services_->writer().wait(CacheWriter::kLaunchPatience);
     services_->with_store([&](cache::Store& store) { store.note_use(program_.record(), uses); });
   } catch (...) {
     return;  // The counts only decide what is tuned first.

@@ -33,7 +33,7 @@ Environment with_no_warnings_given(Environment environment) {
 Services::OfThisProcess::OfThisProcess(Services& services)
     : environment(with_no_warnings_given(services.environment_)),
       store(environment, [&services](const std::string& message) { services.warn(message); }),
-      recorder(environment, [&services](const std::string& message) { services.warn(message); }) {}
+      writer(environment, [&services](const std::string& message) { services.warn(message); }) {}
 
 Services::Services(Options options)
     : options_(std::move(options)),
@@ -101,11 +101,13 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   claim.take();
   if (auto binary = stored(key)) return std::move(*binary);
   jit::Binary binary = nvrtc.compile(recipe, key.target);
-  if (binary.repeatable())
-    with_store([&](cache::Store& store) {
-      store.put_binary(key, jit::to_record(binary), std::move(claim));
-      store.favour(key.recipe);
-    });
+  if (!binary.repeatable()) return binary;
+  own_.writer.add([key, record = jit::to_record(binary)](cache::Store& store) {
+    store.put_binary(key, record);
+    store.favour(key.recipe);
+  });
+  own_.writer.wait(
+      CacheWriter::kLaunchPatience);  // With the claim, so that those who wait for it find the binary.
   return binary;
 }
 
@@ -212,12 +214,12 @@ std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
 
 void Services::wait() {
   own_.background.wait();
-  own_.recorder.wait(Seconds(60));
+  own_.writer.wait(Seconds(60));
 }
 
 void Services::close() noexcept {
   own_.background.end();
-  own_.recorder.end();
+  own_.writer.end();
   std::unique_lock lock(own_.mutex);
   const auto dispatchers = std::exchange(own_.dispatchers, {});
   lock.unlock();

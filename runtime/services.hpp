@@ -6,8 +6,8 @@
 #include "cache/store.hpp"
 #include "jit/compile/compiler.hpp"
 #include "runtime/background.hpp"
+#include "runtime/cache_writer.hpp"
 #include "runtime/memory_share.hpp"
-#include "runtime/miss_recorder.hpp"
 #include "runtime/modules.hpp"
 #include "tuner/tune/tuner.hpp"
 
@@ -27,7 +27,7 @@ class Services {
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] bool pinned() const { return mode_ == Mode::pinned || mode_ == Mode::strict; }
   [[nodiscard]] Background& background() { return own_.background; }
-  [[nodiscard]] MissRecorder& recorder() { return own_.recorder; }
+  [[nodiscard]] CacheWriter& writer() { return own_.writer; }
   [[nodiscard]] MemoryShare& memory_share() { return own_.memory_share; }
   [[nodiscard]] const Environment& environment() const { return environment_; }
 
@@ -134,7 +134,7 @@ class Services {
     std::jthread opening;  ///< After the store, since its destructor waits for it.
     std::timed_mutex tuning_mutex;
     MemoryShare memory_share;
-    MissRecorder recorder;
+    CacheWriter writer;
     Background background;
   };
 

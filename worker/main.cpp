@@ -82,6 +82,8 @@ void die_with_parent() {
       reply = std::visit(server, decode_request(bytes));
     } catch (const Error& error) {
       reply = Failure{error.kind(), error.what()};
+    } catch (const std::bad_alloc&) {
+      std::raise(SIGKILL);  // As the system would, so that it counts as an accident and not as a crash.
     }
     if (channel.send(encode_message(reply)) != Channel::Result::ok) break;
   }

@@ -6,6 +6,11 @@ namespace autotune::jit {
 
 namespace json = boost::json;
 
+bool tells_of_no_memory(std::string_view log) {
+  return log.find("atastrophic error: out of memory") != std::string_view::npos ||
+         log.find("fatal   : Memory allocation failure") != std::string_view::npos;
+}
+
 cache::BinaryRecord to_record(const Binary& binary) {
   json::array parameters;
   for (const KernelParameter& parameter : binary.parameters)
@@ -45,6 +50,7 @@ std::optional<Binary> from_record(std::optional<cache::BinaryRecord> record) {
       for (std::size_t axis = 0; axis < 3; ++axis)
         binary.resources.cluster[axis] = cluster->at(axis).to_number<int>();
     binary.log = text(report.at("log"));
+    if (!binary.ok() && tells_of_no_memory(binary.log)) return std::nullopt;  // Format 1 stored these.
     binary.compile_ms = report.at("compile_ms").to_number<double>();
     return binary;
   } catch (const std::exception&) {

@@ -53,6 +53,10 @@ struct Binary {
   [[nodiscard]] bool repeatable() const { return outcome < Outcome::timeout; }
 };
 
+/// Whether a compiler's log says that the host's memory ran out, which NVRTC reports as a mistake in the
+/// source.
+bool tells_of_no_memory(std::string_view log);
+
 cache::BinaryRecord to_record(const Binary& binary);
 
 /// Empty if the record is missing or makes no sense.

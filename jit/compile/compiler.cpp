@@ -113,9 +113,10 @@ Binary Compiler::compile(const Recipe& recipe, const Translation& translation, c
   if (result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)
     fail_environment("{} is incompletely installed: {}", toolkit_.describe(), binary.log);
   if (result != NVRTC_SUCCESS) {
-    binary.outcome = result == NVRTC_ERROR_COMPILATION     ? Binary::Outcome::error
-                     : result == NVRTC_ERROR_OUT_OF_MEMORY ? Binary::Outcome::interrupted
-                                                           : Binary::Outcome::died;
+    binary.outcome = result == NVRTC_ERROR_OUT_OF_MEMORY || tells_of_no_memory(log)
+                         ? Binary::Outcome::interrupted
+                     : result == NVRTC_ERROR_COMPILATION ? Binary::Outcome::error
+                                                         : Binary::Outcome::died;
     if (auto reason = read_resource_refusal(log)) {
       binary.outcome = Binary::Outcome::over_limit;
       binary.log = std::move(*reason);

@@ -121,5 +121,30 @@ TEST_F(Damage, ADamagedCheckTakesThePassesOfItsConfigurationWithIt) {
   EXPECT_EQ(open().checks("k", "A").size(), 2U);
 }
 
+TEST_F(Damage, SoDoesAFailureWhoseKeyIsDamaged) {
+  for (const char* column : {"kernel", "config"}) {
+    fs::remove(file_);
+    open().put_checks({check("A", "1", "passed"), check("A", "2", "crashed"), check("B", "1", "passed")});
+    Database(file_).run(fmt::format("UPDATE checks SET {} = 'x' WHERE outcome = 'crashed'", column));
+    EXPECT_FALSE(verify_cache(file_).ok());
+    for (int reads = 0; reads < 2; ++reads) EXPECT_TRUE(open().checks("k", "A").empty());
+    open().put_checks({check("A", "1", "passed")});
+    EXPECT_EQ(open().checks("k", "A").size() + open().checks("k", "B").size(), 2U);
+  }
+}
+
+TEST_F(Damage, DamageThatOnlyAWriteMeetsIsSetAsideToo) {
+  const std::string sound = bytes(make(file_, "old"));
+  const std::size_t in_trigger = sound.find("UPDATE revision") + 9;
+  for (const auto& [offset, byte] : {std::pair<std::size_t, char>(in_trigger, 'w'), {63, 0}, {18, 3}}) {
+    folder_.write("cache.db", std::string(sound).replace(offset, 1, 1, byte));
+    Store store = open();
+    store.put_winner({});
+    store.put_checks({{}});
+    EXPECT_NO_THROW(store.require_written()) << offset;
+  }
+  EXPECT_EQ(set_aside().size(), 3U);
+}
+
 }  // namespace
 }  // namespace autotune::cache

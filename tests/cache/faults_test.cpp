@@ -24,6 +24,23 @@ TEST_F(Faults, AReadOnlyCacheGivesHitsAndWarnsOnlyOfAWrite) {
   });
 }
 
+TEST_F(Faults, ResultsThatAreHandedBackAndForthTakeMemoryOnceAndAreWrittenInTheEnd) {
+  Database other(make(file_, "old"));
+  other.run("BEGIN IMMEDIATE");
+  Store session = open({.cache = file_}, Seconds(0));
+  const auto before = sqlite3_memory_used();
+  for (int i = 0; i < 40; ++i) {
+    Store run = open({.cache = file_}, Seconds(0));
+    run.take_missed_writes(session);
+    run.put_winner({.key = {.kernel = "k", .problem = std::to_string(i)}});
+    session.take_missed_writes(run);
+  }
+  EXPECT_LT(sqlite3_memory_used() - before, 2 << 20);  // Each copy takes over 100 KB.
+  other.run("COMMIT");
+  session.require_written();
+  EXPECT_EQ(open().winners("k").size(), 40U);
+}
+
 TEST_F(Faults, AReadOnlyHomeWarnsOnce) {
   in_read_only_folder([&] {
     Store store = open({.cache = folder_ / ".cache/autotune/cache.db"});

@@ -87,6 +87,16 @@ TEST_F(Neighbours, AWriterThatHasStoppedHalfWayKeepsNoReaderOut) {
   EXPECT_EQ(warnings_.size(), 0U);
 }
 
+TEST_F(Neighbours, ACopyThatUndidACommitEndsWithThatCommit) {
+  Database writer(make(file_, "old"));
+  writer.run_script("PRAGMA cache_size = 1; BEGIN; INSERT INTO kernels VALUES ('k', '', zeroblob(1000000))");
+  ReadOnlyCache reader(file_);
+  EXPECT_TRUE(reader.read(Seconds(1), [](Database&) { return true; }));
+  ASSERT_TRUE(reader.has_current_copy());
+  fs::remove(folder_ / "cache.db-journal");  // The last step of a commit, which leaves the file itself alone.
+  EXPECT_FALSE(reader.has_current_copy());
+}
+
 TEST_F(Neighbours, AStoreFollowsItsFileWhenThatIsReplacedOrRemoved) {
   Store store = open(), reader = open({.shared_caches = {make(file_, "old")}});
   put(store, "one");

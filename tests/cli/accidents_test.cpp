@@ -87,6 +87,8 @@ TEST_F(Accidents, AShortageOfMemoryLastsOnlyUntilTheNextRun) {
   project_.use_stand_in("starved=64");
   EXPECT_TRUE(judged(trial_with(project_.tune(spec), "BLOCK", 64), "over_limit", "OUT_OF_MEMORY"));
   EXPECT_EQ(project_.json("explain axpy.toml").at("origin"), "provisional");
+  project_.tune(spec);
+  EXPECT_EQ(project_.json("explain axpy.toml").at("origin"), "exact");  // It may never pass.
   project_.use_stand_in("");
   EXPECT_EQ(project_.json("warm axpy.toml").at("new_trials"), 2);
   EXPECT_TRUE(judged(trial_with(project_.tune(spec), "BLOCK", 64), "ok"));

@@ -84,6 +84,16 @@ TEST_F(Workers, AKilledCompileIsTriedAgainAlone) {
   EXPECT_EQ(started().size(), 3U);  // The GPU's, the compiler, and the compiler again.
 }
 
+TEST_F(Workers, ACompileThatCrashesOnceIsTriedAgain) {
+  project_.tune(scripted_spec("MICROS = [200]"));
+  // The second worker is the compiler, which aborts in the middle of the variant that is missing from the
+  // cache.
+  watch_workers("[ $(wc -l < pids) != 2 ] || { (sleep 0.7; kill -ABRT $$) 3>&- & }");
+  project_.write("axpy.toml", scripted_spec("MICROS = [200]\nSLOW_COMPILE = [0, 1]"));
+  EXPECT_TRUE(judged(trial_with(project_.json("tune axpy.toml --compile-timeout 2s"), "SLOW_COMPILE", 1),
+                     "compile_timeout"));
+}
+
 TEST_F(Workers, AnInterruptLeavesNoneAndTheRunResumes) {
   watch_workers();
   project_.write("axpy.toml", scripted_spec("FAULT = [0, 8]"));

@@ -102,6 +102,14 @@ TEST_P(Servers, ABusyApplicationsWinnerSettlesAndWarmStillTimesItAgain) {
   EXPECT_EQ(project_.json("warm").at("outcome"), "tuned");
 }
 
+TEST_P(Servers, AFirstLaunchWithAFactorOfZeroIsStillTuned) {
+  const Session session(options(Mode::background));
+  const Kernel kernel = axpy(session);
+  kernel(stream_, 1000, 0.0F, upload(Floats(1000, 1)), upload(Floats(1000, 1)));
+  session.wait();
+  EXPECT_EQ(block_of(kernel.lookup()), 256);
+}
+
 TEST_P(Servers, ClassesThatChooseAgainKeepNoMemory) {
   const Session session(options());
   const Kernel kernel = axpy(session);

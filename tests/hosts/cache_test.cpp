@@ -42,6 +42,18 @@ TEST_P(HostsCache, ALockedCacheHoldsNoLaunchUpAndGetsItsMissLater) {
   EXPECT_EQ(warnings(), std::vector<std::string>());
 }
 
+TEST_P(HostsCache, ALaunchThatCompilesDoesNotWaitForASlowReader) {
+  const Session session(options());
+  static_cast<void>(session.compile("__global__ void nothing() {}", "nothing"));
+  OtherSqlite other(project_.path("cache.db"));
+  other.run("BEGIN; SELECT count(*) FROM winners");
+  EXPECT_TRUE(adds_one(axpy(session)));
+  other.run("COMMIT");  // A launch that had waited would have given up by now, with a warning.
+  session.wait();
+  EXPECT_EQ(std::pair(rows("binaries"), rows("requests")), std::pair(2LL, 1LL));
+  EXPECT_EQ(warnings(), std::vector<std::string>());
+}
+
 TEST_P(HostsCache, ACaptureReplacesNothingButACapture) {
   const Session session(options());
   const Kernel kernel = axpy(session);

@@ -97,5 +97,13 @@ TEST(NvrtcLibrary, ANamedOneThatDoesNotLoadIsNotReplaced) {
              "AUTOTUNE_NVRTC names one that does not load");
 }
 
+TEST(Binaries, AStoredShortageOfMemoryIsAMiss) {
+  const auto stored = [](const char* log) {
+    return from_record(to_record({.outcome = Binary::Outcome::error, .log = log}));
+  };
+  EXPECT_TRUE(stored("a.cu(3): error: identifier \"x\" is undefined"));
+  EXPECT_FALSE(stored("a.cu(3): catastrophic error: out of memory"));
+}
+
 }  // namespace
 }  // namespace autotune::jit

@@ -49,10 +49,11 @@ std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::
       missing.push_back(config);
   store.hold();
   if (history.keep_winner(winner->key)) store.put_kernel(program.record());
-  for (const cache::BinaryKey& key : keys) store.keep_binary(key);
+  for (const cache::BinaryKey& key : keys) {
+    store.keep_binary(key);
+    store.favour(key.recipe);
+  }
   store.release();
-  for (const cache::BinaryKey& key : keys)
-    store.favour(key.recipe);  // It needs the file, which the release may have created.
   return missing;
 }
 

@@ -210,7 +210,7 @@ class Fleet {
 
 void compile_job(cache::Store& store, const Job& job, const jit::Device& architecture,
                  const Selection& selection, const WarmOptions& options, Warmed& warmed) {
-  store.require_writable();
+  store.require_written();
   const Survey found = survey(*job.program, job.sizes, {architecture}, selection, store, options.environment,
                               options_for(job, options), options.warn, options.stop)[0];
   warmed.outcome = found.compiled > 0 ? Outcome::compiled : Outcome::cached;

@@ -90,7 +90,7 @@ jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Work
       return worker->ask(Compile{recipe, key(recipe).target}, timeout_, stop);
     } catch (const WorkerLost& lost) {
       const bool outside = lost.cause == WorkerLost::Cause::outside;
-      if (outside && !alone) continue;
+      if (lost.cause != WorkerLost::Cause::late && !alone) continue;
       jit::Binary failed;
       failed.outcome = outside                                 ? Outcome::interrupted
                        : lost.cause == WorkerLost::Cause::late ? Outcome::timeout

@@ -189,7 +189,13 @@ bool Workload::has_expected() const {
 void replace_inputs(const Binding& binding, Fills fills, Workload& workload) {
   Filler filler(binding, workload, fills);
   auto view = workload.views.begin();
+  auto parameter = workload.parameters.begin();
   for (const Argument& argument : binding.spec().arguments) {
+    Passed* passed = argument.passed ? &*parameter++ : nullptr;
+    // A factor of 0, such as a first learning rate, hides all that the kernel computes.
+    if (!argument.is_buffer() && !argument.is_struct && argument.fields[0].type.floating() &&
+        !argument.texture && passed->bytes.find_first_not_of('\0') == std::string::npos)
+      passed->bytes = encode_argument(argument, binding.slots());
     if (!argument.is_buffer()) continue;
     view->expected = {};
     if (Contents contents = filler.varied(argument, *view, fills); contents.kind != Contents::Kind::none)

@@ -102,7 +102,8 @@ enum class Fills {
 /// The arguments as the spec describes them. Throws an input Error for a bad value or data file.
 Workload make_workload(const Binding& binding, Fills fills = Fills::stated);
 
-/// Gives the inputs of `workload` generated data in place of a caller's or a file's, and keeps all else.
+/// Gives the inputs of `workload` generated data in place of a caller's or a file's, and floats of 0
+/// the spec's values. It keeps all else.
 void replace_inputs(const Binding& binding, Fills fills, Workload& workload);
 
 /// Sets the range of the ordinary contents. False if there are none.

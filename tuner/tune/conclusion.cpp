@@ -138,8 +138,7 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .size_class = run.program.class_key(run.binding.sizes()),
       .space = run.program.space(),
       .data = run.ledger.data(),
-      .provisional = !run.options.beside_application &&
-                     (result.under_load || std::ranges::any_of(result.trials, &Trial::accident))};
+      .provisional = !run.options.beside_application && (result.under_load || run.ledger.has_new_accident())};
   run.ledger.remove_superseded();
   run.store.put_winner(*result.record);
 }

@@ -25,6 +25,12 @@ void Ledger::open(const Space& space, bool resume) {
   trials_.clear();
 }
 
+bool Ledger::has_new_accident() const {
+  return std::ranges::any_of(trials_, [&](const auto& entry) {
+    return entry.second.accident && std::ranges::count(unjudged_, entry.first) == 0;
+  });
+}
+
 void Ledger::remove_superseded() {
   store_.remove_trials(key_, {superseded_.begin(), superseded_.end()});
   superseded_.clear();

@@ -28,6 +28,9 @@ class Ledger {
   /// Removes those that are left, for a run that has its winner.
   void remove_superseded();
 
+  /// Whether an accident has kept a point from being judged, and had not in the run before.
+  [[nodiscard]] bool has_new_accident() const;
+
   /// The points of an earlier run that an accident kept from being judged.
   [[nodiscard]] const std::vector<Point>& unjudged() const { return unjudged_; }
 

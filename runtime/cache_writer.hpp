@@ -7,13 +7,18 @@
 
 namespace autotune::runtime {
 
-/// Writes misses to the cache on a thread of its own, so that no launch waits for a lock or a slow disk. The
-/// thread starts with the first. Thread-safe.
-class MissRecorder {
+/// Writes misses and binaries to the cache on a thread of its own, so that no launch waits for a lock or a
+/// slow disk. The thread starts with the first. Thread-safe.
+class CacheWriter {
  public:
-  MissRecorder(const Environment& environment, Warn warn) : store_(environment, std::move(warn)) {}
+  CacheWriter(const Environment& environment, Warn warn) : store_(environment, std::move(warn)) {}
 
-  void add(std::shared_ptr<const cache::KernelRecord> kernel, cache::RequestRecord request);
+  using Write = std::function<void(cache::Store&)>;
+
+  /// How long a launch may wait for its write, which usually takes a millisecond or two.
+  static constexpr Seconds kLaunchPatience{0.1};
+
+  void add(Write write);
 
   /// Returns once all that was added is written, or after `limit`.
   void wait(Seconds limit);
@@ -22,9 +27,7 @@ class MissRecorder {
   void end();
 
  private:
-  using Misses = std::vector<std::pair<std::shared_ptr<const cache::KernelRecord>, cache::RequestRecord>>;
-
-  void write(const Misses& misses) noexcept;
+  void commit(const std::vector<Write>& writes) noexcept;
   void serve(const std::stop_token& stop);
   void write_waiting(std::unique_lock<std::mutex>& lock);
 
@@ -33,7 +36,7 @@ class MissRecorder {
 
   std::mutex mutex_;  ///< Guards all that follows.
   std::condition_variable_any changed_;
-  Misses waiting_;
+  std::vector<Write> waiting_;
   std::size_t added_ = 0;
   std::size_t written_ = 0;
   std::size_t awaited_ = 0;  ///< The count that someone wants written at once.

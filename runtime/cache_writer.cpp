@@ -1,24 +1,24 @@
-#include "runtime/miss_recorder.hpp"
+#include "runtime/cache_writer.hpp"
 
 namespace autotune::runtime {
 
-void MissRecorder::add(std::shared_ptr<const cache::KernelRecord> kernel, cache::RequestRecord request) {
+void CacheWriter::add(Write write) {
   std::unique_lock lock(mutex_);
-  waiting_.emplace_back(std::move(kernel), std::move(request));
+  waiting_.push_back(std::move(write));
   ++added_;
   if (ended_) return write_waiting(lock);
   if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
   if (waiting_.size() == 1) changed_.notify_all();
 }
 
-void MissRecorder::wait(Seconds limit) {
+void CacheWriter::wait(Seconds limit) {
   std::unique_lock lock(mutex_);
   const std::size_t wanted = awaited_ = added_;
   changed_.notify_all();
   changed_.wait_for(lock, limit, [&] { return written_ >= wanted; });
 }
 
-void MissRecorder::end() {
+void CacheWriter::end() {
   std::unique_lock lock(mutex_);
   ended_ = true;
   std::jthread thread = std::move(thread_);
@@ -28,7 +28,7 @@ void MissRecorder::end() {
   write_waiting(lock);
 }
 
-void MissRecorder::serve(const std::stop_token& stop) {
+void CacheWriter::serve(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
     const auto start = Clock::now();
@@ -38,27 +38,23 @@ void MissRecorder::serve(const std::stop_token& stop) {
   }
 }
 
-void MissRecorder::write(const Misses& misses) noexcept {
+void CacheWriter::commit(const std::vector<Write>& writes) noexcept {
   try {
     const std::lock_guard turn(store_mutex_);
     store_.hold();
-    std::set<const cache::KernelRecord*> kernels;
-    for (const auto& [kernel, request] : misses) {
-      if (kernels.insert(kernel.get()).second) store_.put_kernel(*kernel);
-      store_.put_request(request);
-    }
+    for (const Write& write : writes) write(store_);
     store_.release();
   } catch (...) {
-    return;  // The misses only tell `warm` what to tune, which is not worth ending the host.
+    return;  // They only save later work, which is not worth ending the host.
   }
 }
 
-void MissRecorder::write_waiting(std::unique_lock<std::mutex>& lock) {
-  const auto misses = std::exchange(waiting_, {});
+void CacheWriter::write_waiting(std::unique_lock<std::mutex>& lock) {
+  const auto writes = std::exchange(waiting_, {});
   lock.unlock();
-  write(misses);
+  commit(writes);
   lock.lock();
-  written_ += misses.size();
+  written_ += writes.size();
   changed_.notify_all();
 }
 
