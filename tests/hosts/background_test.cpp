@@ -71,7 +71,10 @@ TEST_P(Servers, AVariantWithLargeStacksIsLeftToARunThatHasTheMemory) {
   session.wait();
   EXPECT_EQ(kernel.lookup().origin, Origin::exact);
   EXPECT_EQ(sql("SELECT count(*) FROM measurements WHERE accident"), 1);
-  EXPECT_TRUE(judged(trial_with(project_.json("tune stack.toml"), "DEEP", 1), "ok"));
+  project_.variables["AUTOTUNE_SANITIZER"] = "none";
+  EXPECT_EQ(project_.json("warm").at("outcome"), "tuned");
+  EXPECT_EQ(sql("SELECT count(*) FROM measurements WHERE accident"), 0);
+  EXPECT_EQ(sql("SELECT count(*) FROM measurements WHERE status = 'ok'"), 2);
 }
 
 TEST_P(Servers, ABusyApplicationsWinnerSettlesAndWarmStillTimesItAgain) {

@@ -151,8 +151,10 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     return trial;
   };
   if (!trial_of(*best, {}).ok()) return false;  // A later run found it wrong.
-  if (std::ranges::any_of(trials, [&](const Trial& trial) { return trial.accident && trial.data == data; }))
-    return false;
+  const auto due = [&](const Trial& trial) {
+    return trial.accident && (trial.data == data || options.warming);
+  };
+  if (std::ranges::any_of(trials, due)) return false;
   result.best = trial_of(*best, winner->time_ms);
   result.baseline = trial_of(*baseline, winner->default_ms);
   const Case described = described_case(binding);
