@@ -15,7 +15,7 @@ void add_replay_flags(po::options_description& flags) {
   add_prior_flag(flags);
 }
 
-/// 1, 2, 5, 10, 25, 50, 100, 200, 500 and so on, ending with `last`.
+/// Returns 1, 2, 5, 10, 25, 50, 100, 200, 500 and so on, ending with `last`.
 std::vector<std::size_t> shown_budgets(std::size_t last) {
   std::vector<std::size_t> budgets;
   for (std::size_t decade = 1; decade < last; decade *= 10)
@@ -29,8 +29,8 @@ void replay_one(const Invocation& call, const tuner::Recording& recording,
                 const tuner::ReplayOptions& options) {
   const std::string strategy = call.has("strategy") ? call.text("strategy") : "auto";
   const tuner::ReplayResult result = tuner::replay(recording, options, call.warn(), call.stop);
-  const auto failed = std::count_if(recording.measurements.begin(), recording.measurements.end(),
-                                    [](const auto& row) { return !row.second.time_ms; });
+  const auto failed =
+      std::ranges::count_if(recording.measurements, [](const auto& row) { return !row.second.time; });
   json::object by_budget;
   std::vector<Row> rows{{"evaluations", "score"}};
   for (const std::size_t budget : shown_budgets(result.by_budget.size())) {

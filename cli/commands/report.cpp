@@ -34,7 +34,7 @@ int run_report(const Invocation& call) {
   std::size_t trials = 0;
   for (const std::string& file : files)
     for (json::object& run : tuner::read_runs(file, wanted)) {
-      trials += run.at("trials").as_array().size();
+      trials += tuner::trials_of(run).size();
       if (trials > kMostReportedTrials)
         fail_input("{}: a report holds at most {} trials; choose a part with --kernel, or name fewer files",
                    file, kMostReportedTrials);

@@ -54,7 +54,7 @@ inline void results(const std::string& bytes) {
   file.append(bytes);
   for (const Recording& recording : read_recordings(file.path()))
     for (const auto& [point, recorded] : recording.measurements)
-      if (recorded.time_ms && !(*recorded.time_ms > 0)) throw std::logic_error("a time is not above zero");
+      if (recorded.time && !(*recorded.time > 0)) throw std::logic_error("a time is not above zero");
 }
 
 inline Runs runs_in(const std::string& bytes) {

@@ -9,8 +9,7 @@ namespace autotune::tuner {
 namespace {
 
 Recording recording_from(std::string_view csv, const std::string& file) {
-  CsvReader reader(csv, file);
-  return csv_recording(reader);
+  return recording_of(trials_of(csv_runs(csv, file).at(0)), file);
 }
 
 std::string prior_text(const Prior& prior) {
@@ -24,7 +23,7 @@ TEST(Priors, RowsAreMappedByNameAndValue) {
   const Space space({{"BLOCK", {256, 64}}, {"PAD", {false, true}}, {"NEW", {7, 8}}}, {{0, 0, 1}, {1, 1, 0}});
   const Recording recording =
       recording_from("old,pad,block,time_ms\n0,1,64,3\n1,1,64,2\n0,0,256.0,\n0,0,32,1\n", "f");
-  EXPECT_EQ(prior_text(to_prior(recording, space)), "0,0,1=-1 1,1,1=2 ");
+  EXPECT_EQ(prior_text(file_priors({recording}, space, {}).at(0)), "0,0,1=-1 1,1,1=2 ");
 }
 
 TEST(Priors, AFileWithNothingInCommonIsAWarning) {

@@ -18,8 +18,8 @@ std::string rows_of(const std::string& bytes) {
     for (const auto& [point, measurement] : recording.measurements) {
       for (std::size_t d = 0; d < point.size(); ++d)
         text += (d > 0 ? " " : "") + recording.dimensions[d].values[point[d]].repr();
-      text += measurement.time_ms ? fmt::format(": {:g}", *measurement.time_ms) : ": failed";
-      text += measurement.compile_ms ? fmt::format(" {:g}; ", *measurement.compile_ms) : "; ";
+      text += measurement.time ? fmt::format(": {:g}", *measurement.time) : ": failed";
+      text += measurement.cost > 0 ? fmt::format(" {:g}; ", measurement.cost) : "; ";
     }
   return text;
 }
@@ -64,6 +64,19 @@ TEST(Recording, ATableFromASpreadsheetReadsTheSame) {
 TEST(Recording, AFailureHasNoTimeAndARepeatKeepsItsFastest) {
   EXPECT_EQ(rows_of("a,time_ms,status\n1,0.1,wrong_result\n2,5,ok\n2,3,ok\n2,,crashed\n"),
             "1: failed; 2: 3; ");
+}
+
+TEST(Recording, AReportListsARepeatOnce) {
+  Scratch scratch;
+  const Runs runs =
+      read_runs(scratch.write("f", "a,time_ms\n2,\n2,5\n2,3\n2,4\n"), [](std::string_view) { return true; });
+  ASSERT_EQ(trials_of(runs.at(0)).size(), 1U);
+  EXPECT_TRUE(trials_of(runs[0])[0].at("time_ms") == 3.0);
+}
+
+TEST(Recording, LinesAreCountedThroughTitlesAndQuotedLineBreaks) {
+  EXPECT_REFUSED(rows_of("A 5\" disk\na,time_ms,note\n1,2,\"Gr\xF6\xDF\nx\"\n\n2,-1,\n"),
+                 ":6: time_ms is '-1'");
 }
 
 TEST(Recording, ADoubtfulTableIsRefusedWithItsLine) {
@@ -140,8 +153,7 @@ TEST(Recording, ThreeFormatsOfOnePublishedRunAgree) {
     const Recording other = read_recordings(fs::path(data) / name).at(0);
     ASSERT_EQ(other.measurements.size(), 2442U);
     for (const auto& [point, measurement] : table.measurements)
-      ASSERT_NEAR(other.measurements.at(point).time_ms.value_or(-1) / measurement.time_ms.value_or(-1), 1,
-                  1e-5);
+      ASSERT_NEAR(other.measurements.at(point).time.value_or(-1) / measurement.time.value_or(-1), 1, 1e-5);
   }
 }
 

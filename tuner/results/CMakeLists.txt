@@ -1,6 +1,5 @@
 autotune_folder(results USES select SOURCES
-  csv.cpp csv_reader.cpp json_formats.cpp priors.cpp read.cpp recording.cpp replay.cpp runs.cpp runs_csv.cpp
-  runs_page.cpp runs_t4.cpp)
+  csv.cpp json_formats.cpp page.cpp priors.cpp read.cpp recording.cpp replay.cpp runs.cpp)
 target_link_libraries(autotune_results PRIVATE ${AUTOTUNE_ZLIB})
 
 set(page page.html page.css data.js elements.js charts.js effects.js tables.js main.js)

@@ -1,29 +1,32 @@
-// The reader of each format of results; read.cpp tells them apart. Each throws an input Error that names the
-// file and, where there is one, the line or entry.
+// The readers of the formats of results. Each throws an input Error that names the file and, where there is
+// one, the line or entry. The caller passes what they return through `check_runs`.
 #pragma once
 
-#include "tuner/results/csv_reader.hpp"
-#include "tuner/results/recording.hpp"
+#include <unordered_map>
+
 #include "tuner/results/runs.hpp"
 
 namespace autotune::tuner {
 
-// autotune's own files. What these return has not been through `check_runs`.
+Runs csv_runs(std::string_view text, const std::string& file);
 
-/// Empty unless `root` is what `t4_text` wrote.
-std::optional<Runs> t4_runs(const json::value& root, const std::string& file);
+/// Reads T4 results, a Kernel Tuner cache file or the output of `autotune tune --json`.
+Runs json_runs(std::string_view text, const std::string& file);
 
-/// Empty, with no row read, unless the header is that of `csv_text`, or what a user left of it.
-std::optional<Runs> csv_runs(CsvReader& reader);
+/// Makes a run of the measurements in another tuner's file.
+class ImportedRun {
+ public:
+  /// Adds a trial, which failed if it has no time. `failure` is the file's own word for what went wrong.
+  /// Returns false if `config` was added before, in which case the faster of the two trials is kept.
+  bool add(json::value config, std::optional<double> time_ms, std::optional<double> compile_ms,
+           std::string_view failure);
 
-// Other tuners' files.
+  /// Returns `run` with the trials in it. Throws an input Error if there are none.
+  Runs finish(const std::string& file, json::object run = {}) &&;
 
-Recording csv_recording(CsvReader& reader);
-
-/// T4 results or a Kernel Tuner cache file.
-Recording json_recording(const json::value& root, const std::string& file);
-
-/// The whole entries of a cache file that Kernel Tuner never closed; null if `text` is no such file.
-json::value unfinished_cache(std::string_view text);
+ private:
+  json::array trials_;
+  std::unordered_map<std::string, std::size_t> index_of_config_;
+};
 
 }  // namespace autotune::tuner

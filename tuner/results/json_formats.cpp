@@ -1,5 +1,4 @@
-// Other tuners' JSON: T4 results, and Kernel Tuner's cache file.
-#include <algorithm>
+// Results in JSON: T4, Kernel Tuner's cache file and the output of `autotune tune --json`.
 #include <cmath>
 #include <set>
 
@@ -11,26 +10,22 @@
 namespace autotune::tuner {
 namespace {
 
-/// The first of `keys` that `parent` has; null if there is none.
+/// Returns the value of the first of `keys` that `parent` has, or null.
 const json::value& first_field_of(const json::value& parent, std::initializer_list<std::string_view> keys) {
-  static const json::value absent;
-  if (const json::object* object = parent.if_object())
-    for (const std::string_view key : keys)
-      if (const json::value* found = object->if_contains(key)) return *found;
-  return absent;
+  for (const std::string_view key : keys)
+    if (members_of(parent).contains(key)) return parent.at(key);
+  return kAbsent;
 }
 
-std::string lower_text(const json::value& value) {
-  return value.is_string() ? lower_case(trimmed(value.get_string())) : "";
-}
+std::string lower_text(const json::value& value) { return lower_case(trimmed(string_of(value))); }
 
-/// A number may stand in a string.
+/// Returns `value` times `scale` if that is finite. The number may stand in a string.
 std::optional<double> scaled_number(const json::value& value, double scale = 1) {
-  const auto number = value.is_number() ? value.to_number<double>() : to_number<double>(lower_text(value));
+  const auto number = value.is_number() ? number_of(value) : to_number<double>(lower_text(value));
   return number && std::isfinite(*number * scale) ? std::optional(*number * scale) : std::nullopt;
 }
 
-/// Empty if `unit` is no unit of time.
+/// Returns nothing if `unit` is not a unit of time.
 std::optional<double> milliseconds_in(const std::string& unit) {
   if (unit == "ns" || unit.starts_with("nanos")) return 1e-6;
   if (unit == "us" || unit == "\u00b5s" || unit.starts_with("micros")) return 1e-3;
@@ -39,163 +34,201 @@ std::optional<double> milliseconds_in(const std::string& unit) {
   return std::nullopt;
 }
 
-/// Records entries whose configurations are objects, all with the same keys.
-class Entries {
- public:
-  /// Without `names`, the parameters are the keys of the first configuration.
-  explicit Entries(std::string origin, std::vector<std::string> names = {})
-      : origin_(std::move(origin)), names_(std::move(names)), only_parameters_(names_.empty()) {}
+std::string unit_of(const json::value& measurement) { return lower_text(field_of(measurement, "unit")); }
 
-  [[noreturn]] void refuse(const std::string& why) const {
-    fail_input("{}: entry {}: {}", origin_, count_ + 1, why);
-  }
-
-  void add(const json::value& values, const Recorded& measurement) {
-    if (!values.is_object() || values.get_object().empty()) refuse("has no configuration");
-    if (names_.empty())
-      for (const auto& member : values.get_object()) names_.emplace_back(member.key());
-    if (!recorder_) recorder_.emplace(origin_, names_);
-    Config config;
-    for (const std::string& name : names_) {
-      const auto value = from_json(field_of(values, name));
-      if (!value) refuse(fmt::format("the parameter {} has no value", name));
-      const Value word = value->is_string() ? value_of_word(value->string()) : *value;
-      config.push_back(word.is_number() ? word : *value);  // Some writers quote their numbers.
-    }
-    if (only_parameters_ && values.get_object().size() > names_.size())
-      refuse("has more parameters than the first");
-    if (measurement.time_ms && *measurement.time_ms <= 0) refuse("its time is not above zero");
-    recorder_->add(config, measurement);
-    ++count_;
-  }
-
-  [[nodiscard]] Recording finish() const { return recorder_ ? recorder_->finish() : Recording{origin_}; }
-
- private:
-  std::string origin_;
-  std::vector<std::string> names_;
-  bool only_parameters_;
-  std::optional<Recorder> recorder_;
-  std::size_t count_ = 0;
-};
-
-/// The measurement that is a time: the one named so, or else an objective that has a unit of time.
-const json::value* t4_time(const json::value& result) {
-  const json::array* measurements = field_of(result, "measurements").if_array();
-  if (measurements == nullptr) return nullptr;
-  const json::array* objectives = field_of(result, "objectives").if_array();
+/// Returns a T4 result's measurement named "time", or else the first objective that has a unit of time, or
+/// else null.
+const json::value& t4_time(const json::value& result) {
+  const json::value& objectives = field_of(result, "objectives");
   std::set<std::string> wanted;
-  for (std::size_t i = 0; objectives != nullptr && i < objectives->size(); ++i)
-    wanted.insert(lower_text((*objectives)[i]));
-  const json::value* found = nullptr;
-  for (const json::value& measurement : *measurements) {
-    const json::value& name = field_of(measurement, "name");
-    if (lower_text(name) == "time") return &measurement;
-    if (found == nullptr && milliseconds_in(lower_text(field_of(measurement, "unit"))) &&
-        (objectives == nullptr || wanted.contains(lower_text(name))))
+  for (const json::value& objective : items_of(objectives)) wanted.insert(lower_text(objective));
+  const json::value* found = &kAbsent;
+  for (const json::value& measurement : items_of(field_of(result, "measurements"))) {
+    const std::string name = lower_text(field_of(measurement, "name"));
+    if (name == "time") return measurement;
+    if (found->is_null() && milliseconds_in(unit_of(measurement)) &&
+        (!objectives.is_array() || wanted.contains(name)))
       found = &measurement;
   }
-  return found;
+  return *found;
 }
 
-/// The unit of the times that name none: the file's, or else the first that a measurement names.
-std::string t4_unit(const json::value& root, const json::array& results) {
+/// Returns the unit of the times that name none. It is the file's, or else the first that a measurement
+/// names.
+std::string t4_default_unit(const json::value& root) {
   std::string unit = lower_text(first_field_of(field_of(root, "metadata"), {"timeunit", "time_unit"}));
   if (!unit.empty()) return unit;
-  for (const json::value& result : results) {
-    const json::value* time = t4_time(result);
-    const json::array* measurements = field_of(result, "measurements").if_array();
-    for (std::size_t i = 0; measurements != nullptr && i < measurements->size(); ++i) {
-      unit = lower_text(field_of(time != nullptr ? *time : (*measurements)[i], "unit"));
-      if (milliseconds_in(unit)) return unit;
-    }
+  for (const json::value& result : items_of(root.at("results"))) {
+    const json::value& time = t4_time(result);
+    for (const json::value& measurement : items_of(field_of(result, "measurements")))
+      if (unit = unit_of(time.is_null() ? measurement : time); milliseconds_in(unit)) return unit;
   }
   return "ms";
 }
 
-Recording t4_recording(const json::value& root, const json::array& results, const std::string& file) {
-  Entries entries(file);
-  const std::string unit = t4_unit(root, results);
-  const auto own_unit = [](const json::value* time) {
-    return time != nullptr ? lower_text(field_of(*time, "unit")) : "";
+Runs other_t4_runs(const json::value& root, const std::string& file) {
+  ImportedRun run;
+  const std::string default_unit = t4_default_unit(root);
+  std::size_t entry = 0;
+  const auto scale_of = [&](const std::string& unit) {
+    if (const auto scale = milliseconds_in(unit)) return *scale;
+    fail_input("{}: entry {}: '{}' is not a unit of time; use ns, us, ms or s", file, entry, unit);
   };
-  for (const json::value& result : results) {
-    const auto scale_of = [&](const std::string& name) {
-      const auto scale = milliseconds_in(name.empty() ? unit : name);
-      if (!scale)
-        entries.refuse(
-            fmt::format("'{}' is not a unit of time; use ns, us, ms or s", name.empty() ? unit : name));
-      return *scale;
-    };
-    const json::value& times = field_of(result, "times");
-    const json::value* time = t4_time(result);
+  for (const json::value& result : items_of(root.at("results"))) {
+    ++entry;
     const std::string invalidity = lower_text(field_of(result, "invalidity"));
-    if (invalidity == "constraints") continue;  // Not part of the space.
-    Recorded measurement{
-        .compile_ms = scaled_number(
-            first_field_of(times, {"compilation", "compilation_time", "compile_time"}), scale_of(""))};
-    if (invalidity != "correct") measurement.failure = invalidity;
+    if (invalidity == "constraints") continue;  // The configuration is not part of the space.
+    const json::value& times = field_of(result, "times");
+    const auto compile_ms = scaled_number(
+        first_field_of(times, {"compilation", "compilation_time", "compile_time"}), scale_of(default_unit));
+    std::optional<double> time_ms;
     if (invalidity.empty() || invalidity == "correct") {
-      const json::array* runtimes = field_of(times, "runtimes").if_array();
-      const json::value* value = time != nullptr ? &field_of(*time, "value") : nullptr;
-      if (value != nullptr && !value->is_array()) {
-        measurement.time_ms = scaled_number(*value, scale_of(own_unit(time)));
-      } else {
-        const json::array* samples = value != nullptr ? value->if_array() : runtimes;
-        if (samples == nullptr || samples->empty()) entries.refuse("is correct, but has no time");
+      const json::value& time = t4_time(result);
+      json::value value = time.is_null() ? items_of(field_of(times, "runtimes")) : field_of(time, "value");
+      if (const json::array* samples = value.if_array()) {
+        if (samples->empty()) fail_input("{}: entry {}: is correct, but has no time", file, entry);
         double sum = 0;
         for (const json::value& sample : *samples) sum += scaled_number(sample).value_or(NAN);
-        measurement.time_ms =
-            scaled_number(sum / static_cast<double>(samples->size()), scale_of(own_unit(time)));
+        value = sum / static_cast<double>(samples->size());
       }
+      time_ms = scaled_number(value, scale_of(unit_of(time).empty() ? default_unit : unit_of(time)));
     }
-    entries.add(field_of(result, "configuration"), measurement);
+    run.add(field_of(result, "configuration"), time_ms, compile_ms,
+            invalidity == "correct" ? "" : invalidity);
   }
-  return entries.finish();
+  return std::move(run).finish(file);
 }
 
-Recording kernel_tuner_recording(const json::value& root, const json::object& cache,
-                                 const std::string& file) {
-  std::vector<std::string> names;
-  if (const json::array* keys = field_of(root, "tune_params_keys").if_array())
-    for (const json::value& key : *keys)
-      if (key.is_string()) names.emplace_back(key.get_string());
+/// Reads what `t4_text` wrote. `tunings` are the runs without their trials.
+Runs own_t4_runs(const json::array& tunings, const json::array& results, const std::string& file) {
+  Runs runs;
+  for (const json::value& tuning : tunings) runs.emplace_back(members_of(tuning))["trials"] = json::array();
+  for (const json::value& result : results) {
+    json::object trial = members_of(field_of(result, "autotune"));
+    const std::int64_t* tuning = field_of(trial, "tuning").if_int64();
+    if (tuning == nullptr || *tuning < 0 || *tuning >= std::ssize(runs))
+      fail_input("{}: entry {}: autotune.tuning names none of the tunings in its metadata", file,
+                 &result - results.data() + 1);
+    json::array& trials = runs[static_cast<std::size_t>(*tuning)]["trials"].as_array();
+    trial["config"] = field_of(result, "configuration");
+    trial["compile_ms"] = field_of(field_of(result, "times"), "compilation_time");
+    trial["time_ms"] = field_of(t4_time(result), "value");
+    trials.push_back(std::move(trial));
+  }
+  return runs;
+}
+
+/// In T4, "constraints" means outside the space, and readers drop such results. So a configuration that is
+/// over a limit counts as a failed launch, as it does in Kernel Tuner.
+const char* invalidity_of(std::string_view status) {
+  if (status == "ok") return "correct";
+  if (status.starts_with("compile")) return "compile";
+  if (status == "timeout") return "timeout";
+  return status == "wrong_result" ? "correctness" : "runtime";
+}
+
+json::object t4_result(const json::value& trial, std::size_t tuning) {
+  const std::string_view status = string_of(trial.at("status"));
+  json::array runtimes, measurements;
+  if (status == "ok") {
+    runtimes.push_back(trial.at("time_ms"));
+    measurements.push_back(json::object{{"name", "time"}, {"value", trial.at("time_ms")}, {"unit", "ms"}});
+  }
+  json::object own = trial.as_object();
+  for (const char* key : {"config", "time_ms", "compile_ms"}) own.erase(key);
+  own["tuning"] = tuning;
+  // The schema says "compilation_time", and Kernel Tuner's tools say "compilation".
+  const json::value& compile = field_of(trial, "compile_ms");
+  return {{"configuration", trial.at("config")},
+          {"times",
+           json::object{{"compilation_time", compile}, {"compilation", compile}, {"runtimes", runtimes}}},
+          {"invalidity", invalidity_of(status)},
+          {"correctness", status == "ok" ? 1 : 0},
+          {"measurements", measurements},
+          {"objectives", json::array(1, "time")},
+          {"autotune", own}};
+}
+
+Runs kernel_tuner_runs(const json::value& root, const std::string& file) {
+  std::vector<std::string_view> names;
+  for (const json::value& key : items_of(field_of(root, "tune_params_keys")))
+    if (key.is_string()) names.push_back(string_of(key));
   if (names.empty()) fail_input("{}: tune_params_keys names no parameters", file);
-  Entries entries(file, names);
-  for (const auto& member : cache) {
-    const json::value& entry = member.value();
-    if (lower_text(first_field_of(entry, {"time", "__error__"})) == "invalidconfig")
-      continue;  // Breaks a restriction.
-    if (!entry.is_object() ||
-        !(entry.get_object().contains("time") || entry.get_object().contains("__error__")))
-      entries.refuse("has no time");
-    // Old versions mark a failure with a time of 1e20.
+  ImportedRun run;
+  for (const auto& [key, entry] : members_of(root.at("cache"))) {
+    const json::value& outcome = first_field_of(entry, {"time", "__error__"});
+    if (&outcome == &kAbsent) fail_input("{}: the entry '{}' has no time", file, shortened(key, 64));
+    if (lower_text(outcome) == "invalidconfig") continue;  // The configuration breaks a restriction.
+    json::object config;
+    for (const std::string_view name : names) config[name] = field_of(entry, name);
     const auto time = scaled_number(field_of(entry, "time"));
-    entries.add(entry,
-                {time && *time < 1e20 ? time : std::nullopt, scaled_number(field_of(entry, "compile_time")),
-                 std::string(string_of(first_field_of(entry, {"__error__", "time"})))});
+    // Old versions mark a failure with a time of 1e20.
+    run.add(std::move(config), time && *time < 1e20 ? time : std::nullopt,
+            scaled_number(field_of(entry, "compile_time")),
+            string_of(first_field_of(entry, {"__error__", "time"})));
   }
-  return entries.finish();
+  return std::move(run).finish(file, {{"kernel", field_of(root, "kernel_name")},
+                                      {"device", field_of(root, "device_name")},
+                                      {"problem", field_of(root, "problem_size")}});
 }
 
-}  // namespace
-
-Recording json_recording(const json::value& root, const std::string& file) {
-  if (const auto* results = field_of(root, "results").if_array()) return t4_recording(root, *results, file);
-  if (const auto* cache = field_of(root, "cache").if_object())
-    return kernel_tuner_recording(root, *cache, file);
-  fail_input("{}: has none of 'results' (T4), 'cache' (Kernel Tuner) and 'trials' (`autotune tune --json`)",
-             file);
-}
-
+/// Kernel Tuner appends an entry on each line, and closes the brackets only when it ends in good order.
+/// Returns the whole entries of a file that it left open, or null if `text` is not such a file.
 json::value unfinished_cache(std::string_view text) {
-  // Kernel Tuner appends an entry a line, and closes its cache file only when it ends in good order.
   if (text.find("\"tune_params_keys\"") != std::string_view::npos)
     for (const std::string_view whole_entries : {text, text.substr(0, text.rfind('\n'))})
       for (const char* closing : {"}}", "}"})
         if (json::value root = json_or_null(std::string(whole_entries) + closing); root.is_object())
           return root;
   return {};
+}
+
+/// For several problems, `autotune tune --json` prints a run on each line.
+Runs printed_runs(std::string_view text, const std::string& file) {
+  Runs runs;
+  for (const std::string& line : split(text, "\n")) {
+    const std::string origin = fmt::format("{} (object {})", file, runs.size() + 1);
+    json::value run = parse_json(line, origin);
+    if (!field_of(run, "trials").is_array())
+      fail_input("{}: has no 'trials', as each line from `autotune tune --json` does", origin);
+    runs.push_back(std::move(run.get_object()));
+  }
+  return runs;
+}
+
+}  // namespace
+
+Runs json_runs(std::string_view text, const std::string& file) {
+  const std::string_view body = trimmed(text);
+  json::value root = json_or_null(body);
+  if (root.is_null() && json_or_null(body.substr(0, body.find('\n'))).is_object())
+    return printed_runs(body, file);
+  if (root.is_null()) root = unfinished_cache(body);
+  if (root.is_null()) root = parse_json(text, file);  // This throws, with the place of the mistake.
+  if (field_of(root, "trials").is_array()) return Runs(1, root.get_object());
+  if (const json::array* results = field_of(root, "results").if_array()) {
+    const json::value& tunings = field_of(field_of(field_of(root, "metadata"), "autotune"), "tunings");
+    return tunings.is_array() ? own_t4_runs(tunings.get_array(), *results, file) : other_t4_runs(root, file);
+  }
+  if (field_of(root, "cache").is_object()) return kernel_tuner_runs(root, file);
+  fail_input("{}: has none of 'results' (T4), 'cache' (Kernel Tuner) and 'trials' (`autotune tune --json`)",
+             file);
+}
+
+std::string t4_text(const Runs& runs) {
+  json::array tunings;
+  std::string results;
+  for (const json::object& run : runs) {
+    for (const json::value& trial : trials_of(run))
+      results += (results.empty() ? "\n" : ",\n") + json_text(t4_result(trial, tunings.size()));
+    tunings.emplace_back(run).as_object().erase("trials");
+  }
+  // The unit is spelt as in Kernel Tuner's files.
+  const json::object metadata{
+      {"timeunit", "miliseconds"},
+      {"autotune", json::object{{"version", AUTOTUNE_VERSION}, {"tunings", tunings}}}};
+  return fmt::format("{{\"schema_version\":\"1.0.0\",\n\"metadata\":{},\n\"results\":[{}\n]}}\n",
+                     json_text(metadata), results);
 }
 
 }  // namespace autotune::tuner

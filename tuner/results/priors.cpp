@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "tuner/measure/trial.hpp"
@@ -19,7 +20,7 @@ struct SharedDimension {
   std::vector<std::optional<std::uint32_t>> indices;  ///< The space's index of each recorded value.
 };
 
-/// Equal for values that a table cannot tell apart: 1, 1.0, true and "1".
+/// The key is equal for values that a table cannot tell apart: 1, 1.0, true and "1".
 std::string match_key(const Value& value) {
   const Value plain = value.is_string() ? value_of_word(value.string()) : value;
   return plain.is_number() ? fmt::format("{}", plain.real()) : plain.macro();
@@ -27,15 +28,13 @@ std::string match_key(const Value& value) {
 
 std::vector<SharedDimension> shared_dimensions(const std::vector<Dimension>& recorded,
                                                const std::vector<Dimension>& own) {
-  const auto named = [](const std::vector<Dimension>& all, const std::string& name) {
-    return std::find_if(all.begin(), all.end(), [&](const Dimension& one) { return one.name == name; });
-  };
   std::vector<SharedDimension> shared;
   for (std::size_t d = 0; d < own.size(); ++d) {
-    auto match = named(recorded, own[d].name);
+    auto match = std::ranges::find(recorded, own[d].name, &Dimension::name);
     if (match == recorded.end())
-      match = std::find_if(recorded.begin(), recorded.end(), [&](const Dimension& one) {
-        return lower_case(one.name) == lower_case(own[d].name) && named(own, one.name) == own.end();
+      match = std::ranges::find_if(recorded, [&](const Dimension& one) {
+        return lower_case(one.name) == lower_case(own[d].name) &&
+               std::ranges::count(own, one.name, &Dimension::name) == 0;
       });
     if (match == recorded.end()) continue;
     std::map<std::string, std::uint32_t> indices;
@@ -49,7 +48,7 @@ std::vector<SharedDimension> shared_dimensions(const std::vector<Dimension>& rec
   return shared;
 }
 
-/// In doublings of a size.
+/// Measures how unlike two tunings are. A size that differs by a factor of two counts as 1.
 double tuning_distance(const cache::WinnerRecord& other, const Sizes& other_sizes,
                        const cache::TuningKey& key, const Sizes& sizes) {
   double distance = other.remoteness(key);
@@ -59,28 +58,26 @@ double tuning_distance(const cache::WinnerRecord& other, const Sizes& other_size
   return distance;
 }
 
-}  // namespace
-
+/// The result is empty if no parameter is shared, or if no row that fits the space has a time.
 Prior to_prior(const Recording& recording, const Space& space) {
   const std::vector<SharedDimension> shared = shared_dimensions(recording.dimensions, space.dimensions());
   if (shared.empty()) return {};
-  std::map<Point, Observation> observations;
+  Recording mapped;
   bool timed = false;
   Point point = space.default_point();
   for (const auto& row : recording.measurements) {
-    const bool fits = std::all_of(shared.begin(), shared.end(), [&](const SharedDimension& dimension) {
+    const bool fits = std::ranges::all_of(shared, [&](const SharedDimension& dimension) {
       const auto index = dimension.indices[row.first[dimension.recorded]];
       if (index) point[dimension.own] = *index;
       return index.has_value();
     });
-    if (!fits) continue;
-    std::optional<double>& kept = observations[point].time;
-    const std::optional<double> time = row.second.time_ms;
-    if (time && (!kept || *time < *kept)) kept = time;
-    timed = timed || time;
+    if (fits) mapped.add(point, row.second);
+    timed = timed || (fits && row.second.time);
   }
-  return timed ? Prior(observations.begin(), observations.end()) : Prior();
+  return timed ? Prior(mapped.measurements.begin(), mapped.measurements.end()) : Prior();
 }
+
+}  // namespace
 
 std::vector<Prior> file_priors(const std::vector<Recording>& recordings, const Space& space,
                                const Warn& warn) {
@@ -107,16 +104,17 @@ std::vector<Prior> cached_priors(History& history, const cache::TuningKey& key, 
         sizes && winner.key != key && seen.insert(winner.key).second)
       by_distance.emplace(tuning_distance(winner, *sizes, key, binding.sizes()), winner.key);
 
-  std::vector<std::string> names;
-  names.reserve(spec.parameters.size());
-  for (const Parameter& parameter : spec.parameters) names.push_back(parameter.name);
   std::vector<Prior> priors;
   for (const auto& entry : by_distance) {
     if (priors.size() == kCachedPriors) break;
-    Recorder recorder(entry.second.problem, names);
+    json::array trials;
     for (const Trial& trial : history.trials(entry.second))
-      if (trial.time_ms.value_or(1) > 0) recorder.add(trial.config, {trial.time_ms});
-    if (Prior prior = to_prior(recorder.finish(), space); !prior.empty()) priors.push_back(std::move(prior));
+      if (trial.time_ms.value_or(1) > 0)
+        trials.push_back(json::object{{"config", config_json(spec, trial.config)},
+                                      {"time_ms", number_or_null(trial.time_ms)}});
+    if (trials.empty()) continue;
+    if (Prior prior = to_prior(recording_of(trials, entry.second.problem), space); !prior.empty())
+      priors.push_back(std::move(prior));
   }
   return priors;
 }

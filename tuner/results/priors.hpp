@@ -1,23 +1,19 @@
 #pragma once
 
 #include "tuner/results/recording.hpp"
-#include "tuner/search/strategy.hpp"
 #include "tuner/select/history.hpp"
 
-// Measurements from elsewhere, as a strategy takes them.
+// A prior is a set of measurements from elsewhere, from which a search starts.
 namespace autotune::tuner {
 
-/// Matches parameters by name, in another case if need be. A row with a value that the space lacks is
-/// dropped, and a dimension that the recording lacks takes the space's default. Of rows that fall on one
-/// point, the fastest stands. Empty if no parameter is shared, or no row that is left has a time.
-Prior to_prior(const Recording& recording, const Space& space);
-
-/// The priors of the user's files, with a warning for each one that is of no use.
+/// Makes priors of the user's files, and warns of each file that is of no use. Parameters are matched by
+/// name, in another case if need be. A row with a value that the space lacks is dropped, and a parameter that
+/// the file lacks takes the space's default.
 std::vector<Prior> file_priors(const std::vector<Recording>& recordings, const Space& space,
                                const Warn& warn);
 
-/// The trials of the same kernel's three nearest finished tunings, nearest first. Never those of `key`
-/// itself.
+/// Makes priors of the same kernel's three nearest finished tunings, the nearest first. The tuning that `key`
+/// names is not among them.
 std::vector<Prior> cached_priors(History& history, const cache::TuningKey& key, const Binding& binding,
                                  const Space& space);
 

@@ -8,7 +8,6 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "cache/archive/history.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
 
@@ -17,7 +16,7 @@ namespace {
 
 constexpr std::size_t kMaxZipRatio = 200, kAnyRatioBytes = std::size_t{2} << 20;
 
-/// zlib passes a file that is not gzipped through as it is.
+/// Returns the contents of a file, unzipped if it is gzipped.
 std::string read_unzipped(const std::string& file, std::size_t limit) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzdopen(open_to_read(file).release(), "rb"),
                                                           gzclose_r);
@@ -30,7 +29,7 @@ std::string read_unzipped(const std::string& file, std::size_t limit) {
                  limit >> 20);
     text.append(chunk.data(), static_cast<std::size_t>(count));
     if (std::memchr(chunk.data(), 0, static_cast<std::size_t>(count)) != nullptr)
-      return text;  // It is no text.
+      return text;  // The caller refuses a NUL byte, so the rest is not needed.
     if (const auto zipped = static_cast<std::size_t>(gzoffset(stream.get()));
         text.size() > kAnyRatioBytes && text.size() / kMaxZipRatio > zipped)
       fail_input(
@@ -44,48 +43,8 @@ std::string read_unzipped(const std::string& file, std::size_t limit) {
   return text;
 }
 
-/// What a file holds: autotune's own runs, or what another tuner recorded.
-struct Results {
-  Runs runs;
-  std::optional<Recording> recording;
-  json::object about;  ///< The fields of a run that stand beside `recording`.
-};
-
-/// The output of `autotune tune --json` for several problems.
-Runs printed_runs(std::string_view text, const std::string& file) {
-  Runs runs;
-  for (const std::string& line : split(text, "\n")) {
-    const std::string origin = fmt::format("{} (object {})", file, runs.size() + 1);
-    json::value run = parse_json(line, origin);
-    if (!field_of(run, "trials").is_array())
-      fail_input("{}: has no 'trials', as each line from `autotune tune --json` does", origin);
-    runs.push_back(std::move(run.get_object()));
-  }
-  return runs;
-}
-
-Results json_results(std::string_view text, const std::string& file) {
-  const std::string_view body = trimmed(text);
-  json::value root = json_or_null(body);
-  if (root.is_null() && json_or_null(body.substr(0, body.find('\n'))).is_object())
-    return {printed_runs(body, file)};
-  if (root.is_null()) root = unfinished_cache(body);
-  if (root.is_null()) root = parse_json(text, file);  // For the place of the mistake.
-  if (field_of(root, "trials").is_array()) return {Runs(1, root.get_object())};
-  if (std::optional<Runs> runs = t4_runs(root, file)) return {std::move(*runs)};
-  return {.recording = json_recording(root, file),
-          .about = {{"kernel", field_of(root, "kernel_name")},
-                    {"device", field_of(root, "device_name")},
-                    {"problem", field_of(root, "problem_size")}}};
-}
-
-Results csv_results(std::string_view text, const std::string& file) {
-  CsvReader reader(text, file);
-  if (std::optional<Runs> runs = csv_runs(reader)) return {std::move(*runs)};
-  return {.recording = csv_recording(reader)};
-}
-
-Results read_results(const std::string& file, std::size_t limit) {
+/// Tells the format from the contents.
+Runs read_results(const std::string& file, std::size_t limit) {
   std::string bytes = read_unzipped(file, limit);
   if (bytes.starts_with("PK\x03\x04"))
     fail_input("{}: is a workbook or a zip archive; save the table as CSV", file);
@@ -98,20 +57,26 @@ Results read_results(const std::string& file, std::size_t limit) {
   const std::string_view start = trimmed(text);
   if (start.empty()) fail_input("{}: holds no measurements", file);
   const bool is_json = start.starts_with('{') || start.starts_with("//") || start.starts_with("/*");
-  Results results = is_json ? json_results(text, file) : csv_results(text, file);
-  if (results.recording && results.recording->measurements.empty())
-    fail_input("{}: holds no measurements", file);
-  check_runs(results.runs, file);
-  return results;
+  Runs runs = is_json ? json_runs(text, file) : csv_runs(text, file);
+  check_runs(runs, file);
+  return runs;
 }
 
 }  // namespace
 
 std::vector<Recording> read_recordings(const fs::path& path, std::size_t limit) {
-  Results results = read_results(path.string(), limit);
-  std::vector<Recording> recordings = recordings_of(results.runs, path.string());
-  if (results.recording) recordings.push_back(std::move(*results.recording));
-  if (recordings.empty()) fail_input("{}: holds no measurements", path.string());
+  const std::string file = path.string();
+  const Runs runs = read_results(file, limit);
+  std::vector<Recording> recordings;
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    if (trials_of(runs[r]).empty()) continue;
+    const json::value& problem = field_of(runs[r], "problem");
+    const std::string place =
+        fmt::format(" (tuning {}{})", r + 1, problem.is_null() ? "" : ", at " + json_text(problem));
+    recordings.push_back(recording_of(trials_of(runs[r]), runs.size() > 1 ? file + place : file));
+    if (recordings.back().dimensions.empty()) fail_input("{}: its configurations have no parameters", file);
+  }
+  if (recordings.empty()) fail_input("{}: holds no measurements", file);
   return recordings;
 }
 
@@ -124,11 +89,9 @@ Runs read_runs(const fs::path& path, const std::function<bool(std::string_view k
     check_runs(runs, path.string());
     return runs;
   }
-  Results results = read_results(path.string(), kMaxRecordingBytes);
-  if (results.recording) results.runs.push_back(run_of(*results.recording, std::move(results.about)));
-  std::erase_if(results.runs,
-                [&](const json::object& run) { return !wanted(string_of(field_of(run, "kernel"))); });
-  return std::move(results.runs);
+  Runs runs = read_results(path.string(), kMaxRecordingBytes);
+  std::erase_if(runs, [&](const json::object& run) { return !wanted(string_of(field_of(run, "kernel"))); });
+  return runs;
 }
 
 }  // namespace autotune::tuner

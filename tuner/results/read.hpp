@@ -6,17 +6,16 @@
 #include "tuner/results/recording.hpp"
 #include "tuner/results/runs.hpp"
 
-// Each of these throws an input Error that names the file and, where there is one, the line or entry.
+// These read files of results in any format, gzipped or not. Each throws an input Error that names the file
+// and, where there is one, the line or entry.
 namespace autotune::tuner {
 
-inline constexpr std::size_t kMaxRecordingBytes = std::size_t{256} << 20;  ///< Of the text, once unzipped.
+inline constexpr std::size_t kMaxRecordingBytes = std::size_t{256} << 20;  ///< It limits the unzipped text.
 
-/// Tells the format from the contents, which may be gzipped. The result has a Recording for each tuning in
-/// the file; none of them is empty.
+/// Returns a Recording for each tuning in the file that has trials.
 std::vector<Recording> read_recordings(const fs::path& path, std::size_t limit = kMaxRecordingBytes);
 
-/// The runs of a cache, or of any file that `read_recordings` takes, which then has only what that file
-/// tells. Those of kernels that are not `wanted` are left out.
+/// Returns the runs of the `wanted` kernels in a file of results or in a cache.
 Runs read_runs(const fs::path& path, const std::function<bool(std::string_view kernel)>& wanted);
 
 }  // namespace autotune::tuner

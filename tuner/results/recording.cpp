@@ -1,54 +1,50 @@
 #include "tuner/results/recording.hpp"
 
+#include <set>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/results/runs.hpp"
 
 namespace autotune::tuner {
+namespace {
 
-bool Recorder::Rising::operator()(const Value& a, const Value& b) const {
+bool value_precedes(const Value& a, const Value& b) {
   if (a.is_number() != b.is_number()) return a.is_number();
   if (a.is_integer() && b.is_integer()) return a.integer() < b.integer();
   return a.is_number() ? a.real() < b.real() : a.repr() < b.repr();
 }
 
-Recorder::Recorder(std::string origin, const std::vector<std::string>& names)
-    : unsorted_{std::move(origin)}, indices_(names.size()) {
-  if (names.size() > kMaxNames)
-    fail_input("{}: has {} parameters, over the limit of {}", unsorted_.origin, names.size(), kMaxNames);
-  for (const std::string& name : names) unsorted_.dimensions.push_back({name, {}});
+}  // namespace
+
+void Recording::add(const Point& point, const Observation& observation) {
+  Observation& kept = measurements.try_emplace(point, observation).first->second;
+  if (observation.time.value_or(HUGE_VAL) < kept.time.value_or(HUGE_VAL)) kept = observation;
 }
 
-bool Recorder::add(const Config& config, const Recorded& measurement) {
-  Point point(config.size());
-  for (std::size_t d = 0; d < config.size(); ++d) {
-    if (!config[d].is_number() && config[d].repr().size() > 1024)
-      fail_input("{}: a value of {} is over the limit of 1 KiB", unsorted_.origin,
-                 shortened(unsorted_.dimensions[d].name, 64));
-    point[d] =
-        indices_[d].try_emplace(config[d], static_cast<std::uint32_t>(indices_[d].size())).first->second;
+Recording recording_of(const json::array& trials, std::string origin) {
+  Recording recording{std::move(origin)};
+  const json::object& first = trials.at(0).at("config").as_object();
+  if (first.size() > kMaxNames)
+    fail_input("{}: has {} parameters, over the limit of {}", recording.origin, first.size(), kMaxNames);
+  std::vector<Point> points(trials.size());
+  for (const auto& parameter : first) {
+    const std::string name(parameter.key());
+    const auto value_in = [&](const json::value& trial) { return *from_json(trial.at("config").at(name)); };
+    std::set<Value, decltype(&value_precedes)> distinct(value_precedes);
+    for (const json::value& trial : trials)
+      if (const auto [value, added] = distinct.insert(value_in(trial)); added && value->repr().size() > 1024)
+        fail_input("{}: a value of {} is over the limit of 1 KiB", recording.origin, shortened(name, 64));
+    const std::vector<Value> values(distinct.begin(), distinct.end());
+    for (std::size_t t = 0; t < trials.size(); ++t)
+      points[t].push_back(static_cast<std::uint32_t>(
+          std::ranges::lower_bound(values, value_in(trials[t]), value_precedes) - values.begin()));
+    recording.dimensions.push_back({name, values});
   }
-  const auto [entry, added] = unsorted_.measurements.try_emplace(std::move(point), measurement);
-  const std::optional<double> kept = entry->second.time_ms;
-  if (measurement.time_ms && (!kept || *measurement.time_ms < *kept)) entry->second = measurement;
-  return added;
-}
-
-Recording Recorder::finish() const {
-  Recording recording{unsorted_.origin, unsorted_.dimensions};
-  std::vector<std::vector<std::uint32_t>> places(indices_.size());
-  for (std::size_t d = 0; d < indices_.size(); ++d) {
-    std::vector<Value>& values = recording.dimensions[d].values;
-    places[d].resize(indices_[d].size());
-    for (const auto& [value, index] : indices_[d]) {
-      places[d][index] = static_cast<std::uint32_t>(values.size());
-      values.push_back(value);
-    }
-  }
-  for (const auto& [unsorted, measurement] : unsorted_.measurements) {
-    Point point = unsorted;
-    for (std::size_t d = 0; d < point.size(); ++d) point[d] = places[d][point[d]];
-    recording.measurements.emplace(std::move(point), measurement);
-  }
+  for (std::size_t t = 0; t < trials.size(); ++t)
+    recording.add(points[t], {number_of(field_of(trials[t], "time_ms")),
+                              number_of(field_of(trials[t], "compile_ms")).value_or(0)});
   return recording;
 }
 

@@ -12,9 +12,8 @@
 namespace autotune::tuner {
 namespace {
 
-struct SeedRun {
-  std::vector<std::pair<std::size_t, double>>
-      improvements;  ///< The evaluation's index, and the new best time.
+struct SeedSearch {
+  std::map<std::size_t, double> improvements;  ///< Each new best time, by the index of its evaluation.
   std::size_t evaluations = 0;
   double seconds = 0;
 };
@@ -32,21 +31,21 @@ Space recorded_space(const Recording& recording) {
   return {recording.dimensions, points};
 }
 
-SeedRun run_seed(const Recording& recording, Strategy& strategy, std::size_t budget,
-                 const std::stop_token& stop) {
-  SeedRun run;
+SeedSearch run_seed(const Recording& recording, Strategy& strategy, std::size_t budget,
+                    const std::stop_token& stop) {
+  SeedSearch search;
   const auto start = Clock::now();
-  for (; run.evaluations < budget; ++run.evaluations) {
+  for (; search.evaluations < budget; ++search.evaluations) {
     if (stop.stop_requested()) fail_cancelled();
     const std::optional<Point> point = strategy.ask();
     if (!point) break;
-    const std::optional<double> time = recording.measurements.at(*point).time_ms;
+    const std::optional<double> time = recording.measurements.at(*point).time;
     strategy.tell(*point, {time});
-    if (time && (run.improvements.empty() || *time < run.improvements.back().second))
-      run.improvements.emplace_back(run.evaluations, *time);
+    if (time && (search.improvements.empty() || *time < search.improvements.rbegin()->second))
+      search.improvements.emplace(search.evaluations, *time);
   }
-  run.seconds = seconds_since(start);
-  return run;
+  search.seconds = seconds_since(start);
+  return search;
 }
 
 }  // namespace
@@ -55,7 +54,7 @@ ReplayResult replay(const Recording& recording, const ReplayOptions& options, co
                     const std::stop_token& stop) {
   ReplayResult result{.best_ms = HUGE_VAL};
   for (const auto& row : recording.measurements)
-    result.best_ms = std::min(result.best_ms, row.second.time_ms.value_or(HUGE_VAL));
+    result.best_ms = std::min(result.best_ms, row.second.time.value_or(HUGE_VAL));
   if (std::isinf(result.best_ms))
     fail_input("{}: no configuration has both a time and the status ok, so there is no best to find",
                recording.origin);
@@ -66,34 +65,32 @@ ReplayResult replay(const Recording& recording, const ReplayOptions& options, co
   result.priors = priors.size();
   const std::size_t budget = std::min(options.budget, recording.measurements.size());
 
-  std::vector<SeedRun> runs(options.seeds);
+  std::vector<SeedSearch> searches(options.seeds);
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t i = next++; i < runs.size(); i = next++) {
+    for (std::size_t i = next++; i < searches.size(); i = next++) {
       const StrategyOptions chosen{options.strategy, options.first_seed + i, 1, true, priors};
-      runs[i] = run_seed(recording, *make_strategy(space, chosen), budget, stop);
+      searches[i] = run_seed(recording, *make_strategy(space, chosen), budget, stop);
     }
   };
   std::vector<std::future<void>> threads(
-      std::min<std::size_t>(runs.size(), std::max(1U, std::thread::hardware_concurrency())));
+      std::min<std::size_t>(searches.size(), std::max(1U, std::thread::hardware_concurrency())));
   for (auto& thread : threads) thread = std::async(std::launch::async, work);
   for (auto& thread : threads) thread.get();
 
   result.by_budget.resize(budget);
   double seconds = 0, evaluations = 0;
-  for (const SeedRun& run : runs) {
+  for (const SeedSearch& search : searches) {
     double score = 0;
-    auto improvement = run.improvements.begin();
     for (std::size_t i = 0; i < budget; ++i) {
-      if (improvement != run.improvements.end() && improvement->first == i)
-        score = result.best_ms / (improvement++)->second;
+      if (search.improvements.contains(i)) score = result.best_ms / search.improvements.at(i);
       result.by_budget[i] += score;
     }
     result.by_seed.push_back(score);
-    seconds += run.seconds;
-    evaluations += static_cast<double>(run.evaluations);
+    seconds += search.seconds;
+    evaluations += static_cast<double>(search.evaluations);
   }
-  for (double& sum : result.by_budget) sum /= static_cast<double>(runs.size());
+  for (double& sum : result.by_budget) sum /= static_cast<double>(searches.size());
   result.ask_ms = 1e3 * seconds / std::max(evaluations, 1.0);
   return result;
 }

@@ -4,13 +4,12 @@
 
 #include "base/fail.hpp"
 #include "tuner/results/recording.hpp"
-#include "tuner/search/strategy.hpp"
 
 namespace autotune::tuner {
 
 struct ReplayOptions {
   StrategyKind strategy = StrategyKind::automatic;
-  std::size_t budget = 100;  ///< Evaluations for each seed; a failure costs one too.
+  std::size_t budget = 100;  ///< How many trials each seed gets. A failure counts as one.
   std::size_t seeds = 10;
   std::uint64_t first_seed = 0;
   std::vector<Recording> priors;
@@ -19,11 +18,10 @@ struct ReplayOptions {
 /// A score is the recording's best time over the best time found, and 0 where nothing was found.
 struct ReplayResult {
   double best_ms = 0;
-  std::vector<double>
-      by_budget;  ///< The mean score after 1, 2, ... evaluations, up to the budget or the space.
-  std::vector<double> by_seed;  ///< At the end.
-  double ask_ms = 0;            ///< The mean wall time of one ask and its tell.
-  std::size_t priors = 0;       ///< How many were of use.
+  std::vector<double> by_budget;  ///< The mean score after 1, 2, ... trials.
+  std::vector<double> by_seed;    ///< The final score of each seed.
+  double ask_ms = 0;              ///< The mean wall time of one ask and its tell.
+  std::size_t priors = 0;         ///< How many of the priors were of use.
 
   [[nodiscard]] double score() const { return by_budget.back(); }
 };

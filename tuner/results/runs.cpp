@@ -1,28 +1,29 @@
 #include "tuner/results/runs.hpp"
 
-#include <algorithm>
+#include <boost/json/serialize.hpp>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/results/formats.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-/// What is wrong with `trial`, if anything is. `first` is the configuration of its run's first trial.
-const char* fault_of(const json::value& trial, const json::value& first) {
-  const json::object* config = field_of(trial, "config").if_object();
-  if (config == nullptr) return "has no configuration";
-  const auto known = [&](const auto& member) {
-    return first.get_object().contains(member.key()) && from_json(member.value());
-  };
-  if (config->size() != first.get_object().size() || !std::all_of(config->begin(), config->end(), known))
-    return "does not have a value for just the parameters of the first";
+/// Says what is wrong with `trial`, if anything is. `first` is the configuration of its run's first trial.
+std::string fault_of(const json::value& trial, const json::object& first) {
+  const json::value& config = field_of(trial, "config");
+  if (!config.is_object()) return "it has no configuration";
+  for (const auto& parameter : first)
+    if (!from_json(field_of(config, parameter.key())))
+      return fmt::format("the parameter {} has no value", shortened(parameter.key(), 64));
+  if (config.get_object().size() > first.size()) return "it has more parameters than the first trial";
   const std::string_view status = string_of(field_of(trial, "status"));
   const json::value& time = field_of(trial, "time_ms");
-  if (status.empty()) return "has no status";
-  if (status != "ok") return time.is_null() ? nullptr : "failed, but has a time";
-  return time.is_number() && time.to_number<double>() > 0 ? nullptr : "is ok, but has no time above zero";
+  if (status.empty()) return "it has no status";
+  if (status != "ok") return time.is_null() ? "" : "it failed, but has a time";
+  return number_of(time).value_or(0) > 0 ? "" : "it is ok, but has no time above zero";
 }
 
 }  // namespace
@@ -45,54 +46,41 @@ double rounded(double number, int digits) {
   return to_number<double>(fmt::format("{:.{}g}", number, digits)).value_or(number);
 }
 
-const json::value& field_of(const json::object& parent, std::string_view key) {
-  static const json::value absent;
-  const json::value* found = parent.if_contains(key);
-  return found != nullptr ? *found : absent;
+const json::object& members_of(const json::value& value) {
+  static const json::object none;
+  return value.is_object() ? value.get_object() : none;
 }
 
-const json::value& field_of(const json::value& parent, std::string_view key) {
-  static const json::object none;
-  return field_of(parent.is_object() ? parent.get_object() : none, key);
+const json::array& items_of(const json::value& value) {
+  static const json::array none;
+  return value.is_array() ? value.get_array() : none;
 }
 
 std::string_view string_of(const json::value& value) {
   return value.is_string() ? std::string_view(value.get_string()) : std::string_view();
 }
 
-void check_runs(const Runs& runs, const std::string& file) {
-  for (std::size_t r = 0; r < runs.size(); ++r) {
-    const json::array& trials = runs[r].at("trials").as_array();
-    for (std::size_t t = 0; t < trials.size(); ++t)
-      if (const char* fault = fault_of(trials[t], field_of(trials[0], "config")))
-        fail_input("{}: trial {} of tuning {} {}", file, t + 1, r + 1, fault);
-  }
+std::optional<double> number_of(const json::value& value) {
+  return value.is_number() ? std::optional(value.to_number<double>()) : std::nullopt;
 }
 
-std::vector<Recording> recordings_of(const Runs& runs, const std::string& file) {
-  std::vector<Recording> recordings;
-  for (const json::object& run : runs) {
-    const json::array& trials = run.at("trials").as_array();
-    if (trials.empty()) continue;
-    std::vector<std::string> names;
-    for (const auto& member : trials[0].at("config").as_object()) names.emplace_back(member.key());
-    if (names.empty()) fail_input("{}: its configurations have no parameters", file);
-    const json::value& problem = field_of(run, "problem");
-    const std::string place = fmt::format(" (tuning {}{})", &run - runs.data() + 1,
-                                          problem.is_null() ? "" : ", at " + json_text(problem));
-    Recorder recorder(runs.size() > 1 ? file + place : file, names);
-    for (const json::value& trial : trials) {
-      const auto number = [&](std::string_view key) {
-        const json::value& value = field_of(trial, key);
-        return value.is_number() ? std::optional(value.to_number<double>()) : std::nullopt;
-      };
-      Config config;
-      for (const std::string& name : names) config.push_back(*from_json(trial.at("config").at(name)));
-      recorder.add(config, {number("time_ms"), number("compile_ms")});
-    }
-    recordings.push_back(recorder.finish());
+const json::value& field_of(const json::object& parent, std::string_view key) {
+  const json::value* found = parent.if_contains(key);
+  return found != nullptr ? *found : kAbsent;
+}
+
+const json::value& field_of(const json::value& parent, std::string_view key) {
+  return field_of(members_of(parent), key);
+}
+
+void check_runs(const Runs& runs, const std::string& file) {
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    const json::array& trials = trials_of(runs[r]);
+    for (std::size_t t = 0; t < trials.size(); ++t)
+      if (const std::string fault = fault_of(trials[t], members_of(field_of(trials[0], "config")));
+          !fault.empty())
+        fail_input("{}: trial {} of tuning {}: {}", file, t + 1, r + 1, fault);
   }
-  return recordings;
 }
 
 json::object run_of(const cache::StoredTuning& tuning) {
@@ -115,22 +103,32 @@ json::object run_of(const cache::StoredTuning& tuning) {
   return run;
 }
 
-json::object run_of(const Recording& recording, json::object run) {
-  json::array trials;
-  for (const auto& [point, measurement] : recording.measurements) {
-    json::object config;
-    for (std::size_t d = 0; d < point.size(); ++d)
-      config[recording.dimensions[d].name] = to_json(recording.dimensions[d].values[point[d]]);
-    json::object trial{{"status", measurement.time_ms ? "ok" : "failed"},
-                       {"reason", measurement.failure},
-                       {"time_ms", number_or_null(measurement.time_ms)},
-                       {"compile_ms", number_or_null(measurement.compile_ms)}};
-    trial["config"] = std::move(config);
-    trials.push_back(std::move(trial));
-  }
-  run["file"] = fs::path(recording.origin).filename().string();
-  run["trials"] = std::move(trials);
-  return run;
+bool ImportedRun::add(json::value config, std::optional<double> time_ms, std::optional<double> compile_ms,
+                      std::string_view failure) {
+  if (config.is_object())
+    for (auto& parameter : config.get_object())
+      if (const json::string* text = parameter.value().if_string())  // Some writers quote their numbers.
+        if (const Value word = value_of_word(*text); word.is_number()) parameter.value() = to_json(word);
+  const auto [entry, added] = index_of_config_.try_emplace(json::serialize(config), trials_.size());
+  json::object trial{{"config", std::move(config)},
+                     {"status", time_ms ? "ok" : "failed"},
+                     {"reason", time_ms ? "" : failure},
+                     {"time_ms", number_or_null(time_ms)},
+                     {"compile_ms", number_or_null(compile_ms)}};
+  if (added)
+    trials_.push_back(std::move(trial));
+  else if (time_ms.value_or(HUGE_VAL) < number_of(trials_[entry->second].at("time_ms")).value_or(HUGE_VAL))
+    trials_[entry->second] = std::move(trial);
+  return added;
+}
+
+Runs ImportedRun::finish(const std::string& file, json::object run) && {
+  if (trials_.empty()) fail_input("{}: holds no measurements", file);
+  run["file"] = fs::path(file).filename().string();
+  run["trials"] = std::move(trials_);
+  Runs runs;
+  runs.push_back(std::move(run));
+  return runs;
 }
 
 }  // namespace autotune::tuner

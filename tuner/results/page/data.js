@@ -1,4 +1,4 @@
-// The tunings, from the form that runs_page.cpp writes, and how their figures are worded.
+// The tunings, from the form that ../page.cpp writes, and how their figures are worded.
 const data = JSON.parse(document.getElementById("data").textContent);
 
 function trialOf(row) {

@@ -1,14 +1,16 @@
 #include <boost/algorithm/string/replace.hpp>
+#include <map>
 
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/runs.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-/// Null unless `value` is a number.
+/// Rounds a number for the page. Anything else becomes null.
 json::value short_figure(const json::value& value) {
   if (value.is_double()) return rounded(value.get_double());
   return value.is_number() ? value : json::value();
@@ -20,15 +22,15 @@ std::string value_words(const json::value& value) {
   return value.is_double() ? fmt::format("{:.15g}", value.get_double()) : json_text(value);
 }
 
-/// The form that page/data.js reads. A trial is a row of numbers, in which a text is an index of `texts`.
+/// Builds the data that page/data.js reads. A trial is a row of numbers, in which each text is an index of
+/// `texts`.
 class PageData {
  public:
   void add(const json::object& run) {
-    const json::array& trials = run.at("trials").as_array();
-    const json::value& model = field_of(trials.empty() ? field_of(run, "best") : trials[0], "config");
+    const json::array& trials = trials_of(run);
+    const json::value& config = field_of(trials.empty() ? field_of(run, "best") : trials[0], "config");
     json::array names, rows;
-    if (model.is_object())
-      for (const auto& parameter : model.get_object()) names.emplace_back(parameter.key());
+    for (const auto& parameter : members_of(config)) names.emplace_back(parameter.key());
     for (const json::value& trial : trials) rows.push_back(row_of(trial, names));
     json::object tuning;
     for (const char* key : {"kernel", "digest", "problem", "device", "cc", "sm_count", "driver", "file",
@@ -41,7 +43,7 @@ class PageData {
     tunings_.as_array().push_back(std::move(tuning));
   }
 
-  /// Without a "<", so that no text can end the element that holds it.
+  /// Every "<" is escaped, so that no text can end the script element that holds the data.
   [[nodiscard]] std::string text() const {
     return boost::replace_all_copy(
         fmt::format(R"({{"version":"{}","figures":["{}"],"texts":{},"tunings":{}}})", AUTOTUNE_VERSION,
