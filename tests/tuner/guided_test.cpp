@@ -6,7 +6,7 @@
 #include <set>
 
 #include "tuner/formats/readers.hpp"
-#include "tuner/search/outlook.hpp"
+#include "tuner/search/time_model.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -103,13 +103,13 @@ TEST_F(GuidedSearch, TheSecondOpinionDropsOnlyHopelessPoints) {
   make_space(2);
   const Features features(*space_, {});
   const auto contenders = [&](std::uint64_t step) {
-    Told told;
+    RankedTrials told;
     for (std::uint64_t i = 0; i < 100; i += step) told.push_back({space_->at(i), {bowl(space_->at(i))}});
     std::sort(told.begin(), told.end(),
               [](const auto& a, const auto& b) { return a.second.time < b.second.time; });
     told.push_back({{6, 5}, {}});  // A failure beside the best.
     std::vector<Point> points;
-    for (const auto& contender : Outlook(features).contenders(told, {{0, 1}, {6, 6}, {4, 9}}))
+    for (const auto& contender : TimeModel(features).contenders(told, {{0, 1}, {6, 6}, {4, 9}}))
       points.push_back(contender.point);
     return points;
   };

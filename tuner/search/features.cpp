@@ -8,7 +8,8 @@
 namespace autotune::tuner {
 namespace {
 
-// Where the model starts: the squared distance that the whole span of each kind of column stands for.
+// The weight that each kind of column starts with. It is the squared distance that the whole span of the
+// column stands for.
 constexpr double kProductWeight = 0.02;
 constexpr double kPriorWeight = 0.1;
 constexpr double kIdentityWeight = 0.007;
@@ -21,9 +22,8 @@ constexpr double kPowerWeight = 0.12;
 std::vector<int> ranks_of(const std::vector<Value>& values) {
   std::vector<std::size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
-  if (std::all_of(values.begin(), values.end(), [](const Value& value) { return value.is_number(); }))
-    std::stable_sort(order.begin(), order.end(),
-                     [&](std::size_t a, std::size_t b) { return values[a].real() < values[b].real(); });
+  if (std::ranges::all_of(values, &Value::is_number))
+    std::ranges::stable_sort(order, {}, [&](std::size_t index) { return values[index].real(); });
   std::vector<int> ranks(values.size());
   for (std::size_t rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = static_cast<int>(rank);
   return ranks;
@@ -35,25 +35,24 @@ Features::Features(const Space& space, const std::vector<Prior>& priors) {
   std::vector<Term> magnitudes;
   for (std::size_t d = 0; d < space.dimensions().size(); ++d)
     add_dimension(d, space.dimensions()[d], magnitudes);
-  // Pairs grow with the square, so only the widest dimensions get them.
+  // The number of pairs grows with the square, so only the longest dimensions are paired.
   constexpr std::size_t kMaxPaired = 6;
-  std::stable_sort(magnitudes.begin(), magnitudes.end(),
-                   [](const Term& a, const Term& b) { return a.by_value.size() > b.by_value.size(); });
+  std::ranges::stable_sort(magnitudes, std::greater(), [](const Term& term) { return term.by_value.size(); });
   magnitudes.resize(std::min(magnitudes.size(), kMaxPaired));
   for (std::size_t a = 0; a < magnitudes.size(); ++a)
     for (std::size_t b = 0; b < a; ++b) add_column({magnitudes[a], magnitudes[b]}, {false, kProductWeight});
   rate_priors(space, priors);
-  if (!rated_.empty()) columns_.push_back({false, kPriorWeight});
+  if (!prior_speeds_.empty()) columns_.push_back({false, kPriorWeight});
 }
 
 void Features::add_column(std::vector<Term> terms, Column column) {
   float span = 0;
   for (const Term& term : terms) {
-    const auto [least, most] = std::minmax_element(term.by_value.begin(), term.by_value.end());
+    const auto [least, most] = std::ranges::minmax_element(term.by_value);
     span += *most - *least;
   }
   if (!(span > 0)) return;
-  if (!column.identity)
+  if (!column.categorical)
     for (Term& term : terms)
       for (float& number : term.by_value) number /= span;
   columns_.push_back(column);
@@ -68,30 +67,29 @@ void Features::add_dimension(std::size_t index, const Dimension& dimension, std:
     for (const Value& value : values) result.by_value.push_back(static_cast<float>(measure(value)));
     return result;
   };
-  const auto all = [&](const auto& holds) { return std::all_of(values.begin(), values.end(), holds); };
-  const bool ordered = values.size() > 2 && all([](const Value& value) { return value.is_number(); });
+  const bool ordered = values.size() > 2 && std::ranges::all_of(values, &Value::is_number);
   add_column({term([&](const Value& value) { return &value - values.data(); })},
              {true, ordered ? kIdentityWeight : kCategoryWeight});
   if (!ordered) return;
-  const bool positive = all([](const Value& value) { return value.real() > 0; });
+  const bool positive = std::ranges::all_of(values, [](const Value& value) { return value.real() > 0; });
   const Term magnitude =
       term([&](const Value& value) { return positive ? std::log(value.real()) : std::asinh(value.real()); });
   add_column({magnitude}, {false, kMagnitudeWeight});
   magnitudes.push_back(magnitude);
 
   const auto bits = [](const Value& value) { return static_cast<std::uint64_t>(value.integer()); };
-  if (!positive || !all([](const Value& value) { return value.is_integer(); }) ||
-      all([&](const Value& value) { return std::has_single_bit(bits(value)); }))
+  if (!positive || !std::ranges::all_of(values, &Value::is_integer) ||
+      std::ranges::all_of(values, [&](const Value& value) { return std::has_single_bit(bits(value)); }))
     return;
   add_column({term([&](const Value& value) { return std::countr_zero(bits(value)); })},
              {false, kFactorWeight});
-  odd_.push_back(term([&](const Value& value) { return !std::has_single_bit(bits(value)); }));
-  add_column({odd_.back()}, {false, kPowerWeight});
+  non_powers_.push_back(term([&](const Value& value) { return !std::has_single_bit(bits(value)); }));
+  add_column({non_powers_.back()}, {false, kPowerWeight});
 }
 
-double Features::oddness(const Point& point) const {
+double Features::count_non_powers(const Point& point) const {
   double count = 0;
-  for (const Term& term : odd_) count += term.by_value[point[term.dimension]];
+  for (const Term& term : non_powers_) count += term.by_value[point[term.dimension]];
   return count;
 }
 
@@ -102,7 +100,7 @@ int Features::steps(const Point& a, const Point& b) const {
 }
 
 void Features::rate_priors(const Space& space, const std::vector<Prior>& priors) {
-  std::map<Point, std::pair<double, double>> sums;  // Of weighted speeds, and of weights.
+  std::map<Point, std::pair<double, double>> sums;  // The sum of the weighted speeds, and of the weights.
   double weight = 1;
   for (const Prior& prior : priors) {
     double best = HUGE_VAL;
@@ -117,23 +115,22 @@ void Features::rate_priors(const Space& space, const std::vector<Prior>& priors)
   std::vector<std::pair<Point, float>> ranked;
   ranked.reserve(sums.size());
   for (const auto& [point, sum] : sums) ranked.emplace_back(point, sum.first / sum.second);
-  rated_ = {ranked.begin(), ranked.end()};
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
-  constexpr std::size_t kFavourites = 100, kLandmarks = 200;
+  prior_speeds_ = {ranked.begin(), ranked.end()};
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<Point, float>::second);
+  constexpr std::size_t kBestKept = 100, kSampled = 200;
   for (std::size_t i = 0; i < ranked.size(); ++i) {
-    if (favourites_.size() < kFavourites && ranked[i].second > 0 && space.contains(ranked[i].first))
-      favourites_.push_back(ranked[i].first);
-    if (i % (ranked.size() / kLandmarks + 1) == 0) landmarks_.push_back(ranked[i]);
+    if (priors_best_.size() < kBestKept && ranked[i].second > 0 && space.contains(ranked[i].first))
+      priors_best_.push_back(ranked[i].first);
+    if (i % (ranked.size() / kSampled + 1) == 0) prior_sample_.push_back(ranked[i]);
   }
 }
 
-float Features::expectation(const Point& point) const {
-  if (const auto known = rated_.find(point); known != rated_.end()) return known->second;
+float Features::prior_speed(const Point& point) const {
+  if (const auto known = prior_speeds_.find(point); known != prior_speeds_.end()) return known->second;
   double sum = 0, weights = 0;
-  for (const auto& [landmark, speed] : landmarks_) {
+  for (const auto& [sampled, speed] : prior_sample_) {
     double weight = 1;
-    for (std::size_t d = 0; d < point.size(); ++d) weight *= point[d] == landmark[d] ? 1 : 0.15;
+    for (std::size_t d = 0; d < point.size(); ++d) weight *= point[d] == sampled[d] ? 1 : 0.15;
     sum += weight * speed;
     weights += weight;
   }
@@ -144,7 +141,7 @@ std::vector<float> Features::of(const Point& point) const {
   std::vector<float> row(columns_.size());
   for (std::size_t c = 0; c < terms_.size(); ++c)
     for (const Term& term : terms_[c]) row[c] += term.by_value[point[term.dimension]];
-  if (!rated_.empty()) row.back() = expectation(point);
+  if (!prior_speeds_.empty()) row.back() = prior_speed(point);
   return row;
 }
 

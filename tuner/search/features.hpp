@@ -1,13 +1,15 @@
 #pragma once
 
-#include <unordered_map>
+#include <map>
 
 #include "tuner/search/strategy.hpp"
 
 namespace autotune::tuner {
 
-/// Describes points by numbers that tend to matter to a GPU, judged from the values alone and never from
-/// names.
+/// Describes a point by numbers that tend to matter to a GPU. They come from the values alone, and never from
+/// the parameters' names. Each dimension gives its value's magnitude, its identity, its largest power-of-two
+/// factor and whether it is a power of two. Pairs of dimensions give their product, such as the threads of a
+/// block or the elements of a tile.
 ///
 /// For each dimension: a value's magnitude, its identity, its largest power-of-two factor and whether it is a
 /// power of two. For pairs of dimensions: their product, as in threads a block or elements a tile.
@@ -16,26 +18,27 @@ class Features {
   Features(const Space& space, const std::vector<Prior>& priors);
 
   struct Column {
-    bool identity = false;  ///< Only whether two values are equal matters.
-    double weight = 1;      ///< How much it is expected to matter, before any trial.
+    bool categorical = false;  ///< Only whether two values are equal matters.
+    double weight = 1;         ///< How much it is expected to matter, before any trial.
   };
 
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
 
-  /// A number for each column, spanning about 0 to 1. With priors, the last is `expectation`.
+  /// Returns a number for each column, with a span of about 1. With priors, the last is `prior_speed`.
   [[nodiscard]] std::vector<float> of(const Point& point) const;
 
-  /// How many of its values are no powers of two, in dimensions that have some. Hardware favours those.
-  [[nodiscard]] double oddness(const Point& point) const;
+  /// Counts the point's values that are not powers of two, since hardware favours those that are.
+  [[nodiscard]] double count_non_powers(const Point& point) const;
 
-  /// How many moves to a next greater or lesser value lead from `a` to `b`, in whatever order they are
-  /// listed.
+  /// Counts the moves to a next greater or lesser value that lead from `a` to `b`, in whatever order the
+  /// values are listed.
   [[nodiscard]] int steps(const Point& a, const Point& b) const;
 
-  /// The points that the priors rate best, the best first.
-  [[nodiscard]] const std::vector<Point>& favourites() const { return favourites_; }
+  /// Returns the points that are fastest in the priors, the fastest first.
+  [[nodiscard]] const std::vector<Point>& priors_best() const { return priors_best_; }
 
  private:
+  /// A number for each value of one dimension.
   struct Term {
     std::size_t dimension;
     std::vector<float> by_value;
@@ -46,15 +49,15 @@ class Features {
   void rate_priors(const Space& space, const std::vector<Prior>& priors);
 
   /// What the priors say of a point's speed, from 0 to 1.
-  [[nodiscard]] float expectation(const Point& point) const;
+  [[nodiscard]] float prior_speed(const Point& point) const;
 
   std::vector<Column> columns_;
   std::vector<std::vector<Term>> terms_;  ///< A column is the sum of its terms.
-  std::vector<Term> odd_;
-  std::vector<std::vector<int>> ranks_;  ///< Of each dimension's values.
-  std::map<Point, float> rated_;
-  std::vector<std::pair<Point, float>> landmarks_;  ///< A sample of those, from which to judge the unrated.
-  std::vector<Point> favourites_;
+  std::vector<Term> non_powers_;
+  std::vector<std::vector<int>> ranks_;  ///< For each dimension, the place of each value in rising order.
+  std::map<Point, float> prior_speeds_;
+  std::vector<std::pair<Point, float>> prior_sample_;  ///< It serves to judge points that no prior has.
+  std::vector<Point> priors_best_;
 };
 
 }  // namespace autotune::tuner

@@ -13,7 +13,8 @@ using Point = std::vector<std::uint32_t>;
 
 using Random = std::mt19937_64;
 
-/// Uniform below `count`. Unlike the standard distributions, it repeats on every standard library.
+/// Draws a number below `count`. Unlike the standard distributions, it gives the same numbers with every
+/// standard library.
 inline std::uint64_t draw(Random& random, std::uint64_t count) { return random() % count; }
 
 struct Dimension {
@@ -28,34 +29,35 @@ struct Dimension {
 class Group {
  public:
   /// What the groups of one space may still spend on listing.
-  struct Allowance {
-    double work = 2e8;  ///< In terms of an integer constraint; about half a second.
+  struct ListingBudget {
+    double work = 2e8;  ///< The unit is one term of an integer constraint. This takes about 0.5 s.
     double combinations = 8e6;
   };
 
-  /// The constraints read slot N for dimension N. Lists the combinations, unless there are too many.
+  /// Lists the valid combinations of the dimensions `members`, unless there are too many. The constraints
+  /// read dimension N from slot N.
   Group(const std::vector<Dimension>& all, std::vector<std::size_t> members,
-        std::vector<Expression> constraints, Allowance& allowance);
+        std::vector<Expression> constraints, ListingBudget& budget);
 
-  /// All dimensions, with just these combinations.
+  /// Makes one group of all dimensions, in which only `points` are valid.
   Group(const std::vector<Dimension>& all, const std::vector<Point>& points);
 
-  /// Empty if there are too many to list.
+  /// Returns nothing if there were too many combinations to list.
   [[nodiscard]] std::optional<std::uint64_t> size() const;
 
-  /// Needs a listed group.
+  /// Sets the combination that has this `index`. The group must be listed.
   void set(std::uint64_t index, Point& point) const;
 
-  /// False if no combination was found with that `share` of the usual work.
+  /// Sets a random valid combination. Returns false if it found none within `share` of the usual work.
   bool sample(Random& random, Point& point, double share = 1) const;
 
   [[nodiscard]] bool contains(const Point& point) const;
 
-  /// Moves to the valid combination that is fewest steps away; false if none was found.
-  bool repair(Point& point, double share) const;
+  /// Moves to the valid combination that is fewest steps away. Returns false if it found none.
+  bool move_to_nearest(Point& point, double share) const;
 
  private:
-  friend class Walker;
+  friend class GroupWalker;
 
   /// A dimension, and the constraints that can be decided once it and those before it are bound.
   struct Level {
@@ -71,7 +73,8 @@ class Group {
   std::size_t slot_count_;
   std::vector<Level> levels_;
   bool listed_ = false;
-  std::vector<std::uint64_t> ranks_;  ///< Rising. A rank has a digit for each level, the first being highest.
+  /// The valid combinations in rising order, each as a number that has one digit for each level.
+  std::vector<std::uint64_t> ranks_;
 };
 
 }  // namespace autotune::tuner

@@ -1,16 +1,17 @@
 #pragma once
 
-#include "tuner/search/outlook.hpp"
 #include "tuner/search/sweeps.hpp"
+#include "tuner/search/time_model.hpp"
 
 namespace autotune::tuner {
 
-/// Model-guided search. After a few scattered points it takes the one with the greatest expected improvement,
-/// and when little is expected anywhere, it tries the neighbours of the best and stops. Without a budget to
-/// spend, it passes over hopeless points, and also stops when it sees no others.
-class Guided : public Strategy {
+/// The strategy "auto". After a few scattered points, it chooses the point whose speed a model expects to
+/// improve most on the best. Without a budget it also passes over points that cannot win, and ends the search
+/// when it sees no others, or when little is expected anywhere and the best point's neighbours have been
+/// tried.
+class GuidedStrategy : public Strategy {
  public:
-  Guided(const Space& space, const StrategyOptions& options);
+  GuidedStrategy(const Space& space, const StrategyOptions& options);
 
   std::optional<Point> ask() override;
   void claim(const Point& point) override;
@@ -19,40 +20,40 @@ class Guided : public Strategy {
   [[nodiscard]] bool converged() const override { return converged_; }
 
  private:
-  struct Rated {
+  struct RatedPoint {
     double gain = 0;  ///< The expected improvement, as a share of the best speed.
     Point point;
   };
 
   std::optional<Point> choose();
-  std::optional<Point> opening();
-  std::optional<Point> step_aside();
-  std::optional<Point> choose_contender(std::optional<Point> aside, const std::vector<Rated>& rated);
-  bool rival_is_out();
-  /// `hope` is the greatest gain that the model expects.
-  [[nodiscard]] bool has_stalled(double hope) const;
+  std::optional<Point> choose_opening();
+  std::optional<Point> choose_near_fastest();
+  std::optional<Point> choose_contender(std::optional<Point> nearby, const std::vector<RatedPoint>& rated);
+  bool rival_is_pending();
+  /// `best_gain` is the greatest gain that the model expects of any point.
+  [[nodiscard]] bool has_stalled(double best_gain) const;
   void refit();
-  [[nodiscard]] std::vector<Rated> rate(const std::vector<Point>& points) const;
-  std::vector<Rated> shortlist();
+  [[nodiscard]] std::vector<RatedPoint> rate(const std::vector<Point>& points) const;
+  std::vector<RatedPoint> shortlist();
   void add_neighbours(const Point& centre, std::vector<Point>& points);
   void add_mutants(const Point& centre, std::size_t count, std::vector<Point>& points);
 
   const Space& space_;
   bool budgeted_;
   Random random_;
-  RandomOrder scatter_;
+  RandomOrder random_order_;
   Features features_;
-  Model model_;
-  Outlook outlook_;
+  GaussianProcess speed_model_;
+  TimeModel time_model_;
 
-  std::set<Point> taken_;
-  std::set<Point> out_;
-  Told told_;
-  std::size_t fitted_ = 0;
-  std::size_t improved_at_ = 0;  ///< How many were told when the best last moved by much.
+  std::set<Point> taken_;    ///< All points that were asked for or claimed.
+  std::set<Point> pending_;  ///< Those of them that have not been told yet.
+  RankedTrials trials_;
+  std::size_t fitted_ = 0;       ///< How many trials there were at the last fit.
+  std::size_t improved_at_ = 0;  ///< How many trials there were when the best last improved by 1%.
   double compile_ms_ = 0;
   double run_ms_ = 0;
-  std::vector<Point> promising_;  ///< The runners-up of the last choice.
+  std::vector<Point> runners_up_;  ///< The points that came next in the last shortlist.
   bool converged_ = false;
 };
 

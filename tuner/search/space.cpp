@@ -13,8 +13,8 @@ namespace autotune::tuner {
 namespace {
 
 std::optional<std::uint32_t> index_of(const Dimension& dimension, const Value& value) {
-  const auto found = std::find_if(dimension.values.begin(), dimension.values.end(),
-                                  [&](const Value& known) { return same_value(known, value); });
+  const auto found =
+      std::ranges::find_if(dimension.values, [&](const Value& known) { return same_value(known, value); });
   if (found == dimension.values.end()) return std::nullopt;
   return static_cast<std::uint32_t>(found - dimension.values.begin());
 }
@@ -76,8 +76,7 @@ Config default_config(const Binding& binding) {
 }
 
 Work work_of(const Binding& binding) {
-  if (std::find(binding.sizes().begin(), binding.sizes().end(), 0) == binding.sizes().end())
-    return Work::some;
+  if (std::ranges::count(binding.sizes(), 0) == 0) return Work::some;
   Config first;
   Effort effort;
   for (const Parameter& parameter : binding.spec().parameters) {
@@ -156,7 +155,7 @@ void Space::make_groups(const std::vector<Expression>& constraints) {
       if (from != to) std::replace(label.begin(), label.end(), from, to);
     }
   }
-  Group::Allowance allowance;
+  Group::ListingBudget budget;
   for (std::size_t group = 0; group < label.size(); ++group) {
     std::vector<std::size_t> members;
     std::vector<Expression> own;
@@ -164,7 +163,7 @@ void Space::make_groups(const std::vector<Expression>& constraints) {
       if (label[i] == group) members.push_back(i);
     for (std::size_t i = 0; i < constraints.size(); ++i)
       if (label[anchors[i]] == group) own.push_back(constraints[i]);
-    if (!members.empty()) groups_.emplace_back(dimensions_, std::move(members), std::move(own), allowance);
+    if (!members.empty()) groups_.emplace_back(dimensions_, std::move(members), std::move(own), budget);
   }
 }
 
@@ -201,8 +200,8 @@ std::optional<Point> Space::sample(Random& random) const {
 }
 
 bool Space::contains(const Point& point) const {
-  return !impossible_ && std::all_of(groups_.begin(), groups_.end(),
-                                     [&](const Group& group) { return group.contains(point); });
+  return !impossible_ &&
+         std::ranges::all_of(groups_, [&](const Group& group) { return group.contains(point); });
 }
 
 Config Space::config(const Point& point) const {
@@ -223,11 +222,10 @@ std::optional<Point> Space::find(const Config& config) const {
 
 Point Space::default_point() const {
   Point point = preferred_;
-  const auto sampled =
-      std::count_if(groups_.begin(), groups_.end(), [](const Group& group) { return !group.size(); });
+  const auto sampled = std::ranges::count_if(groups_, [](const Group& group) { return !group.size(); });
   const double share = 1 / std::max(1.0, static_cast<double>(sampled));
-  if (impossible_ || !std::all_of(groups_.begin(), groups_.end(),
-                                  [&](const Group& group) { return group.repair(point, share); }))
+  if (impossible_ ||
+      !std::ranges::all_of(groups_, [&](const Group& group) { return group.move_to_nearest(point, share); }))
     fail_input("{}", when_empty_);
   return point;
 }

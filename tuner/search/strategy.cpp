@@ -7,17 +7,17 @@
 namespace autotune::tuner {
 
 StrategyKind strategy_named(std::string_view name) {
-  const std::string lower = lower_case(name);
-  if (lower == "auto") return StrategyKind::automatic;
-  if (lower == "exhaustive") return StrategyKind::exhaustive;
-  if (lower == "random") return StrategyKind::random;
-  fail_input("unknown strategy '{}'{}", name, suggestion(name, strategy_names()));
+  const std::vector<std::string> names = strategy_names();
+  const auto found = std::ranges::find(names, lower_case(name));
+  if (found == names.end()) fail_input("unknown strategy '{}'{}", name, suggestion(name, names));
+  return static_cast<StrategyKind>(found - names.begin());
 }
 
 std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOptions& options) {
   constexpr std::uint64_t kSmallSpace = 64;
   const bool small = space.size() && *space.size() <= (options.budgeted ? 1 : kSmallSpace);
-  if (options.kind == StrategyKind::automatic && !small) return std::make_unique<Guided>(space, options);
+  if (options.kind == StrategyKind::automatic && !small)
+    return std::make_unique<GuidedStrategy>(space, options);
   constexpr std::uint64_t kMaxSweep = 1'000'000;
   const bool sweepable = space.size() && *space.size() <= kMaxSweep;
   if (!sweepable && !options.budgeted)
@@ -25,7 +25,7 @@ std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOption
                kMaxSweep);
   if (options.kind == StrategyKind::random || options.budgeted)
     return std::make_unique<RandomOrder>(space, options.seed);
-  return std::make_unique<Sweep>(space, options);
+  return std::make_unique<ExhaustiveOrder>(space, options);
 }
 
 }  // namespace autotune::tuner

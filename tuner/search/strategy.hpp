@@ -7,19 +7,20 @@
 
 namespace autotune::tuner {
 
-/// What a trial taught.
+/// The result of one trial, as a strategy sees it.
 struct Observation {
   std::optional<double> time;  ///< In milliseconds; empty if it failed.
-  double cost = 0;             ///< Milliseconds that it took to prepare; 0 if that is unknown.
+  double cost = 0;             ///< The milliseconds that it took to compile, or 0 if that is unknown.
 };
 
-/// Chooses what to try. It knows nothing of GPUs, and many points may be out at once.
+/// Chooses which points to try, and knows nothing of GPUs. A point is pending from `ask` or `claim` until
+/// `tell`, and many may be pending at once.
 class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// A point that was neither asked nor claimed before. Empty if it has none until more is told; the search
-  /// is over when that happens with no point out.
+  /// Returns a point that was neither asked for nor claimed before, or nothing if it must be told more first.
+  /// The search is over when it returns nothing while no point is pending.
   virtual std::optional<Point> ask() = 0;
 
   /// The caller tries `point` of its own accord, or has done so, and will tell it.
@@ -27,16 +28,17 @@ class Strategy {
 
   virtual void tell(const Point& point, const Observation& observation) = 0;
 
-  /// How many points may wait to be measured. One that learns chooses better if few do.
+  /// How many points may wait to be measured. A strategy that learns chooses better if few do.
   [[nodiscard]] virtual std::size_t backlog() const { return 256; }
 
-  /// Whether it expects nothing more, even of the points that are out, so that the caller need not wait for
+  /// Whether it expects no further gain, even from the pending points, so that the caller need not wait for
   /// them.
   [[nodiscard]] virtual bool converged() const { return false; }
 };
 
 enum class StrategyKind { automatic, exhaustive, random };
 
+/// The names are in the order of StrategyKind.
 inline std::vector<std::string> strategy_names() { return {"auto", "exhaustive", "random"}; }
 
 /// Throws an input Error for an unknown name.

@@ -27,27 +27,27 @@ std::optional<Point> RandomOrder::ask() {
   return std::nullopt;
 }
 
-Sweep::Sweep(const Space& space, const StrategyOptions& options)
+ExhaustiveOrder::ExhaustiveOrder(const Space& space, const StrategyOptions& options)
     : order_(space, options.seed), width_(options.width) {
   for (const Dimension& dimension : space.dimensions()) effects_.emplace_back(dimension.values.size());
 }
 
-void Sweep::claim(const Point& point) {
+void ExhaustiveOrder::claim(const Point& point) {
   order_.claim(point);
   std::erase(upcoming_, point);
 }
 
-void Sweep::tell(const Point& point, const Observation& observation) {
+void ExhaustiveOrder::tell(const Point& point, const Observation& observation) {
   if (observation.cost > 0) log_costs_.emplace_back(point, std::log(observation.cost));
 }
 
-double Sweep::log_cost(const Point& point) const {
+double ExhaustiveOrder::log_cost(const Point& point) const {
   double sum = mean_;
   for (std::size_t d = 0; d < point.size(); ++d) sum += effects_[d][point[d]];
   return sum;
 }
 
-void Sweep::refit() {
+void ExhaustiveOrder::refit() {
   if (4 * log_costs_.size() <= 5 * fitted_) return;
   fitted_ = log_costs_.size();
   mean_ = 0;
@@ -64,7 +64,7 @@ void Sweep::refit() {
   }
 }
 
-std::optional<Point> Sweep::ask() {
+std::optional<Point> ExhaustiveOrder::ask() {
   constexpr std::size_t kLookAhead = 512;
   while (upcoming_.size() < kLookAhead) {
     auto point = order_.ask();
@@ -74,17 +74,17 @@ std::optional<Point> Sweep::ask() {
   if (upcoming_.empty()) return std::nullopt;
   refit();
   double remaining = 0, most = 0;
-  auto dearest = upcoming_.begin();
+  auto costliest = upcoming_.begin();
   for (auto point = upcoming_.begin(); point != upcoming_.end(); ++point) {
     const double cost = std::exp(log_cost(*point));
     remaining += cost;
     if (cost > most) {
       most = cost;
-      dearest = point;
+      costliest = point;
     }
   }
-  // The prediction can be a few times too low, hence the margin.
-  const auto chosen = 3 * most * static_cast<double>(width_) > remaining ? dearest : upcoming_.begin();
+  // The factor of 3 allows for a prediction that is too low.
+  const auto chosen = 3 * most * static_cast<double>(width_) > remaining ? costliest : upcoming_.begin();
   Point point = std::move(*chosen);
   upcoming_.erase(chosen);
   return point;

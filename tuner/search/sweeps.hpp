@@ -8,7 +8,7 @@
 // The strategies that ignore the times.
 namespace autotune::tuner {
 
-/// Draws without repeats, in memory that grows with the draws and not with the space.
+/// Draws random points without repeats. Its memory grows with the draws, and not with the space.
 class RandomOrder : public Strategy {
  public:
   RandomOrder(const Space& space, std::uint64_t seed) : space_(space), random_(seed) {}
@@ -24,25 +24,25 @@ class RandomOrder : public Strategy {
   Random random_;
   std::set<Point> taken_;
   std::uint64_t drawn_ = 0;
-  std::unordered_map<std::uint64_t, std::uint64_t> swapped_;  ///< Of a Fisher-Yates shuffle of the indices.
+  std::unordered_map<std::uint64_t, std::uint64_t> swapped_;  ///< The swaps of a lazy Fisher-Yates shuffle.
 };
 
-/// Every point, in an order that ends the run early.
+/// Gives every point, in an order that keeps the run short.
 ///
 /// A random order mixes variants that are slow to compile with those that are slow to run, which keeps both
 /// the compilers and the GPU busy, and finds a good time early, against which slow variants are dropped. But
 /// a long compile at the very end would leave all other cores idle, so the costs are learned, and near the
-/// end the dearest go first.
-class Sweep : public Strategy {
+/// end the costliest points go first.
+class ExhaustiveOrder : public Strategy {
  public:
-  Sweep(const Space& space, const StrategyOptions& options);
+  ExhaustiveOrder(const Space& space, const StrategyOptions& options);
 
   std::optional<Point> ask() override;
   void claim(const Point& point) override;
   void tell(const Point& point, const Observation& observation) override;
 
  private:
-  /// The logarithm of the cost, as a sum of one effect for each dimension's value.
+  /// Predicts the logarithm of the cost, as the mean plus one effect for each dimension's value.
   [[nodiscard]] double log_cost(const Point& point) const;
   void refit();
 

@@ -1,4 +1,4 @@
-#include "tuner/search/model.hpp"
+#include "tuner/search/gaussian_process.hpp"
 
 #include <Eigen/Cholesky>
 
@@ -14,28 +14,29 @@ constexpr float kLearningRate = 0.2F;
 constexpr float kExpectedNoise = 0.002F;
 constexpr float kExpectedTrend = 20;
 
-Matrix to_matrix(const Model::Rows& rows, Eigen::Index width) {
-  Matrix matrix(static_cast<Eigen::Index>(rows.size()), width);
-  for (Eigen::Index i = 0; i < matrix.rows(); ++i)
-    matrix.row(i) = Eigen::Map<const Vector>(rows[static_cast<std::size_t>(i)].data(), width);
-  return matrix;
-}
-
 }  // namespace
 
-struct Model::State {
-  std::vector<Features::Column> columns;
-  Eigen::Index width = 0;
+struct GaussianProcess::State {
+  const Features& features;
+  bool trend = false;
+  Eigen::Index width = std::ssize(features.columns());
 
-  // Logarithms of the columns' weights, then of the noise, then of the trend's variance.
+  // The learned numbers are the logarithms of each column's weight, of the noise and of the trend's variance,
+  // in that order. `momentum` and `energy` are the two running means of the Adam optimiser.
   Vector logs, expected, momentum, energy;
   int steps_taken = 0;
-  bool trend = false;
 
-  Matrix known;
-  Eigen::LLT<Matrix> factor;
-  Vector whitened;  ///< The standardised targets, solved against the factor.
+  Matrix known;               ///< The features of the points that were learned.
+  Eigen::LLT<Matrix> factor;  ///< The Cholesky factor of their covariance.
+  Vector whitened;            ///< The standardised targets, solved against the factor.
   double centre = 0, scale = 1, amplitude = 1;
+
+  [[nodiscard]] Matrix rows_of(const std::vector<Point>& points) const {
+    Matrix rows(std::ssize(points), width);
+    for (Eigen::Index i = 0; i < rows.rows(); ++i)
+      rows.row(i) = Eigen::Map<const Vector>(features.of(points[static_cast<std::size_t>(i)]).data(), width);
+    return rows;
+  }
 
   [[nodiscard]] float noise() const { return std::exp(logs[width]) + 1e-3F; }
   [[nodiscard]] float trend_variance() const { return trend ? std::exp(logs[width + 1]) : 0; }
@@ -45,10 +46,10 @@ struct Model::State {
   template <class Use>
   void with_gaps(const Matrix& rows, Eigen::Index c, float value, const Use& use) const {
     const auto squares = (rows.col(c).array() - value).square();
-    columns[static_cast<std::size_t>(c)].identity ? use(squares.min(1.0F)) : use(squares);
+    features.columns()[static_cast<std::size_t>(c)].categorical ? use(squares.min(1.0F)) : use(squares);
   }
 
-  /// The weighted distances, times the square root of 3.
+  /// Returns the weighted distance between each row of `a` and each of `b`, times the square root of 3.
   [[nodiscard]] Grid distances(const Matrix& a, const Matrix& b) const {
     const Vector weights = 3 * logs.array().exp();
     Grid squared = Grid::Zero(a.rows(), b.rows());
@@ -58,7 +59,8 @@ struct Model::State {
     return squared.sqrt();
   }
 
-  /// Matern's kernel of order 3/2, for times are rough, and a constant for the unknown mean.
+  /// This is Matern's kernel of order 3/2, which suits a rough function such as a kernel's time, plus a
+  /// constant for the unknown mean.
   [[nodiscard]] Matrix covariance(const Grid& distance, const Matrix& a, const Matrix& b) const {
     Matrix result = (1 + distance) * (-distance).exp() + 1;
     if (trend) result.noalias() += trend_variance() * slope(a) * slope(b).transpose();
@@ -73,7 +75,7 @@ struct Model::State {
     return distance;
   }
 
-  /// One step of Adam up the marginal likelihood, with the logarithms held near what was expected of them.
+  /// Takes one step of Adam up the marginal likelihood, while holding the logarithms near `expected`.
   void learn(const Matrix& rows, const Vector& targets) {
     const Eigen::Index count = rows.rows();
     const Grid distance = factorise(rows);
@@ -99,49 +101,47 @@ struct Model::State {
   }
 };
 
-Model::Model(const std::vector<Features::Column>& columns, bool trend) : state_(std::make_unique<State>()) {
+GaussianProcess::GaussianProcess(const Features& features, bool trend)
+    : state_(std::make_unique<State>(State{features, trend})) {
   State& state = *state_;
-  state.columns = columns;
-  state.width = static_cast<Eigen::Index>(columns.size());
-  state.trend = trend;
   state.momentum = state.energy = state.expected = Vector::Zero(state.width + 2);
   for (Eigen::Index c = 0; c < state.width; ++c)
-    state.expected[c] = static_cast<float>(std::log(columns[static_cast<std::size_t>(c)].weight));
+    state.expected[c] = static_cast<float>(std::log(features.columns()[static_cast<std::size_t>(c)].weight));
   state.expected[state.width] = std::log(kExpectedNoise);
   state.expected[state.width + 1] = std::log(kExpectedTrend);
   state.logs = state.expected;
 }
 
-Model::~Model() = default;
+GaussianProcess::~GaussianProcess() = default;
 
-void Model::fit(const Rows& rows, const std::vector<double>& targets, int steps) {
+void GaussianProcess::fit(const std::vector<Point>& points, const std::vector<double>& targets, int steps) {
   State& state = *state_;
   const auto count = static_cast<Eigen::Index>(targets.size());
   const Eigen::Map<const Eigen::ArrayXd> raw(targets.data(), count);
   state.centre = raw.mean();
   state.scale = std::sqrt((raw - state.centre).square().mean()) + 1e-4;
   const Vector standard = ((raw - state.centre) / state.scale).cast<float>();
-  state.known = to_matrix(rows, state.width);
+  state.known = state.rows_of(points);
   for (int step = 0; step < steps; ++step) state.learn(state.known, standard);
   state.factorise(state.known);
   state.whitened = state.factor.matrixL().solve(standard);
   state.amplitude = (state.whitened.squaredNorm() + 1) / static_cast<double>(count + 1);
 }
 
-std::vector<Model::Belief> Model::predict(const Rows& rows) const {
+std::vector<GaussianProcess::Prediction> GaussianProcess::predict(const std::vector<Point>& points) const {
   const State& state = *state_;
-  const Matrix wanted = to_matrix(rows, state.width);
+  const Matrix wanted = state.rows_of(points);
   Matrix cross = state.covariance(state.distances(wanted, state.known), wanted, state.known);
   state.factor.matrixU().solveInPlace<Eigen::OnTheRight>(cross);
   const Vector means = cross * state.whitened;
   const Vector variances = 2 + state.trend_variance() * state.slope(wanted).array().square() -
                            cross.rowwise().squaredNorm().array();
-  std::vector<Belief> beliefs;
-  beliefs.reserve(rows.size());
+  std::vector<Prediction> predictions;
+  predictions.reserve(points.size());
   for (Eigen::Index i = 0; i < means.size(); ++i)
-    beliefs.push_back({state.centre + state.scale * means[i],
-                       state.scale * std::sqrt(state.amplitude * std::max(variances[i], 1e-6F))});
-  return beliefs;
+    predictions.push_back({state.centre + state.scale * means[i],
+                           state.scale * std::sqrt(state.amplitude * std::max(variances[i], 1e-6F))});
+  return predictions;
 }
 
 }  // namespace autotune::tuner
