@@ -25,7 +25,7 @@ bool try_next_pow2(std::int64_t number, std::int64_t& result) {
   return true;
 }
 
-/// Takes the sign of `b`.
+/// The result has the sign of `b`, as in Python.
 double real_modulo(double a, double b) {
   const double rest = std::fmod(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -52,7 +52,7 @@ bool try_rare_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int6
 
 Value integer_operation(Op op, std::int64_t a, std::int64_t b) {
   if (std::int64_t result = 0; try_integer_operation(op, a, b, result))
-    return op >= Op::less ? Value(result != 0) : Value(result);
+    return op >= Op::less && op <= Op::not_equal ? Value(result != 0) : Value(result);
   if (op == Op::divide || (op == Op::power && b < 0))
     return real_operation(op, static_cast<double>(a), static_cast<double>(b));
   if (b < 0 && (op == Op::shift_left || op == Op::shift_right))
@@ -81,12 +81,6 @@ Value real_operation(Op op, double a, double b) {
     case Op::not_equal: return a != b;
     default: throw ExpressionError("bit operators need integers, not floats");
   }
-}
-
-std::int64_t next_pow2(std::int64_t number) {
-  std::int64_t result = 0;
-  if (!try_next_pow2(number, result)) fail_overflow();
-  return result;
 }
 
 std::int64_t truncated(double number) {

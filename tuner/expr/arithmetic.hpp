@@ -8,7 +8,7 @@ namespace autotune::tuner {
 /// The part of `try_integer_operation` that is out of line: power, the shifts, and next_pow2 of `a`.
 bool try_rare_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result);
 
-/// False if the result is a float, or there is none. A comparison gives 1 or 0.
+/// Returns false if the result is a float, or if there is none. A comparison gives 1 or 0.
 inline bool try_integer_operation(Op op, std::int64_t a, std::int64_t b, std::int64_t& result) {
   switch (op) {
     case Op::add: return !__builtin_add_overflow(a, b, &result);
@@ -40,16 +40,13 @@ inline bool try_integer_operation(Op op, std::int64_t a, std::int64_t b, std::in
   return true;
 }
 
-/// `op` is arithmetic, or a comparison other than `in`.
+/// `op` is arithmetic, a comparison other than `in`, or next_pow2 with a `b` of 1.
 Value integer_operation(Op op, std::int64_t a, std::int64_t b);
 
 /// As `integer_operation`, where an operand is a float.
 Value real_operation(Op op, double a, double b);
 
-/// The least power of two that is at least `number`.
-std::int64_t next_pow2(std::int64_t number);
-
-/// `number` without its fraction.
+/// Drops the fraction of `number`.
 std::int64_t truncated(double number);
 
 }  // namespace autotune::tuner

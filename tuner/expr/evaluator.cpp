@@ -1,5 +1,3 @@
-#include "tuner/expr/evaluator.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,9 @@
 
 namespace autotune::tuner {
 namespace {
+
+/// The most list items that one operation may make. One Effort allows twice as many in all.
+constexpr std::int64_t kMaxItems = 1'000'000;
 
 [[noreturn]] void fail_kind(std::string_view wanted, const Value& found) {
   throw ExpressionError(fmt::format("expected {}, found {}", wanted, found.kind_name()));
@@ -35,10 +36,10 @@ std::int64_t bytes_of_type(const Value& name) {
 class Evaluator {
  public:
   Evaluator(std::span<const Value> slots, Effort& effort)
-      : slots_(slots), effort_(effort), before_(effort.items) {}
+      : slots_(slots), effort_(effort), items_before_(effort.items) {}
 
   Value operator()(const Node& node) {
-    if (node.op > Op::not_in) return other(node);
+    if (node.op > Op::not_in) return non_binary(node);
     Value left_storage, right_storage;
     const Value& left = operand(node.children[0], left_storage);
     return binary(node.op, left, operand(node.children[1], right_storage));
@@ -53,12 +54,12 @@ class Evaluator {
   }
 
   void charge(std::uint64_t items) {
-    const bool at_once = items > static_cast<std::uint64_t>(kMaxWork);
-    if (!at_once && (effort_.items += static_cast<std::int64_t>(items)) <= 2 * kMaxWork) [[likely]]
+    const bool at_once = items > static_cast<std::uint64_t>(kMaxItems);
+    if (!at_once && (effort_.items += static_cast<std::int64_t>(items)) <= 2 * kMaxItems) [[likely]]
       return;
     throw ExpressionError(fmt::format("{}it makes or visits more than {} list items",
-                                      at_once || before_ == 0 ? "" : "with the expressions before it, ",
-                                      at_once ? kMaxWork : 2 * kMaxWork));
+                                      at_once || items_before_ == 0 ? "" : "with the expressions before it, ",
+                                      at_once ? kMaxItems : 2 * kMaxItems));
   }
 
   /// Charges for all that is inside `value`, so that lists which share parts cannot grow without bound.
@@ -86,7 +87,7 @@ class Evaluator {
         return (b.string().find(a.string()) != std::string::npos) == (op == Op::in);
       }
       const Value::List& items = as_list(b);
-      return (std::find(items.begin(), items.end(), a) != items.end()) == (op == Op::in);
+      return (std::ranges::find(items, a) != items.end()) == (op == Op::in);
     }
     if (a.is_string() && b.is_string() && op == Op::add) return a.string() + b.string();
     if (a.is_string() && b.is_string() && op >= Op::less)
@@ -109,7 +110,7 @@ class Evaluator {
     return items;
   }
 
-  Value other(const Node& node) {
+  Value non_binary(const Node& node) {
     const std::vector<Node>& children = node.children;
     switch (node.op) {
       case Op::literal: return node.value;
@@ -193,7 +194,7 @@ class Evaluator {
 
   void append(const Node& item, Value::List& items) {
     items.push_back((*this)(item));
-    if (!items.back().is_number()) charge(4);  // What its own allocation weighs.
+    if (!items.back().is_number()) charge(4);  // A string or a list needs an allocation of its own.
     charge_contents(items.back());
   }
 
@@ -215,7 +216,7 @@ class Evaluator {
 
   Value unary(Op op, const Value& value) {
     if (op == Op::invert) return ~as_integer(value);
-    if (op == Op::next_pow2) return next_pow2(as_integer(value));
+    if (op == Op::next_pow2) return integer_operation(op, as_integer(value), 1);
     if (op == Op::size_of) return bytes_of_type(value);
     if (op == Op::to_list) return as_list(value), value;
     if (op == Op::len)
@@ -236,7 +237,7 @@ class Evaluator {
   std::span<const Value> slots_;
   std::vector<Value> locals_;
   Effort& effort_;
-  std::int64_t before_;
+  std::int64_t items_before_;
 };
 
 }  // namespace

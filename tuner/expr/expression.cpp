@@ -8,32 +8,12 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "tuner/expr/evaluator.hpp"
+#include "tuner/expr/syntax.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-struct Builtin {
-  std::string_view name;
-  Op op;
-  std::size_t least;
-  std::size_t most;
-};
-
-constexpr std::array<Builtin, 12> kBuiltins{{{"min", Op::min, 1, kMaxExpressionNodes},
-                                             {"max", Op::max, 1, kMaxExpressionNodes},
-                                             {"abs", Op::abs, 1, 1},
-                                             {"ceil_div", Op::ceil_div, 2, 2},
-                                             {"next_pow2", Op::next_pow2, 1, 1},
-                                             {"sizeof", Op::size_of, 1, 1},
-                                             {"range", Op::range, 1, 3},
-                                             {"list", Op::to_list, 1, 1},
-                                             {"int", Op::to_int, 1, 1},
-                                             {"float", Op::to_float, 1, 1},
-                                             {"len", Op::len, 1, 1},
-                                             {"sum", Op::sum, 1, 1}}};
-
-/// In the order of Op.
+/// The names are in the order of Op. Digests take them in, and functions are called by them.
 constexpr std::array kOpNames{"+",
                               "-",
                               "*",
@@ -86,6 +66,14 @@ constexpr std::array kOpNames{"+",
                               "next_pow2"};
 static_assert(kOpNames.size() == static_cast<std::size_t>(Op::next_pow2) + 1);
 
+bool is_function(Op op) { return op == Op::ceil_div || op >= Op::min; }
+
+bool takes_arguments(Op function, std::size_t count) {
+  if (function == Op::min || function == Op::max) return count >= 1;
+  if (function == Op::range) return count >= 1 && count <= 3;
+  return count == (function == Op::ceil_div ? 2 : 1);
+}
+
 template <class Tree, class Visit>
 void walk(Tree& node, const Visit& visit) {
   visit(node);
@@ -105,6 +93,7 @@ std::size_t count_nodes(const Node& root) {
   return count;
 }
 
+/// Fills in the `known` slots, and replaces each part that has only literals by its value.
 void fold(Node& node, std::span<const std::optional<Value>> known, Effort& effort) {
   if (node.op == Op::slot && node.index < known.size() && known[node.index])
     node = {.value = *known[node.index]};
@@ -114,10 +103,10 @@ void fold(Node& node, std::span<const std::optional<Value>> known, Effort& effor
   const bool part = node.op == Op::for_clause || node.op == Op::if_clause ||
                     (node.op <= Op::not_in && node.children.size() == 1);
   if (node.children.empty() || part || node.op == Op::range ||
-      !std::all_of(node.children.begin(), node.children.end(), is_literal))
+      !std::ranges::all_of(node.children, is_literal))
     return;
   try {
-    // Only small results: a long list would stay in memory for as long as the expression does.
+    // Only small results are kept, since a long list would stay in memory for as long as the expression does.
     if (Value value = evaluate_node(node, {}, effort); value.is_number() || node.op == Op::list)
       node = {.value = std::move(value)};
   } catch (const ExpressionError&) {
@@ -138,10 +127,10 @@ class Resolver {
     if (node.op == Op::call && node.value.string() == "alignment") return resolve_alignment(node);
     if (node.op == Op::call) resolve_call(node);
     for (Node& child : node.children) resolve(child);
-    // At once, so that an unknown type is found when the spec is read.
+    // sizeof is evaluated at once, so that an unknown type is found when the spec is read.
     if (Effort effort; node.op == Op::size_of && node.children[0].op == Op::literal)
       node = {.value = evaluate_node(node, {}, effort)};
-    settle(node);
+    update_depth(node);
   }
 
  private:
@@ -149,7 +138,7 @@ class Resolver {
     throw ExpressionError(fmt::format("it chains more than {} operators", kMaxTreeDepth));
   }
 
-  static void settle(Node& node) {
+  static void update_depth(Node& node) {
     // Each clause of a comprehension is one more level of recursion for its item.
     const int step = node.op == Op::comprehension ? static_cast<int>(node.children.size()) : 1;
     for (const Node& child : node.children) node.depth = std::max(node.depth, child.depth + step);
@@ -188,13 +177,13 @@ class Resolver {
   static void resolve_call(Node& node) {
     const std::string name = node.value.string();
     std::vector<std::string> known;
-    for (const Builtin& builtin : kBuiltins) {
-      known.emplace_back(builtin.name);
-      if (builtin.name != name) continue;
-      if (node.children.size() < builtin.least || node.children.size() > builtin.most)
+    for (std::size_t index = 0; index < kOpNames.size(); ++index) {
+      const auto op = static_cast<Op>(index);
+      if (!is_function(op) || known.emplace_back(kOpNames[index]) != name) continue;
+      if (!takes_arguments(op, node.children.size()))
         throw ExpressionError(fmt::format("{} cannot take {} arguments", name, node.children.size()),
                               node.column);
-      node.op = builtin.op;
+      node.op = op;
       node.value = {};
       return;
     }
@@ -214,7 +203,7 @@ class Resolver {
     resolve(node.children[0]);
     locals_.resize(outer);
     node.index = count_nodes(node);
-    settle(node);
+    update_depth(node);
   }
 
   const Names& names_;

@@ -7,9 +7,9 @@ namespace autotune::tuner {
 
 /// An expression over integer slots, for launches and large spaces, where each nanosecond counts.
 ///
-/// It runs as a flat list of integer steps, with both sides of every choice. Whatever those cannot do, be it
-/// a float or a division by zero on a side that is not taken, goes to the Expression, so the two always
-/// agree.
+/// It runs as a flat list of integer steps, which evaluate both sides of every choice. If a step fails, as
+/// with a float or a division by zero on the side that is not taken, the Expression is evaluated instead. So
+/// the two always agree.
 class Formula {
  public:
   explicit Formula(Expression expression);
@@ -34,10 +34,10 @@ class Formula {
     std::vector<std::size_t> slots;
   };
 
-  /// Empty unless it is a product of at most `most` slots and small numbers.
+  /// Returns nothing unless the formula is a product of at most `most` slots and small numbers.
   [[nodiscard]] std::optional<Product> product(std::size_t most) const;
 
-  /// Empty if only the Expression can tell.
+  /// Returns nothing where `truth` would have to evaluate the Expression.
   [[nodiscard]] std::optional<bool> quick_truth(std::span<const std::int64_t> slots) const {
     std::int64_t result = 0;
     return run(slots, result) ? std::optional(result != 0) : std::nullopt;
@@ -77,6 +77,7 @@ class Formula {
   [[nodiscard]] std::int64_t slow_integer(std::span<const std::int64_t> slots) const;
   [[nodiscard]] bool slow_truth(std::span<const std::int64_t> slots) const;
 
+  // If the formula is ceil_div(slot, constant), these are the slot and the constant. Otherwise both are 0.
   std::size_t dividend_ = 0;
   std::int64_t divisor_ = 0;
   std::vector<Step> steps_;  ///< Empty if there is no translation.

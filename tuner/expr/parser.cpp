@@ -12,11 +12,11 @@ namespace {
 
 namespace x3 = boost::spirit::x3;
 
-struct Tree {
+struct TreeBuilder {
   const char* start = nullptr;
   std::vector<Node> stack;
   std::vector<std::size_t> marks;  ///< Stack heights at which open lists and calls began.
-  std::vector<Op> operators;       ///< Read, and waiting for their right operands.
+  std::vector<Op> operators;       ///< They wait for their right operands.
   std::size_t nodes = 0;
   int nesting = 0;
 
@@ -53,7 +53,7 @@ struct Tree {
 struct TreeTag;
 
 template <class Context>
-Tree& tree_of(const Context& context) {
+TreeBuilder& tree_of(const Context& context) {
   return x3::get<TreeTag>(context).get();
 }
 
@@ -72,7 +72,7 @@ struct Nested : x3::unary_parser<Subject, Nested<Subject>> {
   template <class Context, class RuleContext, class Attribute>
   bool parse(const char*& first, const char* last, const Context& context, RuleContext& rule,
              Attribute&) const {
-    Tree& tree = tree_of(context);
+    TreeBuilder& tree = tree_of(context);
     if (++tree.nesting > kMaxNesting)
       throw ExpressionError("it nests more than " + std::to_string(kMaxNesting) + " deep",
                             tree.column(first));
@@ -82,7 +82,7 @@ struct Nested : x3::unary_parser<Subject, Nested<Subject>> {
   }
 };
 
-Value number_of(std::string_view spelled, std::size_t column) {
+Value parse_number(std::string_view spelled, std::size_t column) {
   std::string text = lower_case(spelled);
   std::erase(text, '_');
   const int base = text.starts_with("0x") ? 16 : text.starts_with("0b") ? 2 : text.starts_with("0o") ? 8 : 10;
@@ -98,7 +98,7 @@ Value number_of(std::string_view spelled, std::size_t column) {
 
 // NOLINTBEGIN(readability-identifier-naming): rules and actions are named as in a grammar.
 const auto on_number = [](auto& c) {
-  tree_of(c).push({.value = number_of(text_of(c), tree_of(c).column(text_of(c).data()))});
+  tree_of(c).push({.value = parse_number(text_of(c), tree_of(c).column(text_of(c).data()))});
 };
 const auto on_string = [](auto& c) {
   tree_of(c).push({.value = std::string(text_of(c).substr(1, text_of(c).size() - 2))});
@@ -114,16 +114,16 @@ auto pending(Op op) {
   return [op](auto& c) { tree_of(c).operators.push_back(op); };
 }
 auto apply_pending(std::size_t count) {
-  return [count](auto& c) { tree_of(c).reduce(Tree::pop(tree_of(c).operators), count); };
+  return [count](auto& c) { tree_of(c).reduce(TreeBuilder::pop(tree_of(c).operators), count); };
 }
 auto make(Op op, std::size_t count) {
   return [op, count](auto& c) { tree_of(c).reduce(op, count); };
 }
 
 /// Turns the name below the top node into that node's label.
-void label_top(Tree& tree) {
-  Node node = Tree::pop(tree.stack);
-  const Node name = Tree::pop(tree.stack);
+void label_top(TreeBuilder& tree) {
+  Node node = TreeBuilder::pop(tree.stack);
+  const Node name = TreeBuilder::pop(tree.stack);
   node.value = name.value;
   node.column = name.column;
   tree.stack.push_back(std::move(node));
@@ -141,11 +141,11 @@ const auto on_comprehension = [](auto& c) {
   tree_of(c).reduce(Op::comprehension, tree_of(c).stack.size() - tree_of(c).marks.back());
 };
 const auto on_comparisons = [](auto& c) {
-  Tree& tree = tree_of(c);
+  TreeBuilder& tree = tree_of(c);
   const std::size_t terms = tree.since_mark();
   if (terms > 2) tree.reduce(Op::chain, terms);
   if (terms != 2) return;
-  Node comparison = Tree::pop(tree.stack);
+  Node comparison = TreeBuilder::pop(tree.stack);
   tree.stack.push_back(std::move(comparison.children[0]));
   tree.reduce(comparison.op, 2);
 };
@@ -153,14 +153,14 @@ const auto on_comparisons = [](auto& c) {
 /// "[x for ...]" is the comprehension itself, and "(x)" is x.
 auto close_brackets(bool round) {
   return [round](auto& c) {
-    Tree& tree = tree_of(c);
+    TreeBuilder& tree = tree_of(c);
     const std::size_t count = tree.since_mark();
     const char* before = x3::_attr(c).begin();
     while (std::isspace(static_cast<unsigned char>(*--before)) != 0) continue;
     const bool generator =
         count == 1 && tree.stack.back().op == Op::comprehension && tree.stack.back().index == 0;
     if (generator)
-      tree.stack.back().index = 1;  // These brackets were its own.
+      tree.stack.back().index = 1;  // The mark keeps any further brackets from counting as its own.
     else if (!round || count != 1 || *before == ',')
       tree.reduce(Op::list, count);
   };
@@ -258,7 +258,7 @@ BOOST_SPIRIT_DEFINE(test, disjunction, conjunction, negation, bit_or, bit_xor, b
 
 Node parse_expression(std::string_view text) {
   if (text.size() > kMaxExpressionBytes) throw ExpressionError("it is longer than 1 MiB");
-  Tree tree{.start = text.data()};
+  TreeBuilder tree{.start = text.data()};
   const char* at = text.data();
   const char* end = at + text.size();
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,8 +16,6 @@ inline constexpr std::size_t kMaxExpressionNodes = 100'000;
 inline constexpr int kMaxNesting = 64;     ///< Brackets and prefix operators within one another.
 inline constexpr int kMaxTreeDepth = 400;  ///< A chain such as a + b + c is one level deeper for each term.
 inline constexpr std::size_t kMaxFileTerms = 300'000;  ///< Of all the expressions of one file.
-inline constexpr std::int64_t kMaxWork =
-    1'000'000;  ///< List items made at once; an Effort allows twice as many.
 
 enum class Op : std::uint8_t {  // Its numbers are in the digests of cache format 1, so only append.
   // Binary arithmetic.
@@ -61,6 +60,7 @@ enum class Op : std::uint8_t {  // Its numbers are in the digests of cache forma
   comprehension,  ///< Children: the item, then its clauses.
   for_clause,
   if_clause,
+  // The functions, to which ceil_div belongs too.
   min,
   max,
   abs,
@@ -87,10 +87,13 @@ struct Node {
 struct ExpressionError : std::runtime_error {
   explicit ExpressionError(const std::string& cause, std::size_t at = 0)
       : std::runtime_error(cause), column(at) {}
-  std::size_t column;  ///< From 1; 0 if it is not tied to a place.
+  std::size_t column;  ///< It counts from 1, and is 0 if the mistake has no one place.
 };
 
-/// Leaves names and calls unresolved.
+/// Parses `text`, and leaves its names and calls unresolved. Throws ExpressionError.
 Node parse_expression(std::string_view text);
+
+/// Evaluates a resolved tree, and allocates only to make a list or a string. Throws ExpressionError.
+Value evaluate_node(const Node& node, std::span<const Value> slots, Effort& effort);
 
 }  // namespace autotune::tuner
