@@ -1,23 +1,25 @@
 // Most of what Python adds to a launch is spent here, so names are interned and types are looked up once.
 #include "arguments.hpp"
 
+#include <dlpack/dlpack.h>
+
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <string_view>
 #include <utility>
 
-#include "dlpack.hpp"
-
 namespace autotune::python {
 
-/// Its references are never dropped, so no other type can come to have its address.
+/// What is known of one Python type. Its references are never dropped, so no other type can come to have its
+/// address.
 struct KnownType {
   enum class Family { torch, cupy, numpy_scalar, other };
   PyTypeObject* type = nullptr;
   Family family = Family::other;
-  PyObject* current_stream = nullptr;  ///< A function of the device.
-  const dlpack::Exchange* exchange = nullptr;
-  bool has_contiguous = false;  ///< CuPy's `_c_contiguous`, which spares building a flags object.
+  PyObject* current_stream = nullptr;  ///< A Python function that gives a device's current stream.
+  const DLPackExchangeAPI* exchange = nullptr;
+  bool has_contiguous = false;  ///< It has CuPy's `_c_contiguous`, which is faster than `flags`.
 };
 
 namespace {
@@ -25,7 +27,7 @@ namespace {
 /// Bounds each cache, in case a program keeps making types.
 constexpr std::size_t kMaxCached = 64;
 
-struct Names {
+struct AttributeNames {
   PyObject* c_contiguous = PyUnicode_InternFromString("c_contiguous");
   PyObject* own_contiguous = PyUnicode_InternFromString("_c_contiguous");
   PyObject* data = PyUnicode_InternFromString("data");
@@ -41,8 +43,8 @@ struct Names {
   PyObject* ptr = PyUnicode_InternFromString("ptr");
 };
 
-const Names& names() {
-  static const Names interned;
+const AttributeNames& names() {
+  static const AttributeNames interned;
   return interned;
 }
 
@@ -72,7 +74,8 @@ Stream to_stream(nb::handle object) {
                                       Py_TYPE(object.ptr())->tp_name);
 }
 
-/// The module `name`, if the program has imported it and `type` derives from its class `base`. Else null.
+/// Returns the module `name` if the program has imported it and `type` derives from its class `base`, and
+/// otherwise null.
 nb::object module_of(PyTypeObject* type, const char* name, const char* base) {
   nb::object module = nb::borrow(PyDict_GetItemString(PyImport_GetModuleDict(), name));
   if (!module.is_valid()) return {};
@@ -82,13 +85,17 @@ nb::object module_of(PyTypeObject* type, const char* name, const char* base) {
   return derives ? module : nb::object();
 }
 
-/// Null for older versions of PyTorch.
-const dlpack::Exchange* exchange_of(PyTypeObject* type) {
+/// Returns DLPack's C interface, through which PyTorch describes a tensor in one call. Older versions of
+/// PyTorch have none.
+const DLPackExchangeAPI* exchange_of(PyTypeObject* type) {
   constexpr const char* kName = "dlpack_exchange_api";
   const nb::object capsule = nb::getattr(nb::handle(type), "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
-  const auto* exchange = static_cast<const dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), kName));
-  return exchange->major == 1 && exchange->describe != nullptr ? exchange : nullptr;
+  const auto* exchange = static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  return exchange->header.version.major == DLPACK_MAJOR_VERSION &&
+                 exchange->dltensor_from_py_object_no_sync != nullptr
+             ? exchange
+             : nullptr;
 }
 
 KnownType classify(PyTypeObject* type) {
@@ -118,7 +125,8 @@ KnownType classify(PyTypeObject* type) {
   return known;
 }
 
-/// From a dtype of PyTorch or NumPy, or a type string of the array interface. AUTOTUNE_ANY if it is unknown.
+/// Takes a dtype of PyTorch or NumPy, or a type string of the array interface. An unknown one gives
+/// AUTOTUNE_ANY.
 autotune_element element_of(nb::handle dtype) {
   static std::vector<std::pair<PyObject*, autotune_element>> cache;
   for (const auto& [known, element] : cache)
@@ -142,6 +150,36 @@ autotune_element element_of(nb::handle dtype) {
     return element;
   }
   return AUTOTUNE_ANY;
+}
+
+autotune_element element_of(DLDataType type) {
+  const unsigned bytes = type.bits / 8U;
+  if (type.lanes != 1 || !std::has_single_bit(type.bits) || bytes > 8) return AUTOTUNE_ANY;
+  if (type.code == kDLInt || type.code == kDLUInt || type.code == kDLBool)
+    return static_cast<autotune_element>(std::bit_width(bytes));  // AUTOTUNE_INT8 is 1, and so on up.
+  if (type.code == kDLBfloat && bytes == 2) return AUTOTUNE_BFLOAT16;
+  if (type.code != kDLFloat || bytes < 2) return AUTOTUNE_ANY;
+  return bytes == 2 ? AUTOTUNE_FLOAT16 : bytes == 4 ? AUTOTUNE_FLOAT32 : AUTOTUNE_FLOAT64;
+}
+
+/// Returns nothing unless `object` is contiguous, on a CUDA device and of a known type.
+std::optional<Arg> read_through_dlpack(nb::handle object, const DLPackExchangeAPI& exchange) {
+  DLTensor tensor;
+  if (exchange.dltensor_from_py_object_no_sync(object.ptr(), &tensor) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  if (tensor.device.device_type != kDLCUDA || tensor.data == nullptr) return std::nullopt;
+  Arg result = autotune_pointer(static_cast<const char*>(tensor.data) + tensor.byte_offset);
+  result.element = element_of(tensor.dtype);
+  if (result.element == AUTOTUNE_ANY) return std::nullopt;
+  std::int64_t count = 1;
+  for (int axis = tensor.ndim; axis-- > 0; count *= tensor.shape[axis])
+    if (tensor.strides != nullptr && tensor.shape[axis] > 1 && tensor.strides[axis] != count)
+      return std::nullopt;
+  result.bytes = count * (tensor.dtype.bits / 8);
+  result.device = tensor.device.device_id;
+  return result;
 }
 
 constexpr const char* kNotContiguous = "is not contiguous in row-major order";
@@ -196,7 +234,7 @@ Arg Arguments::read_numpy_scalar(nb::handle object) {
   if (PyLong_Check(item.ptr()) || PyFloat_Check(item.ptr())) return read(item);
   if (!PyTuple_Check(item.ptr()))
     refuse(std::string("is a ") + Py_TYPE(object.ptr())->tp_name + ", which no kernel takes");
-  return read(structs_.emplace_back(object.attr("tobytes")()));  // A record.
+  return read(structs_.emplace_back(object.attr("tobytes")()));  // It is a structured scalar.
 }
 
 Arg Arguments::buffer(nb::handle address, nb::handle dtype, std::int64_t bytes, int device) const {
@@ -214,16 +252,14 @@ Arg Arguments::read_torch(nb::handle tensor, const KnownType& type) {
     if (needs_stream_of(type))
       follow(to_stream(checked(PyObject_CallOneArg(type.current_stream, nb::int_(device).ptr()))));
   };
-  // One C call in place of six through Python. Whatever it does not settle is left to those, which say why.
-  if (dlpack::Tensor view{}; type.exchange != nullptr) {
-    if (type.exchange->describe(tensor.ptr(), &view) != 0) {
-      PyErr_Clear();
-    } else if (const std::optional<Arg> result = dlpack::to_arg(view)) {
-      follow_stream(result->device);
-      return *result;
-    }
+  // DLPack takes one C call, where Python takes six. A tensor that it rejects goes on to those, which say
+  // why.
+  if (const auto result =
+          type.exchange != nullptr ? read_through_dlpack(tensor, *type.exchange) : std::nullopt) {
+    follow_stream(result->device);
+    return *result;
   }
-  const Names& name = names();
+  const AttributeNames& name = names();
   if (!attribute(tensor, name.is_cuda).is(Py_True)) refuse("is a tensor that is not on a CUDA device");
   if (!call_method(tensor, name.is_contiguous).is(Py_True)) refuse(kNotContiguous);
   const auto device = static_cast<int>(to_integer(call_method(tensor, name.get_device)));
@@ -233,7 +269,7 @@ Arg Arguments::read_torch(nb::handle tensor, const KnownType& type) {
 }
 
 Arg Arguments::read_cupy(nb::handle array, const KnownType& type) {
-  const Names& name = names();
+  const AttributeNames& name = names();
   const nb::object contiguous = type.has_contiguous
                                     ? attribute(array, name.own_contiguous)
                                     : attribute(attribute(array, name.flags), name.c_contiguous);
@@ -273,7 +309,8 @@ Arg Arguments::read_interface(nb::handle object) {
   if (nb::bool_(nb::object(data[1]))) result.kind = AUTOTUNE_ARG_CONST_POINTER;
   const nb::object stream = get("stream");
   if (!stream.is_none() && !stream_given_) follow(to_stream(stream));
-  if (stream.is_none() && nb::hasattr(object, "__dlpack__")) unordered_.emplace_back(values_.size(), object);
+  if (stream.is_none() && nb::hasattr(object, "__dlpack__"))
+    without_stream_.emplace_back(values_.size(), object);
   return result;
 }
 
@@ -282,24 +319,24 @@ Arg Arguments::read_interface(nb::handle object) {
 void Arguments::wait_for_producers() {
   // DLPack forbids 0, and calls the legacy default stream 1.
   const std::uintptr_t handle = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream()), 1);
-  for (const auto& [index, array] : unordered_) {
+  for (const auto& [index, array] : without_stream_) {
     try {
       array.attr("__dlpack__")(nb::arg("stream") = handle);
     } catch (const nb::python_error& error) {
-      // An array that DLPack cannot describe, such as a read-only one, has only its interface's word.
+      // An array that DLPack cannot describe, such as a read-only one, is taken to be ready.
       if (error.matches(PyExc_BufferError)) continue;
-      values_.resize(index);  // So that the error names it.
+      values_.resize(index);  // The error names the argument that comes next.
       throw;
     }
   }
 }
 
 bool Arguments::needs_stream_of(const KnownType& type) {
-  return !stream_given_ && std::exchange(asked_, type.current_stream) != type.current_stream;
+  return !stream_given_ && std::exchange(last_asked_, type.current_stream) != type.current_stream;
 }
 
 void Arguments::follow(Stream stream) {
-  if (reinterpret_cast<std::uintptr_t>(stream) == 1) stream = nullptr;  // The default stream's other name.
+  if (reinterpret_cast<std::uintptr_t>(stream) == 1) stream = nullptr;  // 1 is CU_STREAM_LEGACY.
   if (stream_ && *stream_ != stream)
     refuse("is on another stream than an earlier one; order the two streams yourself, and pass stream=");
   stream_ = stream;

@@ -11,10 +11,11 @@ namespace nb = nanobind;
 
 struct KnownType;
 
-/// The arguments of one call and its stream, read from Python objects that must outlive this. Needs the GIL.
+/// The arguments of one call and its stream, read from Python objects that must outlive this. The caller must
+/// hold the GIL.
 class Arguments {
  public:
-  /// With a null or None `stream`, it is the one that the arrays' framework has current.
+  /// If `stream` is null or None, the current stream of the arrays' framework is used.
   Arguments(std::span<PyObject* const> objects, nb::handle stream);
 
   [[nodiscard]] const std::vector<Arg>& values() const { return values_; }
@@ -35,11 +36,11 @@ class Arguments {
 
   std::vector<Arg> values_;
   std::vector<nb::object> structs_;  ///< Copies that `values_` points into.
-  std::vector<std::pair<std::size_t, nb::handle>>
-      unordered_;  ///< Arrays that name no stream, by their places.
+  /// The arrays whose interface names no stream, each with its index among the arguments.
+  std::vector<std::pair<std::size_t, nb::handle>> without_stream_;
   std::optional<Stream> stream_;
   bool stream_given_ = false;
-  PyObject* asked_ = nullptr;  ///< The last function that was asked for its current stream.
+  PyObject* last_asked_ = nullptr;  ///< The last function that was asked for its current stream.
 };
 
 /// Takes anything with `__index__`.

@@ -17,7 +17,7 @@ namespace {
 
 /// Warnings and misses wait here for a Python thread to take them. So no thread of the library ever needs the
 /// GIL, and none can deadlock on it or meet an interpreter that is shutting down.
-class Warnings {
+class ReportQueue {
  public:
   void add(const std::string& message) {
     const std::lock_guard lock(mutex());
@@ -37,8 +37,8 @@ class Warnings {
   [[nodiscard]] bool pending() const { return pending_; }
 
  private:
-  /// One for all, and held across a fork, so that a child never inherits it from a thread that it does not
-  /// have.
+  /// All queues share one mutex. It is held across a fork, so that a child never inherits it locked by a
+  /// thread that the child does not have.
   static std::mutex& mutex() {
     static std::mutex shared;
     [[maybe_unused]] static const int registered =
@@ -51,6 +51,7 @@ class Warnings {
   std::atomic<bool> pending_ = false;
 };
 
+/// Releases the GIL while it lives.
 class WithoutGil {
  public:
   WithoutGil() = default;
@@ -76,7 +77,7 @@ auto without_gil(const Work& work) {
 }
 
 struct SessionHandle {
-  std::shared_ptr<Warnings> warnings = std::make_shared<Warnings>();
+  std::shared_ptr<ReportQueue> reports = std::make_shared<ReportQueue>();
   std::shared_ptr<Session> session;  ///< Null once closed. The GIL guards it.
 
   /// Runs `work` without the GIL, on a session that lasts even if another thread closes it meanwhile.
@@ -90,7 +91,7 @@ struct SessionHandle {
 
 template <class Target>
 struct Handle {
-  std::shared_ptr<Warnings> warnings;
+  std::shared_ptr<ReportQueue> reports;
   Target target;
 };
 using KernelHandle = Handle<Kernel>;
@@ -150,14 +151,14 @@ void launch(const Function& function, std::span<PyObject* const> objects, PyObje
   function.launch(arguments.stream(), shape, arguments.values().data(), arguments.values().size());
 }
 
-/// The type's own call slot, which spares a launch the method lookup and nanobind's overload dispatch.
+/// This is the type's call slot, which spares a launch the method lookup and nanobind's overload dispatch.
 template <class Target>
 PyObject* call(PyObject* self, PyObject* objects, PyObject* keywords) {
   try {
     if (!nb::inst_ready(self)) throw Error(Error::Kind::input, "this object was not made by a Session");
     const Handle<Target>& handle = *nb::inst_ptr<Handle<Target>>(self);
     launch(handle.target, items(objects), keywords);
-    if (handle.warnings->pending()) nb::handle(self).attr("_session").attr("_report")();
+    if (handle.reports->pending()) nb::handle(self).attr("_session").attr("_report")();
     Py_RETURN_NONE;
   } catch (nb::python_error& error) {
     error.restore();
@@ -195,15 +196,12 @@ void bind_session(nb::module_& module) {
              options.worker = worker;
              options.budget = budget;
              options.jobs = jobs;
-             options.on_warning = [warnings = handle.warnings](const std::string& text) {
-               warnings->add(text);
-             };
+             options.on_warning = [reports = handle.reports](const std::string& text) { reports->add(text); };
              options.shared_caches = std::move(shared_caches);
              if (!mode.empty()) options.mode = mode_named(mode);
              handle.session = without_gil([&] { return std::make_shared<Session>(std::move(options)); });
              if (wants_misses)
-               handle.session->on_miss(
-                   [warnings = handle.warnings](const Miss& miss) { warnings->add(miss); });
+               handle.session->on_miss([reports = handle.reports](const Miss& miss) { reports->add(miss); });
              new (self) SessionHandle(std::move(handle));
            })
       .def("wait",
@@ -214,7 +212,7 @@ void bind_session(nb::module_& module) {
              without_gil([&] { last.reset(); });
            })
       .def("take_reports", [](const SessionHandle& self) {
-        const auto [messages, misses] = self.warnings->take();
+        const auto [messages, misses] = self.reports->take();
         nb::list texts, fields;
         for (const std::string& message : messages) texts.append(to_text(message));
         for (const Miss& miss : misses)
@@ -229,7 +227,7 @@ void bind_kernel(nb::module_& module) {
           "__init__",
           [](KernelHandle* self, const SessionHandle& owner, const std::string& spec,
              const std::optional<std::string>& source, const Values& constants) {
-            new (self) KernelHandle{owner.warnings, owner.use([&](const Session& session) {
+            new (self) KernelHandle{owner.reports, owner.use([&](const Session& session) {
                                       return source ? session.kernel_from_text(spec, *source, constants)
                                                     : session.kernel(spec, constants);
                                     })};
@@ -238,7 +236,7 @@ void bind_kernel(nb::module_& module) {
       .def("__init__",
            [](KernelHandle* self, const KernelHandle& untagged, const std::string& tag) {
              new (self)
-                 KernelHandle{untagged.warnings, without_gil([&] { return untagged.target.with_tag(tag); })};
+                 KernelHandle{untagged.reports, without_gil([&] { return untagged.target.with_tag(tag); })};
            })
       .def_prop_ro("misses", [](const KernelHandle& self) { return self.target.misses(); })
       .def("_verify",
@@ -296,7 +294,7 @@ void bind(nb::module_& module) {
   bind_callable<Function>(module, "Function")
       .def("__init__", [](FunctionHandle* self, const SessionHandle& owner, const std::string& source,
                           const std::string& name, const std::vector<std::string>& options) {
-        new (self) FunctionHandle{owner.warnings, owner.use([&](const Session& session) {
+        new (self) FunctionHandle{owner.reports, owner.use([&](const Session& session) {
                                     return session.compile(source, name, options);
                                   })};
       });

@@ -68,8 +68,8 @@ class Origin(enum.Enum):
 
     EXACT = 0  # Tuned on this GPU and driver, for this class of sizes.
     PROVISIONAL = 1  # The same, but timed while other work used the GPU, or among other parameter values.
-    OTHER_SIZE = 2  # Or another tag.
-    OTHER_GPU = 3  # Or another driver.
+    OTHER_SIZE = 2  # Tuned for another class of sizes, or for another tag.
+    OTHER_GPU = 3  # Tuned on another GPU, or under another driver.
     DEFAULT = 4
     REFERENCE = 5  # The reference kernel runs, since the default is known to be wrong.
 
@@ -113,10 +113,10 @@ def _warn(message: str) -> None:
     warnings.warn(message, AutotuneWarning, stacklevel=level)
 
 
-def _tell(handler: Callable[[_T], object] | None, news: _T) -> None:
+def _notify(handler: Callable[[_T], object] | None, report: _T) -> None:
     try:
         if handler is not None:
-            handler(news)
+            handler(report)
     except Exception:  # The kernel is queued by now, so a caller that tried again would run it twice.
         traceback.print_exc()
 
@@ -198,9 +198,9 @@ class Session:
     def _report(self) -> None:
         messages, misses = self._native.take_reports()
         for message in messages:
-            _tell(self._on_warning, message)
+            _notify(self._on_warning, message)
         for fields in misses:
-            _tell(self._on_miss, Miss(*fields))
+            _notify(self._on_miss, Miss(*fields))
 
 
 class Kernel(_core.Kernel):
@@ -243,7 +243,7 @@ class Kernel(_core.Kernel):
         return tagged
 
     def capture(self, path: _Path, *args: object, stream: object = None, sizes: _Sizes | None = None) -> None:
-        """Writes the kernel and such a copy to the file `path`, for `autotune tune PATH`."""
+        """Writes the kernel and a copy of `args` to the file `path`, for `autotune tune PATH`."""
         self._session._call(lambda: self._capture(os.fspath(path), args, stream, dict(sizes or {})))
 
     def lookup(self, problem: _Sizes | None = None, /, **sizes: SupportsIndex) -> Choice:
