@@ -7,15 +7,16 @@
 namespace autotune::tuner {
 namespace {
 
-/// No question waits for NVML once this long has passed since its start.
+/// `reasons` waits for NVML to start only until this long after the ThrottleWatch was made.
 constexpr std::chrono::milliseconds kNvmlHeadStart{100};
 
-/// Bits of nvmlClocksEventReasons. The rest are how a healthy GPU runs: idle, at its power cap, or at clocks
-/// that were set for it.
+/// These are the bits of NVML's clock event reasons that mean trouble. The others show how a healthy GPU
+/// runs: idle, at its power cap, or at clocks that were set for it.
 constexpr std::array<std::pair<unsigned long long, const char*>, 3> kThrottleReasons{
     {{0x08, "hardware slowdown"}, {0x20 | 0x40, "thermal slowdown"}, {0x80, "power brake"}}};
 
-/// Empty if NVML cannot be asked about that GPU. NVML's functions return 0 for success.
+/// Returns a function that reads the GPU's reasons, or an empty one if NVML cannot tell them. NVML's
+/// functions return 0 for success. They are declared here because many CUDA installations have no nvml.h.
 std::function<unsigned long long()> start_nvml(const fs::path& driver, const std::string& uuid) {
   int (*init)() = nullptr;
   int (*find_device)(const char*, void**) = nullptr;

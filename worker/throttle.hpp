@@ -11,10 +11,11 @@ namespace autotune::tuner {
 /// Asks NVML, which it starts on a thread of its own, whether heat or a power fault is slowing a GPU.
 class ThrottleWatch {
  public:
-  /// `driver` serves as NVML if it has NVML's functions. `uuid` is Device::uuid.
+  /// If the library `driver` has NVML's functions, it is used in place of NVML. `uuid` is Device::uuid.
   ThrottleWatch(const fs::path& driver, const std::string& uuid);
 
-  /// Such as "thermal slowdown". None where NVML is absent, does not know, or is slow to start.
+  /// Returns reasons such as "thermal slowdown". There are none if NVML is absent, does not know the GPU, or
+  /// is slow to start.
   [[nodiscard]] std::vector<std::string> reasons() const;
 
  private:

@@ -4,9 +4,9 @@
 
 namespace autotune::tuner {
 
-/// Refuses TOML that toml++ 3.3 cannot take. It recurses for each part of a dotted key, it searches a plain
-/// list of the tables that such keys and headers made, and its test for white space is undefined for many
-/// letters beyond ASCII. Other mistakes are left to it.
+/// Throws an input Error for TOML that would crash or stall toml++ 3.3, and leaves other mistakes to toml++.
+/// That library recurses for each part of a dotted key, takes quadratic time in the number of tables, and has
+/// undefined behaviour when it tests many letters beyond ASCII for white space.
 void check_toml_shape(std::string_view text, std::string_view file);
 
 }  // namespace autotune::tuner
