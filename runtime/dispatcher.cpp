@@ -24,8 +24,8 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
       reads_alignments_(reads_alignments(program.spec())),
       prepares_buffers_(std::ranges::any_of(program.spec().arguments,
                                             [](const tuner::Argument& argument) {
-                                              return argument.symbol ||
-                                                     argument.access == tuner::Access::partial_sums;
+                                              return argument.is_symbol() ||
+                                                     argument.access() == tuner::Access::partial_sums;
                                             })),
       signature_(program.spec()),
       program_(std::move(program)),
@@ -209,11 +209,11 @@ void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_c
   auto symbol = variant.loaded().symbols.begin();
   for (const auto& [index, length] : size_class.footprints.lengths()) {
     const tuner::Argument& argument = program_.spec().arguments[index];
-    const auto bytes = static_cast<std::size_t>(length.integer(call.sizes()) * argument.type.bytes());
+    const auto bytes = static_cast<std::size_t>(length.integer(call.sizes()) * argument.array->type.bytes());
     // A variant with fewer blocks than the last one would leave that one's sums behind.
-    if (argument.access == tuner::Access::partial_sums && bytes > 0)
+    if (argument.access() == tuner::Access::partial_sums && bytes > 0)
       driver.check(driver.set_bytes(call.words[index], 0, bytes, stream), "clearing partial sums");
-    if (!argument.symbol) continue;
+    if (!argument.is_symbol()) continue;
     if (bytes > symbol->bytes)
       fail_input("{}: the symbol '{}' needs {} bytes, but the source declares it with {}", argument.origin,
                  argument.name, bytes, symbol->bytes);

@@ -20,10 +20,10 @@ Footprints::Footprints(const tuner::Binding& binding) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const tuner::Argument& argument = arguments[i];
     if (!argument.is_buffer()) continue;
-    Buffer buffer{static_cast<std::uint64_t>(argument.type.bytes()), static_cast<std::uint16_t>(i),
+    Buffer buffer{static_cast<std::uint64_t>(argument.array->type.bytes()), static_cast<std::uint16_t>(i),
                   static_cast<std::uint16_t>(lengths_.size()), kByFormula};
-    if (const auto product =
-            lengths_.emplace_back(i, specialise(*argument.size)).second.product(buffer.sizes.size())) {
+    if (const auto product = lengths_.emplace_back(i, specialise(argument.array->extents[0]))
+                                 .second.product(buffer.sizes.size())) {
       buffer.bytes *= static_cast<std::uint64_t>(product->factor);
       buffer.count = static_cast<std::uint8_t>(product->slots.size());
       std::ranges::copy(product->slots, buffer.sizes.begin());

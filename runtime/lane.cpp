@@ -47,10 +47,11 @@ Lane::Lane(const tuner::Binding& binding, const tuner::Guard& guard) {
     const std::int64_t divisor = envelope->trait_divisors[i];
     // A null buffer makes a call unusual, and the Signature has refused one that is not aligned to its type.
     const bool may_be_zero = traits[i].is_alignment() || envelope->trait_may_be_zero[i] != 0;
-    if (may_be_zero && divisor == (traits[i].is_alignment() ? argument.type.alignment() : 1)) continue;
+    if (may_be_zero && divisor == (traits[i].is_alignment() ? traits[i].type.alignment() : 1)) continue;
     const bool only_zero = divisor == 0 && !traits[i].is_alignment();
-    open_ &= !argument.is_struct && add(false, traits[i].argument, only_zero ? 1 : divisor,
-                                        may_be_zero ? 0 : 1, only_zero ? 0 : UINT64_MAX);
+    open_ &= (traits[i].is_alignment() || argument.scalar() != nullptr) &&
+             add(false, traits[i].argument, only_zero ? 1 : divisor, may_be_zero ? 0 : 1,
+                 only_zero ? 0 : UINT64_MAX);
   }
 }
 

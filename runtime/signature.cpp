@@ -44,18 +44,16 @@ Signature::Signature(const tuner::Spec& spec)
     : size_count_(spec.size_names.size()), kernel_(spec.name), size_names_(spec.size_names) {
   std::vector<bool> carried(size_count_);
   for (const tuner::Argument& argument : spec.arguments) {
-    Slot slot{.name = "'" + argument.name + "'",
-              .bytes = argument.bytes,
-              .written = argument.written(),
-              .texture = argument.texture.has_value()};
+    Slot slot{.name = "'" + argument.name + "'", .bytes = argument.bytes, .written = argument.written()};
     if (argument.is_buffer()) {
       slot.kind = Slot::Kind::buffer;
-      slot.type = argument.type;
+      slot.type = argument.array->type;
       for (std::size_t i = 0; i < size_names_.size(); ++i)
-        if (trimmed(argument.size->text()) == size_names_[i]) slot.length_is = i;
-    } else if (!argument.is_struct && argument.fields[0].type.lanes == 1) {
+        if (trimmed(argument.array->extents[0].text()) == size_names_[i]) slot.length_is = i;
+    } else if (const auto number = argument.number()) {
       slot.kind = Slot::Kind::number;
-      slot.type = argument.fields[0].type;
+      slot.type = number->type;
+      slot.description = number->description;
     }
     for (const tuner::Field& field : argument.fields)
       if (field.carries) slot.carriers.push_back({*field.carries, field.type.scalar, field.offset});
@@ -77,6 +75,7 @@ Signature::Signature(std::string kernel, const std::vector<jit::KernelParameter>
       if (slot.type && slot.type->scalar.bytes == 1) slot.type.reset();  // Bytes stand for any memory.
     } else if (slot.type && slot.type->lanes == 1) {
       slot.kind = Slot::Kind::number;
+      slot.description = "a scalar " + slot.type->name();
     }
     add(std::move(slot));
   }
@@ -119,10 +118,8 @@ Bits Signature::pack_number(const Slot& slot, const Arg& arg) const {
   const bool is_unsigned = arg.kind == AUTOTUNE_ARG_UINT || arg.kind == AUTOTUNE_ARG_ADDRESS;
   if (arg.kind == AUTOTUNE_ARG_FLOAT && type.family == Scalar::floating)
     return tuner::encode_float(type, arg.value.real);
-  if (arg.kind != AUTOTUNE_ARG_INT && !is_unsigned && slot.texture)
-    refuse(slot, fmt::format("must be a cudaTextureObject_t, which is an integer, and is {}", describe(arg)));
   if (arg.kind != AUTOTUNE_ARG_INT && !is_unsigned)
-    refuse(slot, fmt::format("must be a scalar {}, and is {}", slot.type->name(), describe(arg)));
+    refuse(slot, fmt::format("must be {}, and is {}", slot.description, describe(arg)));
   if (is_unsigned && arg.value.integer < 0) {  // 2^63 or more.
     if (type.family == Scalar::unsigned_integer && type.bytes == 8)
       return static_cast<Bits>(arg.value.integer);

@@ -58,7 +58,7 @@ class Signature {
     std::optional<tuner::Type> type;
     std::int64_t bytes = 0;
     bool written = false;
-    bool texture = false;  ///< The number is a texture object's handle.
+    std::string description;  ///< Of a number. It completes "the argument must be ...".
     std::uint8_t element = AUTOTUNE_ANY;
     std::uint64_t alignment_mask = 0;
     std::vector<Carrier> carriers;

@@ -23,12 +23,8 @@ bool Dispatcher::tuned(const tuner::Binding& binding) const {
 /// A deployed application need not have the data files that its winners were tuned on.
 bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
   const tuner::Spec& spec = program_.spec();
-  const auto is_missing = [](const tuner::Fill& fill) {
-    return !fill.file.empty() && !fs::exists(fill.file);
-  };
-  if (!tuner::reads_files(spec) || std::ranges::any_of(spec.arguments, [&](const tuner::Argument& argument) {
-        return is_missing(argument.fill) || is_missing(argument.expected);
-      }))
+  const std::vector<fs::path> files = spec.data_files();
+  if (files.empty() || !std::ranges::all_of(files, [](const fs::path& file) { return fs::exists(file); }))
     return false;
   return !tuner::Selector(*present_knowledge(), binding).tuned_on(tuner::file_data_name(spec));
 }

@@ -77,13 +77,11 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
     conditions_.emplace_back(std::move(condition));
   if (guarded_ && proposal_.role < Proposal::Role::reference) lane_ = Lane(binding, *proposal_.guard);
 
-  const tuner::LaunchRules& rules = proposal_.launch_rules(spec);
+  const tuner::LaunchRules& rules = proposal_.step(spec).launch;
   fixed_.cooperative = rules.cooperative;
-  const std::array all{&rules.block[0],   &rules.block[1],   &rules.block[2], &rules.cluster[0],
-                       &rules.cluster[1], &rules.cluster[2], &rules.shared,   &rules.grid[0],
-                       &rules.grid[1],    &rules.grid[2]};
+  const auto all = rules.all();
   for (std::size_t i = 0; i < all.size(); ++i) {
-    Expression left = specialise(*all[i]);
+    Expression left = specialise(all[i]);
     if (left.constant())
       number_of(fixed_, i) = left.integer({});
     else
@@ -126,7 +124,7 @@ void Variant::load(Services& services, const tuner::Program& program, const jit:
     auto [binary, kernel] = services.build(recipe, device, context, proposal_.compiler);
     failure_.note(binary);
     if (binary.ok()) {
-      tuner::check_signature(program.spec(), recipe.kernel, binary);
+      tuner::check_signature(program.spec(), proposal_.step(program.spec()), binary);
       Loaded& loaded = *kernel;
       if (within_limits(loaded.resources)) {
         const bool fixed = block_rules_.empty();

@@ -24,7 +24,7 @@ Buffers::Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workloa
     Written& buffer = written_.emplace_back(Written{&view});
     if (!view.poisoned && !view.summed) keep_initial(buffer);
   }
-  for (const Sampled& texture : workload_.textures) make_texture(texture);
+  for (const MadeObject& object : workload_.objects) make_object(object);
   for (Passed& parameter : workload_.parameters) {
     if (parameter.bytes.empty()) {
       const CUdeviceptr address = span_of(workload_.views[parameter.view]).address;
@@ -96,19 +96,13 @@ void Buffers::refill(const View& view) {
   prober_.fill(view.refill, span_of(view), seed, extremes_);
 }
 
-void Buffers::make_texture(const Sampled& texture) {
-  jit::DeviceMemory texels(prober_.driver(), texture.layout.bytes());
-  prober_.fill(texture.contents, texels.span());
-  try {
-    const CUtexObject handle =
-        textures_.emplace_back(prober_.driver(), texture.layout, std::move(texels)).handle();
-    workload_.parameters[texture.parameter].bytes.assign(reinterpret_cast<const char*>(&handle),
-                                                         sizeof handle);
-  } catch (const jit::DriverError& error) {
-    if (error.code() != CUDA_ERROR_INVALID_VALUE) throw;
-    fail_input("the GPU refuses the texture '{}' of {} texels, so make it smaller: {}", texture.name,
-               fmt::join(texture.layout.extents, " x "), error.what());
-  }
+void Buffers::make_object(const MadeObject& object) {
+  jit::DeviceMemory array(prober_.driver(), jit::bytes_of(object.layout));
+  prober_.fill(object.contents, array.span());
+  const auto make = [&](const auto& layout) {
+    return layout.make(prober_.driver(), std::move(array), object.name);
+  };
+  workload_.parameters[object.parameter].bytes = objects_.emplace_back(std::visit(make, object.layout)).first;
 }
 
 void Buffers::keep_initial(Written& buffer) {
@@ -154,12 +148,12 @@ void Buffers::use_phase(std::size_t phase) {
 bool Buffers::signed_by_default() const {
   const auto is_signed = [](const Contents& contents) { return contents.ordinary && contents.low < 0; };
   return std::ranges::any_of(workload_.views, is_signed, &View::refill) ||
-         std::ranges::any_of(workload_.textures, is_signed, &Sampled::contents);
+         std::ranges::any_of(workload_.objects, is_signed, &MadeObject::contents);
 }
 
 bool Buffers::inputs_are_constant() {
   const auto is_input = [](const View& view) { return !view.written && view.count > 1; };
-  if (!workload_.textures.empty() || std::ranges::none_of(workload_.views, is_input)) return false;
+  if (!workload_.objects.empty() || std::ranges::none_of(workload_.views, is_input)) return false;
   return std::ranges::all_of(workload_.views, [&](const View& view) {
     return !is_input(view) || (!view.refill.ordinary && prober_.survey(elements_of(view)).different == 0);
   });

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <list>
 #include <map>
 
-#include "jit/cuda/texture.hpp"
 #include "tuner/measure/protocol.hpp"
 #include "worker/arena.hpp"
 #include "worker/prober.hpp"
@@ -78,7 +76,7 @@ class Buffers {
   void place_region(std::size_t region, KeptFiles& kept);
   void seal_region(std::size_t region, jit::DeviceSpan guarded);
   void refill(const View& view);
-  void make_texture(const Sampled& texture);
+  void make_object(const MadeObject& object);
   void keep_initial(Written& buffer);
 
   Prober& prober_;
@@ -86,7 +84,7 @@ class Buffers {
   Workload workload_;
   bool extremes_;
   std::vector<jit::DeviceSpan> regions_;
-  std::list<jit::Texture> textures_;
+  std::vector<jit::MadeHandle> objects_;
   std::vector<Written> written_;
   std::vector<Seal> seals_;
   std::vector<void*> arguments_;

@@ -83,9 +83,9 @@ Done GpuService::answer(const Stage& request) {
       return region.contents.path == std::get<0>(kept.first);
     });
   });
-  // A texture is made from a copy of its texels.
+  // An object, such as a texture, may be made from a copy of its array.
   std::uint64_t fixed = 0;
-  for (const Sampled& texture : request.workload.textures) fixed += 2 * texture.layout.bytes();
+  for (const MadeObject& object : request.workload.objects) fixed += 2 * jit::bytes_of(object.layout);
   for (const Region& region : request.workload.regions)
     fixed += staging.keep_files && region.contents.kind == Contents::Kind::file ? region.bytes : 0;
   limit_arena(fixed, stack_bytes_);

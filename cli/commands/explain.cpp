@@ -77,8 +77,8 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
   std::vector<Row> rows;
   if (const auto& choice = found.choice) {
     rows = {
-        {"runs",
-         choice->origin == Origin::reference ? spec.reference : tuner::config_text(spec, choice->config)},
+        {"runs", choice->origin == Origin::reference ? spec.reference_step().kernel
+                                                     : tuner::config_text(spec, choice->config)},
         {"origin", fmt::format("{}: {}", text_of(choice->origin).name, text_of(choice->origin).meaning)},
         {"binary", found.has_binary ? "in the cache" : "not in the cache, so the first launch compiles it"}};
     if (const auto& key = choice->tuned_at)

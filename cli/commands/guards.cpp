@@ -88,7 +88,7 @@ tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding)
     const std::int64_t alignment = alignment_from(value, text);
     for (std::size_t i = 0; i < traits.size(); ++i) {
       if (!traits[i].is_alignment() || (!for_all && traits[i].name != name)) continue;
-      const std::int64_t least = binding.spec().arguments[traits[i].argument].type.alignment();
+      const std::int64_t least = traits[i].type.alignment();
       if (!for_all && alignment < least)
         fail_input("--alignment {}: the type of '{}' needs {} bytes", text, name, least);
       at.traits[i] = std::max(alignment, least);

@@ -8,24 +8,18 @@
 namespace autotune::cli {
 namespace {
 
-/// A buffer's size is left out if its expression is longer than `longest_size`.
-std::string argument_text(const tuner::Argument& argument, std::size_t longest_size = SIZE_MAX) {
-  if (argument.texture) return fmt::format("texture<{}> {}", argument.type.name(), argument.name);
-  if (!argument.is_buffer())
-    return fmt::format("{} {}", argument.is_struct ? "struct" : argument.fields[0].type.name(),
-                       argument.name);
-  const std::string& size = argument.size->text();
-  return fmt::format("{}{} {}[{}]",
-                     argument.is_output() ? ""
-                     : argument.written() ? "scratch "
-                                          : "const ",
-                     argument.type.name(), argument.name, size.size() <= longest_size ? size : "...");
+/// The declaration of `argument`, without the expression of its size if that is long.
+std::string short_declaration(const tuner::Argument& argument) {
+  constexpr std::size_t kLongestSize = 24;
+  const std::string text = argument.declaration();
+  const std::size_t bracket = std::min(text.find('['), text.size());
+  return text.size() - bracket > kLongestSize + 2 ? text.substr(0, bracket) + "[...]" : text;
 }
 
 json::object kernel_json(const tuner::Spec& spec) {
   json::array arguments;
   json::object parameters, derived;
-  for (const tuner::Argument& argument : spec.arguments) arguments.emplace_back(argument_text(argument));
+  for (const tuner::Argument& argument : spec.arguments) arguments.emplace_back(argument.declaration());
   for (const tuner::Parameter& parameter : spec.parameters)
     parameters[parameter.name] = parameter.values.text();
   for (const auto& [name, text] : spec.derived) derived[name] = text;
@@ -40,7 +34,7 @@ json::object kernel_json(const tuner::Spec& spec) {
 
 /// The list packs its items into lines. A kernel that is shown `in_full` has a line for each.
 void print_kernel(Terminal& terminal, const tuner::Spec& spec, bool in_full) {
-  constexpr std::size_t kLongestSize = 24, kWidth = 90;
+  constexpr std::size_t kWidth = 90;
   std::vector<Row> rows;
   std::string_view last_label;
   const auto add = [&](std::string_view label, const std::string& item) {
@@ -52,7 +46,7 @@ void print_kernel(Terminal& terminal, const tuner::Spec& spec, bool in_full) {
       rows.back()[1] += ' ' + item;
   };
   for (const tuner::Argument& argument : spec.arguments)
-    add("arguments", argument_text(argument, in_full ? SIZE_MAX : kLongestSize));
+    add("arguments", in_full ? argument.declaration() : short_declaration(argument));
   if (!spec.size_names.empty()) add("problem", tuner::sizes_text(spec, spec.default_sizes));
   for (const auto& [name, value] : spec.constants) add("constants", fmt::format("{}={}", name, value.repr()));
   if (in_full) {

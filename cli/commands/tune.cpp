@@ -122,10 +122,7 @@ std::vector<fs::path> inputs_of(const Invocation& call, const tuner::Program& pr
   std::vector<fs::path> inputs{call.text("operand")};
   for (const std::string& prior : call.texts("prior")) inputs.emplace_back(prior);
   for (const auto& source : program.bundle().files) inputs.emplace_back(source.first);
-  for (const tuner::Argument& argument : program.spec().arguments) {
-    inputs.push_back(argument.fill.file);
-    inputs.push_back(argument.expected.file);
-  }
+  for (const fs::path& file : program.spec().data_files()) inputs.push_back(file);
   return inputs;
 }
 

@@ -44,9 +44,9 @@ void report(const Invocation& call, const tuner::Binding& binding, const tuner::
   }
   call.terminal.line(heading(spec, binding.sizes(), binding.device()));
   if (now.choice)
-    call.terminal.table(
-        {{"runs", now.choice->origin == Origin::reference ? "the reference kernel " + spec.reference
-                                                          : tuner::config_text(spec, now.choice->config)}});
+    call.terminal.table({{"runs", now.choice->origin == Origin::reference
+                                      ? "the reference kernel " + spec.reference_step().kernel
+                                      : tuner::config_text(spec, now.choice->config)}});
   print_guards(call.terminal, spec, findings.guards);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
+
 namespace autotune::jit {
 namespace {
 
@@ -79,6 +81,18 @@ CUDA_RESOURCE_DESC Texture::store(const TextureLayout& layout, DeviceMemory texe
   check(driver_.copy_3d(&copy, nullptr));
   check(driver_.stream_synchronize(nullptr));
   return resource;
+}
+
+MadeHandle TextureLayout::make(const Driver& driver, DeviceMemory texels, const std::string& name) const {
+  try {
+    const auto texture = std::make_shared<Texture>(driver, *this, std::move(texels));
+    const CUtexObject handle = texture->handle();
+    return {{reinterpret_cast<const char*>(&handle), sizeof handle}, texture};
+  } catch (const DriverError& error) {
+    if (error.code() != CUDA_ERROR_INVALID_VALUE) throw;
+    fail_input("the GPU refuses the texture '{}' of {} texels, so make it smaller: {}", name,
+               fmt::join(extents, " x "), error.what());
+  }
 }
 
 }  // namespace autotune::jit

@@ -2,10 +2,18 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace autotune::jit {
+
+class DeviceMemory;
+struct Driver;
+
+/// The bytes that a kernel gets for an object of the driver's, and the object that keeps them valid.
+using MadeHandle = std::pair<std::string, std::shared_ptr<void>>;
 
 /// Where a texture's texels lie, and how they are read.
 struct Sampling {
@@ -37,6 +45,14 @@ struct TextureLayout {
     return extent(0) * static_cast<std::uint64_t>(channel_bytes * channels);
   }
   [[nodiscard]] std::uint64_t bytes() const { return row_bytes() * extent(1) * extent(2); }
+
+  [[nodiscard]] MadeHandle make(const Driver& driver, DeviceMemory texels, const std::string& name) const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    auto& [array, interpolated, address, normalized, as_float] = sampling;
+    archive(extents, channel, channel_bytes, channels, array, interpolated, address, normalized, as_float);
+  }
 };
 
 }  // namespace autotune::jit

@@ -5,9 +5,9 @@
 #include <stdexcept>
 
 #include "base/fail.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/formats/manifest.hpp"
 #include "tuner/formats/npy.hpp"
-#include "tuner/formats/readers.hpp"
 #include "tuner/results/read.hpp"
 #include "tuner/search/space.hpp"
 
@@ -40,13 +40,13 @@ inline void use_spec(const Spec& spec) {
   const Point point = space.default_point();
   if (!space.contains(point)) throw std::logic_error("the default lies outside the space");
   if (!spec.defect.empty()) return;
-  static_cast<void>(binding.fit(spec.launch, space.config(point)));
+  static_cast<void>(binding.fit(spec.step.launch, space.config(point)));
   for (const Argument& argument : spec.arguments)
     if (argument.is_buffer()) static_cast<void>(binding.elements(argument));
 }
 
-inline void toml_spec(const std::string& text) { use_spec(read_toml_spec(text, "fuzz.toml", {})); }
-inline void t1_spec(const std::string& text) { use_spec(read_t1_spec(text, "fuzz.json")); }
+inline void toml_spec(const std::string& text) { use_spec(parse_spec(text, "fuzz.toml", {})); }
+inline void t1_spec(const std::string& text) { use_spec(parse_spec(text, "fuzz.json")); }
 inline void manifest(const std::string& text) { parse_manifest(text, "fuzz.toml"); }
 
 inline void results(const std::string& bytes) {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <set>
 
-#include "tuner/formats/readers.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/search/time_model.hpp"
 
 namespace autotune::tuner {
@@ -18,7 +18,7 @@ class GuidedSearch : public testing::Test {
     std::string text =
         "kernel = 'k'\nconstraints = ['" + constraint + "']\n[launch]\nblock = 1\ngrid = 1\n[params]\n";
     for (int i = 0; i < count; ++i) text += "P" + std::to_string(i) + " = 'range(1, 11)'\n";
-    spec_ = read_toml_spec(text, "bowl.toml", {});
+    spec_ = parse_spec(text, "bowl.toml", {});
     space_.emplace(Binding(spec_, jit::absent_device("sm_90"), {}));
   }
 
@@ -140,9 +140,9 @@ TEST_F(GuidedSearch, WaitsForANeighbourOfTheBestButNotForAFarPoint) {
 }
 
 TEST(Features, StepsGoBySizeAndNotByTheOrderOfAList) {
-  const Spec spec = read_toml_spec(
-      "kernel = 'k'\n[launch]\nblock = 1\ngrid = 1\n[params]\nA = [256, 64, 128]\nB = ['x', 'y']", "k.toml",
-      {});
+  const Spec spec =
+      parse_spec("kernel = 'k'\n[launch]\nblock = 1\ngrid = 1\n[params]\nA = [256, 64, 128]\nB = ['x', 'y']",
+                 "k.toml", {});
   const Features features(Space(Binding(spec, jit::absent_device("sm_90"), {})), {});
   EXPECT_EQ(features.steps({0, 0}, {2, 0}), 1);
   EXPECT_EQ(features.steps({0, 0}, {1, 1}), 3);

@@ -100,8 +100,8 @@ TEST(Programs, ASourceMayDefineItsOwnElementTypes) {
       "__global__ void axpy(int n, float a, const float16* x, float16* y) {}";
   const Program program = program_in(folder, edited(kAxpy, "T = \"float\"", "T = 'float16'"), source);
   const jit::Binary binary = compiled(recipe_of(program, {1, 64}));
-  EXPECT_NO_THROW(check_signature(program.spec(), "axpy", binary));
-  EXPECT_REFUSED(check_signature(axpy_with("T = \"float\"", "T = 'bfloat16'"), "axpy", binary),
+  EXPECT_NO_THROW(check_signature(program.spec(), {"axpy"}, binary));
+  EXPECT_REFUSED(check_signature(axpy_with("T = \"float\"", "T = 'bfloat16'"), {"axpy"}, binary),
                  "the types differ");
 }
 
@@ -139,13 +139,13 @@ TEST(Programs, ArgumentsMustMatchTheCompiledKernel) {
   Scratch folder;
   const jit::Binary binary = compiled(recipe_of(program_in(folder, kAxpy), {1, 64}));
   const auto check = [&](const char* from, const char* to) {
-    check_signature(axpy_with(from, to), "axpy", binary);
+    check_signature(axpy_with(from, to), {"axpy"}, binary);
   };
   EXPECT_NO_THROW(check("int32", "uint32"));
   EXPECT_REFUSED(check("int32", "int64"), "parameter 1 of axpy is int: 8 bytes against 4");
   EXPECT_REFUSED(check("int32", "float"), "the types differ");
   EXPECT_REFUSED(check("T = \"float\"", "T = 'double'"),
-                 "axpy.toml:7: args[2]: the argument 'x' is a buffer of float64");
+                 "axpy.toml:7: args[2]: the argument 'x' is `const float64 x[n]`");
   EXPECT_REFUSED(check("\"T\", size = \"n\"", "'int64', value = 1"), "a pointer needs a buffer");
   EXPECT_REFUSED(check("size = \"n\"", "size = 1, access = 'out'"), "cannot write to it");
   EXPECT_REFUSED(check("size = \"n\"", "size = 1, access = 'scratch'"), "cannot write to it");

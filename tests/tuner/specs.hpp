@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/base/checks.hpp"
-#include "tuner/formats/readers.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/problem/binding.hpp"
 
 namespace autotune::tuner {
@@ -28,7 +28,7 @@ block = "BLOCK"
 grid = "ceil_div(n, BLOCK * UNROLL)"
 )toml";
 
-inline Spec toml(const std::string& text) { return read_toml_spec(text, "axpy.toml", {}); }
+inline Spec toml(const std::string& text) { return parse_spec(text, "axpy.toml", {}); }
 inline Spec axpy_with(std::string_view from, std::string_view to) { return toml(edited(kAxpy, from, to)); }
 
 /// A spec with nothing but a space: the items of `constraints`, and the lines of [params].

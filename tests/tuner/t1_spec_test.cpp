@@ -18,19 +18,19 @@ constexpr const char* kT1 = R"json({"ConfigurationSpace": {
     {"Name": "f", "Type": "float", "MemoryType": "Vector", "Size": 9, "MemType": "Constant"}]}})json";
 
 Spec t1_with(std::string_view from, std::string_view to) {
-  return read_t1_spec(edited(kT1, from, to), "k.json");
+  return parse_spec(edited(kT1, from, to), "k.json");
 }
-jit::Extent grid_of(const Spec& spec) { return on_sm90(spec).fit(spec.launch, {32, 2}).geometry.grid; }
+jit::Extent grid_of(const Spec& spec) { return on_sm90(spec).fit(spec.step.launch, {32, 2}).geometry.grid; }
 
 TEST(T1Spec, ReadsTheSpaceAndTheArguments) {
-  const Spec spec = read_t1_spec(kT1, "k.json");
+  const Spec spec = parse_spec(kT1, "k.json");
   ASSERT_EQ(spec.defect, "");
   const Space space(on_sm90(spec));
   EXPECT_EQ(space.size(), 5U);
   EXPECT_EQ(config_text(spec, space.config(space.default_point())), "bx=32 tile=1");
   EXPECT_EQ(on_sm90(spec).elements(spec.arguments[0]), 2000);
-  EXPECT_EQ(spec.arguments[0].access, Access::out);
-  EXPECT_TRUE(spec.arguments[1].symbol && spec.arguments[1].passed && !spec.arguments[1].written());
+  EXPECT_EQ(spec.arguments[0].access(), Access::out);
+  EXPECT_TRUE(spec.arguments[1].is_symbol() && spec.arguments[1].passed && !spec.arguments[1].written());
 }
 
 TEST(T1Spec, ADefaultInQuotesIsTheSameDefault) {
@@ -46,19 +46,19 @@ TEST(T1Spec, ADefaultOutsideItsValuesIsRefusedWhereThereIsAChoice) {
 
 TEST(T1Spec, AMisspeltWordIsNotTakenForAnother) {
   const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");
-  EXPECT_HAS(read_t1_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpneCL)"), "k.json").defect,
+  EXPECT_HAS(parse_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpneCL)"), "k.json").defect,
              "did you mean 'OpenCL'?");
   EXPECT_HAS(t1_with(R"("X": "bx")", R"("XX": "bx")").defect, "did you mean 'X'?");
   EXPECT_HAS(t1_with("WriteOnly", "WriteOnyl").defect, "did you mean 'WriteOnly'?");
 }
 
 TEST(T1Spec, ReadsEachDialectOfLaunchSize) {
-  EXPECT_EQ(grid_of(read_t1_spec(kT1, "k.json")), (jit::Extent{16, 7, 1}));
+  EXPECT_EQ(grid_of(parse_spec(kT1, "k.json")), (jit::Extent{16, 7, 1}));
   const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");
-  EXPECT_EQ(grid_of(read_t1_spec(ktt, "k.json")), (jit::Extent{640, 1, 1}));
-  EXPECT_EQ(grid_of(read_t1_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpenCL)"), "k.json")),
+  EXPECT_EQ(grid_of(parse_spec(ktt, "k.json")), (jit::Extent{640, 1, 1}));
+  EXPECT_EQ(grid_of(parse_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpenCL)"), "k.json")),
             (jit::Extent{20, 1, 1}));
-  EXPECT_EQ(grid_of(read_t1_spec(edited(ktt, R"("GlobalSize": {"X": "640"},)", ""), "k.json")),
+  EXPECT_EQ(grid_of(parse_spec(edited(ktt, R"("GlobalSize": {"X": "640"},)", ""), "k.json")),
             (jit::Extent{32, 7, 1}));
 }
 
@@ -74,7 +74,7 @@ TEST(T1Spec, MistakesHaveAPlaceAndACause) {
   EXPECT_REFUSED(t1_with("Conditions", "Condition"), "did you mean 'Conditions'?");
   EXPECT_REFUSED(t1_with("bx * tile", "by * tile"), "k.json: ConfigurationSpace.Conditions[0].Expression");
   EXPECT_REFUSED(t1_with("\"tile\"", "\"bx\""), "'bx' already stands for");
-  EXPECT_REFUSED(read_t1_spec("{}", "k.json"), "no T1 problem");
+  EXPECT_REFUSED(parse_spec("{}", "k.json"), "no T1 problem");
 }
 
 TEST(T1Spec, PublishedSpacesHaveTheCountsThatPythonGives) {

@@ -141,8 +141,8 @@ bool arrange(const Spec& spec, const Case& wanted, Workload& workload) {
           place(region, value == 0 ? kSnug : value, value > 0 && value < 16 ? misaligned++ : 0);
   }
   return std::ranges::all_of(traits, [&](const Trait& trait) {
-    return !trait.is_alignment() || alignment_in(workload, workload.views[indices[trait.argument]]) >=
-                                        spec.arguments[trait.argument].type.alignment();
+    return !trait.is_alignment() ||
+           alignment_in(workload, workload.views[indices[trait.argument]]) >= trait.type.alignment();
   });
 }
 
@@ -160,11 +160,9 @@ std::string real_data_name(const Workload& workload) {
 }
 
 std::string file_data_name(const Spec& spec) {
-  if (!reads_files(spec)) return {};
+  if (spec.data_files().empty()) return {};
   cache::KeyBuilder key("file data 2");
-  for (const Argument& argument : spec.arguments)
-    for (const Fill* fill : {&argument.fill, &argument.expected})
-      if (!fill->file.empty()) add_file(key.add("file", argument.name), fill->file.string(), 0, UINT64_MAX);
+  for (const fs::path& file : spec.data_files()) add_file(key.add("file", ""), file.string(), 0, UINT64_MAX);
   return std::string(kFileData) + key.finish();
 }
 

@@ -66,24 +66,24 @@ bool Checker::allows(const Config& config, const Case& wanted) const {
 }
 
 bool Checker::is_the_reference(const Config& config) const {
-  return spec().reference.empty() && stand_ins_.empty() && config == stated_default(bind(own_));
+  return !spec().reference && stand_ins_.empty() && config == stated_default(bind(own_));
 }
 
 Config Checker::reference_for(const Config* config, const Case& at) const {
-  if (!spec().reference.empty()) return stand_ins_.empty() ? default_ : stand_ins_.front();
+  if (spec().reference) return stand_ins_.empty() ? default_ : stand_ins_.front();
   if (stand_ins_.empty()) return at == own_ ? default_ : default_config(bind(at));
   return config != nullptr && *config == stand_ins_.front() ? stand_ins_.back() : stand_ins_.front();
 }
 
 std::optional<Launch> Checker::launch_of(const Config& config, const Case& at, bool as_reference) {
   const Binding binding = bind(at);
-  const bool dedicated = as_reference && !spec().reference.empty();
+  const bool dedicated = as_reference && spec().reference.has_value();
   if (!dedicated && !binding.allows(config)) return std::nullopt;
   const Program& program = tools_.program;
   const jit::Recipe recipe =
       dedicated ? program.reference_recipe(binding, config) : program.recipe(binding, config);
   Trial unused;
-  return prepare_launch(tools_.gpu, binding, dedicated ? spec().reference_launch : spec().launch,
+  return prepare_launch(tools_.gpu, binding, dedicated ? spec().reference_step().launch : spec().step.launch,
                         {config, tools_.builder.build_now(recipe)}, unused);
 }
 
@@ -136,7 +136,7 @@ bool Checker::needs_default(const Case& at) const {
       return here >= there && (here & -here) <= (there & -there);
     });
   };
-  return !stand_ins_.empty() && spec().reference.empty() && !subject_.workload.has_expected() &&
+  return !stand_ins_.empty() && !spec().reference && !subject_.workload.has_expected() &&
          at.sizes != own_.sizes && std::ranges::none_of(default_faults_, is_as_hard);
 }
 
@@ -276,7 +276,7 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
   Case wanted = described_case(binding);
   const std::vector<Trait> traits = traits_of(spec());
   for (std::size_t i = 0; misaligned && i < traits.size(); ++i)
-    if (traits[i].is_alignment()) wanted.traits[i] = spec().arguments[traits[i].argument].type.alignment();
+    if (traits[i].is_alignment()) wanted.traits[i] = traits[i].type.alignment();
   if (binding.work(config) == Work::none || !bind(wanted).allows(config)) {
     tools_.logbook.add(config, {wanted, Method::listed, listed_data_});  // So that it is not asked for again.
     return {};
@@ -291,9 +291,9 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
   const std::string where =
       fmt::format("at {}{}", sizes_text(spec(), sizes), misaligned ? " with misaligned buffers" : "");
   if (found.result == Result::reference_failed && !found.check.reason.empty()) {
-    if (!spec().reference.empty())
-      fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin, spec().reference, where,
-                 found.check.reason);
+    if (spec().reference)
+      fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin,
+                 spec().reference_step().kernel, where, found.check.reason);
     fail_input(
         "{}: verify.problems: the default configuration cannot run {} ({}), so nothing can be checked there; "
         "name a verify.reference",

@@ -105,7 +105,8 @@ void Checker::choose_data() {
   // A caller's data may be weak in ways that do not show, as where half of it is zeros, so it is never alone.
   if (subject_.real() || subject_.workload.has_expected()) fills_ = Fills::other_floats;
   for (const Fills fills : {Fills::other_floats, Fills::other_numbers}) {
-    if (!own_data_.empty() && !(subject_.real() && fills == Fills::other_floats && !reads_files(spec())))
+    if (!own_data_.empty() &&
+        !(subject_.real() && fills == Fills::other_floats && spec().data_files().empty()))
       return;
     Prepared other = *own;
     other.data = "";

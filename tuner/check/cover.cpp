@@ -38,7 +38,7 @@ class Coverer {
     for (const Gap& gap : gaps)
       if (cover_.configs.size() <= kMostFallbacks) fill(gap, faults);
     // Where the others cannot run the default does, and a reference kernel can tell whether it may.
-    if (!gaps.empty() && !checker_.spec().reference.empty() &&
+    if (!gaps.empty() && checker_.spec().reference.has_value() &&
         std::ranges::count(cover_.configs, default_) == 0 && known_failure(checker_, default_) == nullptr &&
         checker_.check_own(default_).passed())
       Explorer(checker_, default_, options_.thorough).explore();

@@ -57,9 +57,7 @@ void Explorer::apply_learnt(Case& wanted) const {
   }
 }
 
-std::int64_t Explorer::element_alignment(std::size_t trait) const {
-  return spec_.arguments[traits_[trait].argument].type.alignment();
-}
+std::int64_t Explorer::element_alignment(std::size_t trait) const { return traits_[trait].type.alignment(); }
 
 /// An alignment of 0 leaves that buffer as it usually is.
 Attempt Explorer::try_alignments(const std::vector<std::int64_t>& alignments) {

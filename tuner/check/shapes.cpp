@@ -120,13 +120,11 @@ std::optional<Bulk> bulk_of(const Binding& binding) {
   Bulk bulk;
   try {
     for (const Argument& argument : binding.spec().arguments) {
-      if (!argument.is_buffer() && !argument.texture) continue;
-      double elements = argument.is_buffer() ? static_cast<double>(binding.elements(argument)) : 1;
-      if (argument.texture)
-        for (const std::uint64_t extent : binding.texture_extents(argument))
-          elements *= static_cast<double>(extent);
-      bulk.bytes += elements * static_cast<double>(argument.type.bytes());
-      if (argument.fill.kind == Fill::Kind::generated) bulk.generated += elements * argument.type.lanes;
+      if (!argument.array) continue;
+      const auto elements = static_cast<double>(binding.elements(argument));
+      bulk.bytes += elements * static_cast<double>(argument.array->type.bytes());
+      if (argument.array->fill.kind == Fill::Kind::generated)
+        bulk.generated += elements * argument.array->type.lanes;
     }
   } catch (const Error&) {
     return std::nullopt;

@@ -140,7 +140,7 @@ class Explainer {
   void fit(const Proposal& proposal, Trial& trial) {
     const auto apply_limits = [&](const jit::Resources& resources) {
       if (const auto violation =
-              binding_.fit(proposal.launch_rules(program_.spec()), trial.config, resources).violation)
+              binding_.fit(proposal.step(program_.spec()).launch, trial.config, resources).violation)
         trial.fail(Status::over_limit, *violation);
     };
     apply_limits({});

@@ -18,20 +18,26 @@ std::optional<std::string> read_bundled(const fs::path& path) {
 
 LoadedSpec read_spec(const std::string& path, std::string text, const Settings& constants,
                      jit::FileReader read) {
-  if (text.size() > kMaxSpecBytes)
-    fail_input("{}: larger than the limit of {} MiB for a spec", path, kMaxSpecBytes >> 20);
-  const bool t1 = lower_case(path).ends_with(".json") || trimmed(text).starts_with('{');
-  if (t1 && !constants.empty())
-    fail_input("{}: a T1 file has no constants, so '{}' cannot be set", path, constants[0].first);
-  Spec spec = t1 ? read_t1_spec(text, path) : read_toml_spec(text, path, constants);
+  Spec spec = parse_spec(text, path, constants);
   return {std::move(spec), {path, std::move(text), constants, {}}, std::move(read)};
 }
 
 }  // namespace
 
+Spec parse_spec(const std::string& text, const std::string& path, const Settings& constants) {
+  if (text.size() > kMaxSpecBytes)
+    fail_input("{}: larger than the limit of {} MiB for a spec", path, kMaxSpecBytes >> 20);
+  const bool is_json = lower_case(path).ends_with(".json") || trimmed(text).starts_with('{');
+  Document document = is_json ? Document{path, parse_json(text, path)} : parse_toml(text, path);
+  if (!is_json || Entry(document).has(kFormKey)) return read_own_spec(document, constants);
+  if (!constants.empty())
+    fail_input("{}: a T1 file has no constants, so '{}' cannot be set", path, constants[0].first);
+  return read_t1_spec(std::move(document));
+}
+
 LoadedSpec spec_from_text(const std::string& spec, const std::string& source, const Settings& constants) {
   LoadedSpec loaded = read_spec("spec", clean_text(spec, "spec"), constants, {});
-  loaded.spec.name = loaded.spec.kernel;
+  loaded.spec.name = loaded.spec.step.kernel;
   loaded.read = [main = loaded.spec.source, text = clean_text(source, "source")](const fs::path& path) {
     return path == main ? text : jit::read_source_file(path);
   };

@@ -4,6 +4,10 @@
 
 namespace autotune::tuner {
 
+/// Reads TOML, the JSON form or T1. `path` names the text in messages, and files that it names are relative
+/// to it.
+Spec parse_spec(const std::string& text, const std::string& path, const Settings& constants = {});
+
 /// `name` is a TOML file, a T1 file or a bundled kernel. It reads no source.
 LoadedSpec load_spec(const std::string& name, const Settings& constants = {});
 

@@ -1,12 +1,14 @@
 #include "tuner/formats/manifest.hpp"
 
+#include <algorithm>
+
 #include "tuner/formats/load.hpp"
-#include "tuner/formats/toml_entry.hpp"
+#include "tuner/formats/readers.hpp"
 
 namespace autotune::tuner {
 namespace {
 
-ManifestEntry read_entry(const TomlEntry& table, const fs::path& folder) {
+ManifestEntry read_entry(const Entry& table, const fs::path& folder) {
   ManifestEntry entry{.origin = table.origin()};
   entry.spec = (table.is_string() ? table : table["spec"]).string();
   const std::vector<std::string> bundled = bundled_names();
@@ -18,11 +20,11 @@ ManifestEntry read_entry(const TomlEntry& table, const fs::path& folder) {
   if (table.is_string()) return entry;
 
   table.allow_only({"spec", "constants", "problems"});
-  for (const TomlEntry& constant : table["constants"].members())
+  for (const Entry& constant : table["constants"].members())
     entry.constants.emplace_back(constant.key(), constant.value());
-  for (const TomlEntry& problem : table["problems"].items()) {
+  for (const Entry& problem : table["problems"].items()) {
     Settings& sizes = entry.problems.emplace_back();
-    for (const TomlEntry& size : problem.members()) {
+    for (const Entry& size : problem.members()) {
       const Expression expression = size.expression({});
       sizes.emplace_back(size.key(), expression.to_integer(size.evaluate(expression)));
     }
@@ -40,18 +42,16 @@ std::optional<std::vector<ManifestEntry>> read_manifest(const fs::path& path) {
 }
 
 std::optional<std::vector<ManifestEntry>> parse_manifest(const std::string& text, const fs::path& path) {
-  const std::string file = path.string();
-  const toml::table table = parse_toml(text, file);
+  const Document document = parse_toml(text, path.string());
   // A spec's `kernel` is a string. Tables under that name, or under another case, are meant as a manifest.
-  if (std::none_of(table.begin(), table.end(), [](const auto& member) {
-        return lower_case(member.first.str()).starts_with("kernel") && !member.second.is_string();
+  if (std::ranges::none_of(document.root.get_object(), [](const auto& member) {
+        return lower_case(member.key()).starts_with("kernel") && !member.value().is_string();
       }))
     return std::nullopt;
-  const TomlEntry root(table, file);
+  const Entry root(document);
   root.allow_only({"kernels"});
   std::vector<ManifestEntry> entries;
-  for (const TomlEntry& entry : root["kernels"].items())
-    entries.push_back(read_entry(entry, path.parent_path()));
+  for (const Entry& entry : root["kernels"].items()) entries.push_back(read_entry(entry, path.parent_path()));
   return entries;
 }
 

@@ -1,15 +1,19 @@
 #pragma once
 
-#include "tuner/problem/spec.hpp"
+#include "tuner/problem/entry.hpp"
 
-// Each reader throws an input Error with the file, the place and the cause. `path` names the text in
-// messages, and files that the spec names are relative to it.
+// Each of these throws an input Error with the file, the place and the cause. Files that a spec names are
+// relative to its own.
 namespace autotune::tuner {
 
-/// `constants` replace the values of the spec's [constants].
-/// Without a `source` key, the source is the .cu file that is named like the spec.
-Spec read_toml_spec(const std::string& text, const fs::path& path, const Settings& constants);
+Document parse_toml(const std::string& text, const std::string& file);
 
-Spec read_t1_spec(const std::string& text, const fs::path& path);
+/// The key that holds the version of a spec's form. It tells autotune's own JSON from T1.
+inline constexpr const char* kFormKey = "autotune";
+
+/// Reads autotune's own form, from TOML or JSON. `constants` replace the values of the spec's [constants].
+Spec read_own_spec(const Document& document, const Settings& constants);
+
+Spec read_t1_spec(Document document);
 
 }  // namespace autotune::tuner

@@ -11,9 +11,10 @@ namespace {
 constexpr double kMaxGeneratedBytes = 0x1p33;
 constexpr double kMaxGeneratedTerms = 2e10;
 
-class Amounts {
+/// Evaluates the expressions of a spec once, so that a mistake in one shows before any work is done.
+class ValueChecker {
  public:
-  Amounts(const Spec& spec, bool real_device) : spec_(spec), real_device_(real_device) {}
+  ValueChecker(const Spec& spec, bool real_device) : spec_(spec), real_device_(real_device) {}
 
   void check_rates(const Binding& binding) {
     for (const std::optional<Expression>* amount : {&spec_.bytes, &spec_.flops}) {
@@ -29,14 +30,17 @@ class Amounts {
     for (const Argument& argument : spec_.arguments) {
       if (spec_.is_computed(argument)) continue;
       for (const Field& field : argument.fields) try_out(field.value);
-      const std::int64_t count = elements(binding, argument) * argument.type.lanes;
-      for (const Fill* fill : {&argument.fill, &argument.expected}) {
+      if (!argument.array) continue;
+      const bool sized = std::ranges::all_of(argument.array->extents,
+                                             [&](const Expression& extent) { return known(extent); });
+      const std::int64_t count = sized ? binding.elements(argument, effort_) * argument.array->type.lanes : 0;
+      for (const Fill* fill : {&argument.array->fill, &argument.array->expected}) {
         if (fill->kind == Fill::Kind::generated) {
-          check_generator(fill->value, count, argument.type.scalar.bytes);
+          check_generator(fill->value, count, argument.array->type.scalar.bytes);
         } else if (fill->kind != Fill::Kind::unspecified) {
           try_out(fill->value);
           try_out(fill->high);
-          if (fill->kind == Fill::Kind::random) check_range(*fill, argument.type.scalar);
+          if (fill->kind == Fill::Kind::random) check_range(*fill, argument.array->type.scalar);
         }
       }
     }
@@ -45,18 +49,6 @@ class Amounts {
  private:
   [[nodiscard]] bool known(const Expression& expression) const {
     return real_device_ || !reads_device(spec_, expression);
-  }
-
-  /// 0 for a scalar, and for a size that only the device will tell.
-  std::int64_t elements(const Binding& binding, const Argument& argument) {
-    if (argument.is_buffer()) return known(*argument.size) ? binding.elements(argument, effort_) : 0;
-    if (!argument.texture || !std::all_of(argument.texture->extents.begin(), argument.texture->extents.end(),
-                                          [&](const Expression& extent) { return known(extent); }))
-      return 0;
-    std::int64_t texels = 1;
-    for (const std::uint64_t extent : binding.texture_extents(argument))
-      texels *= static_cast<std::int64_t>(extent);
-    return texels;
   }
 
   void try_out(const Expression& expression) {
@@ -109,12 +101,12 @@ bool reads_device(const Spec& spec, const Expression& expression) {
 
 void check_amounts(const Binding& binding, bool real_device) {
   const Spec& spec = binding.spec();
-  Amounts amounts(spec, real_device);
-  amounts.check_rates(binding);
-  amounts.check_arguments(binding);
+  ValueChecker checker(spec, real_device);
+  checker.check_rates(binding);
+  checker.check_arguments(binding);
   for (const Sizes& sizes : spec.verify_sizes)
     if (std::find(sizes.begin(), sizes.end(), 0) == sizes.end())  // An empty problem may never be launched.
-      amounts.check_arguments(Binding(spec, binding.device(), sizes));
+      checker.check_arguments(Binding(spec, binding.device(), sizes));
 }
 
 }  // namespace autotune::tuner

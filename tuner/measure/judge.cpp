@@ -39,7 +39,8 @@ void Judge::begin(Workload workload, const SharedBinary& probes, const std::opti
   const Trial trial = adopt(*reference);
   if (trial.accident) fail_environment("{}: the reference kernel could not run: {}", spec.name, trial.reason);
   if (!trial.ok())
-    fail_input("{}: verify.reference: the kernel {} failed{}, with {}: {}", spec.origin, spec.reference,
+    fail_input("{}: verify.reference: the kernel {} failed{}, with {}: {}", spec.origin,
+               spec.reference_step().kernel,
                binding_.sizes().empty() ? "" : " at " + sizes_text(spec, binding_.sizes()),
                name_of(trial.status), trial.reason);
 }
@@ -47,9 +48,8 @@ void Judge::begin(Workload workload, const SharedBinary& probes, const std::opti
 Trial Judge::adopt(const Candidate& candidate) {
   const Spec& spec = binding_.spec();
   Trial trial{{}, candidate.config};
-  const bool dedicated = !spec.reference.empty();
-  auto launch =
-      prepare_launch(gpu_, binding_, dedicated ? spec.reference_launch : spec.launch, candidate, trial);
+  const bool dedicated = spec.reference.has_value();
+  auto launch = prepare_launch(gpu_, binding_, spec.reference_step().launch, candidate, trial);
   if (!launch) return trial;
   const Seconds limit =
       timeout_ && !dedicated ? *timeout_ : std::max(kReferenceDeadline, timeout_.value_or(Seconds(0)));
@@ -72,7 +72,7 @@ Seconds Judge::deadline() const {
 }
 
 std::vector<double> Judge::time(const Candidate& candidate, int launches, Trial& trial) {
-  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().launch, candidate, trial);
+  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().step.launch, candidate, trial);
   if (!launch) return {};
   resume();
   Measurement measurement =
@@ -97,7 +97,7 @@ void Judge::require_steady_reference() {
 
 std::string Judge::advice(const Candidate& candidate) {
   Trial unused;
-  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().launch, candidate, unused);
+  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().step.launch, candidate, unused);
   resume();
   return launch ? gpu_.run({*launch, 1, true}, kReferenceDeadline).advice : "";
 }
@@ -105,7 +105,7 @@ std::string Judge::advice(const Candidate& candidate) {
 std::size_t Judge::count_agreeing(const Candidate& first, const std::vector<Candidate>& others) {
   const auto launch_of = [&](const Candidate& candidate) {
     Trial unused;
-    return prepare_launch(gpu_, binding_, binding_.spec().launch, candidate, unused).value();
+    return prepare_launch(gpu_, binding_, binding_.spec().step.launch, candidate, unused).value();
   };
   const Launch launch = launch_of(first);
   gpu_.set_workload(stage_);
@@ -166,7 +166,7 @@ bool Judge::all_expected() const {
 }
 
 std::optional<Config> Judge::self_reference() const {
-  if (!reference_ || all_expected() || !binding_.spec().reference.empty()) return std::nullopt;
+  if (!reference_ || all_expected() || binding_.spec().reference.has_value()) return std::nullopt;
   return reference_->config;
 }
 
@@ -174,7 +174,8 @@ std::string Judge::reference_name() const {
   if (!reference_) return "nothing";
   if (const auto config = self_reference())
     return "the configuration " + config_text(binding_.spec(), *config);
-  return all_expected() ? "the spec's expected data" : "the kernel " + binding_.spec().reference;
+  return all_expected() ? "the spec's expected data"
+                        : "the kernel " + binding_.spec().reference_step().kernel;
 }
 
 }  // namespace autotune::tuner

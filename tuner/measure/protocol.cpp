@@ -50,8 +50,6 @@ AUTOTUNE_MEMBERS(Device, name, uuid, driver, driver_cuda, cc, sm_count, register
                  memory_bytes, suffix, mps)
 AUTOTUNE_MEMBERS(Geometry, grid, block, cluster, shared_bytes, cooperative)
 AUTOTUNE_MEMBERS(Resources, registers, shared_bytes, spill_bytes, max_threads, cluster)
-AUTOTUNE_MEMBERS(Sampling, array, interpolated, address, normalized, as_float)
-AUTOTUNE_MEMBERS(TextureLayout, extents, channel, channel_bytes, channels, sampling)
 AUTOTUNE_MEMBERS(Toolkit, path, version, architectures, include_folders, headers_version)
 AUTOTUNE_MEMBERS(SourceFile, name, text)
 AUTOTUNE_MEMBERS(Sources, files, aliases, uses_toolkit, digest)
@@ -69,7 +67,7 @@ AUTOTUNE_MEMBERS(Region, bytes, misalignment, contents)
 AUTOTUNE_MEMBERS(View, name, region, offset, count, type, written, scratch, summed, poisoned, symbol,
                  expected, tolerance, refill)
 AUTOTUNE_MEMBERS(Passed, bytes, view)
-AUTOTUNE_MEMBERS(Sampled, name, parameter, layout, contents)
+AUTOTUNE_MEMBERS(MadeObject, name, parameter, layout, contents)
 AUTOTUNE_MEMBERS(Failure, kind, message)
 AUTOTUNE_MEMBERS(Computed, parameter, bytes)
 AUTOTUNE_MEMBERS(Launch, image, entry, symbols, geometry, computed)
@@ -87,7 +85,7 @@ AUTOTUNE_MEMBERS(WatchLoad, milliseconds)
 
 template <class Archive>
 void serialize(Archive& archive, Workload& workload) {
-  archive(workload.regions, workload.views, workload.parameters, workload.textures, workload.staging);
+  archive(workload.regions, workload.views, workload.parameters, workload.objects, workload.staging);
 }
 
 template <class Archive, class Empty>

@@ -22,8 +22,9 @@ class Filler {
   Filler(const Binding& binding, Workload& workload, Fills fills = Fills::stated)
       : binding_(binding), workload_(workload), slots_(binding.slots()) {
     for (const Argument& argument : binding.spec().arguments) {
-      has_expected_ |= fills == Fills::stated && argument.expected.kind != Fill::Kind::unspecified;
-      has_input_ |= argument.is_buffer() && argument.access == Access::in;
+      has_expected_ |= fills == Fills::stated && argument.array &&
+                       argument.array->expected.kind != Fill::Kind::unspecified;
+      has_input_ |= argument.is_buffer() && argument.access() == Access::in;
     }
   }
 
@@ -52,13 +53,13 @@ class Filler {
 
   /// Data that varies, as far as the spec allows it; none if `argument` is to keep what it has.
   Contents varied(const Argument& argument, const View& view, Fills fills) {
-    const Fill::Kind kind = argument.fill.kind;
+    const Fill::Kind kind = argument.array->fill.kind;
     // A constant in a buffer that is also written is where a sum or a count starts.
-    const bool input = argument.access == Access::in ||
-                       (argument.access == Access::inout && (kind != Fill::Kind::constant || !has_input_));
-    if (!input || (fills == Fills::other_floats && !argument.type.floating())) return {};
+    const bool input = argument.access() == Access::in ||
+                       (argument.access() == Access::inout && (kind != Fill::Kind::constant || !has_input_));
+    if (!input || (fills == Fills::other_floats && !argument.array->type.floating())) return {};
     const bool varies = kind == Fill::Kind::random || kind == Fill::Kind::generated;
-    return varies ? contents(argument, argument.fill, view) : ordinary(view.type);
+    return varies ? contents(argument, argument.array->fill, view) : ordinary(view.type);
   }
 
  private:
@@ -109,38 +110,26 @@ std::string encode_argument(const Argument& argument, std::span<const Value> slo
   return bytes;
 }
 
-jit::TextureLayout layout_of(const Binding& binding, const Argument& argument) {
-  using Channel = jit::TextureLayout::Channel;
-  const Scalar scalar = argument.type.scalar;
-  jit::TextureLayout layout{.extents = binding.texture_extents(argument),
-                            .channel = scalar.family == Scalar::floating         ? Channel::floating
-                                       : scalar.family == Scalar::signed_integer ? Channel::signed_integer
-                                                                                 : Channel::unsigned_integer,
-                            .channel_bytes = scalar.bytes,
-                            .channels = argument.type.lanes,
-                            .sampling = argument.texture->sampling};
-  std::replace(layout.extents.begin(), layout.extents.end(), 0U, 1U);  // CUDA has no empty texture.
-  return layout;
-}
-
-void add_textures(const Binding& binding, Filler& filler, Workload& workload) {
+void add_objects(const Binding& binding, Filler& filler, Workload& workload) {
   const std::vector<Argument>& arguments = binding.spec().arguments;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
-    if (!argument.texture) continue;
-    const jit::TextureLayout layout = layout_of(binding, argument);
-    const View view = view_of(argument, layout.bytes() / static_cast<std::uint64_t>(layout.channel_bytes));
-    Contents contents = filler.contents(argument, argument.fill, view);
+    Effort effort;
+    const auto layout = argument.array ? argument.object(binding.extents(argument, effort)) : std::nullopt;
+    if (!layout) continue;
+    const View view = view_of(
+        argument, jit::bytes_of(*layout) / static_cast<std::uint64_t>(argument.array->type.scalar.bytes));
+    Contents contents = filler.contents(argument, argument.array->fill, view);
     if (contents.kind == Contents::Kind::none) contents = filler.ordinary(view.type);
-    workload.textures.push_back({argument.name, i, layout, std::move(contents)});
+    workload.objects.push_back({argument.name, i, *layout, std::move(contents)});
   }
 }
 
 }  // namespace
 
-void add_textures(const Binding& binding, Workload& workload) {
+void add_objects(const Binding& binding, Workload& workload) {
   Filler filler(binding, workload);
-  add_textures(binding, filler, workload);
+  add_objects(binding, filler, workload);
 }
 
 std::vector<Computed> computed_arguments(const Binding& binding, const Config& config) {
@@ -155,29 +144,30 @@ std::vector<Computed> computed_arguments(const Binding& binding, const Config& c
 View view_of(const Argument& argument, std::uint64_t count) {
   // A kernel may rely on an output's fill. Among floats poison shows that, as NaNs; among integers it would
   // not.
-  const bool unfilled = argument.fill.kind == Fill::Kind::unspecified;
-  const bool scratch = argument.access == Access::scratch;
+  const bool unfilled = argument.array->fill.kind == Fill::Kind::unspecified;
+  const bool scratch = argument.access() == Access::scratch;
   const bool poisoned =
-      scratch ? unfilled : argument.access == Access::out && (unfilled || argument.type.floating());
+      scratch ? unfilled : argument.access() == Access::out && (unfilled || argument.array->type.floating());
   return {.name = argument.name,
           .count = count,
-          .type = argument.type.scalar,
+          .type = argument.array->type.scalar,
           .written = argument.written(),
           .scratch = scratch,
-          .summed = argument.access == Access::partial_sums,
+          .summed = argument.access() == Access::partial_sums,
           .poisoned = poisoned,
-          .symbol = argument.symbol,
-          .tolerance = argument.tolerance};
+          .symbol = argument.is_symbol(),
+          .tolerance = argument.is_buffer() ? argument.buffer()->tolerance : Tolerance()};
 }
 
 View view_of(const Binding& binding, const Argument& argument) {
-  return view_of(argument, static_cast<std::uint64_t>(binding.elements(argument) * argument.type.lanes));
+  return view_of(argument,
+                 static_cast<std::uint64_t>(binding.elements(argument) * argument.array->type.lanes));
 }
 
 std::uint64_t Workload::bytes() const {
   std::uint64_t total = 0;
   for (const Region& region : regions) total += region.bytes;
-  for (const Sampled& texture : textures) total += texture.layout.bytes();
+  for (const MadeObject& object : objects) total += jit::bytes_of(object.layout);
   return total;
 }
 
@@ -193,8 +183,8 @@ void replace_inputs(const Binding& binding, Fills fills, Workload& workload) {
   for (const Argument& argument : binding.spec().arguments) {
     Passed* passed = argument.passed ? &*parameter++ : nullptr;
     // A factor of 0, such as a first learning rate, hides all that the kernel computes.
-    if (!argument.is_buffer() && !argument.is_struct && argument.fields[0].type.floating() &&
-        !argument.texture && passed->bytes.find_first_not_of('\0') == std::string::npos)
+    if (argument.scalar() != nullptr && argument.scalar()->type.floating() &&
+        passed->bytes.find_first_not_of('\0') == std::string::npos)
       passed->bytes = encode_argument(argument, binding.slots());
     if (!argument.is_buffer()) continue;
     view->expected = {};
@@ -210,7 +200,7 @@ bool set_ordinary_range(Workload& workload, double low, double high) {
     if (contents.ordinary) std::tie(contents.low, contents.high, any) = std::tuple(low, high, true);
   };
   for (View& view : workload.views) set(view.refill);
-  for (Sampled& texture : workload.textures) set(texture.contents);
+  for (MadeObject& object : workload.objects) set(object.contents);
   return any;
 }
 
@@ -229,15 +219,16 @@ Workload make_workload(const Binding& binding, Fills fills) {
     View view = view_of(binding, argument);
     view.region = workload.regions.size();
     Contents contents = fills == Fills::stated ? Contents() : filler.varied(argument, view, fills);
-    if (contents.kind == Contents::Kind::none) contents = filler.contents(argument, argument.fill, view);
+    if (contents.kind == Contents::Kind::none)
+      contents = filler.contents(argument, argument.array->fill, view);
     if (contents.kind == Contents::Kind::none && !view.poisoned) contents = filler.ordinary(view.type);
-    if (fills == Fills::stated) view.expected = filler.contents(argument, argument.expected, view);
+    if (fills == Fills::stated) view.expected = filler.contents(argument, argument.array->expected, view);
     if (argument.passed) workload.parameters.push_back({"", workload.views.size()});
     if (contents.ordinary && !view.summed) std::swap(contents, view.refill);
     workload.regions.push_back({view.bytes(), 0, std::move(contents)});
     workload.views.push_back(std::move(view));
   }
-  add_textures(binding, filler, workload);
+  add_objects(binding, filler, workload);
   return workload;
 }
 

@@ -58,11 +58,11 @@ struct Passed {
   std::size_t view = 0;
 };
 
-/// A texture object that the worker makes. Its handle takes the place of the parameter's bytes.
-struct Sampled {
+/// An object that the worker makes, such as a texture. Its handle takes the place of the parameter's bytes.
+struct MadeObject {
   std::string name;
   std::size_t parameter = 0;
-  jit::TextureLayout layout;
+  jit::ObjectLayout layout;
   Contents contents;
 };
 
@@ -83,11 +83,11 @@ struct Workload {
   std::vector<Region> regions;
   std::vector<View> views;
   std::vector<Passed> parameters;
-  std::vector<Sampled> textures;
+  std::vector<MadeObject> objects;
   Staging staging;
   std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
 
-  [[nodiscard]] std::uint64_t bytes() const;  ///< Of its regions and textures.
+  [[nodiscard]] std::uint64_t bytes() const;  ///< Of its regions and objects.
   [[nodiscard]] bool has_expected() const;
 };
 
@@ -109,8 +109,8 @@ void replace_inputs(const Binding& binding, Fills fills, Workload& workload);
 /// Sets the range of the ordinary contents. False if there are none.
 bool set_ordinary_range(Workload& workload, double low, double high);
 
-/// Gives a copy of a caller's arguments the spec's textures, since a handle means nothing to another process.
-void add_textures(const Binding& binding, Workload& workload);
+/// Gives a copy of a caller's arguments the spec's objects, since a handle means nothing to another process.
+void add_objects(const Binding& binding, Workload& workload);
 
 /// A buffer argument of `count` scalars, not yet placed in a region.
 View view_of(const Argument& argument, std::uint64_t count);

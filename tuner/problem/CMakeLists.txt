@@ -1,2 +1,4 @@
-autotune_folder(problem USES compile expr SOURCES
-  binding.cpp bundle.cpp case.cpp identity.cpp json_values.cpp program.cpp signature.cpp spec.cpp spec_rules.cpp)
+file(GLOB arguments RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS argument_*.cpp)
+autotune_folder(problem USES compile expr SOURCES ${arguments}
+  binding.cpp bundle.cpp case.cpp entry.cpp former_identity.cpp identity.cpp json_values.cpp program.cpp spec.cpp
+  spec_rules.cpp)

@@ -7,7 +7,7 @@
 namespace autotune::tuner {
 namespace {
 
-constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 40;
+constexpr std::int64_t kMaxArrayBytes = std::int64_t{1} << 40;
 
 jit::Extent extent_of(const Shape& shape, std::span<const Value> slots) {
   return {shape[0].integer(slots), shape[1].integer(slots), shape[2].integer(slots)};
@@ -78,50 +78,41 @@ Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
   return fit;
 }
 
-std::int64_t Binding::elements(const Argument& buffer) const {
-  Effort effort;
-  return elements(buffer, effort);
-}
-
-std::int64_t Binding::elements(const Argument& buffer, Effort& effort) const {
-  const std::int64_t count = buffer.size->to_integer(buffer.size->evaluate(slots(), effort));
-  if (count < 0) buffer.size->refuse(fmt::format("the size of '{}' comes to {}", buffer.name, count));
-  if (count > kMaxBufferBytes / buffer.type.bytes())
-    buffer.size->refuse(
-        fmt::format("'{}' comes to {} elements, over the limit of 1 TiB a buffer", buffer.name, count));
-  return count;
-}
-
-std::vector<std::uint64_t> Binding::texture_extents(const Argument& texture) const {
+std::vector<std::uint64_t> Binding::extents(const Argument& argument, Effort& effort) const {
   std::vector<std::uint64_t> extents;
-  std::int64_t room = kMaxBufferBytes / texture.type.bytes();
-  for (const Expression& expression : texture.texture->extents) {
-    const std::int64_t extent = expression.integer(slots());
-    if (extent < 0) expression.refuse(fmt::format("the size of '{}' comes to {}", texture.name, extent));
+  std::int64_t room = kMaxArrayBytes / argument.array->type.bytes();
+  for (const Expression& expression : argument.array->extents) {
+    const std::int64_t extent = expression.to_integer(expression.evaluate(slots(), effort));
+    if (extent < 0) expression.refuse(fmt::format("the size of '{}' comes to {}", argument.name, extent));
     if (extent > room)
-      expression.refuse(fmt::format("'{}' is over the limit of 1 TiB a texture", texture.name));
+      expression.refuse(fmt::format("'{}' comes to {} elements, over the limit of 1 TiB for an argument",
+                                    argument.name, extent));
     room /= std::max<std::int64_t>(extent, 1);
     extents.push_back(static_cast<std::uint64_t>(extent));
   }
   return extents;
 }
 
+std::int64_t Binding::elements(const Argument& argument) const {
+  Effort effort;
+  return elements(argument, effort);
+}
+
+std::int64_t Binding::elements(const Argument& argument, Effort& effort) const {
+  std::int64_t count = 1;
+  for (const std::uint64_t extent : extents(argument, effort)) count *= static_cast<std::int64_t>(extent);
+  return count;
+}
+
 Work Binding::work(const Config& config) const {
   if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return Work::some;
-  const jit::Extent grid = extent_of(spec_->launch.grid, slots(config));
+  const jit::Extent grid = extent_of(spec_->step.launch.grid, slots(config));
   if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return Work::none;
   Effort effort;
   const auto all_empty = [&](bool outputs) {
     std::size_t seen = 0;
     for (const Argument& argument : spec_->arguments) {
-      if (argument.texture && !outputs) {
-        if (const auto extents = texture_extents(argument);
-            std::count(extents.begin(), extents.end(), 0U) == 0)
-          return false;
-        ++seen;
-      }
-      if (!argument.is_buffer() || argument.access == Access::scratch || argument.written() != outputs)
-        continue;
+      if (!argument.array || argument.access() == Access::scratch || argument.written() != outputs) continue;
       if (elements(argument, effort) > 0) return false;
       ++seen;
     }

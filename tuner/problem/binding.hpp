@@ -44,11 +44,10 @@ class Binding {
   [[nodiscard]] Fit fit(const LaunchRules& rules, const Config& config,
                         const jit::Resources& resources = {}) const;
 
-  [[nodiscard]] std::int64_t elements(const Argument& buffer) const;
-  [[nodiscard]] std::int64_t elements(const Argument& buffer, Effort& effort) const;
-
-  /// The width, and the height and depth if it has them.
-  [[nodiscard]] std::vector<std::uint64_t> texture_extents(const Argument& texture) const;
+  // The size of the array of an argument that has one.
+  [[nodiscard]] std::vector<std::uint64_t> extents(const Argument& argument, Effort& effort) const;
+  [[nodiscard]] std::int64_t elements(const Argument& argument) const;
+  [[nodiscard]] std::int64_t elements(const Argument& argument, Effort& effort) const;
 
   [[nodiscard]] Work work(const Config& config) const;
 

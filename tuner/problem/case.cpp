@@ -16,9 +16,6 @@ std::vector<std::size_t> sizes_behind(const Spec& spec, const Expression& value)
   return sizes;
 }
 
-}  // namespace
-namespace {
-
 const char* group_of(const Trait& trait) { return trait.is_alignment() ? "alignment" : "integers"; }
 
 std::size_t argument_named(const Spec& spec, const json::value& name) {
@@ -33,12 +30,12 @@ std::vector<Trait> traits_of(const Spec& spec) {
   std::vector<Trait> traits;
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     const Argument& argument = spec.arguments[i];
-    if (!argument.passed || argument.texture || spec.is_computed(argument)) continue;
-    if (argument.is_buffer()) traits.push_back({argument.name, i});
+    if (!argument.passed || spec.is_computed(argument)) continue;
+    if (argument.is_buffer()) traits.push_back({argument.name, i, argument.array->type});
     for (const Field& field : argument.fields)
       if (!field.carries && !field.type.floating() && field.type.lanes == 1)
-        traits.push_back({argument.is_struct ? argument.name + "." + field.name : argument.name, i, &field,
-                          sizes_behind(spec, field.value)});
+        traits.push_back({argument.scalar() != nullptr ? argument.name : argument.name + "." + field.name, i,
+                          field.type, &field, sizes_behind(spec, field.value)});
   }
   return traits;
 }

@@ -12,6 +12,7 @@ namespace autotune::tuner {
 struct Trait {
   std::string name;
   std::size_t argument = 0;
+  Type type;                     ///< Of the integer, or of the buffer's elements.
   const Field* field = nullptr;  ///< The integer; null for a buffer.
   /// The sizes on which the integer's value in the spec depends, if it depends on nothing else.
   std::vector<std::size_t> follows;

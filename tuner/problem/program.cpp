@@ -21,6 +21,10 @@ bool needs_runtime_declarations(const std::string& identifier) {
          identifier == "##";
 }
 
+std::string describe(const jit::KernelParameter& parameter) {
+  return parameter.type.empty() ? fmt::format("{} bytes", parameter.bytes) : parameter.type;
+}
+
 }  // namespace
 
 Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std::move(loaded.bundle)) {
@@ -40,11 +44,11 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   }
   for (const Parameter& parameter : spec_.parameters) request.macro_values.push_back(parameter.values.text());
   common_.sources = std::make_shared<jit::Sources>(jit::collect_sources(request));
-  common_.kernel = spec_.kernel;
+  common_.kernel = spec_.step.kernel;
   common_.options = spec_.options;
   common_.target_request = spec_.target;
   for (const Argument& argument : spec_.arguments)
-    if (argument.symbol) common_.symbols.push_back(argument.name);
+    if (argument.is_symbol()) common_.symbols.push_back(argument.name);
   find_used_names();
   identity_ = code_digest(spec_, common_);
   space_ = space_digest(spec_);
@@ -58,7 +62,7 @@ void Program::find_used_names() {
     jit::collect_identifiers(constant.second.macro(), identifiers_);
   for (const std::string& option : spec_.options) jit::collect_identifiers(option, identifiers_);
   const bool pasting = identifiers_.contains("##");  // Then any name can be formed.
-  for (const std::string& kernel : {spec_.kernel, spec_.reference}) {
+  for (const std::string& kernel : {spec_.step.kernel, spec_.reference_step().kernel}) {
     const std::vector<std::string> words = split(kernel.substr(0, kernel.find('<')), ": ");
     if (!pasting && !words.empty() && !identifiers_.contains(words.back()) && !common_.sources->uses_toolkit)
       fail_input("{}: there is no kernel '{}' in {}{}", spec_.origin, shortened(kernel, 200),
@@ -77,9 +81,8 @@ void Program::find_used_names() {
 
   // A parameter that nothing names may be meant for a toolkit header, unless the launch explains it.
   launch_only_.resize(spec_.parameters.size());
-  std::vector<Expression> launch{spec_.launch.shared};
-  for (const Shape* shape : {&spec_.launch.block, &spec_.launch.grid, &spec_.launch.cluster})
-    launch.insert(launch.end(), shape->begin(), shape->end());
+  const auto rules = spec_.step.launch.all();
+  std::vector<Expression> launch(rules.begin(), rules.end());
   for (const Argument& argument : spec_.arguments)
     if (spec_.is_computed(argument)) launch.push_back(argument.fields[0].value);
   for (const Expression& expression : launch)
@@ -105,7 +108,7 @@ jit::Recipe Program::recipe(const Binding& binding, const Config& config) const 
 
 jit::Recipe Program::reference_recipe(const Binding& binding, const Config& config) const {
   jit::Recipe reference = recipe(binding, config);
-  reference.kernel = spec_.reference;
+  reference.kernel = spec_.reference.value().kernel;
   reference.prelude += definition("AUTOTUNE_REFERENCE", 1);
   return reference;
 }
@@ -131,6 +134,28 @@ cache::TuningKey Program::tuning_key(const Binding& binding) const {
           device.cc,     device.sm_count,
           device.driver, json_text(sizes_json(spec_, binding.sizes())),
           tag_};
+}
+
+void check_signature(const Spec& spec, const Step& step, const jit::Binary& binary) {
+  const auto passed = static_cast<std::size_t>(std::ranges::count_if(spec.arguments, &Argument::passed));
+  if (passed != binary.parameters.size()) {
+    std::vector<std::string> types(binary.parameters.size());
+    std::ranges::transform(binary.parameters, types.begin(), describe);
+    fail_input("{}: the spec lists {} arguments, but the kernel takes {}: {}({})",
+               spec.arguments.empty() ? spec.origin : spec.arguments.back().origin, passed, types.size(),
+               step.kernel, fmt::join(types, ", "));
+  }
+  for (std::size_t i = 0; i < passed; ++i) {
+    const Argument& argument = spec.arguments[i];
+    const jit::KernelParameter& parameter = binary.parameters[i];
+    const std::string why = argument.bytes != parameter.bytes
+                                ? fmt::format("{} bytes against {}", argument.bytes, parameter.bytes)
+                            : parameter.type.empty() ? ""
+                                                     : argument.mismatch(parameter);
+    if (!why.empty())
+      fail_input("{}: the argument '{}' is `{}`, but parameter {} of {} is {}: {}", argument.origin,
+                 argument.name, argument.declaration(), i + 1, step.kernel, describe(parameter), why);
+  }
 }
 
 }  // namespace autotune::tuner

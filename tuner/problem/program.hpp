@@ -58,7 +58,7 @@ class Program {
   std::string tag_;
 };
 
-/// Throws an input Error if the spec's arguments differ from the parameters of `kernel` as compiled.
-void check_signature(const Spec& spec, const std::string& kernel, const jit::Binary& binary);
+/// Throws an input Error if the spec's arguments differ from the parameters of the step's kernel as compiled.
+void check_signature(const Spec& spec, const Step& step, const jit::Binary& binary);
 
 }  // namespace autotune::tuner

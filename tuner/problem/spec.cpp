@@ -7,6 +7,20 @@
 
 namespace autotune::tuner {
 
+bool Spec::is_computed(const Argument& argument) const {
+  const Field* field = argument.scalar();
+  if (field == nullptr || field->type.floating() || field->type.lanes != 1) return false;
+  return std::ranges::any_of(field->value.slots(), [&](std::size_t one) { return one < parameters.size(); });
+}
+
+std::vector<fs::path> Spec::data_files() const {
+  std::vector<fs::path> files;
+  for (const Argument& argument : arguments)
+    if (argument.array) files.insert(files.end(), {argument.array->fill.file, argument.array->expected.file});
+  std::erase(files, fs::path());
+  return files;
+}
+
 Sizes choose_sizes(const Spec& spec, const Settings& given) {
   Sizes sizes = spec.default_sizes;
   for (const auto& [name, value] : given) {

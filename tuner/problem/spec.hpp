@@ -7,10 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/files.hpp"
-#include "jit/cuda/texture_layout.hpp"
-#include "tuner/expr/expression.hpp"
-#include "tuner/expr/types.hpp"
+#include "tuner/problem/argument.hpp"
 
 namespace autotune::tuner {
 
@@ -35,86 +32,6 @@ struct Parameter {
   bool as_constant = false;        ///< The source sees a constexpr int in place of a macro.
 };
 
-/// What a buffer holds before a launch.
-struct Fill {
-  // Its numbers are in the digests of cache format 1, so only append.
-  enum class Kind { unspecified, constant, random, generated, npy_file, raw_file };
-
-  Kind kind = Kind::unspecified;
-  Expression value;  ///< The constant, the generator, or the low end of the random range.
-  Expression high;   ///< The end of the random range, which is never reached.
-  fs::path file;
-};
-
-enum class Compare {
-  elements,   ///< Each element with the reference's of the same index.
-  any_order,  ///< The same, after both have been sorted.
-  none,
-};
-
-inline constexpr std::array<std::string_view, 3> kCompareNames{"elements", "any_order", "none"};
-
-/// How near to the reference's an output must be.
-struct Tolerance {
-  std::optional<double> relative;
-  std::optional<double> absolute;
-  double mismatches = 0;  ///< The share of the elements that may be out of tolerance.
-  Compare compare = Compare::elements;
-};
-
-enum class Access {  // Its numbers are in the digests of cache format 1, so only append.
-  in,
-  out,
-  inout,
-  scratch,       ///< A work area: the kernel may read and write it, but it is neither an input nor an output.
-  partial_sums,  ///< An output that configurations divide differently, so that only its total is compared.
-};
-
-inline constexpr std::array<std::string_view, 5> kAccessNames{"in", "out", "inout", "scratch",
-                                                              "partial_sums"};
-
-/// A number passed by value: a whole argument, or a field of a struct.
-struct Field {
-  std::string name;
-  Type type;
-  std::int64_t offset = 0;
-  Expression value;
-  std::optional<std::size_t> carries;  ///< The problem size that it is named after.
-};
-
-struct TextureRules {
-  std::vector<Expression> extents;  ///< One to three, in texels, the width first.
-  jit::Sampling sampling;
-};
-
-struct Argument {
-  std::string name;
-  std::string origin;  ///< Where it stands in the spec, for messages.
-
-  // By value.
-  std::vector<Field> fields;
-  bool is_struct = false;
-  std::int64_t bytes = 8;  ///< Of the kernel's parameter.
-
-  // A buffer.
-  Type type;
-  std::optional<Expression> size;  ///< In elements.
-  Access access = Access::in;
-  Fill fill;
-  Fill expected;  ///< If specified, it stands in for the reference's output.
-  Tolerance tolerance;
-  bool passed = true;   ///< The kernel takes it as a parameter.
-  bool symbol = false;  ///< It is copied to the __constant__ or __device__ variable of its name.
-
-  /// A texture is no buffer: its handle is passed by value, as its one field. `type` and `fill` are its
-  /// texels'.
-  std::optional<TextureRules> texture;
-
-  [[nodiscard]] bool is_buffer() const { return size.has_value(); }
-  [[nodiscard]] bool written() const { return is_buffer() && access != Access::in; }
-  [[nodiscard]] bool is_output() const { return written() && access != Access::scratch; }
-};
-
 using Shape = std::array<Expression, 3>;
 
 inline Shape unit_shape() { return {Expression(1), Expression(1), Expression(1)}; }
@@ -125,6 +42,18 @@ struct LaunchRules {
   Shape cluster = unit_shape();
   Expression shared;
   bool cooperative = false;
+
+  /// The block's three extents, the cluster's, the shared bytes, and then the grid's three.
+  [[nodiscard]] std::array<Expression, 10> all() const {
+    return {block[0],   block[1], block[2], cluster[0], cluster[1],
+            cluster[2], shared,   grid[0],  grid[1],    grid[2]};
+  }
+};
+
+/// A kernel of the source, and how to launch it.
+struct Step {
+  std::string kernel;
+  LaunchRules launch;
 };
 
 /// How one problem size is divided into classes, each of which shares a winner.
@@ -145,7 +74,6 @@ struct Spec {
   std::string origin;  ///< The file, as the user named it.
   fs::path source;
   std::string source_origin;
-  std::string kernel;
   std::vector<std::string> options;
   std::vector<fs::path> include_folders;
   std::string target;  ///< A request of jit/cuda/target.hpp.
@@ -158,10 +86,11 @@ struct Spec {
   std::vector<std::pair<std::string, std::string>> derived;  ///< As written, for people to read.
   std::vector<Expression> constraints;
   std::vector<Argument> arguments;  ///< Those that are passed come first, in the kernel's order.
-  LaunchRules launch;
+  Step step;
 
-  std::string reference;  ///< A kernel in the same source; empty to use the default configuration.
-  LaunchRules reference_launch;
+  /// Its outputs are the right ones, unless there is expected data. Without it, the default configuration's
+  /// are.
+  std::optional<Step> reference;
   std::vector<Sizes> verify_sizes;
   bool verify_misaligned = false;     ///< Each of `verify_sizes` is checked again with misaligned buffers.
   bool constraints_complete = false;  ///< The author's word that the constraints state every need.
@@ -180,6 +109,12 @@ struct Spec {
     return slot(builtin_count) + argument;
   }
   [[nodiscard]] std::size_t slot_count() const { return alignment_slot(arguments.size()); }
+
+  /// The step whose outputs count as right.
+  [[nodiscard]] const Step& reference_step() const { return reference ? *reference : step; }
+
+  /// The files that its arguments' data comes from.
+  [[nodiscard]] std::vector<fs::path> data_files() const;
 
   /// Whether `argument` is an integer whose value follows the parameters, so that each variant sets it.
   [[nodiscard]] bool is_computed(const Argument& argument) const;

@@ -60,28 +60,6 @@ void add_options(Spec& spec, const std::vector<std::string>& written, const fs::
   }
 }
 
-void set_fields(Argument& argument, std::vector<Field> fields) {
-  std::int64_t end = 0, alignment = 1;
-  const auto align = [&](std::int64_t to) { end = (end + to - 1) / to * to; };
-  for (Field& field : fields) {
-    align(field.type.alignment());
-    alignment = std::max(alignment, field.type.alignment());
-    field.offset = end;
-    end += field.type.bytes();
-  }
-  align(alignment);
-  argument.bytes = end;
-  argument.fields = std::move(fields);
-}
-
-bool Spec::is_computed(const Argument& argument) const {
-  if (argument.is_struct || argument.fields.empty()) return false;
-  const Field& field = argument.fields[0];
-  if (field.type.floating() || field.type.lanes != 1) return false;
-  const auto slots = field.value.slots();
-  return std::any_of(slots.begin(), slots.end(), [&](std::size_t one) { return one < parameters.size(); });
-}
-
 void check_dependencies(const Spec& spec) {
   const auto without_occupancy = [&](const Expression& expression) {
     for (const std::size_t slot : expression.slots())
@@ -109,19 +87,18 @@ void check_dependencies(const Spec& spec) {
   if (spec.bytes) for_all_configs(*spec.bytes);
   if (spec.flops) for_all_configs(*spec.flops);
   for (const Expression& constraint : spec.constraints) without_occupancy(constraint);
-  for (const LaunchRules* rules : {&spec.launch, &spec.reference_launch}) {
+  for (const LaunchRules* rules : {&spec.step.launch, &spec.reference_step().launch}) {
     for (const Expression& extent : rules->block) before_compiling(extent);
     for (const Expression& extent : rules->cluster) before_compiling(extent);
     for (const Expression& extent : rules->grid) without_alignment(extent);
     before_compiling(rules->shared);
   }
   for (const Argument& argument : spec.arguments) {
-    if (argument.texture)
-      for (const Expression& extent : argument.texture->extents) for_all_configs(extent);
-    if (argument.size) for_all_configs(*argument.size);
     for (const Field& field : argument.fields)
       spec.is_computed(argument) ? before_compiling(field.value) : for_all_configs(field.value);
-    for (const Fill* fill : {&argument.fill, &argument.expected}) {
+    if (!argument.array) continue;
+    for (const Expression& extent : argument.array->extents) for_all_configs(extent);
+    for (const Fill* fill : {&argument.array->fill, &argument.array->expected}) {
       for_all_configs(fill->value);
       for_all_configs(fill->high);
     }

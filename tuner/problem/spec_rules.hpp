@@ -21,9 +21,6 @@ void check_macro_value(const Value& value, const std::string& origin);
 void add_options(Spec& spec, const std::vector<std::string>& written, const fs::path& folder,
                  const std::string& origin);
 
-/// Lays out `fields` as a C++ compiler would.
-void set_fields(Argument& argument, std::vector<Field> fields);
-
 /// Refuses a spec whose expressions read what is not known when they are evaluated.
 void check_dependencies(const Spec& spec);
 

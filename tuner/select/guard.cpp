@@ -125,13 +125,14 @@ std::vector<Envelope> envelopes_of(const Spec& spec, std::vector<const Check*> p
 
 bool can_generate(const Spec& spec, std::string_view data) {
   return std::ranges::none_of(spec.arguments, [&](const Argument& argument) {
-    const bool indices = argument.is_buffer() && !argument.type.floating() &&
-                         argument.type.scalar.bytes > 1 &&
-                         (argument.access == Access::in || argument.access == Access::inout);
+    if (!argument.array) return false;
+    const bool indices = argument.is_buffer() && !argument.array->type.floating() &&
+                         argument.array->type.scalar.bytes > 1 &&
+                         (argument.access() == Access::in || argument.access() == Access::inout);
     const bool varies =
-        argument.fill.kind == Fill::Kind::random || argument.fill.kind == Fill::Kind::generated;
-    const bool starts_a_count = argument.written() && argument.fill.kind == Fill::Kind::constant;
-    return !argument.fill.file.empty() ||
+        argument.array->fill.kind == Fill::Kind::random || argument.array->fill.kind == Fill::Kind::generated;
+    const bool starts_a_count = argument.written() && argument.array->fill.kind == Fill::Kind::constant;
+    return !argument.array->fill.file.empty() ||
            (data.starts_with(kRealData) && indices && !varies && !starts_a_count);
   });
 }

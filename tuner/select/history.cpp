@@ -11,9 +11,8 @@ constexpr std::string_view kPassed = "passed", kVoid = "void";
 
 /// Whether GPUs of one architecture may be launched differently, for their counts of multiprocessors.
 bool follows_sm_count(const Spec& spec) {
-  std::vector<Expression> read{spec.launch.shared};
-  for (const Shape* shape : {&spec.launch.block, &spec.launch.grid, &spec.launch.cluster})
-    read.insert(read.end(), shape->begin(), shape->end());
+  const auto rules = spec.step.launch.all();
+  std::vector<Expression> read(rules.begin(), rules.end());
   for (const Argument& argument : spec.arguments)
     for (const Field& field : argument.fields) read.push_back(field.value);
   return std::ranges::any_of(read, [&](const Expression& expression) {
@@ -38,12 +37,6 @@ bool stands_for(const cache::WinnerRecord& winner, const std::string& data) {
   // The spec's own data never displaces real data, and a tag is the user's word that all its data is alike.
   const bool real = winner.data.starts_with(kRealData);
   return winner.data == data || (real && (!data.starts_with(kRealData) || !winner.key.tag.empty()));
-}
-
-bool reads_files(const Spec& spec) {
-  return std::ranges::any_of(spec.arguments, [](const Argument& argument) {
-    return !argument.fill.file.empty() || !argument.expected.file.empty();
-  });
 }
 
 void History::for_each_digest(const std::function<void(cache::Store&, const std::string&)>& visit) {
@@ -137,7 +130,7 @@ std::vector<cache::CheckRecord> History::check_records(const std::string& config
       [&](cache::Store& store, const std::string& digest) { return store.checks(digest, config); });
   // A launch cannot ask the data files, which may not be deployed. Those that were last used count.
   std::string latest;
-  if (reads_files(program_.spec()))
+  if (!program_.spec().data_files().empty())
     access_([&](cache::Store& store) { latest = store.latest_file_data(program_.identity()); });
   std::erase_if(records, [&](const cache::CheckRecord& record) {
     if (record.method == name_of(Method::format_1)) return !latest.empty() && record.outcome != kPassed;

@@ -72,7 +72,4 @@ class History {
 /// Whether a stored `winner` stands for a tuning on the data of this name.
 bool stands_for(const cache::WinnerRecord& winner, const std::string& data);
 
-/// Whether the spec reads any buffer or expected data from a file.
-bool reads_files(const Spec& spec);
-
 }  // namespace autotune::tuner

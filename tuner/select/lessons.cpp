@@ -68,9 +68,9 @@ class Teacher {
       if (!traits_[i].is_alignment() || divisor == 0 || trait_limit(i).empty() ||
           std::ranges::any_of(checks, goes_below))
         continue;
-      lessons.push_back({fmt::format("Since it has faulted, it was tried only where {}", trait_limit(i)),
-                         constraint(crash, alignment_name(traits_[i].name) + " >= {}", divisor,
-                                    spec_.arguments[traits_[i].argument].type.bytes())});
+      lessons.push_back(
+          {fmt::format("Since it has faulted, it was tried only where {}", trait_limit(i)),
+           constraint(crash, alignment_name(traits_[i].name) + " >= {}", divisor, traits_[i].type.bytes())});
     }
   }
 
@@ -81,9 +81,8 @@ class Teacher {
     const std::int64_t divisor = envelope_.trait_divisors[i];
     if (divisor == 0) return trait.name + (trait.is_alignment() ? " is null" : " is 0");
     if (trait.is_alignment())
-      return divisor > spec_.arguments[trait.argument].type.alignment()
-                 ? fmt::format("{} is aligned to {} bytes", trait.name, divisor)
-                 : "";
+      return divisor > trait.type.alignment() ? fmt::format("{} is aligned to {} bytes", trait.name, divisor)
+                                              : "";
     const bool zero = envelope_.trait_may_be_zero[i] != 0;
     if (divisor == 1) return zero ? "" : trait.name + " is not 0";
     return fmt::format("{} is a multiple of {}{}", trait.name, divisor, zero ? "" : " and not 0");
@@ -110,9 +109,8 @@ class Teacher {
         if (check.failed())
           needs.push_back({trait.name + (trait.is_alignment() ? " is not null" : " is not 0")});
       } else if (trait.is_alignment() && envelope_.trait_divisors[i] != 0) {
-        needs.push_back({trait_limit(i),
-                         constraint(check, alignment_name(trait.name) + " >= {}", envelope_.trait_divisors[i],
-                                    spec_.arguments[trait.argument].type.bytes())});
+        needs.push_back({trait_limit(i), constraint(check, alignment_name(trait.name) + " >= {}",
+                                                    envelope_.trait_divisors[i], trait.type.bytes())});
       } else if (check.failed()) {
         needs.push_back({trait_limit(i)});
       }

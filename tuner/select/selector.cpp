@@ -205,7 +205,7 @@ void Selector::queue_fallbacks(History& history) {
 void Selector::queue_default() {
   queue_.push_back({.config = default_});
   std::ranges::move(slower_than_default_, std::back_inserter(queue_));
-  if (!spec_.reference.empty())
+  if (spec_.reference)
     queue_.push_back({.config = default_, .role = Role::reference, .origin = Origin::reference});
 }
 
@@ -264,7 +264,7 @@ bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
 bool Selector::arm(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const {
   if (!among_values(proposal.config)) return false;
   const Role role = proposal.role;
-  proposal.has_reference = !spec_.reference.empty();
+  proposal.has_reference = spec_.reference.has_value();
   proposal.guard = knowledge.guard(proposal.config, binding.device(), role != Role::checked);
   if (role >= Role::reference) proposal.default_guard = knowledge.guard(default_, binding.device(), true);
   if (role == Role::trusted && !proposal.guard->has_pass()) proposal.role = Role::checked;

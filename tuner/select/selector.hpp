@@ -40,8 +40,8 @@ struct Proposal {
   /// Whether `admission` is `covered` for every case.
   [[nodiscard]] bool unconditional() const;
 
-  [[nodiscard]] const LaunchRules& launch_rules(const Spec& spec) const {
-    return role == Role::reference ? spec.reference_launch : spec.launch;
+  [[nodiscard]] const Step& step(const Spec& spec) const {
+    return role == Role::reference ? spec.reference_step() : spec.step;
   }
   [[nodiscard]] jit::Recipe recipe(const Program& program, const Binding& binding) const {
     return role == Role::reference ? program.reference_recipe(binding, config)

@@ -97,7 +97,7 @@ class Pipeline {
     ++started_;
     ++out_;
     Trial trial{{}, run_.space.config(point)};
-    if (const auto violation = run_.binding.fit(run_.binding.spec().launch, trial.config).violation) {
+    if (const auto violation = run_.binding.fit(run_.binding.spec().step.launch, trial.config).violation) {
       trial.fail(Status::over_limit, *violation);
       return run_.builder.loop().post([this, point, trial] { finish(point, trial); });
     }
@@ -113,8 +113,8 @@ class Pipeline {
     Trial trial{{}, entry.candidate.config};
     trial.note(binary);
     if (binary.ok()) {
-      check_signature(spec, spec.kernel, binary);
-      if (const auto violation = run_.binding.fit(spec.launch, trial.config, binary.resources).violation)
+      check_signature(spec, spec.step, binary);
+      if (const auto violation = run_.binding.fit(spec.step.launch, trial.config, binary.resources).violation)
         trial.fail(Status::over_limit, *violation);
     }
     if (!trial.ok()) return finish(entry.point, std::move(trial));
@@ -147,13 +147,13 @@ class Pipeline {
 
   void build_reference(const Config& config) {
     if (std::exchange(reference_asked_, true)) return;
-    run_.builder.build(run_.program.reference_recipe(run_.binding, config),
-                       [this, config](SharedBinary binary) {
-                         if (binary->ok())
-                           check_signature(run_.binding.spec(), run_.binding.spec().reference, *binary);
-                         reference_ = {config, std::move(binary)};
-                         feed_gpu();
-                       });
+    run_.builder.build(
+        run_.program.reference_recipe(run_.binding, config), [this, config](SharedBinary binary) {
+          if (binary->ok())
+            check_signature(run_.binding.spec(), run_.binding.spec().reference_step(), *binary);
+          reference_ = {config, std::move(binary)};
+          feed_gpu();
+        });
   }
 
   void finish(const Point& point, Trial trial) {
@@ -188,7 +188,7 @@ class Pipeline {
   }
 
   static Observation observe(const Trial& trial) { return {trial.time_ms, trial.compile_ms}; }
-  [[nodiscard]] bool has_reference() const { return !run_.binding.spec().reference.empty(); }
+  [[nodiscard]] bool has_reference() const { return run_.binding.spec().reference.has_value(); }
 
   const Run& run_;
   Strategy& strategy_;

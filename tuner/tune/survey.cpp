@@ -42,7 +42,7 @@ Survey survey_one(const Program& program, const Binding& binding, const std::vec
     }
   };
   const auto apply_limits = [&](Trial& trial, const jit::Resources& resources) {
-    const Binding::Fit fit = binding.fit(spec.launch, trial.config, resources);
+    const Binding::Fit fit = binding.fit(spec.step.launch, trial.config, resources);
     trial.occupancy = fit.occupancy;
     if (fit.violation) trial.fail(Status::over_limit, *fit.violation);
   };
@@ -56,7 +56,7 @@ Survey survey_one(const Program& program, const Binding& binding, const std::vec
       --out;
       trial.note(*binary);
       if (!binary->ok()) return;
-      check_signature(spec, spec.kernel, *binary);
+      check_signature(spec, spec.step, *binary);
       store.release();
       apply_limits(trial, binary->resources);
     });

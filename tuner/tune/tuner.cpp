@@ -58,7 +58,7 @@ std::string data_name(const Spec& spec, const std::optional<Workload>& copy) {
 
 Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::string data) {
   if (copy)
-    add_textures(binding, *copy);
+    add_objects(binding, *copy);
   else
     check_amounts(binding, true);
   return {binding.sizes(), copy ? std::move(*copy) : make_workload(binding), std::move(data)};

@@ -69,7 +69,7 @@ bool Tuner::needs_verifying(const Program& program, const VerifyRequest& request
   };
   if (request.sanitize && find_sanitizer(environment_) && !std::ranges::all_of(kSanitizerTools, has))
     return true;
-  if (spec.reference.empty() && *config == stated_default(binding)) return false;
+  if (!spec.reference && *config == stated_default(binding)) return false;
   const Case at = request.workload ? case_of(spec, request.sizes, *request.workload)
                                    : request.at.value_or(described_case(binding));
   const bool probed_here = std::ranges::any_of(guard.checks(), [&](const Check& check) {
@@ -88,7 +88,7 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   const auto note = [&](const std::string& text) { warn_(findings.notes.emplace_back(text)); };
   if (work_of(binding) != Work::some) return findings;
   const auto source = nearest_winner(program, store_, binding);
-  if (!source && spec.reference.empty())
+  if (!source && !spec.reference)
     throw Error(
         Error::Kind::no_configuration,
         fmt::format("{} has no winner to verify, and its default needs no check; tune it first", spec.name));

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <variant>
+
+#include "tuner/problem/argument_buffer.hpp"
+#include "tuner/problem/argument_scalar.hpp"
+#include "tuner/problem/argument_struct.hpp"
+#include "tuner/problem/argument_texture.hpp"
+
+namespace autotune::tuner {
+
+/// One argument of a kernel. Most code needs only its fields and its array, and leaves the rest to its kind.
+///
+/// A kind has `is_meant_by`, which tells from the keys of an entry of the spec whether it is of that kind,
+/// and `read`, which fills the argument from that entry. Its other members serve the functions below.
+struct Argument {
+  /// An entry of a spec is of the first of these kinds that is meant by it.
+  using Kind = std::variant<TextureArgument, BufferArgument, StructArgument, ScalarArgument>;
+
+  std::string name;
+  std::string origin;      ///< Where it stands in the spec, for messages.
+  bool passed = true;      ///< The kernel takes it as a parameter.
+  std::int64_t bytes = 8;  ///< The size of that parameter.
+  std::vector<Field> fields;
+  std::optional<Array> array;
+  Kind kind = ScalarArgument();
+
+  /// Sets `fields` and `bytes`, with the offsets that a C++ compiler would give.
+  void lay_out(std::vector<Field> unplaced);
+
+  /// As in C, such as "const float x[n]".
+  [[nodiscard]] std::string declaration() const {
+    return std::visit([&](const auto& own) { return own.declaration(*this); }, kind);
+  }
+
+  /// What is wrong with passing it for `parameter`, whose size is right and whose type is known; else empty.
+  [[nodiscard]] std::string mismatch(const jit::KernelParameter& parameter) const {
+    return std::visit([&](const auto& own) { return own.mismatch(*this, parameter); }, kind);
+  }
+
+  /// Adds to `key` the members of its kind.
+  void digest(cache::KeyBuilder& key) const {
+    std::visit([&](const auto& own) { own.digest(key); }, kind);
+  }
+
+  /// Empty if a caller passes it as a pointer or as bytes.
+  [[nodiscard]] std::optional<PassedNumber> number() const {
+    return std::visit([&](const auto& own) { return own.number(*this); }, kind);
+  }
+
+  /// The object that the driver must make of its array, when that has these extents; empty if there is none.
+  [[nodiscard]] std::optional<jit::ObjectLayout> object(const std::vector<std::uint64_t>& extents) const {
+    return std::visit([&](const auto& own) { return own.object(*this, extents); }, kind);
+  }
+
+  // These two are null for any other kind.
+  [[nodiscard]] const BufferArgument* buffer() const { return std::get_if<BufferArgument>(&kind); }
+  [[nodiscard]] const Field* scalar() const {
+    return std::holds_alternative<ScalarArgument>(kind) ? fields.data() : nullptr;
+  }
+
+  [[nodiscard]] bool is_buffer() const { return buffer() != nullptr; }
+  [[nodiscard]] bool is_symbol() const { return is_buffer() && buffer()->symbol; }
+  [[nodiscard]] Access access() const { return is_buffer() ? buffer()->access : Access::in; }
+  [[nodiscard]] bool written() const { return access() != Access::in; }
+  [[nodiscard]] bool is_output() const { return written() && access() != Access::scratch; }
+};
+
+}  // namespace autotune::tuner

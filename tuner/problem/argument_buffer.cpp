@@ -1,0 +1,85 @@
+#include "tuner/problem/argument_reader.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+Tolerance read_tolerance(const Entry& entry, const Names& names, Tolerance inherited) {
+  const auto read = [&](const char* key, std::optional<double>& bound) {
+    if (!entry[key]) return;
+    const Expression expression = entry[key].expression(names);
+    if (!expression.slots().empty()) entry[key].refuse("a tolerance may use only numbers and constants");
+    const Value value = entry.evaluate(expression);
+    if (!value.is_number() || !(value.real() >= 0))
+      entry[key].refuse("expected a number that is not negative");
+    bound = value.real();
+  };
+  read("rtol", inherited.relative);
+  read("atol", inherited.absolute);
+  return inherited;
+}
+
+void read_comparison(const Entry& entry, Tolerance& tolerance) {
+  tolerance.compare = entry["compare"].choice(kCompareNames, Compare::elements);
+  if (!entry["mismatches"]) return;
+  const Value share = entry["mismatches"].value();
+  if (!share.is_number() || !(share.real() >= 0 && share.real() < 1))
+    entry["mismatches"].refuse("expected a fraction that is at least 0 and less than 1, such as 0.01 for 1%");
+  tolerance.mismatches = share.real();
+}
+
+}  // namespace
+
+bool BufferArgument::is_meant_by(const Entry& entry) { return entry.has("size") || entry.has("access"); }
+
+void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argument& argument) {
+  entry.allow_only({"name", "type", "size", "access", "value", "random", "generate", "file", "expected",
+                    "rtol", "atol", "mismatches", "compare", "symbol", "texture"});
+  Array& array = argument.array.emplace(
+      Array{reader.type_of(entry["type"]), {entry["size"].expression(reader.names)}, reader.fill_of(entry)});
+  if (entry["expected"])
+    array.expected = {.kind = Fill::Kind::npy_file, .file = reader.folder / entry["expected"].string()};
+  tolerance = read_tolerance(entry, reader.names, read_tolerance(reader.verify, reader.names, {}));
+  read_comparison(entry, tolerance);
+  symbol = !argument.passed || entry["symbol"].flag(false);
+  access = ArgumentReader::access_of(entry["access"]);
+  if (symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
+  const Fill& fill = array.fill;
+  const bool zeros =
+      fill.kind == Fill::Kind::unspecified ||
+      (fill.kind == Fill::Kind::constant && fill.value.constant() && !fill.value.constant()->truth());
+  if (access == Access::partial_sums && (entry["expected"] || !zeros))
+    entry["access"].refuse("partial sums start as zeros, and take no other fill and no expected data");
+  if (access == Access::partial_sums && (entry["compare"] || entry["mismatches"]))
+    entry["access"].refuse("partial sums are compared by their total, and take no compare or mismatches");
+  for (const char* key : {"expected", "rtol", "atol", "mismatches"})
+    if (tolerance.compare == Compare::none && entry[key])
+      entry[key].refuse(R"(this output has compare = "none"; remove one of the two keys)");
+  for (const char* key : {"expected", "rtol", "atol", "mismatches", "compare"})
+    if (!argument.is_output() && entry[key])
+      entry[key].refuse(fmt::format("{} is never compared; remove this key, or make the buffer an output",
+                                    argument.written() ? "a scratch buffer" : "an input"));
+}
+
+std::string BufferArgument::declaration(const Argument& argument) const {
+  const char* use = access == Access::in ? "const " : access == Access::scratch ? "scratch " : "";
+  return fmt::format("{}{} {}[{}]", use, argument.array->type.name(), argument.name,
+                     argument.array->extents[0].text());
+}
+
+std::string BufferArgument::mismatch(const Argument& argument, const jit::KernelParameter& parameter) const {
+  if (parameter.type == "unsigned long long")
+    return "a buffer needs a pointer; for a cudaTextureObject_t, add texture = true";
+  if (!parameter.is_pointer()) return "a buffer needs a pointer";
+  if (parameter.points_to_const() && access != Access::in && access != Access::inout)
+    return "the kernel cannot write to it";
+  return is_misread(argument.array->type, parameter) ? "the types differ" : "";
+}
+
+void BufferArgument::digest(cache::KeyBuilder& key) const {
+  key.add("access", word_for(access, kAccessNames)).add("symbol", symbol ? 1 : 0);
+  key.add("compare", word_for(tolerance.compare, kCompareNames));
+  key.add("tolerance", fmt::format("{} {} {}", tolerance.relative.value_or(-1),
+                                   tolerance.absolute.value_or(-1), tolerance.mismatches));
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tuner/problem/argument_parts.hpp"
+
+namespace autotune::tuner {
+
+/// A struct of numbers, passed by value.
+struct StructArgument : ArgumentDefaults {
+  static bool is_meant_by(const Entry& entry);
+  void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);
+  [[nodiscard]] std::string declaration(const Argument& argument) const;
+  [[nodiscard]] std::string mismatch(const Argument& argument, const jit::KernelParameter& parameter) const;
+};
+
+}  // namespace autotune::tuner
