@@ -7,6 +7,7 @@
 namespace autotune::jit {
 namespace {
 
+/// Makes the compiler report an #error or a #warning among `lines` at the line number `line`.
 std::string reported_at(std::string lines, std::ptrdiff_t line) {
   for (const std::string_view report : {"\n#error ", "\n#warning "})
     if (const std::size_t at = lines.find(report); at != std::string::npos)
@@ -33,20 +34,20 @@ std::string Edits::apply() const {
   return edited.append(copied, text_.data() + text_.size());
 }
 
-std::string hiding(const Macros& macros) {
+std::string lines_to_hide(const Macros& macros) {
   std::string text;
   for (const auto& macro : macros) text += fmt::format("#undef {}\n", macro.first);
   return text;
 }
 
-std::string restoring(const Macros& macros) {
-  std::string text = hiding(macros);
+std::string lines_to_restore(const Macros& macros) {
+  std::string text = lines_to_hide(macros);
   for (const auto& macro : macros)
     text += fmt::format("#ifndef autotune_retired_{}\n{}\n#endif\n", macro.first, macro.second);
   return text;
 }
 
-std::string retiring(std::string_view name) {
+std::string lines_to_retire(std::string_view name) {
   return fmt::format("#undef {0}\n#define autotune_retired_{0}\n", name);
 }
 

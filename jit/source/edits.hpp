@@ -28,14 +28,14 @@ class Edits {
   std::multimap<std::pair<const char*, std::size_t>, std::string> edits_;
 };
 
-/// Macros by name, each with its #define.
+/// The whole #define line of each macro, by its name.
 using Macros = std::map<std::string_view, std::string_view>;
 
-/// The lines to put around text that must not see `macros`. NVRTC has no #pragma pop_macro.
-std::string hiding(const Macros& macros);
-std::string restoring(const Macros& macros);
+/// The lines to put before and after text that must not see `macros`. NVRTC has no #pragma pop_macro.
+std::string lines_to_hide(const Macros& macros);
+std::string lines_to_restore(const Macros& macros);
 
-/// The lines that end a macro for good: `restoring` does not bring it back.
-std::string retiring(std::string_view name);
+/// The lines that end a macro for good, so that `lines_to_restore` does not bring it back.
+std::string lines_to_retire(std::string_view name);
 
 }  // namespace autotune::jit

@@ -1,42 +1,43 @@
 #include "jit/source/headers.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
-#include "jit/source/word_list.hpp"
 
 namespace autotune::jit {
 namespace {
 
 constexpr std::string_view kCHeaders =
-    " assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg "
-    "stdbool stddef stdint stdio stdlib string time uchar wchar wctype ";
+    "assert complex ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg "
+    "stdbool stddef stdint stdio stdlib string time uchar wchar wctype";
 
 constexpr std::string_view kCppHeaders =
-    " algorithm any array atomic barrier bit bitset charconv chrono compare complex concepts "
+    "algorithm any array atomic barrier bit bitset charconv chrono compare complex concepts "
     "condition_variable deque exception execution filesystem format forward_list fstream functional future "
     "initializer_list iomanip ios iosfwd iostream istream iterator latch limits list locale map memory mutex "
     "new numbers numeric optional ostream queue random ranges ratio regex semaphore set shared_mutex span "
     "sstream stack stdexcept streambuf string string_view system_error thread tuple type_traits typeindex "
-    "typeinfo unordered_map unordered_set utility valarray variant vector version ";
+    "typeinfo unordered_map unordered_set utility valarray variant vector version";
 
-/// How the names begin of headers that have nothing for the device: the toolkit's, and the system's.
+/// These headers of the toolkit and of the system have nothing for the device.
 constexpr std::string_view kHostHeaders =
-    "device_launch_parameters.h device_functions.h cuda_profiler_api.h cudaProfiler.h cuda_gl_interop.h "
-    "cuda_egl_interop.h cudaGL.h cudaEGL.h cublas cusparse cusolver cudnn curand.h cupti nccl.h nvtx3/ "
-    "nvToolsExt nvml.h nvrtc.h cub/device/ "
-    "unistd.h fcntl.h getopt.h pthread.h dirent.h dlfcn.h malloc.h memory.h strings.h libgen.h sys/ omp.h "
-    "mpi.h GL/ opencv2/ gtest/";
+    "device_launch_parameters.h* device_functions.h* cuda_profiler_api.h* cudaProfiler.h* cuda_gl_interop.h* "
+    "cuda_egl_interop.h* cudaGL.h* cudaEGL.h* cublas* cusparse* cusolver* cudnn* curand.h* cupti* nccl.h* "
+    "nvtx3/* nvToolsExt* nvml.h* nvrtc.h* cub/device/* unistd.h* fcntl.h* getopt.h* pthread.h* dirent.h* "
+    "dlfcn.h* malloc.h* memory.h* strings.h* libgen.h* sys/* omp.h* mpi.h* GL/* opencv2/* gtest/*";
 
 /// Whether some name in `code` holds one of `pieces`, in any letter case.
 bool mentions_like(const DeviceCode& code, const std::vector<std::string>& pieces) {
-  return std::any_of(code.mentioned.begin(), code.mentioned.end(), [&](std::string_view name) {
+  return std::ranges::any_of(code.mentioned, [&](std::string_view name) {
     const std::string lower = lower_case(name);
-    return std::any_of(pieces.begin(), pieces.end(),
-                       [&](const std::string& piece) { return lower.find(piece) != std::string::npos; });
+    return std::ranges::any_of(pieces,
+                               [&](const auto& piece) { return lower.find(piece) != std::string::npos; });
   });
 }
 
+/// Whether some name in `code` begins with one of `starts`, or a condition tests one of them.
 bool mentions_start(const DeviceCode& code, std::initializer_list<std::string_view> starts) {
-  return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) {
+  return std::ranges::any_of(starts, [&](std::string_view start) {
     const auto name = code.mentioned.lower_bound(start);
     return code.tested.contains(start) || (name != code.mentioned.end() && name->starts_with(start));
   });
@@ -46,15 +47,14 @@ bool mentions_start(const DeviceCode& code, std::initializer_list<std::string_vi
 
 bool is_standard_header(std::string_view header) {
   if (header == "bits/stdc++.h") return true;
-  if (header.ends_with(".h")) return listed(kCHeaders, header.substr(0, header.size() - 2));
-  return listed(kCppHeaders, header) || (header.starts_with('c') && listed(kCHeaders, header.substr(1)));
+  if (header.ends_with(".h")) return among(header.substr(0, header.size() - 2), kCHeaders);
+  return among(header, kCppHeaders) || (header.starts_with('c') && among(header.substr(1), kCHeaders));
 }
 
-bool is_idle_header(std::string_view header, const DeviceCode& code) {
-  for (const std::string& start : split(kHostHeaders, " "))
-    if (header.starts_with(start)) return true;
+bool is_unused_header(std::string_view header, const DeviceCode& code) {
+  if (matches(header, kHostHeaders)) return true;
   if (header.starts_with("thrust/")) {
-    // Each is named after what it declares.
+    // Each of Thrust's headers is named after what it declares.
     const std::string_view file = header.substr(header.rfind('/') + 1);
     return !code.of_thrust.contains(file.substr(0, file.find('.')));
   }
@@ -66,10 +66,10 @@ bool is_idle_header(std::string_view header, const DeviceCode& code) {
 }
 
 bool is_sample_helper(std::string_view header) {
-  return listed(
-      " helper_cuda.h helper_cuda_drvapi.h helper_functions.h helper_gl.h helper_image.h helper_string.h "
-      "helper_timer.h ",
-      header.substr(header.rfind('/') + 1));
+  return among(
+      header.substr(header.rfind('/') + 1),
+      "helper_cuda.h helper_cuda_drvapi.h helper_functions.h helper_gl.h helper_image.h helper_string.h "
+      "helper_timer.h");
 }
 
 std::vector<std::string> thrust_headers(const DeviceCode& code) {
@@ -77,7 +77,7 @@ std::vector<std::string> thrust_headers(const DeviceCode& code) {
   return {"<thrust/functional.h>", "<thrust/pair.h>", "<thrust/tuple.h>"};
 }
 
-std::string lightening_macros(const DeviceCode& code) {
+std::string macros_to_trim_headers(const DeviceCode& code) {
   if (mentions_like(code, {"half", "bfloat", "bf16", "fp16", "fp8", "fp6", "fp4", "nv_"})) return {};
   return "#ifndef CCCL_DISABLE_FP16_SUPPORT\n#define CCCL_DISABLE_FP16_SUPPORT\n#endif\n";
 }
@@ -85,8 +85,8 @@ std::string lightening_macros(const DeviceCode& code) {
 std::map<std::string, std::string> substitute_headers(const DeviceCode& code, bool whole) {
   std::map<std::string, std::string> headers{{"stdint.h", "#include <cuda/std/cstdint>\n"},
                                              {"stdlib.h", "\n"}};
-  // CUB's own list has its device-wide algorithms, which are host code. A part is left out too unless one of
-  // the words after it is in some name.
+  // The real <cub/cub.cuh> includes the device-wide algorithms, which are host code. In this list, a header
+  // that has words after it is included only if some name in the code holds one of them.
   std::string& cub = headers["cub/cub.cuh"] = "#pragma once\n";
   for (const std::string& part :
        split("thread/thread_load, thread/thread_operators, thread/thread_reduce, thread/thread_store, "

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <string>
 
 #include "jit/source/device_code.hpp"
 
@@ -11,12 +11,12 @@ namespace autotune::jit {
 bool is_standard_header(std::string_view header);
 
 /// Whether `header` serves the host, and `code` uses nothing of it.
-bool is_idle_header(std::string_view header, const DeviceCode& code);
+bool is_unused_header(std::string_view header, const DeviceCode& code);
 
 /// Whether `header` is one of the host's helpers from NVIDIA's samples, which are often copied without them.
 bool is_sample_helper(std::string_view header);
 
-/// The parts of Thrust that `code` may use through a header that is idle.
+/// The parts of Thrust that `code` may use through a header that is left out as unused.
 std::vector<std::string> thrust_headers(const DeviceCode& code);
 
 /// Headers, by name, that stand in for ones that the toolkit includes or has, and that NVRTC cannot compile.
@@ -25,6 +25,6 @@ std::map<std::string, std::string> substitute_headers(const DeviceCode& code, bo
 
 /// Definitions that make libcu++ and CUB leave out what `code` cannot be using. Even precompiled, a header
 /// costs each variant time in proportion to its size.
-std::string lightening_macros(const DeviceCode& code);
+std::string macros_to_trim_headers(const DeviceCode& code);
 
 }  // namespace autotune::jit

@@ -12,28 +12,28 @@ bool configures_toolkit(std::string_view name);
 class Includes {
  public:
   /// With `verbatim`, only the standard library's headers are left out. `files` and `code` must outlive it.
-  Includes(const std::vector<Outline>& files, const DeviceCode& code, bool verbatim);
+  Includes(const std::vector<Outline>& files, const DeviceCode& code, bool verbatim)
+      : files_(files), code_(code), verbatim_(verbatim) {}
 
-  /// Includes those of the toolkit's headers that every configuration does.
+  /// Lines that include those of the toolkit's headers which every configuration includes.
   [[nodiscard]] std::string opening() const;
 
   /// Leaves out the headers that device code does not need, and hides `parameters` from the others. False if
   /// the file needs none of the toolkit's.
   bool edit(std::size_t file, const Macros& parameters, Edits& edits) const;
 
-  /// A header that was passed over might have defined a macro. This makes it an error then for device code to
-  /// depend on a macro's being undefined, except on those in `undefined`.
+  /// A header that is not found might have defined a macro. So if one is missing, a condition around device
+  /// code that tests an undefined macro becomes an error, unless the user has listed it in `undefined`.
   void guard_conditions(std::size_t file, const Words& undefined, Edits& edits) const;
 
  private:
-  struct Hoisting;
-  void hoist(std::size_t file, int depth, Hoisting& hoisting) const;
+  struct Opening;
+  void add_to_opening(std::size_t file, int depth, Opening& opening) const;
   [[nodiscard]] bool is_needed(std::string_view header) const;
 
   const std::vector<Outline>& files_;
   const DeviceCode& code_;
   bool verbatim_;
-  std::map<std::string, std::size_t, std::less<>> indices_;  ///< Of the files, by their names in includes.
 };
 
 }  // namespace autotune::jit

@@ -1,37 +1,35 @@
 #include "jit/source/outline.hpp"
 
-#include "jit/source/declarations.hpp"
 #include "jit/source/scanner.hpp"
+#include "jit/source/sources.hpp"
 
 namespace autotune::jit {
 namespace {
 
-/// Adds to each function those of `tokens` that stand inside it, unless they may begin a function for the
-/// device. Returns the others.
-Tokens share_out(const Tokens& tokens, std::vector<Declaration>& declarations) {
+/// Gives each function those of the `unread` tokens that stand inside it, unless they may begin a function
+/// for the device. The tokens that are left become one more declaration.
+void add_unread(const Tokens& unread, std::vector<Declaration>& declarations) {
   const auto earlier = [](std::string_view a, std::string_view b) { return a.data() < b.data(); };
   Tokens rest;
-  auto next = tokens.begin();
+  auto next = unread.begin();
   for (Declaration& declared : declarations) {
-    const auto first = std::lower_bound(next, tokens.end(), declared.tokens.front(), earlier);
-    const auto last = std::lower_bound(first, tokens.end(), declared.tokens.back(), earlier);
-    if (declared.kind != Declaration::Kind::function || std::any_of(first, last, [](std::string_view word) {
-          return is_any_of(word, {"__device__", "__global__"});
-        }))
+    const auto first = std::lower_bound(next, unread.end(), declared.tokens.front(), earlier);
+    const auto last = std::lower_bound(first, unread.end(), declared.tokens.back(), earlier);
+    if (declared.kind != Declaration::Kind::function || has_any({first, last}, "__device__ __global__"))
       continue;
     rest.insert(rest.end(), next, first);
     const auto added = declared.tokens.insert(declared.tokens.end(), first, last);
     std::inplace_merge(declared.tokens.begin(), added, declared.tokens.end(), earlier);
     next = last;
   }
-  rest.insert(rest.end(), next, tokens.end());
-  return rest;
+  rest.insert(rest.end(), next, unread.end());
+  declarations.push_back({.tokens = std::move(rest)});
 }
 
-bool pairs_up(const Tokens& tokens) {
+bool brackets_pair_up(const Tokens& tokens) {
   int depth = 0;
   for (const std::string_view token : tokens)
-    if ((depth += opens(token) ? 1 : closes(token) ? -1 : 0) < 0) return false;
+    if ((depth += nesting(token)) < 0) return false;
   return depth == 0;
 }
 
@@ -41,48 +39,58 @@ std::string_view Directive::header() const {
   return kind() == "include" && is_header_name(subject()) ? subject().substr(1, subject().size() - 2) : "";
 }
 
-std::string_view default_given(const std::vector<Directive>& directives, std::size_t index) {
-  if (index + 1 >= directives.size() || directives[index + 1].kind() != "define") return {};
+std::optional<std::size_t> Directive::own_file(std::size_t count) const {
+  const auto index = to_number<std::size_t>(header().substr(header().rfind('/') + 1));
+  return index && *index < count && header() == virtual_path(*index) ? index : std::nullopt;
+}
+
+bool guards_default(const std::vector<Directive>& directives, std::size_t index) {
+  if (index >= directives.size() - 1 || directives[index + 1].kind() != "define") return false;
   const std::string_view name = directives[index + 1].subject();
   Tokens test = directives[index].tokens;
-  std::erase_if(test, [](std::string_view token) { return token == "(" || token == ")"; });
-  return test == Tokens{"#", "ifndef", name} || test == Tokens{"#", "if", "!", "defined", name} ? name : "";
+  std::erase_if(test, [](std::string_view token) { return among(token, "( )"); });
+  return test == Tokens{"#", "ifndef", name} || test == Tokens{"#", "if", "!", "defined", name};
+}
+
+std::vector<Tokens> split_at_directives(std::string_view text) {
+  std::vector<Tokens> pieces;
+  Scanner scanner(text);
+  bool in_directive = false;
+  for (std::string_view token; !(token = scanner.next(in_directive && token == "include")).empty();) {
+    if (pieces.empty() || (in_directive ? scanner.line_ended() : token == "#")) {
+      pieces.emplace_back();
+      in_directive = token == "#";
+    }
+    pieces.back().push_back(token);
+  }
+  return pieces;
 }
 
 Outline outline_of(std::string_view text) {
-  Outline outline;
+  std::vector<Directive> directives;
   Tokens code, of_first_branches, of_other_branches;
-  Scanner scanner(text);
-  int open_ifs = 0, first_in_else = 0;  // The outermost #if that is past its first branch, or 0.
-  bool in_directive = false;
-  for (std::string_view before, token; !(token = scanner.next(in_directive && before == "include")).empty();
-       before = token) {
-    in_directive = in_directive && !scanner.line_ended();
-    if (!in_directive && token == "#") {
-      in_directive = true;
-      outline.directives.emplace_back();
-    }
-    if (!in_directive) {
-      code.push_back(token);
-      (first_in_else == 0 ? of_first_branches : of_other_branches).push_back(token);
+  int open_ifs = 0, first_in_else = 0;  // The depth of the outermost #if that is past its first branch, or 0.
+  for (Tokens& piece : split_at_directives(text)) {
+    if (piece[0] != "#") {
+      append(code, piece);
+      append(first_in_else == 0 ? of_first_branches : of_other_branches, piece);
       continue;
     }
-    Tokens& directive = outline.directives.back().tokens;
-    directive.push_back(token);
-    if (directive.size() != 2) continue;
-    if (token.starts_with("if")) ++open_ifs;
-    if (token.starts_with("el") && first_in_else == 0) first_in_else = open_ifs;
-    if (token == "endif" && open_ifs-- == first_in_else) first_in_else = 0;
+    const std::string_view kind = directives.emplace_back(Directive{std::move(piece)}).kind();
+    if (kind.starts_with("if")) ++open_ifs;
+    if (kind.starts_with("el") && first_in_else == 0) first_in_else = open_ifs;
+    if (kind == "endif" && open_ifs-- == first_in_else) first_in_else = 0;
   }
-  if (pairs_up(code)) {
-    outline.declarations = read_declarations(code, outline.namespaces);
-  } else if (pairs_up(of_first_branches)) {
-    outline.declarations = read_declarations(of_first_branches, outline.namespaces);
-    Tokens rest = share_out(of_other_branches, outline.declarations);
-    outline.declarations.push_back({.tokens = std::move(rest)});
+  Outline outline;
+  if (brackets_pair_up(code)) {
+    outline = outline_of_code(code);
+  } else if (brackets_pair_up(of_first_branches)) {
+    outline = outline_of_code(of_first_branches);
+    add_unread(of_other_branches, outline.declarations);
   } else {
     outline.declarations.push_back({.tokens = std::move(code)});
   }
+  outline.directives = std::move(directives);
   return outline;
 }
 

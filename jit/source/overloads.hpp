@@ -8,20 +8,20 @@
 // signature stays, with no definition: asking about a call has nvcc's answer, and making it fails to link.
 namespace autotune::jit {
 
-/// The tokens of a host function up to its body. Empty if it cannot be declared again by them.
+/// The tokens of a host function up to its body. There are none if they would not declare it again.
 Tokens signature_of(const Declaration& function);
 
 /// The names of the types, constants and macros that `signature` needs, other than built-in ones.
 Words names_needed(const Declaration& function, const Tokens& signature);
 
-/// Whether it only says where or how a function is compiled.
+/// Whether `word` only says where or how a function is compiled.
 bool is_function_specifier(std::string_view word);
 
-/// What takes the place of member `index` of a class, which is left out. A class that lost its
-/// constructors could be laid out differently, and could be created without one having run.
-std::string stand_in(const Declaration& member, std::size_t index);
+/// The text that replaces member number `index` of a class, if it is a constructor that is left out. A class
+/// that lost its constructors could be laid out differently, and be created without one having run.
+std::string placeholder_constructor(const Declaration& member, std::size_t index);
 
-/// Leaves out `declared`, but for its signature if `code` wants that.
+/// Leaves out `declared`, but for its signature if that is one of `code.kept_signatures`.
 void leave_out(const Declaration& declared, bool is_member, const DeviceCode& code, Edits& edits);
 
 }  // namespace autotune::jit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "jit/source/device_code.hpp"
 
 namespace autotune::jit {
@@ -8,7 +10,7 @@ namespace autotune::jit {
 /// that are used, not by the headers that are included, since nvcc includes many by itself and most are there
 /// for the host. Names in `taken` are the source's own.
 struct StandardLibrary {
-  std::vector<std::string> headers;  ///< Of libcu++, to be included first.
+  std::vector<std::string> headers;  ///< These headers of libcu++ must come before the declarations.
   std::string declarations;
 };
 StandardLibrary standard_library(const DeviceCode& code, const Words& taken);

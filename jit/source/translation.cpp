@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
@@ -17,82 +16,85 @@ namespace autotune::jit {
 namespace {
 
 /// Makes the log show the user's own file name and line numbers.
-std::string placing(const SourceFile& file) {
+std::string line_directive(const SourceFile& file) {
   std::string name = file.name;
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
+  std::ranges::replace_if(
+      name, [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
   return fmt::format("#line 1 \"{}\"\n", name);
+}
+
+bool makes_all_device_code(std::string_view option) {
+  return option == "-default-device" || option == "--device-as-default-execution-space";
 }
 
 class Translator {
  public:
   Translator(const Recipe& recipe, bool verbatim)
       : recipe_(recipe), files_(recipe.sources->files), verbatim_(verbatim) {
-    const Outline prelude = outline_of(recipe.prelude);
-    for (const Directive& directive : prelude.directives) {
-      if (configures_toolkit(directive.subject()))
-        hoisting_ = false;
-      else
-        parameters_[directive.subject()] = text_of(directive.tokens);
-    }
     for (const SourceFile& file : files_) outlines_.push_back(outline_of(file.text));
     link_fragments(outlines_, *recipe.sources);
-    // A source that undefines a parameter has plans of its own for it.
-    for (const Outline& outline : outlines_)
-      for (const Directive& directive : outline.directives)
-        if (directive.kind() == "undef") parameters_.erase(directive.subject());
+    read_parameters();
     outside_ = fmt::format("{}\n{}\n{}\n{}", recipe.prelude, recipe.kernel, fmt::join(recipe.symbols, " "),
                            fmt::join(recipe.options, "\n"));
-    const bool keep_all =
-        verbatim || std::any_of(recipe.options.begin(), recipe.options.end(), [](const std::string& option) {
-          return option == "-default-device" || option == "--device-as-default-execution-space";
-        });
+    const bool keep_all = verbatim || std::ranges::any_of(recipe.options, makes_all_device_code);
     code_ = find_device_code(outlines_, outside_, keep_all);
     // The driver's header, which a kernel needs for CUtensorMap, declares host functions.
     result_.has_plain_functions =
-        (code_.has_plain_functions || !is_idle_header("cuda.h", code_)) && !keep_all;
+        (code_.has_plain_functions || !is_unused_header("cuda.h", code_)) && !keep_all;
   }
 
   Translation run() && {
     const Includes includes(outlines_, code_, verbatim_);
-    if (hoisting_) result_.opening = includes.opening();
-    for (std::size_t file = 0; file < files_.size(); ++file) {
-      Edits edits(files_[file].text);
-      result_.needs_toolkit |= includes.edit(file, parameters_, edits);
-      for (const Directive& directive : outlines_[file].directives) edit(directive, edits);
-      for (const Declaration& declared : outlines_[file].declarations) edit(declared, false, edits);
-      includes.guard_conditions(file, undefined_by_options(), edits);
-      result_.headers[virtual_path(file)] = placing(files_[file]) + edits.apply() + "\n";
-    }
+    for (std::size_t file = 0; file < files_.size(); ++file) translate_file(file, includes);
     for (const auto& [name, index] : recipe_.sources->aliases)
       result_.headers[name] = fmt::format("#include \"{}\"\n", virtual_path(index));
 
-    const StandardLibrary library = verbatim_ ? StandardLibrary() : standard_library(code_, own_names());
+    StandardLibrary library = verbatim_ ? StandardLibrary() : standard_library(code_, own_names());
+    if (!verbatim_) append(library.headers, thrust_headers(code_));
+    if (!toolkit_is_configured_) result_.opening = includes.opening();
     for (const std::string& header : library.headers) result_.opening += fmt::format("#include {}\n", header);
-    if (!verbatim_)
-      for (const std::string& header : thrust_headers(code_))
-        result_.opening += fmt::format("#include {}\n", header);
     result_.needs_toolkit |= !result_.opening.empty();
     if (result_.needs_toolkit) result_.headers.merge(substitute_headers(code_, verbatim_));
-    if (!result_.opening.empty() && !verbatim_) result_.opening.insert(0, lightening_macros(code_));
+    if (!result_.opening.empty() && !verbatim_) result_.opening.insert(0, macros_to_trim_headers(code_));
     result_.rest =
         fmt::format("#line 1 \"(standard library)\"\n{}#line 1 \"(parameters)\"\n{}#include \"{}\"\n",
                     library.declarations, recipe_.prelude, virtual_path(0));
-    result_.rest += hiding(overridden_);  // The kernel's name may need them as macros.
+    // Parameters that became constants are defined again, since the kernel's name may need them as macros.
+    result_.rest += lines_to_hide(overridden_);
     for (const auto& macro : overridden_) result_.rest += fmt::format("{}\n", macro.second);
     result_.host_names.insert(code_.host_names.begin(), code_.host_names.end());
     return std::move(result_);
   }
 
  private:
+  void read_parameters() {
+    for (const Directive& directive : outline_of(recipe_.prelude).directives) {
+      toolkit_is_configured_ |= configures_toolkit(directive.subject());
+      if (!configures_toolkit(directive.subject()))
+        parameters_[directive.subject()] = text_of(directive.tokens);
+    }
+    // A source that undefines a parameter keeps its own definitions of it.
+    for (const Outline& outline : outlines_)
+      for (const Directive& directive : outline.directives)
+        if (directive.kind() == "undef") parameters_.erase(directive.subject());
+  }
+
+  void translate_file(std::size_t file, const Includes& includes) {
+    Edits edits(files_[file].text);
+    result_.needs_toolkit |= includes.edit(file, parameters_, edits);
+    for (const Directive& directive : outlines_[file].directives) edit(directive, edits);
+    for (const Declaration& declared : outlines_[file].declarations) edit(declared, false, edits);
+    includes.guard_conditions(file, undefined_by_options(), edits);
+    result_.headers[virtual_path(file)] = line_directive(files_[file]) + edits.apply() + "\n";
+  }
+
   void edit(const Directive& directive, Edits& edits) const {
     const std::string_view line = text_of(directive.tokens);
     if (directive.kind() == "define" && parameters_.contains(directive.subject())) edits.replace(line);
     // NVRTC does not define __NVCC__, and the toolkit's headers must not see it. A source that knows NVRTC
     // tells the two apart on purpose.
-    if (!verbatim_ && !code_.tested.contains("__CUDACC_RTC__") &&
-        !code_.mentioned.contains("__CUDACC_RTC__") &&
-        (directive.kind().starts_with("if") || directive.kind().starts_with("elif")))
+    if (!verbatim_ && directive.is_condition() && !code_.tested.contains("__CUDACC_RTC__") &&
+        !code_.mentioned.contains("__CUDACC_RTC__"))
       for (const std::string_view token : directive.tokens)
         if (token == "__NVCC__") edits.replace(token, "__CUDACC__");
     // A #line in a group that is skipped does not count, so the number is set again after each.
@@ -101,11 +103,11 @@ class Translator {
 
   void edit(const Declaration& declared, bool is_member, Edits& edits) {
     const bool left_out = code_.left_out.contains(&declared);
-    Macros shadowed;
-    if (!left_out || code_.rivals.contains(&declared))
+    Macros shadowed;  // These parameters share a name with one of the template's own.
+    if (!left_out || code_.kept_signatures.contains(&declared))
       for (const std::string_view name : declared.template_parameters)
         if (const auto macro = parameters_.find(name); macro != parameters_.end()) shadowed.insert(*macro);
-    if (!shadowed.empty()) edits.insert_before(declared.tokens.front(), hiding(shadowed));
+    if (!shadowed.empty()) edits.insert_before(declared.tokens.front(), lines_to_hide(shadowed));
     if (left_out) leave_out(declared, is_member, code_, edits);
     const char* removed = nullptr;  // An include through a macro is listed for each file that it may name.
     for (const auto& [line, fragment] : declared.fragments)
@@ -114,13 +116,13 @@ class Translator {
         edits.replace(line);
     for (std::size_t i = 0; i < declared.members.size() && !left_out; ++i) {
       const Declaration& member = declared.members[i];
-      if (code_.left_out.contains(&member) && !code_.rivals.contains(&member))
-        edits.insert_before(member.head.back(), stand_in(member, i));
+      if (code_.left_out.contains(&member) && !code_.kept_signatures.contains(&member))
+        edits.insert_before(member.head.back(), placeholder_constructor(member, i));
       edit(member, true, edits);
     }
     if (!left_out && declared.members.empty())
       overridden_.merge(override_constants(declared, parameters_, edits));
-    if (!shadowed.empty()) edits.insert_after(declared.tokens.back(), restoring(shadowed));
+    if (!shadowed.empty()) edits.insert_after(declared.tokens.back(), lines_to_restore(shadowed));
   }
 
   [[nodiscard]] Words undefined_by_options() const {
@@ -137,12 +139,11 @@ class Translator {
     for (const auto& parameter : parameters_) names.insert(parameter.first);
     bool includes_standard = false, opens_std = false;
     for (const Outline& outline : outlines_) {
-      opens_std |=
-          std::find(outline.namespaces.begin(), outline.namespaces.end(), "std") != outline.namespaces.end();
+      opens_std |= has(outline.namespaces, "std");
       for (std::size_t i = 0; i < outline.directives.size(); ++i) {
         const Directive& directive = outline.directives[i];
         // Under nvcc, the standard library's M_PI comes before one that stands under #ifndef.
-        if (directive.kind() == "define" && (i == 0 || default_given(outline.directives, i - 1).empty()))
+        if (directive.kind() == "define" && !guards_default(outline.directives, i - 1))
           names.insert(directive.subject());
         includes_standard |= is_standard_header(directive.header());
       }
@@ -158,11 +159,11 @@ class Translator {
   const std::vector<SourceFile>& files_;
   bool verbatim_;
   std::vector<Outline> outlines_;
-  std::string outside_;
+  std::string outside_;  ///< The parameters, names and options of the recipe. `code_` points into it.
   DeviceCode code_;
   Macros parameters_;
-  Macros overridden_;  ///< The parameters that the source declares as constants.
-  bool hoisting_ = true;
+  Macros overridden_;                   ///< The parameters that the source declares as constants.
+  bool toolkit_is_configured_ = false;  ///< A parameter is meant for the toolkit's headers to see.
   Translation result_;
 };
 
