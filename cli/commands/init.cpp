@@ -1,9 +1,7 @@
-
-
 #include "base/text.hpp"
 #include "base/write_file.hpp"
 #include "cli/commands/command.hpp"
-#include "cli/init/draft.hpp"
+#include "cli/init/draft_spec.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -24,19 +22,19 @@ std::string pasteable(std::string path) {
   return quoted + "'";
 }
 
-json::array notes_json(const std::vector<tuner::DraftNote>& notes) {
+json::array notes_json(const std::vector<init::DraftNote>& notes) {
   json::array list;
-  for (const tuner::DraftNote& note : notes)
+  for (const init::DraftNote& note : notes)
     list.push_back(json::object{{"line", note.line}, {"key", note.key}, {"text", note.text}});
   return list;
 }
 
-void print_notes(Terminal& terminal, std::string_view title, const std::vector<tuner::DraftNote>& notes) {
+void print_notes(Terminal& terminal, std::string_view title, const std::vector<init::DraftNote>& notes) {
   if (notes.empty()) return;
   terminal.line(title);
   std::vector<Row> rows;
   rows.reserve(notes.size());
-  for (const tuner::DraftNote& note : notes)
+  for (const init::DraftNote& note : notes)
     rows.push_back({fmt::format("line {}", note.line), note.key, note.text});
   terminal.table(rows);
 }
@@ -46,7 +44,8 @@ int run_init(const Invocation& call) {
   const fs::path spec =
       call.has("output") ? fs::path(call.text("output")) : fs::path(source).replace_extension(".toml");
   if (source.empty() || spec.empty()) fail_input("a file's name cannot be empty; see `autotune init --help`");
-  const tuner::Draft draft = tuner::draft_spec(source, call.has("kernel") ? call.text("kernel") : "", spec);
+  const init::DraftedSpec draft =
+      init::draft_spec(source, call.has("kernel") ? call.text("kernel") : "", spec);
   std::error_code ignored;
   if (lower_case(spec.extension().string()) != ".toml" || fs::equivalent(source, spec, ignored))
     fail_input("{}: expected a .toml file other than the source; name one with --output", spec.string());

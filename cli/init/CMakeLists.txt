@@ -1,3 +1,3 @@
 autotune_folder(init USES problem SOURCES
-  arguments.cpp draft.cpp host.cpp knobs.cpp launch.cpp outline.cpp plan.cpp preprocess.cpp sizes.cpp tokens.cpp
-  translate.cpp)
+  arguments.cpp code.cpp draft.cpp draft_spec.cpp expressions.cpp host_launch.cpp knobs.cpp launch.cpp
+  parsed_source.cpp preprocess.cpp sizes.cpp)

@@ -1,165 +1,161 @@
 #include "cli/init/draft.hpp"
 
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
-#include <boost/json/string_view.hpp>
+#include "tuner/expr/types.hpp"
 
-#include "base/fail.hpp"
-#include "cli/init/plan.hpp"
-
-namespace autotune::tuner {
-namespace draft {
-
-/// TOML has JSON's escapes, and needs one for DEL too.
-std::string toml_string(std::string_view text) {
-  std::string escaped;
-  for (const char c : boost::json::serialize(boost::json::string_view(text.data(), text.size())))
-    escaped += c == '\x7f' ? "\\u007f" : std::string(1, c);
-  return escaped;
-}
-
-std::string toml_expression(const std::string& expression) {
-  return expression.empty() ? kTodo : toml_string(bare(expression));
-}
-
+namespace autotune::init {
 namespace {
 
-/// Text of the source, made fit for a comment and a terminal.
-std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
+constexpr int kMaxAliases = 6;  // Aliases may name each other in a circle.
+
+void reach(Draft& draft, const Tokens& code) {
+  append(draft.reached, code);
+  draft.reached.emplace_back(";");
 }
 
-std::string missing_headers(const Outline& outline) {
-  return outline.missing.empty()
-             ? ""
-             : "could not find " + printable(shortened(joined(outline.missing, ", "), 200));
+/// Adds a function's code, and the macros that its directives and its other branches name.
+void reach(Draft& draft, const FunctionDefinition& function) {
+  reach(draft, function.tokens);
+  for (const std::string_view token : function.tokens)
+    for (auto [one, end] = draft.parsed.skipped.equal_range(token.data()); one != end; ++one) {
+      const auto [name, tested] = one->second;
+      if (tested) draft.tested.push_back(name);
+      if (tested || draft.parsed.macros.contains(name)) reach(draft, Tokens{name});
+    }
 }
 
-const Function& choose_kernel(const Outline& outline, const std::string& wanted, const fs::path& source) {
-  Tokens names, matching;
-  const Function* chosen = nullptr;
-  for (const Function& function : outline.functions) {
-    const std::string name = function.scope + function.name;
-    if (!function.is_kernel || has(names, name)) continue;
-    if (name == wanted) return function;
-    names.push_back(name);
-    if (!wanted.empty() && !name.ends_with("::" + wanted)) continue;
-    matching.push_back(name);
-    chosen = &function;
+void collect_reached(Draft& draft) {
+  const ParsedSource& parsed = draft.parsed;
+  reach(draft, draft.kernel);
+  Words seen;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
+  for (std::size_t i = 0; i < draft.reached.size(); ++i) {
+    const std::string_view name = draft.reached[i];
+    if (!is_identifier(name) || !seen.insert(name).second) continue;
+    for (const Definitions* kind :
+         {&parsed.macros, &parsed.function_macros, &parsed.aliases, &parsed.structs, &parsed.variables})
+      if (kind->contains(name)) reach(draft, kind->at(name));
+    for (const FunctionDefinition& function : parsed.functions)
+      if (function.name == name && !function.is_kernel) reach(draft, function);
+    for (const Variable& symbol : parsed.symbols)
+      for (const Tokens& extent : symbol.extents)
+        if (symbol.name == name) reach(draft, extent);
   }
-  if (names.empty())
-    fail_input("{}: no __global__ function is defined here or in a header that it includes with quotes{}",
-               source.string(),
-               outline.missing.empty()
-                   ? ""
-                   : "; " + missing_headers(outline) + ". If the kernel is in a header, name that file");
-  if (chosen == nullptr)
-    fail_input("{}: there is no kernel '{}'{}", source.string(), shortened(wanted, 64),
-               suggestion(wanted, names));
-  if (matching.size() > 1)
-    fail_input("{} has {} kernels; choose one with --kernel: {}", source.string(), matching.size(),
-               joined(matching, ", "));
-  return *chosen;
 }
 
-class Writer {
- public:
-  void line(const std::string& text) { draft.text += text + "\n"; }
-
-  void list(std::string_view key, std::string_view comment, const std::vector<Entry>& entries) {
-    if (entries.empty()) return;
-    line(fmt::format("\n# {}\n{} = [", comment, key));
-    for (const Entry& entry : entries) noted("  " + entry.value + ",", entry);
-    line("]");
-  }
-
-  void table(std::string_view key, std::string_view comment, const std::vector<Entry>& entries) {
-    if (entries.empty()) return;
-    line(fmt::format("\n# {}\n[{}]", comment, key));
-    for (const Entry& entry : entries) noted(entry.key + " = " + entry.value, entry);
-  }
-
-  void noted(const std::string& text, const Entry& entry) {
-    if (entry.note.empty()) return line(text);
-    const bool todo = entry.value.find(kTodo) != std::string::npos;
-    const auto above = static_cast<std::size_t>(std::count(draft.text.begin(), draft.text.end(), '\n'));
-    (todo ? draft.todo : draft.check).push_back({above + 1, entry.key, printable(entry.note)});
-    line(fmt::format("{}  # {}: {}", text, todo ? "TODO" : "CHECK", printable(entry.note)));
-  }
-
-  Draft draft;
-};
-
-/// Links among the folders are followed, since ".." does so. The source keeps its name.
-fs::path seen_from(const fs::path& spec, const fs::path& source) {
-  std::error_code error;
-  const fs::path folder =
-      fs::relative(fs::absolute(source).parent_path(), fs::absolute(spec).parent_path(), error);
-  return error ? fs::absolute(source) : (folder / source.filename()).lexically_normal();
+Definitions first_values(const Tokens& body) {
+  Definitions values;
+  for (const std::size_t i : positions(body, "="))
+    if (is_identifier(at(body, i - 1)) && !among(at(body, i - 2), ". ->"))
+      values.emplace(body[i - 1], slice(body, i + 1, find_outside(body, i + 1, "; ,")));
+  return values;
 }
 
-Draft write_spec(Plan& plan, const std::string& source) {
-  const auto is_output = [](const Entry& entry) { return entry.value.find("access =") != std::string::npos; };
-  if (std::none_of(plan.args.begin(), plan.args.end(), is_output))
-    plan.args.push_back({"args", "{ name = " + kTodo + " }",
-                         "no buffer seems to be written; give one access = \"out\", and remove this line"});
-  Writer out;
-  out.draft.kernel = plan.instance;
-  out.line("# Drafted by `autotune init`. Fill in each TODO, and look over each CHECK, which is a guess.");
-  out.line(fmt::format("source = {}\nkernel = {}", toml_string(source), toml_string(plan.instance)));
-  if (!plan.kernel.template_parameters.empty())
-    out.line(
-        "# NAME_TYPE or NAME_VALUE stands for the template parameter NAME. The source sees each as a macro,\n"
-        "# so the suffix keeps it apart from other uses of NAME there.");
-  if (!plan.outline.missing.empty())
-    out.noted("options = []", {"options", "",
-                               missing_headers(plan.outline) +
-                                   ", so this draft knows nothing from there; add \"-IFOLDER\", relative to "
-                                   "this file, or make an empty header if only host code needs it"});
-  out.list("constraints", "What every configuration must meet.", plan.constraints);
-  if (plan.constraints.empty() && plan.params.size() > 1)
-    out.line(fmt::format("\n# What the kernel assumes goes here, as in: constraints = [\"{} % {} == 0\"]",
-                         (plan.sizes.empty() ? plan.params.back().key : plan.sizes.back()),
-                         plan.params.front().key));
-  out.list("args",
-           "The arguments, in order. A size counts elements. A buffer with no fill holds random numbers.",
-           plan.args);
-  out.list("symbols", "Copied to the __constant__ variables of these names.", plan.symbols);
-  out.table("constants", "Fixed values, which the source sees as macros. --set NAME=VALUE changes one.",
-            plan.constants);
-  out.table("problem",
-            "The sizes to tune at; add any others that you need. --problem NAME=VALUE changes one.",
-            plan.problem);
-  out.table("params",
-            "The values to try. The first ones are the default, whose outputs the others must match.",
-            plan.params);
-  if (plan.params.empty())
-    out.line(
-        "\n# Nothing was found to tune. List values under [params], and the source sees each as a macro.");
-  if (!plan.fixed.empty())
-    out.line("\n# Not tuned, since other values may change the result: " + joined(plan.fixed, ", "));
-  out.table("launch", "Expressions of the names above.", plan.launch);
-  return std::move(out.draft);
+/// Replaces each variable that copies a built-in, unless the body compares it with a limit or steps it.
+Tokens with_built_ins(Tokens body) {
+  Definitions copies = first_values(body);
+  for (std::size_t i = 0; i < body.size(); ++i)
+    if (at(body, i - 1) != "+" && among(at(body, i + 1), "< >= +=")) copies.erase(body[i]);
+  for (std::string_view& token : body)
+    if (const Tokens& value = definition(copies, token);
+        value.size() == 1 && among(value[0].substr(0, value[0].find('.')), "blockIdx blockDim threadIdx"))
+      token = value[0];
+  return body;
 }
 
 }  // namespace
-}  // namespace draft
 
-Draft draft_spec(const fs::path& source, const std::string& kernel, const fs::path& spec) {
-  const draft::Outline outline = draft::read_outline(source);
-  draft::Plan plan(outline, draft::choose_kernel(outline, kernel, source));
-  draft::plan_knobs(plan);
-  draft::plan_sizes(plan);
-  draft::plan_launch(plan);
-  draft::plan_arguments(plan);
-  draft::plan_problem(plan);
-  const std::string path = draft::seen_from(spec, source).string();
-  boost::json::error_code invalid;
-  if (boost::json::parse(draft::toml_string(path), invalid); invalid)
-    fail_input("{}: a spec can name only a path that is UTF-8; rename the file", source.string());
-  return draft::write_spec(plan, path);
+Draft::Draft(const ParsedSource& source, const FunctionDefinition& function)
+    : parsed(source),
+      kernel(function),
+      host(source, function),
+      body(with_built_ins(without_casts(function.body))),
+      locals(first_values(body)) {
+  collect_reached(*this);
 }
 
-}  // namespace autotune::tuner
+std::string Draft::fresh_name(std::string wanted, const Tokens& code) const {
+  const auto is_wanted = [&](const auto& knob) { return knob.second.name == wanted; };
+  while (has(code, wanted) || parsed.macros.contains(wanted) || has(sizes, wanted) ||
+         std::ranges::any_of(knobs, is_wanted))
+    wanted += '_';
+  return wanted;
+}
+
+Strings Draft::limit_of(std::string_view variable, Limit which) const {
+  Strings constant, divided;
+  for (const std::size_t i : positions(body, variable)) {
+    std::size_t next = i + (at(body, i + 1) == "+" ? 3 : 1);
+    if (among(at(body, i - 1), "* + .") || !among(at(body, next), "< >= <=")) continue;
+    Strings factors;
+    do {
+      if (at(body, next + 1) == "(") ++next;
+      factors.push_back(invariant(slice(body, next + 1, next + 2)));
+      next += 2;
+    } while (at(body, next) == "*");
+    if (has(factors, "") || has(factors, "0") || has(factors, "1")) continue;
+    if (const auto divisor = at(body, next) == "/" ? number(slice(body, next + 1, next + 2)) : std::nullopt)
+      factors = {fmt::format("({} // {})", joined(factors, " * "), *divisor)};
+    if (which == Limit::widest && factors[0].find("//") != std::string::npos) {
+      if (divided.empty()) divided = factors;
+      continue;
+    }
+    if (!integer_literal(factors[0])) return factors;
+    if (constant.empty() && (sizes.empty() || is_identifier(body[next - 1]))) constant = factors;
+  }
+  return divided.empty() ? constant : divided;
+}
+
+Strings Draft::multipliers(const Tokens& code, std::size_t index) const {
+  Strings factors;
+  for (std::size_t first = index, last = index;; first = partner(code, last)) {
+    for (; at(code, last + 1) == "*"; last = past(code, last + 2) - 1)
+      factors.push_back(expression(slice(code, last + 2, past(code, last + 2))));
+    while (first >= 2 && at(code, first - 1) == "*") {
+      const std::size_t begin =
+          std::min(code[first - 2] == ")" ? partner(code, first - 2) : first, first - 2);
+      factors.push_back(expression(slice(code, begin, first - 1)));
+      first = begin;
+    }
+    last = find_outside(code, last + 1, "; ,");
+    if (at(code, last) != ")" || partner(code, last) >= first) return factors;
+  }
+}
+
+Variable Draft::resolved(Variable variable) const {
+  for (int depth = 0; depth < kMaxAliases && variable.type.size() == 1; ++depth) {
+    const std::string_view name = variable.type[0];
+    const Definitions& kind = parsed.macros.contains(name) ? parsed.macros : parsed.aliases;
+    if (knobs.contains(name) || !kind.contains(name)) break;
+    const Variable meaning = parse_variable(kind.at(name));
+    variable.type = meaning.type;
+    variable.pointers += meaning.pointers;
+    if (meaning.pointers > 0) variable.is_const = meaning.is_const;
+  }
+  return variable;
+}
+
+std::string Draft::type_name(const Tokens& type) const {
+  if (const auto knob = knobs.find(at(type, 0)); knob != knobs.end()) return knob->second.name;
+  Tokens words = type;
+  if (words.size() > 1 && has_any(words, "long short")) std::erase(words, "int");
+  if (words.size() > 1) std::erase(words, "signed");
+  std::string name = joined(words, " ");
+  if (among(name, "ptrdiff_t ssize_t intptr_t")) return "int64";
+  if (among(name, "cuComplex cuFloatComplex cufftComplex")) return "float2";
+  if (among(name, "cuDoubleComplex cufftDoubleComplex")) return "double2";
+  return tuner::find_type(name) ? name : "";
+}
+
+std::string Draft::type_size(const Tokens& type) const {
+  const std::string name = type_name(type);
+  if (name.empty()) return {};
+  return knobs.contains(type[0]) ? "sizeof(" + name + ")" : "sizeof('" + name + "')";
+}
+
+bool Draft::is_index(const Tokens& type) const {
+  const auto knob = knobs.find(at(type, 0));
+  const auto found = tuner::find_type(knob != knobs.end() ? knob->second.type : type_name(type));
+  return found && !found->floating() && found->lanes == 1 && found->bytes() >= 4;
+}
+
+}  // namespace autotune::init

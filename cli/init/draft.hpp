@@ -1,28 +1,139 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "cli/init/host_launch.hpp"
 
-#include "base/files.hpp"
+namespace autotune::init {
 
-namespace autotune::tuner {
+/// The TOML value that stands for what the user must fill in. The reader of specs refuses it.
+inline const std::string kTodo = "\"TODO\"";
 
-/// A line of a drafted spec that needs the user's eye.
-struct DraftNote {
-  std::size_t line;
+/// The threads of a one-dimensional block that are worth trying, the default first.
+inline const std::vector<std::int64_t> kBlockSizes{256, 64, 128, 512, 1024};
+
+/// One line of the spec. It is marked TODO if its value has kTodo, and otherwise CHECK if it has a note.
+struct SpecLine {
   std::string key;
-  std::string text;
+  std::string value;  ///< This is TOML text.
+  std::string note;
 };
 
+/// A macro or a template parameter that the spec sets, as a parameter or as a constant.
+struct Knob {
+  std::string name;                   ///< Its name in the spec.
+  std::string type;                   ///< The type that it stands for, if it is not a number.
+  std::optional<std::int64_t> value;  ///< The value that the source gives it.
+};
+
+/// Whether the variables in some code are those of the kernel or those of the function that launches it.
+enum class Side { kernel, host };
+
+/// What is known of a kernel, and the lines of its spec so far.
 struct Draft {
-  std::string kernel;
-  std::string text;
-  std::vector<DraftNote> todo;   ///< The spec is refused until these are filled in.
-  std::vector<DraftNote> check;  ///< Guesses.
+  Draft(const ParsedSource& source, const FunctionDefinition& function);
+
+  const ParsedSource& parsed;
+  const FunctionDefinition& kernel;
+  HostLaunch host;
+  Tokens body;  ///< The kernel's body without casts, and with `threadIdx.x` in place of a copy such as `tx`.
+  Definitions locals;  ///< The first value of each variable in the body.
+  Tokens reached;      ///< The code of the kernel, and of all that it names, directly or not.
+  Tokens tested;       ///< The names whose values the directives in that code need.
+  std::map<std::string, Knob, std::less<>> knobs;  ///< The key is the name in the source.
+  Strings sizes;                                   ///< The kernel's parameters that are problem sizes.
+  std::array<std::string, 3> block;  ///< An extent that is not known is empty, here and in `grid`.
+  Strings grid;
+  std::size_t rank = 1;  ///< The most sizes that make up a buffer or the grid.
+
+  std::string instance;  ///< The kernel's full name, with its template's arguments.
+  Tokens fixed;          ///< The numeric macros that the spec leaves alone.
+  std::vector<SpecLine> constraints, args, symbols, constants, problem, params, launch;
+
+  /// `wanted`, lengthened until neither `code` nor the spec has such a name.
+  [[nodiscard]] std::string fresh_name(std::string wanted, const Tokens& code) const;
+
+  /// C++ arithmetic as an expression of the spec that can be used as a factor. It is empty if there is none.
+  [[nodiscard]] std::string expression(const Tokens& tokens, Side side = Side::kernel, int depth = 0) const;
+
+  /// Like `expression`, but also empty if the value depends on what is tuned, as a buffer's size must not.
+  [[nodiscard]] std::string invariant(const Tokens& tokens, Side side = Side::kernel) const;
+
+  /// The value of C++ arithmetic, if it depends on nothing that the spec names.
+  [[nodiscard]] std::optional<std::int64_t> number(const Tokens& tokens, Side side = Side::kernel) const;
+
+  /// The tuned parameters, or the sizes, that an expression of the spec names, each as often as it does.
+  [[nodiscard]] Strings parameters_in(std::string_view text) const;
+  [[nodiscard]] Strings sizes_in(std::string_view text) const;
+
+  /// Whether an expression from the host stays true at other sizes, which `rows * 4096` may not.
+  [[nodiscard]] bool follows_sizes(std::string_view text) const;
+
+  /// The factors of the limit that the body compares `variable` with. A variable may run to `n / 4` over
+  /// vectors and then to `n` over the rest, so there is a choice between the first limit and the widest.
+  enum class Limit { first, widest };
+  [[nodiscard]] Strings limit_of(std::string_view variable, Limit which) const;
+
+  /// The factors by which `code[index]` is multiplied, in its own product and in those that enclose it. A
+  /// factor that a spec cannot express is empty.
+  [[nodiscard]] Strings multipliers(const Tokens& code, std::size_t index) const;
+
+  /// Whether `token` is among `tokens`, or in the value of a local variable that they depend on.
+  [[nodiscard]] bool depends(const Tokens& tokens, std::string_view token) const {
+    return has(closure(tokens, locals), token);
+  }
+
+  /// `variable` with the aliases and macros in its type written out.
+  [[nodiscard]] Variable resolved(Variable variable) const;
+
+  /// The spec's name for a resolved type, and an expression of its bytes. Both are empty if it has no name.
+  [[nodiscard]] std::string type_name(const Tokens& type) const;
+  [[nodiscard]] std::string type_size(const Tokens& type) const;
+
+  /// Whether a resolved type is a single integer of 32 bits or more.
+  [[nodiscard]] bool is_index(const Tokens& type) const;
 };
 
-/// A commented spec, to be saved as `spec`, for a kernel of `source`. `kernel` may be empty if there is just
-/// one.
-Draft draft_spec(const fs::path& source, const std::string& kernel, const fs::path& spec);
+// These steps fill in a draft. Each needs those before it.
+void draft_knobs(Draft& draft);
+void draft_sizes(Draft& draft);
+void draft_launch(Draft& draft);
+void draft_arguments(Draft& draft);
+void draft_problem(Draft& draft);
 
-}  // namespace autotune::tuner
+/// Whether a knob is named like the extent of a block.
+bool names_threads(std::string_view name);
+
+/// Whether the declaration of some __shared__ variable has `name` in it.
+bool shapes_shared_memory(const Draft& draft, std::string_view name);
+
+/// The factors of the number of elements that the body reaches in a buffer, or none if that does not show.
+Strings extent_of(const Draft& draft, std::string_view buffer);
+
+/// Whether an index of `array` is compared with an argument, as a mask's is with its width. Nothing else is
+/// then a fair guess at its size.
+bool bounded_by_argument(const Draft& draft, std::string_view array);
+
+/// All sizes if they are few and the grid is known, since their product is then a fair guess at a buffer.
+Strings whole_problem(const Draft& draft);
+
+/// The index in each `buffer[index]` of the body. If there are very many, only the first and the last few.
+std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer);
+
+/// An expression without the brackets around all of it.
+std::string bare(std::string expression);
+
+std::string toml_string(std::string_view text);
+
+/// An expression as a TOML string, or kTodo if it is empty.
+inline std::string toml_expression(const std::string& text) {
+  return text.empty() ? kTodo : toml_string(bare(text));
+}
+
+/// Like `toml_expression`, but an integer has no quotes.
+inline std::string toml_value(const std::string& text) {
+  return integer_literal(text) ? text : toml_expression(text);
+}
+
+/// A TOML list of `first` and the others of `values`.
+std::string toml_list(std::optional<std::int64_t> first, std::vector<std::int64_t> values);
+
+}  // namespace autotune::init

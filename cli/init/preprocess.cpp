@@ -1,49 +1,40 @@
-#include <set>
-
+// Decides a source's conditions, follows its includes and notes its macros.
 #include "base/fail.hpp"
-#include "cli/init/outline.hpp"
+#include "cli/init/parsed_source.hpp"
 #include "jit/source/headers.hpp"
-#include "jit/source/scanner.hpp"
 #include "tuner/expr/expression.hpp"
 
-namespace autotune::tuner::draft {
+namespace autotune::init {
 namespace {
 
-constexpr std::size_t kMaxFileBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxFiles = 200;
 
-/// Whether `next`, which touches `token`, belongs to it.
-bool continues(const std::string& token, std::string_view next) {
+/// Whether `both`, which is `token` with what touches it, is or begins a number, an operator or a built-in.
+bool is_one_token(std::string_view token, std::string_view both) {
+  const std::string_view next = both.substr(token.size());
   if (token[0] >= '0' && token[0] <= '9')
     return next == "." || token.back() == '.' || token.back() == '-' || (next == "-" && token.back() == 'e');
-  const std::string both = token + std::string(next);
-  if (among(both.substr(0, both.find('.')), "blockIdx blockDim threadIdx gridDim") && next == ".")
-    return true;
-  return (token.size() > 1 && token.back() == '.' && among(next, "x y z")) ||
+  return (among(token, "blockIdx blockDim threadIdx gridDim") && next == ".") ||
+         (token.size() > 1 && token.back() == '.' && among(next, "x y z")) ||
          among(both, ":: -> == != <= >= += -= *= /= |= &= ^= ++ -- && || << <<<");
 }
 
-std::vector<Tokens> logical_lines(std::string_view text) {
-  std::vector<Tokens> lines(1);
-  jit::Scanner scanner(text);
-  const char* last = text.data();
-  for (std::string_view token = scanner.next(); !token.empty(); token = scanner.next()) {
-    const bool touches = token.data() == last;
-    last = token.data() + token.size();
-    if (scanner.line_ended()) lines.emplace_back();
-    Tokens& line = lines.back();
-    const bool takes_arguments = line.size() == 3 && line[0] == "#" && line[1] == "define" && token == "(";
-    if (touches && !line.empty() && (takes_arguments || continues(line.back(), token)))
-      line.back() += token;
+/// The scanner gives `+=`, `1.5f` and `blockIdx.x` in parts, and this puts them together.
+Tokens with_parts_joined(const Tokens& parts) {
+  Tokens tokens;
+  for (const std::string_view part : parts) {
+    const std::string_view last = at(tokens, tokens.size() - 1);
+    if (jit::touches(last, part) && is_one_token(last, {last.begin(), part.end()}))
+      tokens.back() = {last.begin(), part.end()};
     else
-      line.emplace_back(token);
+      tokens.push_back(part);
   }
-  return lines;
+  return tokens;
 }
 
-/// People write these in quotes too.
+/// Whether `header` comes with the compiler, though people may include it with quotes.
 bool comes_with_toolkit(std::string_view header) {
-  return jit::is_standard_header(header) || among(header.substr(0, header.find('/')), "cub cuda thrust") ||
+  return jit::is_standard_header(header) || matches(header, "cub/* cuda/* thrust/*") ||
          among(
              header.substr(0, header.find('.')),
              "cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cuda_fp8 cooperative_groups mma "
@@ -52,23 +43,26 @@ bool comes_with_toolkit(std::string_view header) {
 
 class Preprocessor {
  public:
-  void read(const fs::path& path) {
-    std::error_code ignored;
-    if (files_.size() >= kMaxFiles || !files_.insert(fs::weakly_canonical(path, ignored)).second) return;
-    for (const Tokens& line : logical_lines(read_text(path, kMaxFileBytes))) {
-      if (at(line, 0) == "#")
-        directive(at(line, 1), slice(line, 2, line.size()), path.parent_path());
-      else if (active())
-        result.tokens.insert(result.tokens.end(), line.begin(), line.end());
-      else
-        set_aside(line, false);
-    }
-  }
+  explicit Preprocessor(const jit::Sources& sources) : files_(sources.files) { read(0); }
 
   Preprocessed result;
 
  private:
+  /// An open #if is in the branch that it takes, has taken none yet, or will take no more.
   enum class Branch { taken, waiting, done };
+
+  void read(std::size_t file) {
+    if (visited_.size() >= kMaxFiles || !visited_.insert(file).second) return;
+    for (const Tokens& piece : jit::split_at_directives(files_[file].text)) {
+      const Tokens tokens = with_parts_joined(piece);
+      if (tokens[0] == "#")
+        obey({tokens});
+      else if (active())
+        append(result.tokens, tokens);
+      else
+        skip(tokens, false);
+    }
+  }
 
   [[nodiscard]] bool active() const { return branches_.empty() || branches_.back() == Branch::taken; }
 
@@ -77,83 +71,80 @@ class Preprocessor {
            among(name, "__CUDACC__ __CUDA_ARCH__ __cplusplus");
   }
 
-  void set_aside(const Tokens& tokens, bool tested) {
+  void skip(const Tokens& tokens, bool tested) {
+    const char* const place = at(result.tokens, result.tokens.size() - 1).data();
     for (std::size_t i = 0; i < tokens.size(); ++i)
       if (is_identifier(tokens[i]) && !has(slice(tokens, i < 2 ? 0 : i - 2, i + 1), "defined"))
-        result.asides.push_back({result.tokens.size(), tokens[i], tested});
+        result.skipped.insert({place, {tokens[i], tested}});
   }
 
-  /// A condition that is not understood counts as true.
+  /// Evaluates the condition of an #if as an expression of a spec. One that is not understood counts as true.
   [[nodiscard]] bool holds(const Tokens& condition) const {
     std::string text;
     for (std::size_t i = 0; i < condition.size(); ++i) {
-      std::string word = condition[i];
+      std::string word(condition[i]);
       if (word == "defined") {
-        const bool bracketed = at(condition, i + 1) == "(";
-        word = defined(at(condition, i + (bracketed ? 2 : 1))) ? "1" : "0";
-        i += bracketed ? 3 : 1;
-      } else if (const auto macro = result.macros.find(word); macro != result.macros.end()) {
-        word = joined(macro->second, " ");
+        word = defined(at(condition, at(condition, i + 1) == "(" ? i + 2 : i + 1)) ? "1" : "0";
+        i = past(condition, i + 1) - 1;
+      } else if (result.macros.contains(word)) {
+        word = joined(result.macros.at(word), " ");
       } else if (is_identifier(word)) {
         word = defined(word) ? "999999" : "0";
       }
       text += (word == "&&" ? "and" : word == "||" ? "or" : word == "!" ? "not" : word) + " ";
     }
     try {
-      return Expression(text, "#if", {}).evaluate({}).truth();
+      return tuner::Expression(text, "#if", {}).evaluate({}).truth();
     } catch (const Error&) {
       return true;
     }
   }
 
-  void directive(std::string_view name, const Tokens& rest, const fs::path& folder) {
-    if (among(name, "if elif")) set_aside(rest, true);
-    if (among(name, "if ifdef ifndef")) {
-      const bool taken = name == "if" ? holds(rest) : defined(at(rest, 0)) == (name == "ifdef");
+  void obey(const jit::Directive& directive) {
+    const std::string_view kind = directive.kind(), subject = directive.subject();
+    const Tokens rest = slice(directive.tokens, 2);
+    if (among(kind, "if elif")) skip(rest, true);
+    if (among(kind, "if ifdef ifndef")) {
+      const bool taken = kind == "if" ? holds(rest) : defined(subject) == (kind == "ifdef");
       branches_.push_back(!active() ? Branch::done : taken ? Branch::taken : Branch::waiting);
-    } else if (among(name, "elif else") && !branches_.empty()) {
+    } else if (among(kind, "elif else") && !branches_.empty()) {
       if (branches_.back() != Branch::waiting)
         branches_.back() = Branch::done;
-      else if (name == "else" || holds(rest))
+      else if (kind == "else" || holds(rest))
         branches_.back() = Branch::taken;
-    } else if (name == "endif" && !branches_.empty()) {
+    } else if (kind == "endif" && !branches_.empty()) {
       branches_.pop_back();
     } else if (active() && !rest.empty()) {
-      apply(name, rest, folder);
+      if (kind == "define") define(subject, slice(rest, 1));
+      if (kind == "pragma" && subject == "unroll") skip(slice(rest, 1), true);
+      if (kind == "include") include(directive);
     }
   }
 
-  void apply(std::string_view name, const Tokens& rest, const fs::path& folder) {
-    const std::string& first = rest[0];
-    std::error_code ignored;
-    if (name == "define" && first.ends_with('(')) {
-      const std::size_t close = find_outside(rest, 1, ")");
-      Tokens body = slice(rest, close + 1, rest.size());
-      for (const std::string& parameter : slice(rest, 1, close)) std::erase(body, parameter);
-      result.function_macros[first.substr(0, first.size() - 1)] = std::move(body);
-    } else if (name == "define") {
-      result.macros.emplace(first, slice(rest, 1, rest.size()));
-    } else if (name == "pragma" && first == "unroll") {
-      set_aside(slice(rest, 1, rest.size()), true);
-    } else if (name == "include" && first.size() > 2 && first[0] == '"') {
-      const std::string header = first.substr(1, first.size() - 2);
-      if (fs::is_regular_file(folder / header, ignored))
-        read(folder / header);
-      else if (!comes_with_toolkit(header) && !jit::is_sample_helper(header) && !has(result.missing, first))
-        result.missing.push_back(first);
+  void define(std::string_view name, const Tokens& rest) {
+    if (at(rest, 0) != "(" || !jit::touches(name, rest[0])) {
+      result.macros.emplace(name, rest);
+      return;
     }
+    Tokens& body = result.function_macros[name] = slice(rest, past(rest, 0));
+    for (const std::string_view parameter : inside(rest, 0)) std::erase(body, parameter);
   }
 
-  std::set<fs::path> files_;
+  void include(const jit::Directive& directive) {
+    if (const auto own = directive.own_file(files_.size())) return read(*own);
+    const std::string_view header = directive.header(), written = directive.subject();
+    if (!header.empty() && written[0] == '"' && !comes_with_toolkit(header) &&
+        !jit::is_sample_helper(header) && !has(result.missing, written))
+      result.missing.push_back(written);
+  }
+
+  const std::vector<jit::SourceFile>& files_;
+  std::set<std::size_t> visited_;
   std::vector<Branch> branches_;
 };
 
 }  // namespace
 
-Preprocessed preprocess(const fs::path& source) {
-  Preprocessor preprocessor;
-  preprocessor.read(source);
-  return std::move(preprocessor.result);
-}
+Preprocessed preprocess(const jit::Sources& sources) { return Preprocessor(sources).result; }
 
-}  // namespace autotune::tuner::draft
+}  // namespace autotune::init

@@ -1,176 +1,174 @@
-// Which scalars are problem sizes, and how far the kernel reaches into its buffers.
-#include <set>
+// Guesses which scalars are problem sizes, and how far the kernel reaches into its buffers.
+#include "cli/init/draft.hpp"
 
-#include "cli/init/plan.hpp"
-
-namespace autotune::tuner::draft {
+namespace autotune::init {
 namespace {
 
 // Each subscript and each name in it costs a pass over the body, and generated kernels have thousands.
 constexpr std::ptrdiff_t kSubscriptsAtEachEnd = 16;
 constexpr std::size_t kMaxNamesInIndex = 64;
 
-bool is_size(const Plan& plan, const std::string& name) {
+bool is_size(const Draft& draft, std::string_view name) {
   if (among(name, "i cc in if or and not for else") ||
       sounds_like(name,
                   "radius seed offset iterations iters steps bins filter kernel "
                   "mask pad padding stride window dilation "
                   "block blocks threads tile tiles log"))
     return false;
-  if (const Tokens passed = definition(plan.host.arguments, name);
+  if (const Tokens& passed = definition(draft.host.arguments, name);
       passed.size() == 1 && !integer_literal(passed[0]))
-    for (const auto& [buffer, bytes] : plan.host.allocations)
-      if (has(closure(bytes, plan.host.values), passed[0])) return true;
+    for (const auto& [buffer, bytes] : draft.host.allocations)
+      if (has(closure(bytes, draft.host.values), passed[0])) return true;
   if (among(lower_case(name), "m k nx ny nz nnz lda ldb ldc numel") ||
       sounds_like(
           name,
           "n w h num size count len length width height depth rows cols columns nrows ncols dim dimx dimy "
           "dimz batch channels elements total pitch planes"))
     return true;
-  for (std::size_t i = 0; i < plan.body.size(); ++i)
-    if (plan.body[i] == name && among(at(plan.body, i - 1), "< >=") && is_identifier(at(plan.body, i - 2)) &&
-        (plan.depends({plan.body[i - 2]}, "threadIdx.x") || plan.depends({plan.body[i - 2]}, "threadIdx.y")))
-      return true;
-  return false;
+  return std::ranges::any_of(positions(draft.body, name), [&](std::size_t i) {
+    return among(at(draft.body, i - 1), "< >=") && is_identifier(at(draft.body, i - 2)) &&
+           has_any(closure({draft.body[i - 2]}, draft.locals), "threadIdx.x threadIdx.y");
+  });
 }
 
-/// Whether `size` multiplies something in an index.
-bool strides(const Plan& plan, const Tokens& index, const std::string& size) {
-  const auto multiplies = [&](const Tokens& code) {
-    for (std::size_t i = 0; i < code.size(); ++i)
-      if (code[i] == size && (at(code, i - 1) == "*" || at(code, i + 1) == "*")) return true;
-    return false;
-  };
-  const Tokens names = closure(index, plan.locals);
-  return multiplies(index) || std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-           return multiplies(definition(plan.locals, name));
-         });
-}
-
-/// An index is taken to be a sum of bounded variables, each times its stride. `scale` gets a fixed
-/// stride, as of a pixel's channels.
-void add_factors(const Plan& plan, const Tokens& index, Tokens& factors, std::set<std::string>& seen,
-                 std::string& scale) {
-  for (std::size_t i = 0; i < index.size() && seen.size() < kMaxNamesInIndex; ++i) {
-    const std::string& token = index[i];
-    if (token == "[") i = partner(index, i);
-    if (!is_identifier(token) || !seen.insert(token).second) continue;
-    const std::size_t known = factors.size();
-    const Tokens bound = has(plan.sizes, token) ? Tokens() : plan.bound(token, Plan::Bound::widest);
-    factors.insert(factors.end(), bound.begin(), bound.end());
-    if (const auto local = plan.locals.find(token); bound.empty() && local != plan.locals.end())
-      add_factors(plan, local->second, factors, seen, scale);
-    if (factors.size() > known && plan.depends({token}, "threadIdx.x"))
-      for (const std::string& factor : multipliers(plan, index, i))
-        if (integer_literal(factor) > 1) scale = factor;
+/// Whether `size` multiplies something in `index`, or in a variable that it depends on.
+bool is_stride(const Draft& draft, const Tokens& index, std::string_view size) {
+  Tokens code = index;
+  for (const std::string_view name : closure(index, draft.locals)) {
+    code.emplace_back(";");
+    append(code, definition(draft.locals, name));
   }
+  return std::ranges::any_of(positions(code, size),
+                             [&](std::size_t i) { return at(code, i - 1) == "*" || at(code, i + 1) == "*"; });
+}
+
+/// An index, taken as a sum of variables that each have a limit and a stride.
+struct IndexParts {
+  Strings limits;
+  Words names;        ///< All names in the index, and in the values of those variables that have no limit.
+  std::string scale;  ///< A fixed stride, such as the number of a pixel's channels.
+};
+
+void add_parts(const Draft& draft, const Tokens& index, IndexParts& parts) {
+  for (std::size_t i = 0; i < index.size() && parts.names.size() < kMaxNamesInIndex; ++i) {
+    const std::string_view token = index[i];
+    if (token == "[") i = partner(index, i);
+    if (!is_identifier(token) || !parts.names.insert(token).second) continue;
+    const std::size_t known = parts.limits.size();
+    if (!has(draft.sizes, token)) append(parts.limits, draft.limit_of(token, Draft::Limit::widest));
+    if (parts.limits.size() == known) add_parts(draft, definition(draft.locals, token), parts);
+    if (parts.limits.size() > known && draft.depends({token}, "threadIdx.x"))
+      for (const std::string& factor : draft.multipliers(index, i))
+        if (integer_literal(factor) > 1) parts.scale = factor;
+  }
+}
+
+/// The factors of how far one `index` reaches, or no value if it uses a size in a way that is not known.
+std::optional<Strings> reach_of(const Draft& draft, const Tokens& index) {
+  IndexParts parts;
+  add_parts(draft, index, parts);
+  Strings factors = parts.limits;
+  // Beside a size, a fixed limit is that of a tile or a filter.
+  const auto is_fixed = [&](const std::string& factor) { return draft.sizes_in(factor).empty(); };
+  if (!std::ranges::all_of(factors, is_fixed) ||
+      (draft.depends(index, "blockIdx.x") && index.size() > 1 && !draft.sizes.empty()))
+    std::erase_if(factors, is_fixed);
+  // A stride that limits nothing is a dimension too. With no other size, the matrix is square.
+  for (const std::string& size : draft.sizes) {
+    if (!parts.names.contains(size) || (has(factors, size) && factors.size() > 1)) continue;
+    const bool stride = is_stride(draft, index, size);
+    if (stride && (factors.empty() || factors == Strings{size})) {
+      factors = whole_problem(draft);
+      if (factors.empty()) return std::nullopt;
+      factors.resize(2, size);
+    } else if (!has(factors, size)) {
+      if (factors.size() > (stride ? 1 : 0) && !sounds_like(size, "channels batch")) return std::nullopt;
+      factors.push_back(size);
+    }
+  }
+  if (!parts.scale.empty() && !std::ranges::all_of(factors, is_fixed)) factors.push_back(parts.scale);
+  return factors;
 }
 
 }  // namespace
 
-std::vector<Tokens> subscripts(const Plan& plan, std::string_view buffer) {
+std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer) {
   std::vector<Tokens> indices;
-  for (std::size_t i = 0; i < plan.body.size(); ++i)
-    if (plan.body[i] == buffer && at(plan.body, i + 1) == "[") indices.push_back(inside(plan.body, i + 1));
+  for (const std::size_t i : positions(draft.body, buffer))
+    if (at(draft.body, i + 1) == "[") indices.push_back(inside(draft.body, i + 1));
   if (std::ssize(indices) > 2 * kSubscriptsAtEachEnd)
     indices.erase(indices.begin() + kSubscriptsAtEachEnd, indices.end() - kSubscriptsAtEachEnd);
   return indices;
 }
 
-Tokens extent_of(const Plan& plan, const std::string& buffer) {
-  Tokens widest;
-  for (const Tokens& index : subscripts(plan, buffer)) {
-    Tokens factors;
-    std::set<std::string> seen;
-    std::string scale;
-    add_factors(plan, index, factors, seen, scale);
-    // Beside a size, a fixed bound is that of a tile or a filter.
-    const auto is_fixed = [&](const std::string& factor) { return plan.sizes_in(factor).empty(); };
-    if (!std::all_of(factors.begin(), factors.end(), is_fixed) ||
-        (plan.depends(index, "blockIdx.x") && index.size() > 1 && !plan.sizes.empty()))
-      std::erase_if(factors, is_fixed);
-    // A stride that bounds nothing is a dimension too. With no other size, the matrix is square.
-    for (const std::string& size : plan.sizes) {
-      if (!seen.contains(size) || (has(factors, size) && factors.size() > 1)) continue;
-      const bool stride = strides(plan, index, size);
-      if (stride && (factors.empty() || factors == Tokens{size})) {
-        factors = whole_problem(plan);
-        if (factors.empty()) return {};
-        factors.resize(2, size);
-      } else if (has(factors, size)) {
-        continue;
-      } else if (factors.empty() || (factors.size() == 1 && stride) || sounds_like(size, "channels batch")) {
-        factors.push_back(size);
-      } else {
-        return {};
-      }
-    }
-    if (!scale.empty() && !std::all_of(factors.begin(), factors.end(), is_fixed)) factors.push_back(scale);
-    if (factors.size() > widest.size()) widest = factors;
+Strings extent_of(const Draft& draft, std::string_view buffer) {
+  Strings widest;
+  for (const Tokens& index : subscripts(draft, buffer)) {
+    const auto factors = reach_of(draft, index);
+    if (!factors) return {};
+    if (factors->size() > widest.size()) widest = *factors;
   }
   return widest;
 }
 
-bool bounded_by_argument(const Plan& plan, std::string_view array) {
-  for (const Tokens& index : subscripts(plan, array))
-    for (const Declaration& parameter : plan.kernel.parameters) {
-      const Tokens test{std::string(at(index, 0)), "<", parameter.name};
-      if (std::search(plan.body.begin(), plan.body.end(), test.begin(), test.end()) != plan.body.end())
-        return true;
-    }
+bool bounded_by_argument(const Draft& draft, std::string_view array) {
+  for (const Tokens& index : subscripts(draft, array))
+    for (const Variable& parameter : draft.kernel.parameters)
+      if (jit::has_sequence(draft.body, {at(index, 0), "<", parameter.name})) return true;
   return false;
 }
 
-Tokens whole_problem(const Plan& plan) {
-  return plan.sizes.size() <= 2 && !has(plan.grid, "") ? plan.sizes : Tokens();
+Strings whole_problem(const Draft& draft) {
+  return draft.sizes.size() <= 2 && !has(draft.grid, "") ? draft.sizes : Strings();
 }
 
-void plan_sizes(Plan& plan) {
-  std::map<std::string, std::int64_t> values;  // Read first, since a variable that is bound has no number.
-  for (const auto& [name, passed] : plan.host.arguments)
-    values[name] = plan.number(passed, Side::host).value_or(0);
+void draft_sizes(Draft& draft) {
+  std::map<std::string_view, std::int64_t>
+      values;  // They are read first, since a bound variable has no number.
+  for (const auto& [name, passed] : draft.host.arguments)
+    values[name] = draft.number(passed, Side::host).value_or(0);
   // What the host works out comes last, so that `n` can follow from `w * h`.
   for (const bool worked_out : {false, true})
-    for (const Declaration& written : plan.kernel.parameters) {
-      const Declaration parameter = plan.resolved(written);
-      const std::string& name = parameter.name;
-      const Tokens passed = definition(plan.host.arguments, name);
-      if (parameter.pointers > 0 || !plan.is_index(parameter.type) || !is_size(plan, name) ||
-          worked_out != (plan.host.copies(passed).back().size() > 1))
+    for (const Variable& written : draft.kernel.parameters) {
+      const Variable parameter = draft.resolved(written);
+      const std::string name(parameter.name);
+      const Tokens passed = definition(draft.host.arguments, name);
+      if (parameter.pointers > 0 || !draft.is_index(parameter.type) || !is_size(draft, name) ||
+          worked_out != (draft.host.copies(passed).back().size() > 1))
         continue;
       if ((worked_out || sounds_like(name, "pitch ld lda ldb ldc")) &&
-          !plan.sizes_in(plan.translate(passed, Side::host)).empty())
+          !draft.sizes_in(draft.expression(passed, Side::host)).empty())
         continue;
-      plan.sizes.push_back(name);
-      plan.problem.push_back(values[name] > 0
-                                 ? Entry{name, std::to_string(values[name]), "the size that the host passes"}
-                                 : Entry{name});
-      plan.host.bind(passed, name);
+      draft.sizes.push_back(name);
+      draft.problem.push_back(
+          values[parameter.name] > 0
+              ? SpecLine{name, std::to_string(values[parameter.name]), "the size that the host passes"}
+              : SpecLine{name});
+      draft.host.bind(passed, name);
     }
 }
 
-void plan_problem(Plan& plan) {
-  const auto is_open = [](const Entry& entry) {
+void draft_problem(Draft& draft) {
+  const auto is_open = [](const SpecLine& entry) {
     return entry.value.find("size = " + kTodo) != std::string::npos;
   };
-  if (plan.problem.empty() &&
-      (has(plan.grid, "") || std::any_of(plan.args.begin(), plan.args.end(), is_open)))
-    plan.problem.push_back({plan.fresh_name("n", plan.reached), "",
-                            "a size for the TODOs to use; rename it, add others or remove it"});
-  // As in an n-body kernel, each thread may loop over the whole of a size.
+  if (draft.problem.empty() && (has(draft.grid, "") || std::ranges::any_of(draft.args, is_open)))
+    draft.problem.push_back({draft.fresh_name("n", draft.reached), "",
+                             "a size for the TODOs to use; rename it, add others or remove it"});
+  // If each thread loops over the whole of a size, as in an n-body kernel, that size must stay small.
   bool quadratic = false;
-  const Tokens& body = plan.body;
-  for (std::size_t i = 0; i < body.size(); ++i)
-    quadratic |= has(plan.sizes, body[i]) && at(body, i - 1) == "<" && at(body, i - 3) == ";" &&
-                 definition(plan.locals, at(body, i - 2)) == Tokens{"0"} && has(plan.reached, "blockIdx.x");
+  const Tokens& body = draft.body;
+  for (const std::size_t i : positions(body, "<"))
+    quadratic |= has(draft.sizes, at(body, i + 1)) && at(body, i - 2) == ";" &&
+                 definition(draft.locals, at(body, i - 1)) == Tokens{"0"} && has(draft.reached, "blockIdx.x");
   constexpr std::array kDefaults{"1_048_576", "1024", "256", "64"};
-  for (Entry& size : plan.problem) {
+  for (SpecLine& size : draft.problem) {
     if (size.note.empty()) size.note = "a size that your application uses";
     if (!size.value.empty()) continue;
-    size.value = sounds_like(size.key, "channels batch") && plan.rank > 2 ? "4"
-                 : quadratic && plan.rank == 1                            ? "16_384"
-                                               : kDefaults.at(std::min(plan.rank, kDefaults.size()) - 1);
+    size.value = kDefaults.at(std::min(draft.rank, kDefaults.size()) - 1);
+    if (quadratic && draft.rank == 1) size.value = "16_384";
+    if (sounds_like(size.key, "channels batch") && draft.rank > 2) size.value = "4";
   }
 }
 
-}  // namespace autotune::tuner::draft
+}  // namespace autotune::init

@@ -210,6 +210,26 @@ TEST(Init, FindsAKernelInAHeaderAndPassesItsStruct) {
                {R"(name = "shift", type = "float")", R"(type = "__half")", "BLOCK = [256, 64, 128]"}));
 }
 
+TEST(Init, FindsKernelsAfterFunctionsThatTheOutlineDoesNotUnderstand) {
+  const Project project;
+  project.write("k.cu", R"(namespace a::b { inline namespace c {
+enum Mode pick() { return kFast; }
+__global__ void first(float* y) {} }
+template <int N> __device__ std::enable_if_t<N < 4> f() {}
+extern "C" { __global__ void second(float* y) {} } }
+__global__ void third(float* y) {})");
+  EXPECT_TRUE(ends_with(project.run("init k.cu"), 2, {"--kernel: a::b::c::first, a::b::second, third"}));
+}
+
+TEST(Init, PassesTheFieldsOfABaseClassAndDoesNotGuessAtADerivedOne) {
+  EXPECT_TRUE(
+      mentions(text_of_draft(R"(struct Base { public: float a{1}, b; float sum() const { return a + b; } };
+struct Derived : public Base { float c; };
+__global__ void k(Base base, Derived derived, float* y) { *y = base.sum() + derived.c; })"),
+               {R"("base", fields = [{ name = "a", type = "float", value = 1 }, { name = "b", type)",
+                R"("derived", type = "TODO")"}));
+}
+
 TEST(Init, AsksWhichOfSeveralKernels) {
   const Project project;
   for (const char* name : {"several.cu", "affine.cuh"}) project.write(name, init_fixture(name));

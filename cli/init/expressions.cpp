@@ -1,0 +1,138 @@
+// Turns C++ arithmetic into expressions of a spec.
+#include "base/fail.hpp"
+#include "cli/init/draft.hpp"
+#include "tuner/expr/expression.hpp"
+
+namespace autotune::init {
+namespace {
+
+// Definitions may be circular, or double in length at each step.
+constexpr int kMaxDepth = 12;
+constexpr std::size_t kMaxTerms = 48, kMaxLength = 200;
+
+/// The words of an expression that are `wanted`.
+Strings words_in(std::string_view text, const auto& wanted) {
+  Strings words = split(text, " (),+-*/%<>");
+  std::erase_if(words, std::not_fn(wanted));
+  return words;
+}
+
+/// A literal or a name. A name that the spec does not have is replaced by its value.
+std::string operand(const Draft& draft, std::string_view token, Side side, int depth) {
+  if (const auto literal = integer_literal(token)) return std::to_string(*literal);
+  if (side == Side::host && draft.host.names.contains(token)) return draft.host.names.at(token);
+  if (const auto knob = draft.knobs.find(token);
+      knob != draft.knobs.end() &&
+      (side == Side::kernel || draft.parsed.macros.contains(token) || !draft.host.values.contains(token)))
+    return knob->second.type.empty() ? knob->second.name : "";
+  if (side == Side::host) return draft.expression(definition(draft.host.values, token), side, depth);
+  if (has(draft.sizes, token)) return std::string(token);
+  if (token == "warpSize") return "32";
+  if (among(token, "blockDim.x blockDim.y blockDim.z"))
+    return draft.block.at(static_cast<std::size_t>(token.back() - 'x'));
+  for (const Definitions* kind : {&draft.parsed.macros, &draft.locals, &draft.parsed.variables})
+    if (kind->contains(token)) return draft.expression(kind->at(token), side, depth);
+  return {};
+}
+
+std::string size_of_type(const Draft& draft, const Tokens& written, Side side) {
+  if (const std::string name = joined(written, " "); side == Side::host && draft.host.names.contains(name))
+    return "sizeof(" + draft.host.names.at(name) + ")";
+  const Variable declared = draft.resolved(parse_variable(written));
+  return declared.pointers > 0 ? "" : draft.type_size(declared.type);
+}
+
+/// A call of sizeof, min or max, or of a division that rounds up under one of its usual names.
+std::string call(const Draft& draft, std::string_view function, Tokens list, Side side, int depth) {
+  if (function == "sizeof") return size_of_type(draft, list, side);
+  std::string name = lower_case(function);
+  std::erase(name, '_');
+  if (const std::size_t slash = find_outside(list, 0, "/");
+      among(name, "ceil ceilf") && at(list, slash) == "/") {
+    list[slash] = ",";
+    for (std::string_view& token : list)
+      if (const std::size_t point = token.find('.');
+          point != std::string::npos && among(token.substr(point), ". .f .0 .0f"))
+        token = token.substr(0, point);
+    name = "ceildiv";
+  }
+  if (among(name, "ceildiv cdiv divup idivup divceil divroundup")) name = "ceil_div";
+  Strings arguments;
+  for (const Tokens& item : split_list(list)) arguments.push_back(bare(draft.expression(item, side, depth)));
+  if (!among(name, "ceil_div min max") || arguments.size() != 2 || has(arguments, "")) return {};
+  return name + "(" + joined(arguments, ", ") + ")";
+}
+
+}  // namespace
+
+std::string bare(std::string expression) {
+  if (!expression.starts_with('(')) return expression;
+  int depth = 0;
+  for (std::size_t i = 0; i + 1 < expression.size(); ++i) {
+    depth += expression[i] == '(' ? 1 : expression[i] == ')' ? -1 : 0;
+    if (depth == 0) return expression;
+  }
+  return expression.substr(1, expression.size() - 2);
+}
+
+std::string Draft::expression(const Tokens& tokens, Side side, int depth) const {
+  if (++depth > kMaxDepth || tokens.size() > kMaxTerms) return {};
+  std::string text;
+  bool product = true;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i] == "std" && at(tokens, i + 1) == "::") i += 2;
+    const std::string token(at(tokens, i));
+    const bool divides = among(at(tokens, i - 1), "/ %");
+    std::string word;
+    if (among(token, "+ - * / % << >")) {
+      if (i + 1 == tokens.size() || (token == ">" && tokens[++i] != ">")) return {};
+      product &= token == "*";
+      text += token == ">" ? " >> " : token == "/" ? " // " : i == 0 ? token : " " + token + " ";
+      continue;
+    }
+    if (token == "(") {
+      word = expression(inside(tokens, i), side, depth);
+      i = partner(tokens, i);
+    } else if (at(tokens, i + 1) == "(") {
+      word = call(*this, token, inside(tokens, i + 1), side, depth);
+      i = partner(tokens, i + 1);
+    } else {
+      word = operand(*this, token, side, depth);
+    }
+    if (word.empty() || text.size() + word.size() > kMaxLength) return {};
+    text += divides && word.find('*') != std::string::npos ? "(" + bare(word) + ")" : word;
+  }
+  return product ? text : "(" + text + ")";
+}
+
+std::string Draft::invariant(const Tokens& tokens, Side side) const {
+  const std::string text = expression(tokens, side);
+  return parameters_in(text).empty() ? text : "";
+}
+
+std::optional<std::int64_t> Draft::number(const Tokens& tokens, Side side) const {
+  try {
+    return tuner::Expression(expression(tokens, side), "", {}).integer({});
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Strings Draft::parameters_in(std::string_view text) const {
+  return words_in(
+      text, [&](const std::string& word) { return std::ranges::count(params, word, &SpecLine::key) > 0; });
+}
+
+Strings Draft::sizes_in(std::string_view text) const {
+  return words_in(text, [&](const std::string& word) { return has(sizes, word); });
+}
+
+bool Draft::follows_sizes(std::string_view text) const {
+  const auto is_bound = [&](const std::string& size) {
+    return std::ranges::any_of(host.names, [&](const auto& name) { return name.second == size; });
+  };
+  return !text.empty() &&
+         (sizes.empty() || (!sizes_in(text).empty() && std::ranges::all_of(sizes, is_bound)));
+}
+
+}  // namespace autotune::init

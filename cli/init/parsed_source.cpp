@@ -1,0 +1,143 @@
+#include "cli/init/parsed_source.hpp"
+
+#include "jit/source/outline.hpp"
+
+namespace autotune::init {
+namespace {
+
+constexpr std::string_view kSpecifiers =
+    "const constexpr volatile static extern inline struct enum typedef __restrict__ __restrict restrict "
+    "__grid_constant__ __constant__ __device__ __shared__ &";
+
+/// Adds a semicolon after each function's body. In an outline, a declaration that is not understood, such as
+/// `enable_if_t<N < 4> f() {}`, runs on to the next semicolon, and so could swallow a kernel.
+Tokens with_bodies_ended(const Tokens& code) {
+  Tokens ended;
+  bool after_parameters = false;
+  for (std::size_t i = 0, next = 0; i < code.size(); i = next) {
+    const bool is_body = code[i] == "{" && after_parameters;
+    next = is_body || code[i] == "(" ? past(code, i) : i + 1;
+    if (!among(code[i], "const noexcept"))
+      after_parameters = code[i] == "(" && !jit::is_attribute(at(code, i - 1));
+    append(ended, slice(code, i, next));
+    if (is_body) ended.emplace_back(";");
+  }
+  return ended;
+}
+
+/// Expands the macros that stand for specifiers, as `#define KERNEL extern "C" __global__` does.
+Tokens with_specifiers(const Tokens& head, const Definitions& macros) {
+  Tokens expanded;
+  for (const std::string_view token : head) {
+    const Tokens& value = definition(macros, token);
+    const bool expands = macros.contains(token) && (value.empty() || has(value, "__global__") ||
+                                                    (value.size() == 1 && among(value[0], kSpecifiers)));
+    append(expanded, expands ? value : Tokens{token});
+  }
+  return expanded;
+}
+
+std::vector<Variable> parse_parameters(const Tokens& list) {
+  std::vector<Variable> parameters;
+  for (const Tokens& item : split_list(list))
+    if (item != Tokens{"void"}) parameters.push_back(parse_variable(item));
+  return parameters;
+}
+
+/// Reads the tokens before a body. The name stays empty if they do not begin a function.
+FunctionDefinition parse_signature(const Tokens& head) {
+  FunctionDefinition function{.is_kernel = has(head, "__global__")};
+  for (std::size_t i = 0; i < head.size(); i = past(head, i)) {
+    const std::string_view word = head[i];
+    if (word == "template") {
+      function.template_parameters = parse_parameters(inside(head, i + 1));
+      i = partner(head, i + 1);
+    } else if (word == "__launch_bounds__") {
+      function.max_threads = slice(head, i + 2, find_outside(head, i + 2, ","));
+    } else if (is_identifier(word) && at(head, i + 1) == "(" && !jit::is_attribute(word) &&
+               !among(word, "__cluster_dims__ __maxnreg__ __declspec noexcept decltype requires")) {
+      function.name = word;  // The last such word counts, since the earlier ones are macros.
+      function.parameters = parse_parameters(inside(head, i + 1));
+    }
+  }
+  return function;
+}
+
+void add_statement(ParsedSource& parsed, const Tokens& statement) {
+  if (at(statement, 0) == "using" && at(statement, 2) == "=") {
+    parsed.aliases[statement[1]] = slice(statement, 3);
+  } else if (at(statement, 0) == "typedef") {
+    parsed.aliases[statement.back()] = slice(statement, 1, statement.size() - 1);
+  } else if (const Variable variable = parse_variable(statement); !variable.value.empty()) {
+    // A spec overrides a constant with a literal value just as it does a macro.
+    const bool like_macro = (variable.is_const || has(statement, "constexpr")) && variable.pointers == 0 &&
+                            std::ranges::none_of(variable.value, is_identifier);
+    (like_macro ? parsed.macros : parsed.variables)[variable.name] = variable.value;
+  } else if (has(statement, "__constant__")) {
+    parsed.symbols.push_back(variable);
+  }
+}
+
+void add_declaration(ParsedSource& parsed, const jit::Declaration& declared) {
+  const Tokens& tokens = declared.tokens;
+  const std::size_t open = find_outside(tokens, 0, "; {"), close = partner(tokens, open);
+  const Tokens head = with_specifiers(slice(tokens, 0, open), parsed.macros), body = inside(tokens, open);
+  if (at(tokens, open) != "{") return add_statement(parsed, head);
+  const std::string_view type = at(head, 0) == "typedef" ? at(tokens, close + 1) : at(declared.names, 0);
+  if (FunctionDefinition function = parse_signature(head); !function.name.empty()) {
+    function.namespaces = declared.namespaces;
+    function.body = body;
+    function.tokens = slice(tokens, 0, close);
+    parsed.functions.push_back(std::move(function));
+  } else if (has(head, "enum")) {
+    if (!has(head, ":")) parsed.aliases[type] = {"int"};
+    for (const Tokens& item : split_list(body)) parsed.variables[at(item, 0)] = slice(item, 2);
+  } else if (!has_any(head, "struct class")) {
+    parsed.variables[parse_variable(head).name] = body;
+  } else if (declared.specialized.empty()) {
+    // The body of a class that has bases does not show all of its fields, so no spec must be drafted from it.
+    (has(head, ":") ? parsed.variables : parsed.structs)[type] = body;
+  }
+}
+
+}  // namespace
+
+Variable parse_variable(const Tokens& tokens) {
+  const std::size_t equals = find_outside(tokens, 0, "=");
+  Variable variable{.value = slice(tokens, equals + 1)};
+  for (std::size_t i = 0; i < equals; ++i) {
+    const std::string_view token = tokens[i];
+    if (jit::is_attribute(token) || token == "__declspec") {
+      i = partner(tokens, i + 1);
+    } else if (among(token, "[ < {")) {
+      if (token == "[" && at(tokens, i + 1) != "[") variable.extents.push_back(inside(tokens, i));
+      if (token == "<" && !variable.type.empty())
+        variable.type.back() = "<...>";  // No spec knows such a type.
+      i = partner(tokens, i);
+    } else if (token == "*") {
+      ++variable.pointers;
+    } else if (token == "const") {
+      variable.is_const |= variable.pointers == 0;
+    } else if (is_identifier(token) && !among(token, kSpecifiers) && at(tokens, i + 1) != "::") {
+      variable.type.push_back(token);
+    }
+  }
+  if (variable.type.size() > 1 && !among(variable.type.back(), "int long short char unsigned double")) {
+    variable.name = variable.type.back();
+    variable.type.pop_back();
+  }
+  if (variable.extents.empty()) return variable;
+  if (index_of(tokens, "(") < equals &&
+      variable.pointers == 1)  // In `float (*rows)[4]`, an extent is unknown.
+    variable.extents.emplace(variable.extents.begin());
+  else
+    ++variable.pointers;
+  return variable;
+}
+
+ParsedSource::ParsedSource(const jit::Sources& sources) : Preprocessed(preprocess(sources)) {
+  for (const jit::Declaration& declared : jit::outline_of_code(with_bodies_ended(tokens)).declarations)
+    add_declaration(*this, declared);
+}
+
+}  // namespace autotune::init

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "cli/init/code.hpp"
+#include "jit/source/sources.hpp"
+
+namespace autotune::init {
+
+/// A name in a directive, or in a branch that is not taken but that another value of a macro may select.
+struct SkippedName {
+  std::string_view name;
+  bool tested;  ///< An #if or a `#pragma unroll` needs its value.
+};
+
+/// The code of a source and its headers that the source's own macros select. No macro is expanded.
+struct Preprocessed {
+  Tokens tokens;
+  Definitions macros;  ///< Object-like macros. A ParsedSource adds the constants that have literal values.
+  Definitions function_macros;  ///< The bodies of function-like macros, without their parameters.
+  std::multimap<const char*, SkippedName> skipped;  ///< The key is the address of the token before each.
+  Tokens missing;  ///< Quoted headers that were not found, with their quotes.
+};
+
+/// The result points into `sources`.
+Preprocessed preprocess(const jit::Sources& sources);
+
+/// A parameter, a field or a variable.
+struct Variable {
+  std::string_view name;  ///< It is empty if the declaration gives none.
+  Tokens type;            ///< The words of the type, without qualifiers and namespaces.
+  int pointers = 0;       ///< The levels of indirection, where an array counts as one.
+  bool is_const = false;  ///< For a pointer, this describes what it points to.
+  std::vector<Tokens> extents;
+  Tokens value;
+};
+
+Variable parse_variable(const Tokens& tokens);
+
+struct FunctionDefinition {
+  std::string_view name;
+  Tokens namespaces;
+  bool is_kernel = false;
+  std::vector<Variable> template_parameters, parameters;
+  Tokens max_threads;  ///< The first operand of its __launch_bounds__.
+  Tokens body;
+  Tokens tokens;  ///< The whole definition, up to the brace that closes it.
+
+  [[nodiscard]] std::string qualified_name() const {
+    return fmt::format("{}{}{}", joined(namespaces, "::"), namespaces.empty() ? "" : "::", name);
+  }
+};
+
+/// What a source defines outside functions and classes, by name. It points into the `sources` that it reads.
+struct ParsedSource : Preprocessed {
+  explicit ParsedSource(const jit::Sources& sources);
+
+  std::vector<FunctionDefinition> functions;
+  Definitions aliases;
+  Definitions structs;            ///< The tokens between the braces of each class that has no bases.
+  Definitions variables;          ///< The values of variables and enumerators, and the bodies of other types.
+  std::vector<Variable> symbols;  ///< The __constant__ variables that have no value.
+};
+
+}  // namespace autotune::init
