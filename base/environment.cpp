@@ -36,6 +36,7 @@ Environment Environment::read() {
   environment.worker = variable("AUTOTUNE_WORKER");
   environment.sanitizer = variable("AUTOTUNE_SANITIZER");
   environment.mode = variable("AUTOTUNE_MODE");
+  environment.log_setting = variable("AUTOTUNE_LOG");
   const std::string under_mps = variable("AUTOTUNE_TUNE_UNDER_MPS");
   if (!under_mps.empty() && under_mps != "0" && under_mps != "1")
     fail_input("AUTOTUNE_TUNE_UNDER_MPS is '{}', and must be 0 or 1", under_mps);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/log.hpp"
 
 namespace autotune {
 
@@ -26,6 +26,8 @@ struct Environment {
   std::optional<std::string> visible_devices;
   std::int64_t cache_limit = std::int64_t{1} << 30;  ///< In bytes, of the binaries in `cache`.
   std::shared_ptr<WarnOnce> warn_once;  ///< Shared by copies, so that all their Stores warn of a file once.
+  std::string log_setting;              ///< The value of AUTOTUNE_LOG.
+  Log log;                              ///< It is off until cache::open_log has applied `log_setting`.
 
   /// Throws an input Error for a value that makes no sense.
   static Environment read();

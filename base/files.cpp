@@ -11,8 +11,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/blocked_signal.hpp"
 #include "base/fail.hpp"
-#include "base/file_size_signal.hpp"
 
 namespace autotune {
 
@@ -67,6 +67,11 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
+Descriptor above_standard_streams(Descriptor file) {
+  if (file.get() < 0 || file.get() > STDERR_FILENO) return file;
+  return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 UnsharedDescriptor::Owned::Owned(int fd)
     : descriptor(fd), cut_off([fd] {
         // Closing it would free the number, which its owner could then use for another file.
@@ -87,7 +92,7 @@ MemoryFile::MemoryFile() : fd_([] { return memfd_create("autotune", MFD_CLOEXEC)
 fs::path MemoryFile::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd_.get()); }
 
 void MemoryFile::append(std::string_view bytes) const {
-  const NoFileSizeSignal quiet;
+  const BlockedSignal file_too_large(SIGXFSZ);
   while (!bytes.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(write(fd_.get(), bytes.data(), bytes.size()));
     if (written < 0) fail_environment("cannot hold a buffer's data in memory: {}", std::strerror(errno));

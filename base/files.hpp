@@ -43,11 +43,15 @@ class Descriptor {
   int fd_;
 };
 
+/// `file`, under another number if it has that of a standard stream. An application that has closed its
+/// standard streams may still print, and that text must not land in the file.
+Descriptor above_standard_streams(Descriptor file);
+
 /// A descriptor that a forked child does not keep: there it refers to /dev/null. A child that kept a lock or
 /// a worker's socket would hold it after this process had died.
 class UnsharedDescriptor {
  public:
-  /// `open` returns the descriptor, or -1. No fork comes between that and this.
+  /// `open` returns the descriptor, or -1. No thread can fork until this constructor has returned.
   explicit UnsharedDescriptor(const std::function<int()>& open);
 
   [[nodiscard]] int get() const { return owned_->descriptor.get(); }

@@ -1,12 +1,13 @@
-// What autotune leaves to a process that its host forks.
+// Support for applications that fork.
 //
-// Such a child has only the thread that forked. Whatever the other threads held or were changing must never
+// A forked child has only the thread that forked. Whatever the other threads held or were changing must never
 // be used or destroyed there, and the child must not keep the parent's locks and workers alive.
 #pragma once
 
 #include <functional>
 #include <memory>
-#include <mutex>
+
+#include "base/mutex.hpp"
 
 namespace autotune {
 
@@ -29,6 +30,6 @@ void start_afresh(T& object, Arguments&&... arguments) {
 void around_forks(void (*before)(), void (*after)());
 
 /// No thread can fork while this lock is held.
-[[nodiscard]] std::unique_lock<std::recursive_mutex> delay_forks();
+[[nodiscard]] std::unique_lock<RecursiveMutex> delay_forks();
 
 }  // namespace autotune

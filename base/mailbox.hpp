@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 
 #include "base/clock.hpp"
+#include "base/mutex.hpp"
 
 namespace autotune {
 
@@ -16,7 +16,7 @@ class Mailbox {
  public:
   void push(T item) {
     {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       items_.push_back(std::move(item));
     }
     arrived_.notify_one();
@@ -24,28 +24,29 @@ class Mailbox {
 
   /// Waits for an item. Empty at `deadline`, and once `stop` is requested, even if items remain.
   std::optional<T> pop(const std::stop_token& stop, Clock::time_point deadline = Clock::time_point::max()) {
-    std::unique_lock lock(mutex_);
-    if (!arrived_.wait_until(lock, stop, deadline, [&] { return !items_.empty(); }) || stop.stop_requested())
+    const Lock lock(mutex_);
+    if (!arrived_.wait_until(mutex_, stop, deadline, [&]() REQUIRES(mutex_) { return !items_.empty(); }) ||
+        stop.stop_requested())
       return std::nullopt;
     return take();
   }
 
   std::optional<T> try_pop() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (items_.empty()) return std::nullopt;
     return take();
   }
 
  private:
-  T take() {
+  T take() REQUIRES(mutex_) {
     T item = std::move(items_.front());
     items_.pop_front();
     return item;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any arrived_;
-  std::deque<T> items_;
+  std::deque<T> items_ GUARDED_BY(mutex_);
 };
 
 }  // namespace autotune

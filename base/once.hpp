@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
 #include <set>
 #include <string>
 
 #include "base/fail.hpp"
+#include "base/mutex.hpp"
 
 namespace autotune {
 
@@ -13,19 +13,19 @@ class WarnOnce {
  public:
   /// A warning whose handler throws does not count.
   void operator()(const Warn& warn, const std::string& subject, const std::string& message) {
-    if (const std::lock_guard lock(mutex_); !subjects_.insert(subject).second) return;
+    if (const Lock lock(mutex_); !subjects_.insert(subject).second) return;
     try {
       warn(message);
     } catch (...) {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       subjects_.erase(subject);
       throw;
     }
   }
 
  private:
-  std::mutex mutex_;
-  std::set<std::string> subjects_;
+  Mutex mutex_;
+  std::set<std::string> subjects_ GUARDED_BY(mutex_);
 };
 
 }  // namespace autotune

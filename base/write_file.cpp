@@ -8,8 +8,8 @@
 #include <fstream>
 #include <random>
 
+#include "base/blocked_signal.hpp"
 #include "base/fail.hpp"
-#include "base/file_size_signal.hpp"
 
 namespace autotune {
 namespace {
@@ -38,7 +38,7 @@ struct PartialFile {
 void check_writable(const fs::path& path) { const PartialFile probe(path); }
 
 void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  const NoFileSizeSignal quiet;
+  const BlockedSignal file_too_large(SIGXFSZ);
   const PartialFile partial(path);
   std::ofstream file(partial.path, std::ios::binary);
   write(file);

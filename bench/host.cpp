@@ -42,7 +42,7 @@ void store_trial(benchmark::State& state) {
     cache::Store store({.cache = file},
                        [&](const std::string& warning) { state.SkipWithError(warning.c_str()); });
     for (int i = 0; state.KeepRunning(); ++i)
-      store.put_trial({.kernel = "k"}, {{}, std::to_string(i), "over_limit"});
+      store.trials().put({.kernel = "k"}, {{}, std::to_string(i), "over_limit"});
   }
   fs::remove(file);
 }
@@ -56,17 +56,16 @@ class Winners {
   Winners(std::int64_t count, std::int64_t per_kernel, int trials = 0)
       : count_(count), per_kernel_(per_kernel) {
     cache::Store store({.cache = file}, fail_on_warning);
-    store.hold();
-    for (std::int64_t i = 0; i < count; ++i) {
-      const cache::WinnerRecord winner = record(i);
-      store.put_winner(winner);
-      for (int trial = 0; trial < trials; ++trial)
-        store.put_trial(winner.key, {{}, std::to_string(trial), "over_limit"});
-      if (i % 1000 != 999) continue;
-      store.release();
-      store.hold();
+    for (std::int64_t first = 0; first < count; first += 1000) {
+      cache::Transaction transaction(store);
+      for (std::int64_t i = first; i < std::min(count, first + 1000); ++i) {
+        const cache::WinnerRecord winner = record(i);
+        store.winners().put(winner);
+        for (int trial = 0; trial < trials; ++trial)
+          store.trials().put(winner.key, {{}, std::to_string(trial), "over_limit"});
+      }
+      transaction.commit();
     }
-    store.release();
   }
 
   cache::WinnerRecord any() { return record(static_cast<std::int64_t>(random_() >> 1) % count_); }
@@ -94,13 +93,13 @@ class Winners {
 
 using LookUp = bool (*)(cache::Store&, const cache::WinnerRecord&);
 bool by_class(cache::Store& store, const cache::WinnerRecord& wanted) {
-  return store.winners_in_class(wanted.size_class).size() == 1;
+  return store.winners().in_class(wanted.size_class).size() == 1;
 }
 bool by_key(cache::Store& store, const cache::WinnerRecord& wanted) {
-  return store.winners_at(wanted.key).size() == 1;
+  return store.winners().at(wanted.key).size() == 1;
 }
 bool by_kernel(cache::Store& store, const cache::WinnerRecord& wanted) {
-  return store.winners(wanted.key.kernel).size() == 100;
+  return store.winners().of_kernel(wanted.key.kernel).size() == 100;
 }
 
 /// Look-ups of random winners in one cache, and the CPU time that they take.

@@ -110,7 +110,7 @@ void time_starts(char* self, std::string folder, const char* name, std::optional
     cache::Store store({.cache = folder + "/cache.db"},
                        [](const std::string& text) { fmt::print("{}\n", text); });
     for (int i = 0; pause && !stop.stop_requested(); ++i, std::this_thread::sleep_for(*pause))
-      store.put_trial({}, {.config = std::to_string(i % 100), .status = std::to_string(i)});
+      store.trials().put({}, {.config = std::to_string(i % 100), .status = std::to_string(i)});
   });
   const std::array<char*, 3> arguments{self, folder.data(), nullptr};
   for (int run = 0; run < kRuns; ++run)

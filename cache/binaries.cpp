@@ -3,12 +3,12 @@
 
 #include <zstd.h>
 
-#include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "cache/eviction.hpp"
 #include "cache/rows.hpp"
-#include "cache/store.hpp"
+#include "cache/tables.hpp"
 
 namespace autotune::cache {
 
@@ -17,16 +17,28 @@ namespace {
 /// Uses closer together than this are not worth a write.
 constexpr std::int64_t kUseResolutionSeconds = 3600;
 
+KeyBuilder fields_of(std::string_view kind, const BinaryKey& key) {
+  return KeyBuilder(kind).add("recipe", key.recipe).add("target", key.target).add("compiler", key.compiler);
+}
+
+/// Notes that the binary was used now, if the own file has it.
+void note_use(Layers& layers, const BinaryKey& key) {
+  layers.write_later(
+      fields_of("use", key).finish(),
+      [key](Database& database) {
+        database.run("UPDATE binaries SET last_used = ? WHERE (recipe, target, compiler) = (?, ?, ?)",
+                     std::int64_t{std::time(nullptr)}, key.recipe, key.target, key.compiler);
+      },
+      [&](Database& database) {
+        return database.integer("SELECT 1 FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)",
+                                key.recipe, key.target, key.compiler) == 0;
+      });
+}
+
 }  // namespace
 
 std::string checksum(const BinaryKey& key, std::string_view report, std::string_view packed) {
-  return KeyBuilder("checksum 1")
-      .add("recipe", key.recipe)
-      .add("target", key.target)
-      .add("compiler", key.compiler)
-      .add("report", report)
-      .add("image", digest(packed))
-      .finish();
+  return fields_of("checksum 1", key).add("report", report).add("image", digest(packed)).finish();
 }
 
 std::string pack(std::string_view image) {
@@ -43,85 +55,64 @@ std::optional<std::string> unpack(std::string_view packed) {
   return image;
 }
 
-std::optional<BinaryRecord> Store::binary(const BinaryKey& key) {
-  if (const auto gathered = unwritten_binaries_.find(key); !holding_ && gathered != unwritten_binaries_.end())
-    return gathered->second.record;
-  std::optional<BinaryRecord> found;
-  read_committed([&](Database& database) {
-    std::optional<BinaryRow> row = BinaryRow::find(database, key);
-    if (!row) return false;
-    if (row->last_used < std::time(nullptr) - kUseResolutionSeconds && &database == database_.get())
-      uses_.binaries.insert(key);
-    if (!row->intact()) return false;
-    if (auto image = unpack(row->packed)) found = {std::move(row->report), std::move(*image)};
-    return found.has_value();
-  });
+std::optional<BinaryRecord> BinaryTable::get(const BinaryKey& key, ReadOptions options) {
+  std::optional<BinaryRecord> found = layers.waiting_binary(key);
+  if (found) return found;
+  std::int64_t last_used = 0;
+  options.commit_first = false;
+  layers.read_first(
+      [&](Database& database) {
+        std::optional<BinaryRow> row = BinaryRow::find(database, key);
+        auto image = row && row->intact() ? unpack(row->packed) : std::nullopt;
+        if (!image) return false;
+        found = {std::move(row->report), std::move(*image)};
+        last_used = row->last_used;
+        return true;
+      },
+      options);
+  if (found && last_used < std::time(nullptr) - kUseResolutionSeconds) note_use(layers, key);
   return found;
 }
 
-std::vector<BinaryKey> Store::binary_keys(const std::string& recipe) {
-  commit_gathered(!holding_);
-  std::vector<BinaryKey> keys;
-  read([&](Database& database) {
+std::vector<BinaryKey> BinaryTable::keys(const std::string& recipe) {
+  std::set<BinaryKey> found;
+  layers.read_all([&](Database& database) {
     Query row = database.query("SELECT target, compiler FROM binaries WHERE recipe = ?", recipe);
-    while (row.next()) keys.push_back({recipe, row.text(), row.text()});
-    return false;
+    while (row.next()) found.insert({recipe, row.text(), row.text()});
+    return true;
   });
-  std::sort(keys.begin(), keys.end());
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  return keys;
+  return {found.begin(), found.end()};
 }
 
-void Store::put_binary(const BinaryKey& key, const BinaryRecord& record, Claim claim) {
-  unwritten_binaries_.erase(key);
-  unwritten_binaries_.emplace(key, UnwrittenBinary{record, std::move(claim)});
-  commit_if_due();
-}
-
-Store::Work Store::binary_write(const BinaryKey& key, const BinaryRecord& record) const {
-  return [key, report = record.report, packed = pack(record.image), limit = limit_](Database& database) {
+void BinaryTable::put(const BinaryKey& key, const BinaryRecord& record, Claim claim) {
+  auto write = [key, report = record.report, packed = pack(record.image), most = limit](Database& database) {
     database.run("INSERT OR REPLACE INTO binaries VALUES (?, ?, ?, ?, ?, ?, ?)", key.recipe, key.target,
                  key.compiler, std::int64_t{std::time(nullptr)}, checksum(key, report, packed), report,
                  Blob{packed});
     // Eviction reads the whole table, so it makes room for many writes.
-    if (binary_bytes(database) > limit) evict(database, limit - limit / 10);
+    if (binary_bytes(database) > most) evict(database, most - most / 10);
   };
+  layers.write_binary(key, record, std::move(write), std::move(claim));
 }
 
-void Store::keep_binary(const BinaryKey& key) {
-  const auto has = [&](Database& database) {
-    const std::optional<BinaryRow> row = BinaryRow::find(database, key);
-    return row && row->intact();
-  };
-  if (!left_to_shared(has)) return;
-  if (const std::optional<BinaryRecord> record = binary(key)) put_binary(key, *record);
+void BinaryTable::favour(const std::string& recipe) {
+  layers.write_later(
+      "favour " + recipe,
+      [recipe](Database& database) {
+        database.run("INSERT OR IGNORE INTO favoured_recipes VALUES (?)", recipe);
+      },
+      [&](Database& database) {
+        return database.integer("SELECT 1 FROM favoured_recipes WHERE recipe = ?", recipe) != 0;
+      });
 }
 
-void Store::favour(const std::string& recipe) {
-  try {
-    if (database_) database_->wait_for_locks({});
-    if (database_ && database_->integer("SELECT 1 FROM favoured_recipes WHERE recipe = ?", recipe) != 0)
-      return;
-  } catch (const DatabaseError& error) {
-    if (error.cause != DatabaseError::Cause::locked) return;
-  }
-  uses_.favoured.insert(recipe);
+void BinaryTable::copy_from_shared(const BinaryKey& key) {
+  if (!layers.has_shared() || get(key, {.from = ReadOptions::From::own})) return;
+  if (const std::optional<BinaryRecord> record = get(key)) put(key, *record);
 }
 
-void Store::record_uses(Database& database) {
-  for (const BinaryKey& key : uses_.binaries)
-    database.run("UPDATE binaries SET last_used = ? WHERE recipe = ? AND target = ? AND compiler = ?",
-                 std::int64_t{std::time(nullptr)}, key.recipe, key.target, key.compiler);
-  for (const std::string& recipe : uses_.favoured)
-    database.run("INSERT OR IGNORE INTO favoured_recipes VALUES (?)", recipe);
-}
-
-Claim Store::claim(const BinaryKey& key) {
-  return claim(KeyBuilder("binary claim 1")
-                   .add("recipe", key.recipe)
-                   .add("target", key.target)
-                   .add("compiler", key.compiler)
-                   .finish());
+Claim BinaryTable::claim(const BinaryKey& key) {
+  return layers.claim(fields_of("binary claim 1", key).finish());
 }
 
 }  // namespace autotune::cache

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "cache/checksums.hpp"
-#include "cache/store.hpp"
+#include "cache/tables.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -58,7 +58,9 @@ struct ConfigChecks {
   std::int64_t found = 0;
   std::vector<CheckRow> intact;
 
-  /// Returns how many are damaged or missing.
+  /// Gives `visit` the intact checks, and returns how many are damaged or missing. If any is, it may have
+  /// been
+  /// a failure, so the passes are left out.
   std::int64_t hand_over(const std::function<void(CheckRow&)>& visit) {
     const std::int64_t lost = std::max(expected, found) - std::ssize(intact);
     for (CheckRow& check : intact)
@@ -136,31 +138,36 @@ std::int64_t visit_checks(Database& database, const std::optional<std::string>& 
                     visit);
 }
 
-void Store::put_checks(std::vector<CheckRecord> records) {
+void CheckTable::put(std::vector<CheckRecord> records) {
   if (records.empty()) return;
-  write([records = std::move(records)](Database& database) {
+  layers.write([records = std::move(records)](Database& database) {
     for (const CheckRecord& record : records) add_check(database, {record, record.created});
   });
 }
 
-std::vector<CheckRecord> Store::checks(const std::string& kernel, const std::string& config) {
+std::vector<CheckRecord> CheckTable::of_config(const std::string& kernel, const std::string& config) {
   ChecksByKey known;
   std::int64_t damaged = 0;
-  read([&](Database& database) {
+  const auto look = [&](Database& database) {
+    bool has_any = false;
     damaged += visit_rows(database, select_checks(database, "kernel = ? AND config = ?", kernel, config),
-                          [&](const CheckRow& check) { gather(known, check); });
-    return false;
-  });
-  if (damaged > 0) drop_damaged_rows(kernel);
+                          [&](const CheckRow& check) {
+                            gather(known, check);
+                            has_any = true;
+                          });
+    return has_any;
+  };
+  layers.read_all(look, {fmt::format("the checks of {} of kernel {}", config, short_digest(kernel))});
+  if (damaged > 0) layers.drop_damaged_rows(kernel);
   std::vector<CheckRecord> found;
   found.reserve(known.size());
   for (auto& [key, check] : known) found.push_back(std::move(check.record));
   return found;
 }
 
-std::vector<std::string> Store::probed_configs(const std::string& kernel) {
+std::vector<std::string> CheckTable::probed_configs(const std::string& kernel) {
   std::set<std::string> found;
-  read([&](Database& database) {
+  layers.read_all([&](Database& database) {
     // Each query seeks the next configuration in the index, and so skips the other probes of the last one.
     for (std::string from;; from += '\0') {
       Query row = database.query(
@@ -177,9 +184,9 @@ std::vector<std::string> Store::probed_configs(const std::string& kernel) {
   return {found.begin(), found.end()};
 }
 
-std::string Store::latest_file_data(const std::string& kernel) {
+std::string CheckTable::latest_file_data(const std::string& kernel) {
   std::pair<std::int64_t, std::string> latest{INT64_MIN, ""};
-  read([&](Database& database) {
+  layers.read_all([&](Database& database) {
     Query row = database.query(
         "SELECT created, data FROM checks INDEXED BY checks_on_files WHERE kernel = ? "
         "AND substr(data, 1, 5) = 'file:' ORDER BY created DESC, data DESC LIMIT 1",
@@ -190,22 +197,21 @@ std::string Store::latest_file_data(const std::string& kernel) {
   return latest.second;
 }
 
-void Store::keep_checks(const std::string& kernel) {
-  if (layers_.empty()) return;
+void CheckTable::copy_from_shared(const std::string& kernel) {
+  if (!layers.has_shared()) return;
   ChecksByKey known;
-  read_own([&](Database& database) {
-    visit_checks(database, kernel, [&](const CheckRow& check) { gather(known, check); });
-    return false;
-  });
   std::vector<CheckRow> lacking;
-  read_shared([&](Database& database) {
-    visit_checks(database, kernel, [&](CheckRow& check) {
-      if (gather(known, check)) lacking.push_back(std::move(check));
-    });
-    return false;
-  });
+  for (const auto from : {ReadOptions::From::own, ReadOptions::From::shared}) {
+    const auto look = [&](Database& database) {
+      visit_checks(database, kernel, [&](CheckRow& check) {
+        if (gather(known, check) && from == ReadOptions::From::shared) lacking.push_back(std::move(check));
+      });
+      return true;
+    };
+    layers.read_all(look, {.from = from});
+  }
   if (lacking.empty()) return;
-  write([lacking = std::move(lacking)](Database& database) {
+  layers.write([lacking = std::move(lacking)](Database& database) {
     for (const CheckRow& check : lacking) add_check(database, check);
   });
 }

@@ -11,7 +11,7 @@ std::string winner_checksum() {
   return fmt::format("row_checksum(kernel, problem, tag, meter, {})", kWinnerColumns.names);
 }
 
-std::string seal_where(std::string_view condition) {
+std::string set_checksums_where(std::string_view condition) {
   return fmt::format("UPDATE winners SET checksum = (SELECT {} FROM tunings WHERE id = tuning) WHERE {}",
                      winner_checksum(), condition);
 }
@@ -22,10 +22,12 @@ std::string winner_is_intact() { return "checksum IS " + winner_checksum(); }
 
 std::string check_is_intact() { return fmt::format("checksum IS row_checksum({})", kCheckColumns.names); }
 
-void seal_new_winner(Database& database) { database.run(seal_where("rowid = last_insert_rowid()")); }
+void set_checksum_of_new_winner(Database& database) {
+  database.run(set_checksums_where("rowid = last_insert_rowid()"));
+}
 
-void seal_winners(Database& database, const std::string& kernel) {
-  database.run(seal_where("tuning IN (SELECT id FROM tunings WHERE kernel = ?)"), kernel);
+void set_checksums_of_winners(Database& database, const std::string& kernel) {
+  database.run(set_checksums_where("tuning IN (SELECT id FROM tunings WHERE kernel = ?)"), kernel);
 }
 
 std::vector<std::string> damaged_rows(Database& database) {

@@ -8,17 +8,17 @@
 
 namespace autotune::cache {
 
-/// A condition on a row of `tunings JOIN winners`.
+/// An SQL condition that holds if a row of `tunings JOIN winners` has the right checksum.
 std::string winner_is_intact();
 
-/// A condition on a row of `checks`.
+/// An SQL condition that holds if a row of `checks` has the right checksum.
 std::string check_is_intact();
 
 /// Gives the winner that was last inserted its checksum.
-void seal_new_winner(Database& database);
+void set_checksum_of_new_winner(Database& database);
 
-/// Gives all winners of a kernel their checksums anew, so none of them may be damaged.
-void seal_winners(Database& database, const std::string& kernel);
+/// Recomputes the checksums of a kernel's winners. That would hide damage, so remove damaged ones first.
+void set_checksums_of_winners(Database& database, const std::string& kernel);
 
 /// A sentence for each winner and check that fails its checksum.
 std::vector<std::string> damaged_rows(Database& database);

@@ -26,7 +26,7 @@ std::int64_t place_of(std::string_view subject) {
 
 }  // namespace
 
-/// Thread-safe.
+/// The side file on which claims are locks, and the thread that changes their pulse. Thread-safe.
 class ClaimFile {
  public:
   explicit ClaimFile(UnsharedDescriptor file)
@@ -37,7 +37,7 @@ class ClaimFile {
 
   /// Takes `place`, or returns its holder's pulse. Where locks do not work, everyone gets it.
   std::optional<std::int64_t> take(std::int64_t place) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (held_.contains(place)) return pulse_;
     if (!set(F_WRLCK, place, pulse_) && (errno == EAGAIN || errno == EACCES)) {
       struct flock holder = range(F_WRLCK, place, 1);
@@ -49,7 +49,7 @@ class ClaimFile {
   }
 
   void give_back(std::int64_t place) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     set(F_UNLCK, place, kPlaceBytes);
     held_.erase(place);
   }
@@ -65,16 +65,16 @@ class ClaimFile {
   }
 
   void beat() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     pulse_ = pulse_ % (kPlaceBytes - 1) + 1;
     for (const std::int64_t place : held_)
       pulse_ > 1 ? set(F_WRLCK, place, pulse_) : set(F_UNLCK, place + 1, kPlaceBytes - 1);
   }
 
   UnsharedDescriptor file_;
-  std::mutex mutex_;
-  std::set<std::int64_t> held_;
-  std::int64_t pulse_ = 1;
+  Mutex mutex_;
+  std::set<std::int64_t> held_ GUARDED_BY(mutex_);
+  std::int64_t pulse_ GUARDED_BY(mutex_) = 1;
   std::jthread heart_;  // Last, so that it ends before what it uses.
 };
 
@@ -99,9 +99,11 @@ bool Claim::try_take() {
   return true;
 }
 
-void Claim::take(const std::stop_token& stop) {
-  for (; !try_take(); std::this_thread::sleep_for(kPoll))
+void Claim::take(const std::stop_token& stop, const std::function<void()>& while_waiting) {
+  for (; !try_take(); std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
     if (stop.stop_requested()) fail_cancelled();
+    if (while_waiting) while_waiting();
+  }
 }
 
 Claim Claims::make(const fs::path& cache, std::string subject, Seconds patience) {

@@ -11,14 +11,11 @@ namespace autotune::cache {
 
 class ClaimFile;
 
-/// A turn at a piece of work, so that one of the threads and processes that share a cache does it. It ends
-/// with this object or its process. Claims only save work: nothing depends on them for being right.
+/// The sole right to do a piece of work, among the threads and processes that share a cache. It ends with
+/// this object or its process. Claims only save work: nothing depends on them for being right.
 class Claim {
  public:
-  /// How often to call `try_take`.
-  static constexpr std::chrono::milliseconds kPoll{20};
-
-  /// One that is granted at once, and excludes nobody.
+  /// A claim that is granted at once, and excludes nobody.
   Claim() = default;
   Claim(std::shared_ptr<ClaimFile> file, std::string subject, Seconds patience);
   Claim(Claim&&) noexcept = default;
@@ -29,8 +26,9 @@ class Claim {
   /// Whoever gets it must look in the cache again, since an earlier holder may have done the work.
   bool try_take();
 
-  /// Waits until it is taken. Throws a cancelled Error once `stop` is requested.
-  void take(const std::stop_token& stop = {});
+  /// Waits until it is taken, and calls `while_waiting` many times a second. Throws a cancelled Error once
+  /// `stop` is requested.
+  void take(const std::stop_token& stop = {}, const std::function<void()>& while_waiting = {});
 
  private:
   std::shared_ptr<ClaimFile> file_;

@@ -67,6 +67,11 @@ class Query {
   int column_ = 0;
 };
 
+class Database;
+
+/// A read of a database. It returns whether it found what it was looking for.
+using Look = std::function<bool(Database&)>;
+
 /// A SQLite connection, for one thread at a time. Values reach SQL as bound parameters only. Its SQL has the
 /// function `row_checksum`, which gives one integer for any number of values.
 class Database {
@@ -119,7 +124,7 @@ class Database {
   /// How long a statement waits for another connection; 10 seconds at first.
   void wait_for_locks(Seconds patience) { waiting_->patience = patience; }
 
-  /// It tells this connection from earlier ones.
+  /// When the connection was opened, which tells it from earlier connections to the same path.
   [[nodiscard]] Clock::time_point opened() const { return opened_; }
 
   /// Reads the whole file, and throws if its structure is damaged.

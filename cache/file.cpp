@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <random>
 
 #include "cache/read_only.hpp"
@@ -33,8 +34,8 @@ bool has_log(Database& database, const fs::path& file) {
   return database.header_field(kReadVersionOffset, 1) == 2 || size_of(side_file(file, "-wal")) > 0;
 }
 
-/// Locks `file` for as long as the result lives, and leaves nothing of it in a side file.
-Database settle(const fs::path& file, Seconds patience) {
+/// Locks `file` for as long as the result lives, and moves any write-ahead log into the file.
+Database lock_and_checkpoint(const fs::path& file, Seconds patience) {
   Database database(file.string());
   database.wait_for_locks(patience);
   database.exclude_others();
@@ -44,7 +45,7 @@ Database settle(const fs::path& file, Seconds patience) {
   return database;
 }
 
-/// SQLite takes this for a later kind of file, which it only reads.
+/// SQLite takes a file with such a version for one from a later SQLite, and refuses to write it.
 bool has_bad_write_version(Database& database) {
   constexpr int kWriteVersionOffset = 18;
   return database.header_field(kWriteVersionOffset, 1) > 2 && is_marked(database);
@@ -78,6 +79,32 @@ bool belongs_to(const fs::path& cache, const fs::path& path) {
                             std::ranges::any_of(kSideSuffixes, [&](const char* suffix) {
                               return is(side_file(cache, suffix));
                             }));
+}
+
+bool is_database(const fs::path& file) {
+  constexpr std::string_view kMagic = "SQLite format 3";
+  std::error_code ignored;
+  std::string start(kMagic.size(), '\0');
+  if (fs::is_regular_file(file, ignored)) std::ifstream(file).read(start.data(), std::ssize(start));
+  return start == kMagic;
+}
+
+void open_log(Environment& environment, const Warn& warn) {
+  const std::string& setting = environment.log_setting;
+  if (setting.empty() || setting == "0") return;
+  if (setting == "1" || setting == "stderr") return environment.log.add_standard_error();
+  try {
+    const auto holds_log = [&](const fs::path& cache) { return belongs_to(cache, setting); };
+    if (holds_log(environment.cache) || std::ranges::any_of(environment.shared_caches, holds_log) ||
+        is_database(setting))
+      fail_input("it is a cache or another database, or a part of one");
+    environment.log.add_file(setting);
+  } catch (const Error& error) {
+    warn(
+        fmt::format("AUTOTUNE_LOG names {}, where no log can be written: {}. Name another file, or 1 for "
+                    "standard error",
+                    setting, error.what()));
+  }
 }
 
 bool may_write(const fs::path& file) {
@@ -130,7 +157,7 @@ std::unique_ptr<Database> open_to_write(const fs::path& file, Seconds patience) 
       return true;
     });
     try {
-      settle(file, patience);
+      lock_and_checkpoint(file, patience);
     } catch (const DatabaseError& error) {
       if (error.cause != DatabaseError::Cause::locked) throw;
       throw DatabaseError(
@@ -142,7 +169,7 @@ std::unique_ptr<Database> open_to_write(const fs::path& file, Seconds patience) 
 }
 
 void replace_cache(const fs::path& file, const fs::path& replacement) {
-  const Database locked = settle(file, Seconds(2));
+  const Database locked = lock_and_checkpoint(file, Seconds(2));
   rename_or_fail(replacement, file);
 }
 

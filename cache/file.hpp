@@ -1,9 +1,9 @@
-// What the file system has to do with a cache.
+// Creating, opening, replacing and recognising cache files and the files beside them.
 #pragma once
 
 #include <array>
 
-#include "base/files.hpp"
+#include "base/environment.hpp"
 #include "cache/schema.hpp"
 
 namespace autotune::cache {
@@ -18,6 +18,13 @@ fs::path side_file(const fs::path& file, std::string_view suffix);
 /// Whether `path` is `cache` or one of its side files, whether or not that exists.
 bool belongs_to(const fs::path& cache, const fs::path& path);
 
+/// Whether `file` is a plain file that starts as a SQLite database does.
+bool is_database(const fs::path& file);
+
+/// Turns on `environment.log` as its `log_setting` asks. Call it once the caches have been chosen, since the
+/// log must never go into one. If the log's file cannot be used, this warns and leaves the log as it was.
+void open_log(Environment& environment, const Warn& warn);
+
 /// Whether this user may write `file`, and put a journal beside it.
 bool may_write(const fs::path& file);
 
@@ -31,7 +38,7 @@ void create_private(const fs::path& file);
 /// Throws unless `file` is there and SQLite can be trusted to tell whether it is a database.
 void check_plain(const fs::path& file);
 
-/// 0 if it is missing.
+/// The size of `file` in bytes, or 0 if it is missing.
 std::uintmax_t size_of(const fs::path& file);
 
 /// Opens `file` to write it, and takes a cache out of the write-ahead mode in which format 1 kept it. It

@@ -32,11 +32,7 @@ struct flock byte_range(short type, std::int64_t start, std::int64_t length) {
 FileLock::FileLock(const char* path, bool writable)
     : path_(path), file_([&] {
         const int fd = writable ? open(path, O_RDWR | O_CLOEXEC) : -1;
-        Descriptor opened(fd >= 0 ? fd : open(path, O_RDONLY | O_CLOEXEC));
-        // A host that has closed its standard streams may still print, and that must not land in the file.
-        return opened.get() < 0 || opened.get() > STDERR_FILENO
-                   ? opened.release()
-                   : fcntl(opened.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        return above_standard_streams(Descriptor(fd >= 0 ? fd : open(path, O_RDONLY | O_CLOEXEC))).release();
       }) {}
 
 int FileLock::set(short type, std::int64_t start, std::int64_t length) const {

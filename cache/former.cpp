@@ -71,7 +71,7 @@ void move_former_rows(Database& database, const KernelRecord& record) {
     return;
   for (const std::string& kernel : {record.former, record.kernel}) remove_damaged_rows(database, kernel);
   move_tunings(database, record);
-  seal_winners(database, record.kernel);
+  set_checksums_of_winners(database, record.kernel);
   move_checks(database, record);
   move_requests(database, record);
   database.run("DELETE FROM kernels WHERE kernel = ?", record.former);

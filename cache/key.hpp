@@ -10,6 +10,9 @@ namespace autotune::cache {
 /// A 128-bit hash of `bytes`, as 32 hex digits.
 std::string digest(std::string_view bytes);
 
+/// The start of a digest, which is enough to tell digests apart in a log or a file's name.
+inline std::string_view short_digest(std::string_view digest) { return digest.substr(0, 8); }
+
 /// Builds a key from labelled fields. Each is delimited by its length, so two different lists of fields
 /// never hash the same text.
 class KeyBuilder {

@@ -19,14 +19,14 @@ constexpr Columns kMerit{
 using RankedWinner = std::pair<Row, Row>;
 
 /// What is stored under one TuningKey.
-struct Findings {
+struct TuningRows {
   std::map<std::pair<Cell, Cell>, RankedWinner> winners;  ///< By space and objective.
   RankedWinner best;  ///< The greatest of them. It is empty without a winner, and thus the least.
   std::vector<Row> trials;
 
   /// The trials move as a whole, so that the best winner keeps those that it beat, and times from different
   /// runs never mix.
-  [[nodiscard]] bool has_better_trials_than(const Findings& other) const {
+  [[nodiscard]] bool has_better_trials_than(const TuningRows& other) const {
     const std::size_t count = trials.size(), other_count = other.trials.size();
     return std::tie(best, count, trials) > std::tie(other.best, other_count, other.trials);
   }
@@ -34,8 +34,8 @@ struct Findings {
 
 class Merger {
  public:
-  Merger(Database& from, Database& into, const Selection& selection, const std::stop_token& stop)
-      : from_(from), into_(into), selection_(selection), stop_(stop) {}
+  Merger(Database& from, Database& into, const MergeFilter& filter, const std::stop_token& stop)
+      : from_(from), into_(into), filter_(filter), stop_(stop) {}
 
   Copied run() {
     // In the order of the keys' index, so that the target's is walked once too.
@@ -57,8 +57,8 @@ class Merger {
     return row.next();
   }
 
-  Findings findings(Database& database, std::int64_t id) {
-    Findings found;
+  TuningRows rows_of(Database& database, std::int64_t id) {
+    TuningRows found;
     for (Query row = database.query(select_winners_, id); row.next();) {
       const RankedWinner winner{kMerit.read(row), kWinnerColumns.read(row)};
       if (row.integer() == 0) {
@@ -82,14 +82,14 @@ class Merger {
   void merge_tuning(Query& row) {
     const std::int64_t their_id = row.integer();
     const Row key = kTuningColumns.read(row);
-    if (selection_.tuning && !selection_.tuning(std::get<std::string>(key[0]), std::get<std::string>(key[1])))
+    if (filter_.tuning && !filter_.tuning(std::get<std::string>(key[0]), std::get<std::string>(key[1])))
       return;
-    Findings theirs = findings(from_, their_id);
-    if (selection_.trial)
-      for (Row& trial : theirs.trials) selection_.trial(trial);
+    TuningRows theirs = rows_of(from_, their_id);
+    if (filter_.trial)
+      for (Row& trial : theirs.trials) filter_.trial(trial);
     if (theirs.winners.empty() && theirs.trials.empty()) return;
     std::int64_t id = run_with(into_.query(find_tuning_), key);
-    const Findings ours = id == 0 ? Findings() : findings(into_, id);
+    const TuningRows ours = id == 0 ? TuningRows() : rows_of(into_, id);
     if (id == 0) {
       run_with(into_.query(insert_tuning_), key);
       id = into_.integer("SELECT last_insert_rowid()");
@@ -98,12 +98,12 @@ class Merger {
     if (theirs.has_better_trials_than(ours)) replace_trials(id, theirs.trials);
   }
 
-  void merge_winners(std::int64_t tuning, const Findings& theirs, const Findings& ours) {
+  void merge_winners(std::int64_t tuning, const TuningRows& theirs, const TuningRows& ours) {
     for (const auto& [key, winner] : theirs.winners) {
       if (const auto rival = ours.winners.find(key); rival != ours.winners.end() && rival->second >= winner)
         continue;
       run_with(into_.query(insert_winner_, tuning), winner.second);
-      seal_new_winner(into_);
+      set_checksum_of_new_winner(into_);
       ++copied_.winners;
     }
   }
@@ -116,13 +116,13 @@ class Merger {
 
   void merge_check(const CheckRow& theirs) {
     if (stop_.stop_requested()) fail_cancelled();
-    if (selection_.check && !selection_.check(theirs.record)) return;
+    if (filter_.check && !filter_.check(theirs.record)) return;
     if (add_check(into_, theirs)) ++copied_.checks;
   }
 
   void merge_kernel(Query& row) {
     const KernelRecord theirs{row.text(), row.text(), row.text()};
-    if (selection_.kernel && !selection_.kernel(theirs.kernel)) return;
+    if (filter_.kernel && !filter_.kernel(theirs.kernel)) return;
     copied_.sources += into_.integer(
         "INSERT INTO kernels (kernel, name, bundle) VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
         "SET name = excluded.name, bundle = excluded.bundle "
@@ -148,7 +148,7 @@ class Merger {
       ++copied_.damaged;
       return;
     }
-    if (selection_.binary && !selection_.binary(theirs)) return;
+    if (filter_.binary && !filter_.binary(theirs)) return;
     const BinaryKey& key = theirs.key;
     const std::optional<BinaryRow> ours = BinaryRow::find(into_, key);
     if (ours && ours->intact()) {
@@ -169,7 +169,7 @@ class Merger {
 
   Database& from_;
   Database& into_;
-  const Selection& selection_;
+  const MergeFilter& filter_;
   const std::stop_token& stop_;
   Copied copied_;
 
@@ -191,8 +191,8 @@ class Merger {
 
 }  // namespace
 
-Copied merge(Database& from, Database& into, const Selection& selection, const std::stop_token& stop) {
-  return Merger(from, into, selection, stop).run();
+Copied merge(Database& from, Database& into, const MergeFilter& filter, const std::stop_token& stop) {
+  return Merger(from, into, filter, stop).run();
 }
 
 }  // namespace autotune::cache

@@ -14,12 +14,11 @@ struct Copied {
   std::int64_t sources = 0;
   std::int64_t requests = 0;
   std::int64_t checks = 0;
-  std::int64_t damaged =
-      0;  ///< Binaries, winners and checks that were left out because they fail their checksums.
+  std::int64_t damaged = 0;  ///< Entries that were left out because they fail their checksums.
 };
 
 /// What a merge takes. An empty function takes everything.
-struct Selection {
+struct MergeFilter {
   std::function<bool(const std::string& kernel, const std::string& gpu)> tuning;
   /// For a kernel's source, and the problems asked of it.
   std::function<bool(const std::string& kernel)> kernel;
@@ -31,6 +30,6 @@ struct Selection {
 
 /// Adds `from` to `into`, inside the caller's transaction. Where both have an entry, the greater stays, by a
 /// total order on its contents; so merging is commutative, associative and idempotent.
-Copied merge(Database& from, Database& into, const Selection& selection, const std::stop_token& stop);
+Copied merge(Database& from, Database& into, const MergeFilter& filter, const std::stop_token& stop);
 
 }  // namespace autotune::cache

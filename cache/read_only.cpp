@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "base/file_size_signal.hpp"
+#include "base/blocked_signal.hpp"
 #include "cache/file.hpp"
 
 namespace autotune::cache {
@@ -62,7 +62,7 @@ bool ReadOnlyCache::read_in_place(Seconds patience, const Look& look) {
   return look(*database_);
 }
 
-/// It is sound only if the file does not change meanwhile.
+/// The copy is sound only if the file does not change while it is made, which the caller must check.
 std::unique_ptr<Database> ReadOnlyCache::unlocked_copy() const {
   if (size_of(side_file(file_, "-wal")) + size_of(side_file(file_, "-journal")) == 0)
     return Database(file_.string(), Database::Access::read_unlocked).temporary_copy();
@@ -70,7 +70,7 @@ std::unique_ptr<Database> ReadOnlyCache::unlocked_copy() const {
   const fs::path parent = fs::temp_directory_path(error);
   const TemporaryFolder folder(error ? "/tmp" : parent);
   const fs::path copy = folder / "copy.db";
-  const NoFileSizeSignal quiet;
+  const BlockedSignal file_too_large(SIGXFSZ);
   for (const char* suffix : {"", "-wal", "-journal"}) {
     if (fs::copy_file(side_file(file_, suffix), side_file(copy, suffix), error))
       fs::permissions(side_file(copy, suffix), fs::perms::owner_read | fs::perms::owner_write, error);

@@ -27,8 +27,6 @@ class TemporaryFolder {
 /// or the journal of a killed process, a stopped process holds its lock, or its file system has no locks.
 class ReadOnlyCache {
  public:
-  using Look = std::function<bool(Database&)>;
-
   /// How long a reader waits for a lock before it tries a copy.
   static constexpr Seconds kPatienceInPlace{0.1};
 
@@ -37,8 +35,8 @@ class ReadOnlyCache {
 
   [[nodiscard]] const fs::path& file() const { return file_; }
 
-  /// What `look` says of the file as it is now; false if the file is empty. It may be called again after it
-  /// has thrown. Its Database lasts until the next call. Throws a DatabaseError.
+  /// Runs `look` on the file as it is now, and returns its result, or false if the file is empty. If `look`
+  /// throws, it may be run again. Its Database lasts until the next call. Throws a DatabaseError.
   bool read(Seconds patience, const Look& look);
 
   /// Whether there is a copy, and the file has not changed since it was made.
@@ -50,12 +48,13 @@ class ReadOnlyCache {
   }
 
  private:
+  /// The sizes and times by which a change of the file is noticed.
   using Stamp = std::array<std::int64_t, 6>;
   [[nodiscard]] Stamp stamp() const;
 
   bool read_in_place(Seconds patience, const Look& look);
   [[nodiscard]] std::unique_ptr<Database> unlocked_copy() const;
-  /// False if `database` is empty.
+  /// Reads from `database` from now on, or from a migrated copy of it. Returns false if it is empty.
   bool adopt(std::unique_ptr<Database> database, std::optional<Stamp> copy_of);
 
   fs::path file_;

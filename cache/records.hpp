@@ -66,8 +66,8 @@ struct WinnerRecord {
   /// The least `remoteness` of a winner from another GPU or driver.
   static constexpr double kOtherDriver = 0.5;
 
-  /// How little it says about `here`, the problem aside, in doublings of a problem size. Another driver
-  /// counts for little, and another architecture for much.
+  /// How far the winner's GPU and driver are from those of `here`. One unit counts as much as a problem of
+  /// twice the size. Another driver adds little, and another architecture much.
   [[nodiscard]] double remoteness(const TuningKey& here) const {
     const bool same_gpu = key.gpu == here.gpu && key.cc == here.cc && key.sm_count == here.sm_count;
     return (same_gpu            ? (key.driver == here.driver ? 0 : kOtherDriver)
@@ -102,7 +102,7 @@ struct KernelRecord {
   std::string kernel;  ///< As in TuningKey.
   std::string name;
   std::string bundle;
-  // These two are not stored. They tell `put_kernel` and `note_use` which migrated rows are this kernel's.
+  // These two are not stored. They tell KernelTable::put which migrated rows are this kernel's.
   std::string former;  ///< The digest that format 1 gave the same program, or empty.
   std::string space;   ///< The WinnerRecord::space that the winners from format 1 get.
 };

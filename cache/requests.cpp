@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <set>
 
 #include "cache/former.hpp"
-#include "cache/store.hpp"
+#include "cache/tables.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -29,9 +30,9 @@ void insert_request(Database& database, const RequestRecord& record) {
 
 }  // namespace
 
-std::optional<KernelRecord> Store::kernel(const std::string& digest) {
+std::optional<KernelRecord> KernelTable::get(const std::string& digest) {
   std::optional<KernelRecord> found;
-  read([&](Database& database) {
+  layers.read_first([&](Database& database) {
     Query row = database.query("SELECT name, bundle FROM kernels WHERE kernel = ?", digest);
     if (row.next()) found = {digest, row.text(), row.text()};
     return found.has_value();
@@ -39,42 +40,39 @@ std::optional<KernelRecord> Store::kernel(const std::string& digest) {
   return found;
 }
 
-std::vector<std::string> Store::kernels_named(const std::string& name) {
-  std::vector<std::string> found;
-  read([&](Database& database) {
+std::vector<std::string> KernelTable::named(const std::string& name) {
+  std::set<std::string> found;
+  layers.read_all([&](Database& database) {
     Query row = database.query("SELECT kernel FROM kernels WHERE name = ?", name);
-    while (row.next()) found.push_back(row.text());
-    return false;
+    while (row.next()) found.insert(row.text());
+    return true;
   });
-  std::sort(found.begin(), found.end());
-  found.erase(std::unique(found.begin(), found.end()), found.end());
-  return found;
+  return {found.begin(), found.end()};
 }
 
-void Store::adopt_kernel(const KernelRecord& record) {
-  if (!winners(record.former).empty())
-    write_quietly([&](Database& database) { insert_kernel(database, record); });
+void KernelTable::adopt_former_rows(const KernelRecord& record) {
+  if (!WinnerTable{layers}.of_kernel(record.former).empty())
+    layers.write_quietly([&](Database& database) { insert_kernel(database, record); });
 }
 
-void Store::put_kernel(const KernelRecord& record) {
-  write([record](Database& database) { insert_kernel(database, record); });
+void KernelTable::put(const KernelRecord& record) {
+  layers.write([record](Database& database) { insert_kernel(database, record); });
 }
 
-void Store::put_request(const RequestRecord& record) {
-  write([record](Database& database) { insert_request(database, record); });
+void RequestTable::put(const RequestRecord& record) {
+  layers.write([record](Database& database) { insert_request(database, record); });
 }
 
-void Store::note_use(const KernelRecord& kernel, const std::vector<RequestRecord>& records) {
-  read_own([](Database&) { return true; });  // Another Store may have created the file.
-  write_quietly([&](Database& database) {
+void RequestTable::put_quietly(const KernelRecord& kernel, const std::vector<RequestRecord>& records) {
+  layers.write_quietly([&](Database& database) {
     insert_kernel(database, kernel);
     for (const RequestRecord& record : records) insert_request(database, record);
   });
 }
 
-std::vector<RequestRecord> Store::requests() {
+std::vector<RequestRecord> RequestTable::all() {
   std::map<std::array<std::string, 4>, std::int64_t> counts;
-  read([&](Database& database) {
+  layers.read_all([&](Database& database) {
     Query row = database.query(
         "SELECT kernel, problem, layout, tag, count FROM requests "
         "UNION SELECT kernel, problem, '', tag, 0 FROM tunings JOIN winners ON tuning = id");

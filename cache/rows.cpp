@@ -47,22 +47,28 @@ WinnerRecord read_winner(Query& row) {
           .provisional = row.integer() != 0};
 }
 
-TrialRecord read_trial(Query& row) {
-  std::string config = row.text(), status = row.text();
-  TrialRecord trial{{.time_ms = row.real(),
-                     .launches = static_cast<int>(row.integer()),
-                     .registers = static_cast<int>(row.integer()),
-                     .shared_bytes = row.integer(),
-                     .spill_bytes = row.integer(),
-                     .occupancy = row.real().value_or(0),
-                     .compile_ms = row.real().value_or(0),
-                     .at_seconds = row.real().value_or(0),
-                     .reason = row.text()},
-                    std::move(config),
-                    std::move(status),
-                    row.text()};
-  trial.accident = row.integer() != 0;
-  return trial;
+std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning, std::string_view order) {
+  Query row = database.query(
+      fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY {}", kTrialColumns.names, order),
+      tuning);
+  std::vector<TrialRecord> trials;
+  while (row.next()) {
+    TrialRecord& trial = trials.emplace_back();
+    trial.config = row.text();
+    trial.status = row.text();
+    trial.time_ms = row.real();
+    trial.launches = static_cast<int>(row.integer());
+    trial.registers = static_cast<int>(row.integer());
+    trial.shared_bytes = row.integer();
+    trial.spill_bytes = row.integer();
+    trial.occupancy = row.real().value_or(0);
+    trial.compile_ms = row.real().value_or(0);
+    trial.at_seconds = row.real().value_or(0);
+    trial.reason = row.text();
+    trial.data = row.text();
+    trial.accident = row.integer() != 0;
+  }
+  return trials;
 }
 
 BinaryRow::BinaryRow(Query& row)

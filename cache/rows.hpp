@@ -47,8 +47,8 @@ void bind_row(Query& query, const Row& row);
 /// From a row that has kTuningColumns and then kWinnerColumns.
 WinnerRecord read_winner(Query& row);
 
-/// From a row that has kTrialColumns.
-TrialRecord read_trial(Query& row);
+/// The trials of the tuning with this id, sorted by the column `order`.
+std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning, std::string_view order);
 
 /// A binary as it is stored.
 struct BinaryRow {

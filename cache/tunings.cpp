@@ -1,15 +1,16 @@
 // The winners and trials of a Store.
+#include <algorithm>
 #include <set>
 #include <tuple>
 
 #include "cache/checksums.hpp"
 #include "cache/rows.hpp"
-#include "cache/store.hpp"
+#include "cache/tables.hpp"
 
 namespace autotune::cache {
 namespace {
 
-/// 0 if the key is not there.
+/// The id of the tuning, or 0 if it is not there.
 std::int64_t find_tuning(Database& database, const TuningKey& key) {
   return database.integer(
       "SELECT id FROM tunings WHERE kernel = ? AND gpu = ? AND cc = ? AND sm_count = ? AND driver = ? AND "
@@ -35,53 +36,68 @@ Query select_winners(Database& database, const TuningKey& key) {
   return select_winners(database, "id", find_tuning(database, key));
 }
 
-/// The keys of the winners that a read has met so far.
-class SeenWinners {
- public:
-  /// False if a winner with the same tuning, space and objective was added before.
-  bool add(const WinnerRecord& record) {
-    return keys_.emplace(record.key, record.space, record.objective).second;
-  }
+/// How the log names a tuning.
+std::string tuning_text(const TuningKey& key) {
+  return fmt::format("kernel {} at {} on {}", short_digest(key.kernel), key.problem, key.gpu);
+}
 
- private:
-  std::set<std::tuple<TuningKey, std::string, std::string>> keys_;
-};
+/// No two winners in one file have the same.
+std::tuple<TuningKey, std::string, std::string> identity_of(const WinnerRecord& winner) {
+  return {winner.key, winner.space, winner.objective};
+}
 
-}  // namespace
-
-std::vector<WinnerRecord> Store::gather_winners(const std::function<Query(Database&)>& select) {
+/// The intact winners that `select` finds in each layer, less those that an earlier layer has too.
+std::vector<WinnerRecord> gather_winners(Layers& layers, const ReadOptions& options,
+                                         const std::function<Query(Database&)>& select) {
   std::vector<WinnerRecord> found;
-  SeenWinners seen;
+  std::set<decltype(identity_of({}))> seen;
   std::set<std::string> damaged;
-  read([&](Database& database) {
+  const auto look = [&](Database& database) {
+    const std::size_t before = found.size();
     for (Query row = select(database); row.next();) {
       WinnerRecord record = read_winner(row);
       if (row.integer() == 0)
         damaged.insert(record.key.kernel);
-      else if (seen.add(record))
+      else if (seen.insert(identity_of(record)).second)
         found.push_back(std::move(record));
     }
-    return false;
-  });
-  for (const std::string& kernel : damaged) drop_damaged_rows(kernel);
+    return found.size() > before;
+  };
+  layers.read_all(look, options);
+  for (const std::string& kernel : damaged) layers.drop_damaged_rows(kernel);
   return found;
 }
 
-std::vector<WinnerRecord> Store::winners_at(const TuningKey& key) {
-  return gather_winners([&](Database& database) { return select_winners(database, key); });
+std::vector<TrialRecord> find_trials(Layers& layers, const TuningKey& key, const ReadOptions& options) {
+  std::vector<TrialRecord> found;
+  const auto look = [&](Database& database) {
+    found = read_trials(database, find_tuning(database, key), "rowid");
+    return !found.empty();
+  };
+  layers.read_first(look, options);
+  return found;
 }
 
-std::vector<WinnerRecord> Store::winners(const std::string& kernel) {
-  return gather_winners([&](Database& database) { return select_winners(database, "kernel", kernel); });
+}  // namespace
+
+std::vector<WinnerRecord> WinnerTable::at(const TuningKey& key) {
+  return gather_winners(layers, {"the winner of " + tuning_text(key)},
+                        [&](Database& database) { return select_winners(database, key); });
 }
 
-std::vector<WinnerRecord> Store::winners_in_class(const std::string& size_class) {
+std::vector<WinnerRecord> WinnerTable::of_kernel(const std::string& kernel) {
+  return gather_winners(layers, {fmt::format("the winners of kernel {} at any size", short_digest(kernel))},
+                        [&](Database& database) { return select_winners(database, "kernel", kernel); });
+}
+
+std::vector<WinnerRecord> WinnerTable::in_class(const std::string& size_class) {
   return gather_winners(
+      layers, {fmt::format("the winners of the class of sizes {}", short_digest(size_class))},
       [&](Database& database) { return select_winners(database, "size_class", size_class); });
 }
 
-void Store::put_winner(const WinnerRecord& record) {
-  write([record](Database& database) {
+void WinnerTable::put(const WinnerRecord& record) {
+  layers.write([record](Database& database) {
     database.run(
         "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         make_tuning(database, record.key), record.name, record.config, record.time_ms, record.default_config,
@@ -89,25 +105,16 @@ void Store::put_winner(const WinnerRecord& record) {
         static_cast<int>(record.coverage), static_cast<int>(record.under_load),
         static_cast<int>(record.throttled), record.created, record.size_class, record.space, record.objective,
         record.data, static_cast<int>(record.provisional));
-    seal_new_winner(database);
+    set_checksum_of_new_winner(database);
   });
 }
 
-std::vector<TrialRecord> Store::trials(const TuningKey& key) {
-  std::vector<TrialRecord> found;
-  read([&](Database& database) {
-    found.clear();  // Of a file that failed halfway.
-    Query row = database.query(
-        fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY rowid", kTrialColumns.names),
-        find_tuning(database, key));
-    while (row.next()) found.push_back(read_trial(row));
-    return !found.empty();
-  });
-  return found;
+std::vector<TrialRecord> TrialTable::at(const TuningKey& key) {
+  return find_trials(layers, key, {"the trials of " + tuning_text(key)});
 }
 
-void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
-  write([key, record](Database& database) {
+void TrialTable::put(const TuningKey& key, const TrialRecord& record) {
+  layers.write([key, record](Database& database) {
     database.run(
         "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
         "ON CONFLICT (tuning, config) "
@@ -122,52 +129,45 @@ void Store::put_trial(const TuningKey& key, const TrialRecord& record) {
   });
 }
 
-void Store::remove_trials(const TuningKey& key, std::vector<std::string> configs) {
+void TrialTable::remove(const TuningKey& key, std::vector<std::string> configs) {
   if (configs.empty()) return;
-  write([key, configs = std::move(configs)](Database& database) {
+  layers.write([key, configs = std::move(configs)](Database& database) {
     const std::int64_t tuning = find_tuning(database, key);
     for (const std::string& config : configs)
       database.run("DELETE FROM measurements WHERE tuning = ? AND config = ?", tuning, config);
   });
 }
 
-bool Store::keep_winner(const TuningKey& key) {
-  if (layers_.empty()) return false;
-  SeenWinners own;
-  read_own([&](Database& database) {
-    for (Query row = select_winners(database, key); row.next();)
-      if (const WinnerRecord record = read_winner(row); row.integer() != 0) own.add(record);
-    return false;
-  });
+bool WinnerTable::copy_from_shared(const TuningKey& key) {
+  if (!layers.has_shared()) return false;
+  const auto select = [&](Database& database) { return select_winners(database, key); };
+  const std::vector<WinnerRecord> own = gather_winners(layers, {.from = ReadOptions::From::own}, select);
   bool copied = false;
-  for (const WinnerRecord& record : winners_at(key)) {
-    if (!own.add(record)) continue;
-    put_winner(record);
+  for (const WinnerRecord& record : gather_winners(layers, {.from = ReadOptions::From::shared}, select)) {
+    if (std::ranges::count(own, identity_of(record), identity_of) > 0) continue;
+    put(record);
     copied = true;
   }
-  if (copied) keep_trials(key);
+  if (copied) TrialTable{layers}.copy_from_shared(key);
   return copied;
 }
 
-void Store::keep_trials(const TuningKey& key) {
-  const auto has_trials = [&](Database& database) {
-    return database.integer("SELECT 1 FROM measurements WHERE tuning = ?", find_tuning(database, key)) != 0;
-  };
-  if (!left_to_shared(has_trials)) return;
-  for (const TrialRecord& trial : trials(key)) put_trial(key, trial);
+void TrialTable::copy_from_shared(const TuningKey& key) {
+  if (!layers.has_shared() || !find_trials(layers, key, {.from = ReadOptions::From::own}).empty()) return;
+  for (const TrialRecord& trial : find_trials(layers, key, {})) put(key, trial);
 }
 
-Claim Store::claim(const TuningKey& key) {
-  return claim(KeyBuilder("tuning claim 2")
-                   .add("kernel", key.kernel)
-                   .add("gpu", key.gpu)
-                   .add("cc", key.cc)
-                   .add("sm_count", key.sm_count)
-                   .add("driver", key.driver)
-                   .add("problem", key.problem)
-                   .add("tag", key.tag)
-                   .add("meter", key.meter)
-                   .finish());
+Claim WinnerTable::claim(const TuningKey& key) {
+  return layers.claim(KeyBuilder("tuning claim 2")
+                          .add("kernel", key.kernel)
+                          .add("gpu", key.gpu)
+                          .add("cc", key.cc)
+                          .add("sm_count", key.sm_count)
+                          .add("driver", key.driver)
+                          .add("problem", key.problem)
+                          .add("tag", key.tag)
+                          .add("meter", key.meter)
+                          .finish());
 }
 
 }  // namespace autotune::cache

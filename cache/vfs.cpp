@@ -5,7 +5,7 @@
 #include <optional>
 #include <thread>
 
-#include "base/file_size_signal.hpp"
+#include "base/blocked_signal.hpp"
 #include "cache/file_lock.hpp"
 
 namespace autotune::cache {
@@ -32,7 +32,7 @@ void replace_methods(Methods& methods) {
     return own->base->xClose(file);
   };
   methods.xWrite = [](sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
-    const NoFileSizeSignal quiet;
+    const BlockedSignal file_too_large(SIGXFSZ);
     return methods_of(file).base->xWrite(file, data, size, offset);
   };
   if (!methods.lock) return;

@@ -3,7 +3,7 @@
 namespace autotune::runtime {
 
 void Background::add(Task task) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (ended_) return;
   ++unfinished_;
   tasks_.push(std::move(task));
@@ -12,29 +12,29 @@ void Background::add(Task task) {
     while (auto next = tasks_.pop(stop)) {
       (*next)(stop);
       next.reset();
-      const std::lock_guard finished(mutex_);
+      const Lock finished(mutex_);
       if (--unfinished_ == 0) idle_.notify_all();
     }
   });
 }
 
 std::optional<std::size_t> Background::backlog() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return ended_ ? std::nullopt : std::optional(unfinished_);
 }
 
 void Background::wait() {
-  std::unique_lock lock(mutex_);
-  idle_.wait(lock, [&] { return unfinished_ == 0 || ended_; });
+  const Lock lock(mutex_);
+  idle_.wait(mutex_, [&]() REQUIRES(mutex_) { return unfinished_ == 0 || ended_; });
 }
 
 void Background::end() {
-  {
-    const std::lock_guard lock(mutex_);
-    ended_ = true;
-  }
+  Lock lock(mutex_);
+  ended_ = true;
+  std::jthread thread = std::move(thread_);
+  lock.unlock();
   idle_.notify_all();
-  thread_ = {};
+  thread = {};
   while (tasks_.try_pop()) continue;
 }
 

@@ -24,12 +24,12 @@ class Background {
   void end();
 
  private:
-  std::mutex mutex_;
-  std::condition_variable idle_;
-  std::size_t unfinished_ = 0;
-  bool ended_ = false;
+  Mutex mutex_;
+  std::condition_variable_any idle_;
+  std::size_t unfinished_ GUARDED_BY(mutex_) = 0;
+  bool ended_ GUARDED_BY(mutex_) = false;
   Mailbox<Task> tasks_;
-  std::jthread thread_;
+  std::jthread thread_ GUARDED_BY(mutex_);
 };
 
 }  // namespace autotune::runtime

@@ -29,19 +29,20 @@ class CacheWriter {
  private:
   void commit(const std::vector<Write>& writes) noexcept;
   void serve(const std::stop_token& stop);
-  void write_waiting(std::unique_lock<std::mutex>& lock);
+  /// It gives up the mutex while it writes.
+  void write_waiting() REQUIRES(mutex_);
 
-  std::mutex store_mutex_;  ///< Guards `store_`.
-  cache::Store store_;
+  Mutex store_mutex_;  ///< A Store can have only one Transaction at a time.
+  cache::Store store_ GUARDED_BY(store_mutex_);
 
-  std::mutex mutex_;  ///< Guards all that follows.
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::vector<Write> waiting_;
-  std::size_t added_ = 0;
-  std::size_t written_ = 0;
-  std::size_t awaited_ = 0;  ///< The count that someone wants written at once.
-  bool ended_ = false;
-  std::jthread thread_;
+  std::vector<Write> waiting_ GUARDED_BY(mutex_);
+  std::size_t added_ GUARDED_BY(mutex_) = 0;
+  std::size_t written_ GUARDED_BY(mutex_) = 0;
+  std::size_t awaited_ GUARDED_BY(mutex_) = 0;  ///< The count that someone wants written at once.
+  bool ended_ GUARDED_BY(mutex_) = false;
+  std::jthread thread_ GUARDED_BY(mutex_);
 };
 
 }  // namespace autotune::runtime

@@ -15,27 +15,20 @@ Dispatcher::SizeClass::SizeClass(const tuner::Binding& binding, ContextId in, co
   tunable = work == tuner::Work::some;
 }
 
-tuner::History Dispatcher::history() const {
-  return {program_, [this](const auto& work) { services_->with_store(work); }};
-}
-
 std::unique_ptr<tuner::Knowledge> Dispatcher::present_knowledge() const {
-  return std::make_unique<tuner::Knowledge>(history(), true);
-}
-
-std::uint64_t Dispatcher::revision() const {
-  return services_->with_store(std::mem_fn(&cache::Store::revision));
+  return std::make_unique<tuner::Knowledge>(tuner::History(program_, services_->store()), true);
 }
 
 Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan sizes) {
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   if (SizeClass* known = find_class(scope, sizes)) return *known;
   const jit::Device& device = services_->device(scope.device());
   if (services_->pinned()) {
     if (!own_.knowledge) (own_.knowledge = present_knowledge())->history().freeze();
   } else if (!own_.knowledge || services_->background().backlog().value_or(0) == 0) {
     // Other processes may have tuned it. Background work looks for that by itself when it ends.
-    if (const std::uint64_t now = revision(); std::exchange(own_.revision, now) != now || !own_.knowledge) {
+    if (const std::uint64_t now = services_->store().revision();
+        std::exchange(own_.revision, now) != now || !own_.knowledge) {
       own_.knowledge = present_knowledge();
       own_.runs_until_renewal = 0;
     }
@@ -55,7 +48,7 @@ void Dispatcher::add_chain(SizeClass& size_class, const tuner::Binding& binding)
 }
 
 void Dispatcher::renew(SizeClass& size_class, SizeSpan sizes) {
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   if (!size_class.stale) return;
   add_chain(size_class, bind(size_class, sizes));
   size_class.stale = false;
@@ -66,7 +59,7 @@ void Dispatcher::renew(SizeClass& size_class, SizeSpan sizes) {
 
 /// Adds the next variant at `end`, or throws with the reasons why none can run.
 Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion) {
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   if (Variant* added = end.load()) return added;
   const tuner::Case at = case_of(occasion);
   const tuner::Binding binding = tuner::bind_case(program_.spec(), *occasion.size_class.device, at);
@@ -106,19 +99,19 @@ void Dispatcher::mark_all_stale() {
 
 void Dispatcher::refresh() {
   if (services_->pinned()) return;
-  const std::lock_guard lock(own_.mutex);
-  own_.revision = revision();
+  const Lock lock(own_.mutex);
+  own_.revision = services_->store().revision();
   own_.knowledge = present_knowledge();
   mark_all_stale();
 }
 
 void Dispatcher::refresh_in_background(SizeClass& size_class, const tuner::Binding& binding) {
-  std::unique_lock lock(own_.mutex);
+  Lock lock(own_.mutex);
   const std::uint64_t earlier_revision = own_.revision;
   const std::vector<tuner::Knowledge::MadeGuard> guards = own_.knowledge->guards();
   lock.unlock();
 
-  const std::uint64_t now = revision();
+  const std::uint64_t now = services_->store().revision();
   std::unique_ptr<tuner::Knowledge> knowledge = present_knowledge();
   const std::size_t winners = knowledge->winners().size();
   knowledge->history().probed_configs();

@@ -50,26 +50,26 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
   const Occasion occasion = occasion_of(size_class, call);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]
     on_untuned_class(occasion, scope, stream);
-  Selection selection = select(occasion);
-  if (selection.variant == nullptr) return;
-  if (selection.untuned || selection.unchecked || selection.variant->makeshift()) [[unlikely]]
-    on_miss(selection, occasion, scope, stream);
-  run(selection, occasion, call, stream);
+  ChosenVariant chosen = select(occasion);
+  if (chosen.variant == nullptr) return;
+  if (chosen.untuned || chosen.unchecked || chosen.variant->makeshift()) [[unlikely]]
+    on_miss(chosen, occasion, scope, stream);
+  run(chosen, occasion, call, stream);
 }
 
-void Dispatcher::run(const Selection& selection, const Occasion& occasion, Call& call, CUstream stream) {
-  if (selection.variant == nullptr) return;
-  selection.variant->complete(call, occasion.slots);
-  if (prepares_buffers_) prepare_buffers(*selection.variant, occasion.size_class, call, stream);
+void Dispatcher::run(const ChosenVariant& chosen, const Occasion& occasion, Call& call, CUstream stream) {
+  if (chosen.variant == nullptr) return;
+  chosen.variant->complete(call, occasion.slots);
+  if (prepares_buffers_) prepare_buffers(*chosen.variant, occasion.size_class, call, stream);
   try {
-    selection.variant->loaded().function.launch(selection.geometry, stream, call.pointers.data());
+    chosen.variant->loaded().function.launch(chosen.geometry, stream, call.pointers.data());
   } catch (const jit::DriverError& error) {
     if (error.code() != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) throw;
-    run_another(selection, occasion, call, stream);
+    run_another(chosen, occasion, call, stream);
   }
 }
 
-void Dispatcher::run_another(const Selection& refused, const Occasion& occasion, Call& call,
+void Dispatcher::run_another(const ChosenVariant& refused, const Occasion& occasion, Call& call,
                              CUstream stream) {
   refused.variant->note_too_large(occasion.slots, refused.geometry);
   run(select(occasion), occasion, call, stream);
@@ -78,12 +78,12 @@ void Dispatcher::run_another(const Selection& refused, const Occasion& occasion,
 Dispatcher::SizeClass& Dispatcher::prepare_first_launch(const ContextScope& scope, Call& call) {
   if (started_.exchange(true)) return add_class(scope, call.sizes());
   // The kernel's first launch has the most to read, and so the most chances to meet a writer.
-  const Services::Reading reading(*services_);
+  const cache::ReadLock lock(services_->store());
   SizeClass& size_class = add_class(scope, call.sizes());
   if (size_class.empty || size_class.missed) return size_class;
   if (call.has_lengths) check_lengths(size_class, call);
   const Visit visit(size_class);
-  Selection unused;
+  ChosenVariant unused;
   select_again(occasion_of(size_class, call), unused);
   return size_class;
 }
@@ -170,12 +170,12 @@ void Dispatcher::settle(Variant& variant, const SizeClass& size_class, SizeSpan 
   variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
 }
 
-Dispatcher::Selection Dispatcher::select(const Occasion& occasion) {
+Dispatcher::ChosenVariant Dispatcher::select(const Occasion& occasion) {
   SizeClass& size_class = occasion.size_class;
   if (size_class.stale.load(std::memory_order_acquire)) [[unlikely]]
     renew(size_class, occasion.sizes());
   Chain& chain = *size_class.chain.load();
-  Selection selection{.untuned = chain.untuned};
+  ChosenVariant chosen{.untuned = chain.untuned};
   bool met_winner = false;
   for (std::atomic<Variant*>* link = &chain.first;;) {
     Variant* variant = link->load(std::memory_order_acquire);
@@ -188,20 +188,18 @@ Dispatcher::Selection Dispatcher::select(const Occasion& occasion) {
                                 size_class.footprints.surely_apart(*call))) [[unlikely]] {
       const Evidence evidence = ask_guard(*variant, occasion);
       if (variant->winner() && !std::exchange(met_winner, true))
-        selection.unchecked = evidence == Evidence::none && size_class.tunable;
+        chosen.unchecked = evidence == Evidence::none && size_class.tunable;
       if (evidence != Evidence::covered) continue;
     }
     if (!variant->settled()) [[unlikely]]
       settle(*variant, size_class, occasion.sizes());
-    const Variant::Fit fit = variant->fit(occasion.slots, selection.geometry);
-    if (fit == Variant::Fit::launch) selection.variant = variant;
-    if (fit != Variant::Fit::no) return selection;
+    const Variant::Fit fit = variant->fit(occasion.slots, chosen.geometry);
+    if (fit == Variant::Fit::launch) chosen.variant = variant;
+    if (fit != Variant::Fit::no) return chosen;
   }
 }
 
-void Dispatcher::select_again(const Occasion& occasion, Selection& selection) {
-  selection = select(occasion);
-}
+void Dispatcher::select_again(const Occasion& occasion, ChosenVariant& chosen) { chosen = select(occasion); }
 
 void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_class, const Call& call,
                                  CUstream stream) {
@@ -221,15 +219,15 @@ void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_c
   }
 }
 
-Dispatcher::Selection Dispatcher::select_described(SizeClass& size_class, SizeSpan sizes) {
+Dispatcher::ChosenVariant Dispatcher::select_described(SizeClass& size_class, SizeSpan sizes) {
   std::vector<std::int64_t> slots(sizes.begin(), sizes.end());
   slots.resize(slot_count_, tuner::kFullAlignment);
-  return size_class.empty ? Selection() : select({size_class, slots, nullptr});
+  return size_class.empty ? ChosenVariant() : select({size_class, slots, nullptr});
 }
 
-Choice Dispatcher::choice_of(const Selection& selection) const {
-  if (selection.variant == nullptr) return {};
-  const Proposal& proposal = selection.variant->proposal();
+Choice Dispatcher::choice_of(const ChosenVariant& chosen) const {
+  if (chosen.variant == nullptr) return {};
+  const Proposal& proposal = chosen.variant->proposal();
   return {to_values(program_.spec(), proposal.config), proposal.origin, proposal.time_ms};
 }
 

@@ -99,7 +99,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     [[nodiscard]] SizeSpan sizes() const { return slots.first(size_class.ranges.size()); }
   };
 
-  struct Selection {
+  struct ChosenVariant {
     Variant* variant = nullptr;  ///< Null if there is nothing to do.
     bool untuned = false;
     bool unchecked = false;  ///< The first winner was passed over for lack of evidence.
@@ -124,39 +124,37 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
                                                          const Occasion& occasion) const;
 
   [[gnu::noinline]] void settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes);
-  Selection select(const Occasion& occasion);
-  [[gnu::noinline]] void select_again(const Occasion& occasion, Selection& selection);
+  ChosenVariant select(const Occasion& occasion);
+  [[gnu::noinline]] void select_again(const Occasion& occasion, ChosenVariant& chosen);
   [[gnu::noinline]] void prepare_buffers(const Variant& variant, const SizeClass& size_class,
                                          const Call& call, CUstream stream);
-  void run(const Selection& selection, const Occasion& occasion, Call& call, CUstream stream);
-  [[gnu::noinline]] void run_another(const Selection& refused, const Occasion& occasion, Call& call,
+  void run(const ChosenVariant& chosen, const Occasion& occasion, Call& call, CUstream stream);
+  [[gnu::noinline]] void run_another(const ChosenVariant& refused, const Occasion& occasion, Call& call,
                                      CUstream stream);
-  Selection select_described(SizeClass& size_class, SizeSpan sizes);
-  [[nodiscard]] Choice choice_of(const Selection& selection) const;
+  ChosenVariant select_described(SizeClass& size_class, SizeSpan sizes);
+  [[nodiscard]] Choice choice_of(const ChosenVariant& chosen) const;
 
   // In chains.cpp.
   [[gnu::noinline]] SizeClass& add_class(const ContextScope& scope, SizeSpan sizes);
-  void add_chain(SizeClass& size_class, const tuner::Binding& binding);
+  void add_chain(SizeClass& size_class, const tuner::Binding& binding) REQUIRES(own_.mutex);
   [[gnu::noinline]] void renew(SizeClass& size_class, SizeSpan sizes);
   [[gnu::noinline]] Variant* extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion);
-  [[nodiscard]] tuner::History history() const;
   [[nodiscard]] std::unique_ptr<tuner::Knowledge> present_knowledge() const;
-  [[nodiscard]] std::uint64_t revision() const;
   /// Has each class choose again at its next launch, from what the caches have now.
   void refresh();
   /// The same after background work on `size_class`, but so that launches find it all read already.
   void refresh_in_background(SizeClass& size_class, const tuner::Binding& binding);
-  void mark_all_stale();
+  void mark_all_stale() REQUIRES(own_.mutex);
 
   // In misses.cpp.
   [[gnu::noinline]] void on_untuned_class(const Occasion& occasion, const ContextScope& scope,
                                           CUstream stream);
-  [[gnu::noinline]] void on_miss(Selection& selection, const Occasion& occasion, const ContextScope& scope,
+  [[gnu::noinline]] void on_miss(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
                                  CUstream stream);
-  void on_unchecked(Selection& selection, const Occasion& occasion, const ContextScope& scope,
+  void on_unchecked(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
                     CUstream stream);
   [[nodiscard]] std::uint64_t kind_bit(const Occasion& occasion) const;
-  [[nodiscard]] Miss describe(const Selection& selection, const Occasion& occasion) const;
+  [[nodiscard]] Miss describe(const ChosenVariant& chosen, const Occasion& occasion) const;
   void warn_of_makeshift(const Variant& variant, const Occasion& occasion);
   void warn_of_other_versions();
   void record_request(std::string problem, std::string layout, std::int64_t count);
@@ -167,7 +165,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   struct Job {
     std::string_view name;  ///< Completes "the kernel was not".
     std::function<bool()> needed;
-    std::function<bool(const Services::Errand&, tuner::Workload)>
+    std::function<bool(const Services::TunerTask&, tuner::Workload)>
         work;                         ///< True if it may be asked for again.
     std::function<void()> ask_again;  ///< Lets a later launch start such a job, as when GPU memory is short.
   };
@@ -180,7 +178,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   // In tuning.cpp.
   tuner::Workload copy_now(const Occasion& occasion, const ContextScope& scope, CUstream stream) const;
-  [[nodiscard]] Services::Errand errand(const SizeClass& size_class) const {
+  [[nodiscard]] Services::TunerTask tuner_task(const SizeClass& size_class) const {
     return {program_, *size_class.device};
   }
   void tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data, Retune retune);
@@ -205,12 +203,14 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   struct OfThisProcess {
     AppendOnlyTable<SizeClass> classes;
 
-    std::mutex mutex;  ///< Guards additions to `classes` and to their chains, and the next four.
-    std::unique_ptr<tuner::Knowledge> knowledge;  ///< In the pinned modes it stays as it was at first use.
-    std::uint64_t revision = 0;                   ///< Of the caches, just before `knowledge` was made.
+    /// It is also held to add to `classes` or to a class's chains, which launches read without it.
+    Mutex mutex;
+    /// In the pinned modes it stays as it was at first use.
+    std::unique_ptr<tuner::Knowledge> knowledge GUARDED_BY(mutex);
+    std::uint64_t revision GUARDED_BY(mutex) = 0;  ///< Of the caches, just before `knowledge` was made.
     /// Background runs that may end before all classes choose again.
-    std::size_t runs_until_renewal = 0;
-    std::shared_ptr<const cache::KernelRecord> record;
+    std::size_t runs_until_renewal GUARDED_BY(mutex) = 0;
+    std::shared_ptr<const cache::KernelRecord> record GUARDED_BY(mutex);
 
     std::mutex tuning_mutex;  ///< Makes threads that meet a cold kernel wait for one tuning run.
   };

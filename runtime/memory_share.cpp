@@ -4,23 +4,20 @@
 
 namespace autotune::runtime {
 
-MemoryShare::Account& MemoryShare::measure(const jit::Driver& driver, const jit::Device& device,
-                                           std::unique_lock<std::mutex>& lock) {
-  lock.unlock();
+void MemoryShare::measure(const jit::Driver& driver, const jit::Device& device) {
   std::size_t free = 0, total = 0;
   const BesideCapture beside(driver);
   driver.check(driver.memory_info(&free, &total), "asking for the free memory");
-  lock.lock();
+  const Lock lock(mutex_);
   Account& account = accounts_[&device];
   account.share = free / kParts;
   account.measured = Clock::now();
-  return account;
 }
 
 MemoryShare::Grant MemoryShare::grant(Account& account, std::uint64_t bytes) {
   account.taken += bytes;
   return {new std::uint64_t(bytes), [this, &account](const std::uint64_t* granted) {
-            const std::lock_guard lock(mutex_);
+            const Lock lock(mutex_);
             account.taken -= *std::unique_ptr<const std::uint64_t>(granted);
           }};
 }
@@ -30,18 +27,21 @@ MemoryShare::Grant MemoryShare::for_copy(const jit::Driver& driver, const jit::D
   const auto has_room = [&](const Account& account) {
     return account.taken + bytes <= account.share && worker_bytes <= account.share;
   };
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
+  Account& account = accounts_[&device];
   // Asking the driver takes long enough to matter where many launches are refused.
-  if (const Account& last = accounts_[&device]; !has_room(last) && seconds_since(last.measured) < 0.1)
-    return nullptr;
-  Account& account = measure(driver, device, lock);
+  if (!has_room(account) && seconds_since(account.measured) < 0.1) return nullptr;
+  lock.unlock();
+  measure(driver, device);
+  lock.lock();
   return has_room(account) ? grant(account, bytes) : nullptr;
 }
 
 MemoryShare::Grant MemoryShare::for_worker(const jit::Driver& driver, const jit::Device& device,
                                            std::uint64_t least) {
-  std::unique_lock lock(mutex_);
-  Account& account = measure(driver, device, lock);
+  measure(driver, device);
+  const Lock lock(mutex_);
+  Account& account = accounts_[&device];
   if (account.taken + least > account.share) return nullptr;
   // A quarter is left for the copies of launches that miss meanwhile.
   return grant(account, std::max(least, (account.share - account.taken) / 4 * 3));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "base/clock.hpp"
+#include "base/mutex.hpp"
 #include "jit/cuda/device.hpp"
 #include "jit/cuda/driver.hpp"
 
@@ -32,11 +32,12 @@ class MemoryShare {
     std::uint64_t taken = 0;
   };
 
-  Account& measure(const jit::Driver& driver, const jit::Device& device, std::unique_lock<std::mutex>& lock);
-  Grant grant(Account& account, std::uint64_t bytes);
+  /// Asks the driver how much memory is free, and sets the share of the device from that.
+  void measure(const jit::Driver& driver, const jit::Device& device);
+  Grant grant(Account& account, std::uint64_t bytes) REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  std::map<const jit::Device*, Account> accounts_;
+  Mutex mutex_;
+  std::map<const jit::Device*, Account> accounts_ GUARDED_BY(mutex_);
 };
 
 }  // namespace autotune::runtime

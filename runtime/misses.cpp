@@ -18,7 +18,7 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
   }
   if (!can_start_work(size_class, mode, stream)) return;
   // What runs meanwhile is compiled first, so that the tuning run finds it in the cache.
-  if (Selection unused; mode == Mode::background) select_again(occasion, unused);
+  if (ChosenVariant unused; mode == Mode::background) select_again(occasion, unused);
   std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
   if (mode == Mode::tune) turn.lock();
   // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
@@ -30,8 +30,8 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
                           {.name = "tuned",
                            .needed = [this, binding] { return !tuned(binding); },
                            .work =
-                               [this, binding](const Services::Errand& errand, tuner::Workload data) {
-                                 services_->tune(errand, binding.sizes(), std::move(data), Retune::if_needed);
+                               [this, binding](const Services::TunerTask& task, tuner::Workload data) {
+                                 services_->tune(task, binding.sizes(), std::move(data), Retune::if_needed);
                                  return false;
                                },
                            .ask_again = [&size_class] { size_class.missed = true; }});
@@ -45,24 +45,24 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
   size_class.missed = false;
 }
 
-void Dispatcher::on_miss(Selection& selection, const Occasion& occasion, const ContextScope& scope,
+void Dispatcher::on_miss(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
                          CUstream stream) {
-  if (selection.unchecked) on_unchecked(selection, occasion, scope, stream);
-  if (selection.untuned && !occasion.size_class.told.load(std::memory_order_relaxed) &&
+  if (chosen.unchecked) on_unchecked(chosen, occasion, scope, stream);
+  if (chosen.untuned && !occasion.size_class.told.load(std::memory_order_relaxed) &&
       !occasion.size_class.told.exchange(true)) {
-    services_->tell(describe(selection, occasion));
-    if (services_->mode() == Mode::pinned && selection.variant->proposal().origin == Origin::spec_default)
+    services_->report_miss(describe(chosen, occasion));
+    if (services_->mode() == Mode::pinned && chosen.variant->proposal().origin == Origin::spec_default)
       warn_of_other_versions();
   }
-  if (selection.untuned || selection.unchecked) {
+  if (chosen.untuned || chosen.unchecked) {
     ++misses_;
     if (services_->mode() == Mode::strict)
       throw Error(Error::Kind::no_configuration,
                   fmt::format("{} was not launched, since the mode is strict: {}", program_.spec().name,
-                              describe(selection, occasion).reason));
+                              describe(chosen, occasion).reason));
   }
-  if (selection.variant != nullptr && selection.variant->makeshift() && selection.variant->first_warning())
-    warn_of_makeshift(*selection.variant, occasion);
+  if (chosen.variant != nullptr && chosen.variant->makeshift() && chosen.variant->first_warning())
+    warn_of_makeshift(*chosen.variant, occasion);
 }
 
 std::uint64_t Dispatcher::kind_bit(const Occasion& occasion) const {
@@ -79,13 +79,13 @@ std::uint64_t Dispatcher::kind_bit(const Occasion& occasion) const {
 
 /// A kind of launch is dealt with once, and again only if a check has served it, so that a launch which no
 /// check can serve does not start one every time.
-void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, const ContextScope& scope,
+void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
                               CUstream stream) {
   SizeClass& size_class = occasion.size_class;
   const Mode mode = services_->mode_on(*size_class.device);
   const std::uint64_t bit = kind_bit(occasion);
   // The tuning of a class checks its launch too.
-  const bool tunes_first = selection.untuned && (mode == Mode::tune || mode == Mode::background);
+  const bool tunes_first = chosen.untuned && (mode == Mode::tune || mode == Mode::background);
   if (tunes_first || (size_class.unchecked_kinds.load(std::memory_order_relaxed) & bit) != 0 ||
       !can_start_work(size_class, mode, stream) || (size_class.unchecked_kinds.fetch_or(bit) & bit) != 0)
     return;
@@ -103,10 +103,10 @@ void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, co
           {.name = "checked",
            .needed = [] { return true; },
            .work =
-               [this, at](const Services::Errand& errand, tuner::Workload data) {
+               [this, at](const Services::TunerTask& task, tuner::Workload data) {
                  bool settled = false;
-                 services_->verify(
-                     errand, {.sizes = at.sizes, .workload = std::move(data), .sanitize = false}, settled);
+                 services_->verify(task, {.sizes = at.sizes, .workload = std::move(data), .sanitize = false},
+                                   settled);
                  return settled;
                },
            .ask_again = [&size_class, bit] { size_class.unchecked_kinds &= ~bit; }});
@@ -117,11 +117,11 @@ void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, co
   } catch (const std::exception& error) {
     warn_of_failure("checked", error);
   }
-  if (mode == Mode::tune) select_again(occasion, selection);
-  if (!selection.unchecked || selection.variant == nullptr) return;
-  const Miss miss = describe(selection, occasion);
-  if (!selection.untuned) services_->tell(miss);
-  const bool is_tuned = selection.variant->proposal().origin < Origin::spec_default;
+  if (mode == Mode::tune) select_again(occasion, chosen);
+  if (!chosen.unchecked || chosen.variant == nullptr) return;
+  const Miss miss = describe(chosen, occasion);
+  if (!chosen.untuned) services_->report_miss(miss);
+  const bool is_tuned = chosen.variant->proposal().origin < Origin::spec_default;
   if (!is_tuned && mode != Mode::background && mode != Mode::strict && !warned_of_miss_.exchange(true))
     services_->warn(fmt::format(
         "{} runs its default configuration, since {}. `autotune verify` checks a problem, `autotune warm` "
@@ -129,14 +129,14 @@ void Dispatcher::on_unchecked(Selection& selection, const Occasion& occasion, co
         spec.name, miss.reason));
 }
 
-Miss Dispatcher::describe(const Selection& selection, const Occasion& occasion) const {
+Miss Dispatcher::describe(const ChosenVariant& chosen, const Occasion& occasion) const {
   const tuner::Spec& spec = program_.spec();
   const tuner::Case at = case_of(occasion);
   const std::string where = tuner::case_text(spec, *occasion.size_class.device, at);
   Miss miss{
       spec.name,
       {},
-      selection.unchecked ? "no check of its winner covers " + where : "it has no exact winner for " + where};
+      chosen.unchecked ? "no check of its winner covers " + where : "it has no exact winner for " + where};
   for (std::size_t i = 0; i < at.sizes.size(); ++i) miss.problem[spec.size_names[i]] = at.sizes[i];
   return miss;
 }
@@ -157,13 +157,13 @@ void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occas
 
 /// A pinned kernel is expected to be tuned, so an edit that has cost it its winners must not pass in silence.
 void Dispatcher::warn_of_other_versions() {
-  if (!history().winners().empty()) return;
+  cache::Store& store = services_->store();
+  if (!tuner::History(program_, store).winners().empty()) return;
   const std::string& name = program_.spec().name;
-  const bool edited = services_->with_store([&](cache::Store& store) {
-    return std::ranges::any_of(store.kernels_named(name),
-                               [&](const std::string& digest) { return !store.winners(digest).empty(); });
-  });
-  if (edited)
+  const auto has_winners = [&](const std::string& digest) {
+    return !store.winners().of_kernel(digest).empty();
+  };
+  if (std::ranges::any_of(store.kernels().named(name), has_winners))
     services_->warn(
         fmt::format("{} runs its default configuration, since the cache has winners only for another version "
                     "of it; `autotune explain` shows what has changed",
@@ -171,15 +171,15 @@ void Dispatcher::warn_of_other_versions() {
 }
 
 void Dispatcher::record_request(std::string problem, std::string layout, std::int64_t count) {
-  std::unique_lock lock(own_.mutex);
+  Lock lock(own_.mutex);
   if (!own_.record) own_.record = std::make_shared<cache::KernelRecord>(program_.record());
   auto kernel = own_.record;
   lock.unlock();
   cache::RequestRecord request{program_.identity(), std::move(problem), count, std::move(layout),
                                program_.tag()};
   services_->writer().add([kernel = std::move(kernel), request = std::move(request)](cache::Store& store) {
-    store.put_kernel(*kernel);
-    store.put_request(request);
+    store.kernels().put(*kernel);
+    store.requests().put(request);
   });
   // So that a process which is killed next has still recorded it. A server would rather not wait.
   if (services_->mode() != Mode::background) services_->writer().wait(CacheWriter::kLaunchPatience);
@@ -189,7 +189,7 @@ void Dispatcher::record_use() noexcept {
   if (services_->pinned()) return;
   try {
     std::vector<cache::RequestRecord> uses;
-    const std::lock_guard lock(own_.mutex);
+    const Lock lock(own_.mutex);
     own_.classes.for_each([&](SizeClass& size_class) {
       const std::int64_t launches = Visit::launches(size_class),
                          more = launches - size_class.recorded.exchange(launches);
@@ -198,7 +198,7 @@ void Dispatcher::record_use() noexcept {
     });
     if (uses.empty()) return;
     services_->writer().wait(CacheWriter::kLaunchPatience);
-    services_->with_store([&](cache::Store& store) { store.note_use(program_.record(), uses); });
+    services_->store().requests().put_quietly(program_.record(), uses);
   } catch (...) {
     return;  // The counts only decide what is tuned first.
   }

@@ -6,16 +6,17 @@ namespace autotune::runtime {
 namespace {
 
 struct LoadedModule {
-  std::mutex mutex;  ///< Held while it loads.
-  std::optional<jit::Module> module;
+  Mutex mutex;  ///< Held while it loads.
+  std::optional<jit::Module> module GUARDED_BY(mutex);
 };
 
 struct ModuleTable {
-  std::mutex mutex;
+  Mutex mutex;
   /// By the driver's library, the context and the digest of the image.
-  std::map<std::tuple<void*, ContextId, std::string>, LoadedModule> modules;
+  std::map<std::tuple<void*, ContextId, std::string>, LoadedModule> modules GUARDED_BY(mutex);
   InForkedChild forget{[this] {
     start_afresh(mutex);
+    const Lock lock(mutex);
     start_afresh(modules);
   }};
 };
@@ -23,7 +24,7 @@ struct ModuleTable {
 LoadedModule& entry_for(const jit::Driver& driver, const std::string& image, ContextId context) {
   static auto* const table = new ModuleTable;  // The modules end with their contexts.
   std::tuple key(reinterpret_cast<void*>(driver.init), context, cache::digest(image));
-  const std::lock_guard lock(table->mutex);
+  const Lock lock(table->mutex);
   return table->modules[std::move(key)];
 }
 
@@ -31,7 +32,7 @@ LoadedModule& entry_for(const jit::Driver& driver, const std::string& image, Con
 
 Loaded load_once(const jit::Driver& driver, const jit::Binary& binary, ContextId context) {
   LoadedModule& entry = entry_for(driver, binary.image, context);
-  const std::lock_guard lock(entry.mutex);
+  const Lock lock(entry.mutex);
   const BesideCapture beside(driver);
   const jit::Module& module =
       entry.module ? entry.module->through(driver) : entry.module.emplace(driver, binary.image);

@@ -26,7 +26,7 @@ class PlainFunction {
   std::shared_ptr<Services> services_;
   jit::Recipe recipe_;
   std::optional<Signature> signature_;  ///< Set by the constructor.
-  std::mutex mutex_;
+  std::mutex mutex_;                    ///< Held to add to `instances_`, which launches read without it.
   AppendOnlyTable<Instance> instances_;
   InForkedChild renewal_{[this] {
     start_afresh(mutex_);

@@ -1,13 +1,25 @@
 #include "runtime/services.hpp"
 
 #include "base/once.hpp"
-#include "jit/compile/stored.hpp"
-#include "jit/cuda/target.hpp"
+#include "cache/file.hpp"
+#include "jit/compile/service.hpp"
 #include "runtime/dispatcher.hpp"
 #include "tuner/measure/capacity.hpp"
 
 namespace autotune::runtime {
 namespace {
+
+/// The application's handler, or else one that prints. Whatever the handler throws is ignored.
+Warn handler_of_warnings(const Options& options) {
+  return [&options](const std::string& message) {
+    try {
+      options.on_warning ? options.on_warning(message)
+                         : fmt::print(stderr, "autotune: warning: {}\n", message);
+    } catch (...) {
+      return;
+    }
+  };
+}
 
 Environment environment_with(const Options& options) {
   Environment environment = Environment::read();
@@ -20,6 +32,7 @@ Environment environment_with(const Options& options) {
     if (!path->empty()) *path = fs::absolute(*path);
   for (fs::path& path : environment.shared_caches)
     if (!path.empty()) path = fs::absolute(path);
+  cache::open_log(environment, handler_of_warnings(options));
   return environment;
 }
 
@@ -49,8 +62,8 @@ Services::Services(Options options)
   // launch that follows at once finds the lock still held.
   own_.opening = std::jthread([this](const std::stop_token& stop) {
     try {
-      const Reading reading(*this);
-      with_store(std::mem_fn(&cache::Store::revision));
+      const cache::ReadLock lock(own_.store);
+      own_.store.revision();
       Mailbox<int>().pop(stop, Clock::now() + std::chrono::milliseconds(3));
     } catch (const std::bad_alloc&) {
       return;  // The first launch opens it.
@@ -59,66 +72,52 @@ Services::Services(Options options)
 }
 
 const jit::Driver& Services::start_driver() {
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   if (!own_.driver) own_.ready_driver.store(&own_.driver.emplace(environment_), std::memory_order_release);
   return *own_.driver;
 }
 
 const jit::Device& Services::device(int ordinal) {
   const jit::Driver& api = driver();
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   if (!own_.devices.contains(ordinal)) own_.devices[ordinal] = jit::query_device(api, ordinal);
   return own_.devices[ordinal];
 }
 
 const jit::Compiler& Services::compiler_for(const jit::Device& device) {
-  const std::lock_guard lock(own_.compilers_mutex);
+  const Lock lock(own_.compilers_mutex);
   return own_.compilers.try_emplace(device.cc, environment_, device).first->second;
 }
 
 jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& device,
                              const std::string& compiler) {
-  const auto stored = [&](const cache::BinaryKey& key) {
-    return jit::from_record(with_store([&](cache::Store& store) {
-      auto record = store.binary(key);
-      if (record) store.favour(key.recipe);
-      return record;
-    }));
+  // Another thread stores a new binary, so that a slow disk or a locked file delays the launch only briefly.
+  const auto save = [this](const cache::BinaryKey& key, const cache::BinaryRecord& record, cache::Claim) {
+    own_.writer.add([key, record](cache::Store& store) {
+      store.binaries().put(key, record);
+      store.binaries().favour(key.recipe);
+    });
+    own_.writer.wait(CacheWriter::kLaunchPatience);
   };
-  auto found = with_store([&](cache::Store& store) {
-    auto known = jit::find_binary(store, recipe, device, compiler);
-    if (known) store.favour(known->key.recipe);
-    store.end_reading();  // A compile or a load may take long.
-    return known;
-  });
+  const jit::CompileService service(own_.store, device, save);
+  std::optional<jit::KeyedBinary> found = service.find_runnable(recipe, compiler);
+  if (found) own_.store.binaries().favour(found->key.recipe);
+  own_.store.unlock_file();  // Compiling or loading may take long.
   if (found) return std::move(found->binary);
 
-  const jit::Compiler& nvrtc = compiler_for(device);
-  const cache::BinaryKey key =
-      recipe.key(nvrtc.toolkit(), jit::choose_target(nvrtc.toolkit(), device, recipe.target_request));
-  if (auto binary = stored(key)) return std::move(*binary);
-  cache::Claim claim = with_store([&](cache::Store& store) { return store.claim(key); });
-  claim.take();
-  if (auto binary = stored(key)) return std::move(*binary);
-  jit::Binary binary = nvrtc.compile(recipe, key.target);
-  if (!binary.repeatable()) return binary;
-  own_.writer.add([key, record = jit::to_record(binary)](cache::Store& store) {
-    store.put_binary(key, record);
-    store.favour(key.recipe);
-  });
-  own_.writer.wait(
-      CacheWriter::kLaunchPatience);  // With the claim, so that those who wait for it find the binary.
-  return binary;
+  jit::KeyedBinary built = service.build(recipe, compiler_for(device));
+  if (!built.compiled) own_.store.binaries().favour(built.key.recipe);
+  return std::move(built.binary);
 }
 
 Built Services::build(const jit::Recipe& recipe, const jit::Device& device, ContextId context,
                       const std::string& compiler) {
   const std::tuple key(context, recipe.digest(), compiler);
-  if (const std::lock_guard lock(own_.mutex); own_.built.contains(key)) return own_.built.at(key);
+  if (const Lock lock(own_.mutex); own_.built.contains(key)) return own_.built.at(key);
   Built built{binary(recipe, device, compiler)};
   if (built.binary.ok()) built.loaded = load_once(driver(), built.binary, context);
   std::string().swap(built.binary.image);
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   if (built.binary.repeatable()) own_.built.try_emplace(key, built);
   return built;
 }
@@ -134,61 +133,58 @@ Mode Services::mode_on(const jit::Device& device) {
   return Mode::best_known;
 }
 
-void Services::with_tuner(const Errand& errand,
+void Services::with_tuner(const TunerTask& task,
                           const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work) {
   std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
   while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
-    if (errand.stop.stop_requested()) fail_cancelled();
+    if (task.stop.stop_requested()) fail_cancelled();
   tuner::TuneOptions options;
   options.budget = budget_;
   options.replace_loaded = true;
   options.compile.jobs = static_cast<std::size_t>(options_.jobs);
-  options.beside_application = errand.memory_limit.has_value();
+  options.beside_application = task.memory_limit.has_value();
   if (options.beside_application && options_.jobs == 0)
     options.compile.jobs = (tuner::Capacity::current().compile_jobs() + 1) / 2;
   tuner::Tuner tuner(
-      {own_.environment, 0, errand.device.uuid, errand.memory_limit},
-      [this](const std::string& message) { warn(message); }, errand.stop);
+      {own_.environment, 0, task.device.uuid, task.memory_limit},
+      [this](const std::string& message) { warn(message); }, task.stop);
   // Where the cache's file cannot be used, each Store has a memory of its own.
-  with_store([&](const cache::Store& store) { tuner.store().take_missed_writes(store); });
-  const auto hand_back = [&] {
-    with_store([&](cache::Store& store) { store.take_missed_writes(tuner.store()); });
-  };
+  tuner.store().take_missed_writes(own_.store);
   try {
     work(tuner, options);
   } catch (const Error&) {
-    hand_back();
+    own_.store.take_missed_writes(tuner.store());
     throw;
   }
-  hand_back();
+  own_.store.take_missed_writes(tuner.store());
 }
 
-void Services::tune(const Errand& errand, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
+void Services::tune(const TunerTask& task, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
                     Retune retune) {
-  with_tuner(errand, [&](tuner::Tuner& tuner, tuner::TuneOptions& options) {
+  with_tuner(task, [&](tuner::Tuner& tuner, tuner::TuneOptions& options) {
     options.force = retune == Retune::force;
-    const tuner::TuneResult result = tuner.tune(errand.program, sizes, options, std::move(workload));
+    const tuner::TuneResult result = tuner.tune(task.program, sizes, options, std::move(workload));
     if (!result.failure.empty()) throw Error(Error::Kind::no_configuration, result.failure);
   });
 }
 
-tuner::Findings Services::verify(const Errand& errand, const tuner::VerifyRequest& request, bool& settled) {
+tuner::Findings Services::verify(const TunerTask& task, const tuner::VerifyRequest& request, bool& settled) {
   tuner::Findings findings;
-  with_tuner(errand, [&](tuner::Tuner& tuner, const tuner::TuneOptions& options) {
-    findings = tuner.verify(errand.program, request, options);
-    settled = !tuner.needs_verifying(errand.program, request);
+  with_tuner(task, [&](tuner::Tuner& tuner, const tuner::TuneOptions& options) {
+    findings = tuner.verify(task.program, request, options);
+    settled = !tuner.needs_verifying(task.program, request);
   });
   return findings;
 }
 
 void Services::set_miss_handler(std::function<void(const Miss&)> handler) {
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   on_miss_.swap(handler);
 }
 
-void Services::tell(const Miss& miss) noexcept {
+void Services::report_miss(const Miss& miss) noexcept {
   try {
-    std::unique_lock lock(own_.mutex);
+    Lock lock(own_.mutex);
     const auto handler = on_miss_;
     lock.unlock();
     if (handler) handler(miss);
@@ -205,7 +201,7 @@ std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
                               .add("spec", program.bundle().spec)
                               .add("tag", program.tag())
                               .finish();
-  const std::lock_guard lock(own_.mutex);
+  const Lock lock(own_.mutex);
   std::erase_if(own_.dispatchers, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<Dispatcher> shared = own_.dispatchers[key].lock();
   if (!shared) own_.dispatchers[key] = shared = std::make_shared<Dispatcher>(self, std::move(program));
@@ -220,7 +216,7 @@ void Services::wait() {
 void Services::close() noexcept {
   own_.background.end();
   own_.writer.end();
-  std::unique_lock lock(own_.mutex);
+  Lock lock(own_.mutex);
   const auto dispatchers = std::exchange(own_.dispatchers, {});
   lock.unlock();
   for (const auto& entry : dispatchers)
@@ -229,11 +225,9 @@ void Services::close() noexcept {
 
 void Services::warn(const std::string& message) noexcept {
   try {
-    if (const std::lock_guard lock(own_.warnings_mutex); !own_.warnings.insert(message).second) return;
-    options_.on_warning ? options_.on_warning(message)
-                        : fmt::print(stderr, "autotune: warning: {}\n", message);
+    (*own_.environment.warn_once)(handler_of_warnings(options_), message, message);
   } catch (...) {
-    return;  // A warning must not fail a launch, whatever its handler does.
+    return;  // A warning must not fail a launch.
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <autotune/autotune.hpp>
-#include <set>
 
 #include "cache/store.hpp"
 #include "jit/compile/compiler.hpp"
@@ -27,6 +26,8 @@ class Services {
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] bool pinned() const { return mode_ == Mode::pinned || mode_ == Mode::strict; }
   [[nodiscard]] Background& background() { return own_.background; }
+  [[nodiscard]] cache::Store& store() { return own_.store; }
+  [[nodiscard]] const Log& log() const { return environment_.log; }
   [[nodiscard]] CacheWriter& writer() { return own_.writer; }
   [[nodiscard]] MemoryShare& memory_share() { return own_.memory_share; }
   [[nodiscard]] const Environment& environment() const { return environment_; }
@@ -41,28 +42,8 @@ class Services {
     return start_driver();
   }
 
-  /// The reference stays valid.
+  /// The result lives as long as this object.
   const jit::Device& device(int ordinal);
-
-  template <class Work>
-  auto with_store(const Work& work) {
-    const std::lock_guard lock(own_.store_mutex);
-    return work(own_.store);
-  }
-
-  /// While it lives, reads of the cache share one lock, up to the read of a binary. It is for a first launch.
-  class Reading {
-   public:
-    explicit Reading(Services& services) : services_(services) {
-      services.with_store(std::mem_fn(&cache::Store::begin_reading));
-    }
-    Reading(const Reading&) = delete;
-    Reading& operator=(const Reading&) = delete;
-    ~Reading() { services_.with_store(std::mem_fn(&cache::Store::end_reading)); }
-
-   private:
-    Services& services_;
-  };
 
   /// Loads `recipe` into the current context, once. Its binary comes from the cache, without loading NVRTC,
   /// or else is compiled in this process, which needs no worker. `compiler` names the one whose binary is
@@ -70,11 +51,11 @@ class Services {
   Built build(const jit::Recipe& recipe, const jit::Device& device, ContextId context,
               const std::string& compiler = {});
 
-  /// It loads NVRTC.
+  /// The NVRTC for `device`, which this loads if need be.
   const jit::Toolkit& toolkit(const jit::Device& device) { return compiler_for(device).toolkit(); }
 
   /// Where and how a Tuner is to work.
-  struct Errand {
+  struct TunerTask {
     const tuner::Program& program;
     const jit::Device& device;
     std::stop_token stop;
@@ -82,14 +63,15 @@ class Services {
   };
 
   /// Throws if nothing worked.
-  void tune(const Errand& errand, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
+  void tune(const TunerTask& task, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
             Retune retune);
 
   /// `settled` tells whether nothing is left to check for `request`.
-  tuner::Findings verify(const Errand& errand, const tuner::VerifyRequest& request, bool& settled);
+  tuner::Findings verify(const TunerTask& task, const tuner::VerifyRequest& request, bool& settled);
 
   void set_miss_handler(std::function<void(const Miss&)> handler);
-  void tell(const Miss& miss) noexcept;
+  /// Calls the handler of misses, if there is one.
+  void report_miss(const Miss& miss) noexcept;
 
   /// The dispatcher for `program`, shared with any Kernel that has the same one.
   std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, const std::shared_ptr<Services>& self);
@@ -100,7 +82,7 @@ class Services {
   /// Ends background tuning, and records the use of the kernels, which may never be destroyed.
   void close() noexcept;
 
-  /// Once for each message.
+  /// Warns the user, unless the same message has been given before.
   void warn(const std::string& message) noexcept;
 
  private:
@@ -109,7 +91,7 @@ class Services {
   jit::Binary binary(const jit::Recipe& recipe, const jit::Device& device, const std::string& compiler);
 
   /// One Tuner at a time, since two would disturb each other's times.
-  void with_tuner(const Errand& errand, const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work);
+  void with_tuner(const TunerTask& task, const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work);
 
   /// All that threads change. A forked child gets it anew.
   struct OfThisProcess {
@@ -118,18 +100,17 @@ class Services {
     std::atomic<const jit::Driver*> ready_driver = nullptr;
     Environment environment;  ///< With its own record of the warnings given.
 
-    std::mutex mutex;  ///< Guards the next four, and Services::on_miss_. It is never held for long.
-    std::optional<jit::Driver> driver;
-    std::map<int, jit::Device> devices;
-    std::map<std::string, std::weak_ptr<Dispatcher>> dispatchers;
-    std::map<std::tuple<ContextId, std::string, std::string>, Built> built;  ///< By recipe and compiler.
+    Mutex mutex;  ///< It is never held for long.
+    std::optional<jit::Driver> driver GUARDED_BY(mutex);
+    std::map<int, jit::Device> devices GUARDED_BY(mutex);
+    std::map<std::string, std::weak_ptr<Dispatcher>> dispatchers GUARDED_BY(mutex);
+    /// By context, digest of the recipe and preferred compiler.
+    std::map<std::tuple<ContextId, std::string, std::string>, Built> built GUARDED_BY(mutex);
 
     std::atomic<bool> warned_of_mps = false;
-    std::mutex warnings_mutex;
-    std::set<std::string> warnings;
-    std::mutex compilers_mutex;
-    std::map<int, jit::Compiler> compilers;  ///< By compute capability: an old GPU needs an old NVRTC.
-    std::mutex store_mutex;
+    Mutex compilers_mutex;
+    /// By compute capability, since an old GPU needs an old NVRTC.
+    std::map<int, jit::Compiler> compilers GUARDED_BY(compilers_mutex);
     cache::Store store;
     std::jthread opening;  ///< After the store, since its destructor waits for it.
     std::timed_mutex tuning_mutex;
@@ -141,7 +122,7 @@ class Services {
   Options options_;
   Environment environment_;
   tuner::Budget budget_;
-  std::function<void(const Miss&)> on_miss_;
+  std::function<void(const Miss&)> on_miss_ GUARDED_BY(own_.mutex);
   Mode mode_;
   OfThisProcess own_;
   InForkedChild renewal_{[this] { start_afresh(own_, *this); }};

@@ -33,7 +33,7 @@ bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
 void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data,
                           Retune retune) {
   try {
-    services_->tune(errand(size_class), {sizes.begin(), sizes.end()}, std::move(data), retune);
+    services_->tune(tuner_task(size_class), {sizes.begin(), sizes.end()}, std::move(data), retune);
   } catch (const Error&) {
     refresh();  // It may have found the default wrong.
     throw;
@@ -45,7 +45,7 @@ void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<t
 /// Needs `own_.tuning_mutex`. True if the winner is now known to be right or wrong there.
 bool Dispatcher::check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data) {
   bool settled = false;
-  services_->verify(errand(size_class),
+  services_->verify(tuner_task(size_class),
                     {.sizes{sizes.begin(), sizes.end()}, .workload = std::move(data), .sanitize = false},
                     settled);
   refresh();
@@ -107,7 +107,7 @@ Verification Dispatcher::verify(const Problem& problem) {
   const std::lock_guard turn(own_.tuning_mutex);
   const Visit visit(size_class);
   bool settled = false;
-  const tuner::Findings findings = services_->verify(errand(size_class), {.sizes = sizes}, settled);
+  const tuner::Findings findings = services_->verify(tuner_task(size_class), {.sizes = sizes}, settled);
   refresh();
   Verification result{choice_of(select_described(size_class, sizes))};
   for (const tuner::GuardReport& guard : findings.guards) {

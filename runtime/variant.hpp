@@ -115,7 +115,7 @@ class Variant {
   const jit::Device* device_ = nullptr;
   Proposal proposal_;
   tuner::Trial failure_;
-  std::mutex loading_;
+  std::mutex loading_;  ///< Held by `load`. Once `settled_` is set, what it wrote is read without a lock.
   std::atomic<Demand> too_large_{Demand{}};
 };
 

@@ -27,7 +27,7 @@ class FaultyRuns {
   bool run(const Fault& fault, int write) {
     for (const char* suffix : {"", "-journal"}) fs::remove(cache::side_file(environment_.cache, suffix));
     const cache::WinnerRecord earlier{.key = {.kernel = "earlier"}};
-    if (!fault.fresh_cache) open().put_winner(earlier);
+    if (!fault.fresh_cache) open().winners().put(earlier);
     bool warned = false, failed = false;
     {
       const test::FailingDisk disk(write, fault.lasts ? INT_MAX : write, fault.error);
@@ -36,9 +36,9 @@ class FaultyRuns {
     }
     require_intact(environment_.cache);
     cache::Store store = open();
-    if (!fault.fresh_cache && store.winners("earlier").empty())
+    if (!fault.fresh_cache && store.winners().of_kernel("earlier").empty())
       fail_environment("a fault at write {} lost an earlier commit", write);
-    if (!warned && store.winners(program_.identity()).empty())
+    if (!warned && store.winners().of_kernel(program_.identity()).empty())
       fail_environment("a fault at write {} lost the winner, with no warning", write);
     store.require_writable();
     return failed;

@@ -27,15 +27,16 @@ void nap(Random& random, std::size_t most_ms) {
 void write_entry(cache::Store& store, const std::string& name, Random& random) {
   std::string image(random() % 20'000 + 1, '\0');
   std::ranges::generate(image, [&] { return static_cast<char>(random()); });
-  store.hold();
-  store.put_winner({.key = {.kernel = name}, .config = name});
-  store.put_checks({{.kernel = name, .config = name, .outcome = "passed"}});
-  store.put_binary({name}, {"", image});
-  store.release();
+  cache::Transaction transaction(store);
+  store.winners().put({.key = {.kernel = name}, .config = name});
+  store.checks().put({{.kernel = name, .config = name, .outcome = "passed"}});
+  store.binaries().put({name}, {"", image});
+  transaction.commit();
 }
 
 bool has_entry(cache::Store& store, const std::string& name) {
-  return store.winners(name).size() == 1 && store.checks(name, name).size() == 1 && store.binary({name});
+  return store.winners().of_kernel(name).size() == 1 && store.checks().of_config(name, name).size() == 1 &&
+         store.binaries().get({name});
 }
 
 class Participant {

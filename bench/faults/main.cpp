@@ -7,8 +7,8 @@
 namespace autotune::bench {
 
 void require_intact(const fs::path& cache) {
-  if (const cache::Verdict verdict = cache::verify_cache(cache); !verdict.ok())
-    fail_environment("the cache is damaged: {}", fmt::join(verdict.faults, "; "));
+  if (const cache::DamageReport report = cache::verify_cache(cache); !report.ok())
+    fail_environment("the cache is damaged: {}", fmt::join(report.faults, "; "));
 }
 
 namespace {

@@ -69,7 +69,7 @@ struct Pruned {
 /// Removes binaries and whatever fails its checksum, and shrinks the file.
 Pruned prune_cache(const fs::path& file, const PruneOptions& options);
 
-struct Verdict {
+struct DamageReport {
   std::vector<std::string> faults;  ///< In the file's structure. Checksums are tested only if there are none.
   std::vector<BinaryKey> damaged;
   std::vector<std::string> damaged_rows;  ///< A sentence for each damaged winner and check.
@@ -79,6 +79,6 @@ struct Verdict {
 };
 
 /// Checks all of `file`. Damage is a result here, and not an Error.
-Verdict verify_cache(const fs::path& file);
+DamageReport verify_cache(const fs::path& file);
 
 }  // namespace autotune::cache

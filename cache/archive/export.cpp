@@ -18,14 +18,14 @@ namespace autotune::cache {
 namespace {
 
 /// The entries that ExportOptions ask for.
-class Filter {
+class ExportFilter {
  public:
-  Filter(Database& database, const ExportOptions& options) : database_(database), options_(options) {
+  ExportFilter(Database& database, const ExportOptions& options) : database_(database), options_(options) {
     for (const std::string& name : options.kernels) find_kernel(name);
     if (!options.gpu.empty()) find_gpus();
   }
 
-  Selection selection() {
+  MergeFilter for_merge() {
     return {
         .tuning = [this](const std::string& kernel,
                          const std::string& gpu) { return has_kernel(kernel) && has_gpu(gpu); },
@@ -153,7 +153,7 @@ void replace(const fs::path& file, const fs::path& draft) {
   }
 }
 
-Copied write_draft(Database& from, const fs::path& draft, const Selection& selection,
+Copied write_draft(Database& from, const fs::path& draft, const MergeFilter& filter,
                    const std::stop_token& stop) {
   // Others may read it as far as the umask lets them, but never write: it holds code that will run.
   if (Descriptor(::open(draft.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0644)).get() < 0)
@@ -161,7 +161,7 @@ Copied write_draft(Database& from, const fs::path& draft, const Selection& selec
   Database into(draft.string());
   migrate(into, migrations());
   Copied copied;
-  into.transaction([&] { copied = merge(from, into, selection, stop); });
+  into.transaction([&] { copied = merge(from, into, filter, stop); });
   into.run("DELETE FROM favoured_recipes WHERE recipe NOT IN (SELECT recipe FROM binaries)");
   into.run("VACUUM");
   return copied;
@@ -178,7 +178,7 @@ Copied export_cache(const fs::path& cache, const fs::path& file, const ExportOpt
   } catch (const DatabaseError& error) {
     fail_file("export the cache", cache, error);
   }
-  Filter filter(reader->database(), options);
+  ExportFilter wanted(reader->database(), options);
   std::optional<TemporaryFolder> folder;
   fs::path target;
   try {
@@ -191,7 +191,7 @@ Copied export_cache(const fs::path& cache, const fs::path& file, const ExportOpt
     fail_file("export to", file, DatabaseError(error.code().message()));
   }
   try {
-    Copied copied = write_draft(reader->database(), *folder / "draft.db", filter.selection(), stop);
+    Copied copied = write_draft(reader->database(), *folder / "draft.db", wanted.for_merge(), stop);
     require_replaceable(cache, target, options.force);  // Writing may have taken long.
     if (holds_data(target))
       replace(target, *folder / "draft.db");

@@ -21,7 +21,4 @@ struct StoredTuning {
 /// it is missing, damaged, newer or another program's.
 void read_tunings(const fs::path& file, const std::function<void(const StoredTuning&)>& visit);
 
-/// Whether `file` is a plain file that starts as a database does.
-bool is_database(const fs::path& file);
-
 }  // namespace autotune::cache

@@ -11,17 +11,17 @@
 namespace autotune::cache {
 namespace {
 
-Verdict examine(Reader& reader) {
+DamageReport examine(Reader& reader) {
   reader.let_writers_on();
-  Verdict verdict{faults_of(reader.database())};
-  if (!verdict.ok()) return verdict;
-  verdict.damaged_rows = damaged_rows(reader.database());
-  for (Query row = reader.database().query(BinaryRow::kSelect); row.next(); ++verdict.binaries)
-    if (const BinaryRow binary(row); !binary.intact()) verdict.damaged.push_back(binary.key);
-  return verdict;
+  DamageReport report{faults_of(reader.database())};
+  if (!report.ok()) return report;
+  report.damaged_rows = damaged_rows(reader.database());
+  for (Query row = reader.database().query(BinaryRow::kSelect); row.next(); ++report.binaries)
+    if (const BinaryRow binary(row); !binary.intact()) report.damaged.push_back(binary.key);
+  return report;
 }
 
-/// Unless another process has rebuilt it since it was found.
+/// Checks the binary again first, since another process may have rebuilt it since it was found damaged.
 bool remove_if_damaged(Database& database, const BinaryKey& key) {
   if (const auto row = BinaryRow::find(database, key); !row || row->intact()) return false;
   database.run("DELETE FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)", key.recipe, key.target,
@@ -45,7 +45,7 @@ Pruned remove_binaries(Database& database, const std::vector<BinaryKey>& damaged
 
 }  // namespace
 
-Verdict verify_cache(const fs::path& file) {
+DamageReport verify_cache(const fs::path& file) {
   try {
     Reader reader(file);
     return examine(reader);
@@ -57,12 +57,12 @@ Verdict verify_cache(const fs::path& file) {
 
 Pruned prune_cache(const fs::path& file, const PruneOptions& options) {
   if (is_missing(file)) return {};
-  Verdict verdict;
+  DamageReport report;
   try {
     // Reading every binary takes long, so it is done before the write lock is taken.
     Reader reader(file);
-    verdict = examine(reader);
-    if (!verdict.faults.empty()) throw DatabaseError(verdict.faults[0], DatabaseError::Cause::damaged);
+    report = examine(reader);
+    if (!report.faults.empty()) throw DatabaseError(report.faults[0], DatabaseError::Cause::damaged);
   } catch (const DatabaseError& error) {
     fail_file("prune", file, error);
   }
@@ -75,8 +75,8 @@ Pruned prune_cache(const fs::path& file, const PruneOptions& options) {
     if (format_of(*database, migrations().size()) == 0) return {};
     migrate(*database, migrations());
     database->transaction([&] {
-      pruned = remove_binaries(*database, verdict.damaged, options);
-      if (!verdict.damaged_rows.empty()) pruned.damaged_rows = remove_damaged_rows(*database, std::nullopt);
+      pruned = remove_binaries(*database, report.damaged, options);
+      if (!report.damaged_rows.empty()) pruned.damaged_rows = remove_damaged_rows(*database, std::nullopt);
     });
     if (!options.dry_run) {
       outcome =

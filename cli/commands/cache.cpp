@@ -65,35 +65,35 @@ int run_prune(const Invocation& call) {
 
 int run_verify(const Invocation& call) {
   const std::string file = call.has("operand") ? call.text("operand") : cache_file(call).string();
-  const cache::Verdict verdict = cache::verify_cache(file);
-  std::vector<std::string> faults = verdict.faults;
-  for (const cache::BinaryKey& key : verdict.damaged)
+  const cache::DamageReport report = cache::verify_cache(file);
+  std::vector<std::string> faults = report.faults;
+  for (const cache::BinaryKey& key : report.damaged)
     faults.push_back(fmt::format("the binary {} for {} fails its checksum", key.recipe, key.target));
-  faults.insert(faults.end(), verdict.damaged_rows.begin(), verdict.damaged_rows.end());
-  const std::int64_t damaged = std::ssize(verdict.damaged) + std::ssize(verdict.damaged_rows);
+  faults.insert(faults.end(), report.damaged_rows.begin(), report.damaged_rows.end());
+  const std::int64_t damaged = std::ssize(report.damaged) + std::ssize(report.damaged_rows);
   if (call.has("json"))
     call.terminal.object({{"file", file},
-                          {"ok", verdict.ok()},
-                          {"binaries", verdict.binaries},
+                          {"ok", report.ok()},
+                          {"binaries", report.binaries},
                           {"damaged", damaged},
                           {"faults", json::array(faults.begin(), faults.end())}});
-  else if (verdict.ok())
+  else if (report.ok())
     call.terminal.line(
-        fmt::format("{} is intact, with {}", file, counted(verdict.binaries, "binary", "binaries")));
+        fmt::format("{} is intact, with {}", file, counted(report.binaries, "binary", "binaries")));
   else
     call.terminal.line(fmt::format("{}", fmt::join(faults, "\n")));
-  if (!verdict.faults.empty())
+  if (!report.faults.empty())
     fail_input(
         "{} is damaged. Restore it from a copy, or the next run that meets the damage sets it aside and "
         "starts a new cache",
         file);
-  if (!verdict.ok())
+  if (!report.ok())
     fail_input(
         "{} has {}, which will never be used. `autotune cache prune --cache FILE` removes them, and they are "
         "made again when needed",
         file,
-        verdict.damaged_rows.empty() ? counted(damaged, "damaged binary", "damaged binaries")
-                                     : counted(damaged, "damaged entry", "damaged entries"));
+        report.damaged_rows.empty() ? counted(damaged, "damaged binary", "damaged binaries")
+                                    : counted(damaged, "damaged entry", "damaged entries"));
   return 0;
 }
 

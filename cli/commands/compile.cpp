@@ -3,7 +3,7 @@
 #include "cli/commands/trials.hpp"
 #include "jit/cuda/target.hpp"
 #include "tuner/measure/gpu.hpp"
-#include "tuner/tune/survey.hpp"
+#include "tuner/tune/compile_ahead.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -27,10 +27,10 @@ std::vector<jit::Device> devices_to_compile_for(const Invocation& call) {
   return devices;
 }
 
-void print_survey(Terminal& terminal, const tuner::Spec& spec, const tuner::Survey& survey) {
-  const std::string arch = jit::machine_target(survey.device, spec.target);
-  const tuner::Trial& only = survey.variants.front();
-  if (survey.variants.size() == 1 && only.ok()) {
+void print_compile_report(Terminal& terminal, const tuner::Spec& spec, const tuner::CompileReport& report) {
+  const std::string arch = jit::machine_target(report.device, spec.target);
+  const tuner::Trial& only = report.variants.front();
+  if (report.variants.size() == 1 && only.ok()) {
     // For PTX, only the driver of that GPU can tell.
     const std::string needs =
         only.registers == 0 ? "as PTX"
@@ -39,15 +39,15 @@ void print_survey(Terminal& terminal, const tuner::Spec& spec, const tuner::Surv
     return terminal.line(fmt::format("{}: {} fits: {}", arch, tuner::config_text(spec, only.config), needs));
   }
   terminal.line(fmt::format("{}: {} of {} configurations fit", arch,
-                            tuner::count_statuses(survey.variants)[0], survey.variants.size()));
-  terminal.table(failure_rows(spec, survey.variants));
+                            tuner::count_statuses(report.variants)[0], report.variants.size()));
+  terminal.table(failure_rows(spec, report.variants));
 }
 
 int run_compile(const Invocation& call) {
   if (call.has("all") && call.has("config")) fail_input("give --all or --config, not both");
   const tuner::TuneOptions options = call.tune_options();
-  const tuner::Selection selection{call.has("all"),
-                                   parse_settings(call.has("config") ? call.text("config") : "", "--config")};
+  const tuner::ConfigsToCompile wanted{
+      call.has("all"), parse_settings(call.has("config") ? call.text("config") : "", "--config")};
   const tuner::Program program(call.spec());
   const tuner::Spec& spec = program.spec();
   const std::vector<tuner::Sizes> problems = call.problems(spec);
@@ -57,20 +57,20 @@ int run_compile(const Invocation& call) {
   json::array variants;
   int status = 0;
   cache::Store store(call.environment, call.warn());
-  for (const tuner::Survey& survey :
-       tuner::survey(program, problems[0], devices_to_compile_for(call), selection, store, call.environment,
-                     options, call.warn(), call.stop)) {
-    compiled += survey.compiled;
-    cached += survey.cached;
-    if (!call.has("json")) print_survey(call.terminal, spec, survey);
-    for (const tuner::Trial& trial : survey.variants) {
+  for (const tuner::CompileReport& report :
+       tuner::compile_ahead(program, problems[0], devices_to_compile_for(call), wanted, store,
+                            call.environment, options, call.warn(), call.stop)) {
+    compiled += report.compiled;
+    cached += report.cached;
+    if (!call.has("json")) print_compile_report(call.terminal, spec, report);
+    for (const tuner::Trial& trial : report.variants) {
       json::object variant = trial_json(spec, trial);
       for (const char* unmeasured : {"time_ms", "launches", "at_seconds"}) variant.erase(unmeasured);
-      variant["arch"] = jit::machine_target(survey.device, spec.target);
+      variant["arch"] = jit::machine_target(report.device, spec.target);
       if (call.has("json")) variants.push_back(std::move(variant));
     }
-    if (tuner::count_statuses(survey.variants)[0] > 0) continue;
-    call.terminal.note(tuner::explain_failure(spec, survey.variants, survey.device, survey.toolkit));
+    if (tuner::count_statuses(report.variants)[0] > 0) continue;
+    call.terminal.note(tuner::explain_failure(spec, report.variants, report.device, report.toolkit));
     status = 1;
   }
   if (call.has("json"))

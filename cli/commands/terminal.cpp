@@ -22,7 +22,7 @@ bool put_text(std::FILE* stream, std::string_view text) {
 Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {}
 
 void Terminal::write(std::FILE* stream, std::string_view text) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (std::exchange(bar_shown_, false)) put_text(stderr, "\r\033[K");
   // Work goes on without its notes, but must not seem to have succeeded without its results.
   if (!put_text(stream, fmt::format("{}\n", text)) && stream == stdout)
@@ -49,7 +49,7 @@ void Terminal::table(const std::vector<Row>& rows) {
 }
 
 void Terminal::show(const tuner::Progress& progress) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (seconds_since(last_shown_) < (interactive_ ? 0.05 : 5) && !(interactive_ && progress.finals)) return;
   last_shown_ = Clock::now();
   constexpr std::size_t kWidth = 24;

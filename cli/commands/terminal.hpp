@@ -1,10 +1,10 @@
 #pragma once
 
 #include <boost/json/object.hpp>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "tuner/tune/tuning.hpp"
 
 namespace autotune::cli {
@@ -32,10 +32,10 @@ class Terminal {
  private:
   void write(std::FILE* stream, std::string_view text);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   bool interactive_;
-  bool bar_shown_ = false;
-  Clock::time_point last_shown_ = Clock::now();
+  bool bar_shown_ GUARDED_BY(mutex_) = false;
+  Clock::time_point last_shown_ GUARDED_BY(mutex_) = Clock::now();
 };
 
 /// `text` with U+FFFD for each byte that is not UTF-8. A compiler's log quotes the source, which may be in

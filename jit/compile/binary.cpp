@@ -27,6 +27,7 @@ cache::BinaryRecord to_record(const Binary& binary) {
                       {"compile_ms", binary.compile_ms}};
   if (const auto& cluster = binary.resources.cluster; cluster[0] != 0)
     report["cluster"] = json::array(cluster.begin(), cluster.end());
+  if (binary.verbatim) report["verbatim"] = true;
   return {json::serialize(report), binary.image};
 }
 
@@ -52,6 +53,7 @@ std::optional<Binary> from_record(std::optional<cache::BinaryRecord> record) {
     binary.log = text(report.at("log"));
     if (!binary.ok() && tells_of_no_memory(binary.log)) return std::nullopt;  // Format 1 stored these.
     binary.compile_ms = report.at("compile_ms").to_number<double>();
+    binary.verbatim = report.as_object().contains("verbatim");
     return binary;
   } catch (const std::exception&) {
     return std::nullopt;

@@ -46,12 +46,16 @@ struct Binary {
   Resources resources;
   std::string log;
   double compile_ms = 0;
+  bool verbatim = false;  ///< It was compiled from `translate_verbatim`, because the translation failed.
 
   [[nodiscard]] bool ok() const { return outcome == Outcome::ok; }
 
   /// Whether another try would end the same way, so that the outcome may be cached.
   [[nodiscard]] bool repeatable() const { return outcome < Outcome::timeout; }
 };
+
+/// Whether a target such as "sm_90" or "compute_90" asks for PTX and not machine code.
+inline bool is_ptx(std::string_view target) { return target.starts_with("compute_"); }
 
 /// Whether a compiler's log says that the host's memory ran out, which NVRTC reports as a mistake in the
 /// source.

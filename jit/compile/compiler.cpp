@@ -54,55 +54,53 @@ void Compiler::precompile_in(const fs::path& folder) {
   if (toolkit_.version >= 12080) precompiled_ = std::make_shared<PrecompiledOpening>(folder);
 }
 
-std::vector<std::string> Compiler::options_for(const Recipe& recipe, const Translation& translation,
-                                               const std::string& target) const {
-  std::vector<std::string> options{"--gpu-architecture=" + target, "--ptxas-options=-v"};
+CompilerInput::CompilerInput(const Recipe& recipe, Translation translated, const Toolkit& toolkit,
+                             const std::string& target)
+    : translation(std::move(translated)),
+      options{"--gpu-architecture=" + target, "--ptxas-options=-v"},
+      expressions{recipe.kernel} {
   // NVRTC's own cache starts the driver, and loses the assembler's log on a hit.
-  if (toolkit_.version >= 12090) options.emplace_back("--no-cache");
-  if (recipe.minimal && translation.opening.empty() && toolkit_.version >= 12040)
+  if (toolkit.version >= 12090) options.emplace_back("--no-cache");
+  if (recipe.minimal && translation.opening.empty() && toolkit.version >= 12040)
     options.emplace_back("--minimal");
   if (translation.has_plain_functions) options.emplace_back("--device-as-default-execution-space");
   if (translation.needs_toolkit)
-    for (const std::string& folder : toolkit_.include_folders) options.push_back("--include-path=" + folder);
+    for (const std::string& folder : toolkit.include_folders) options.push_back("--include-path=" + folder);
   options.insert(options.end(), recipe.options.begin(), recipe.options.end());
-  return options;
+
+  for (const std::string& symbol : recipe.symbols) expressions.push_back("&" + symbol);
+  if (!has_variable_templates(recipe)) return;
+  // The mangled name of this variable spells the kernel's parameter types, even for an extern "C" kernel.
+  translation.rest += "template <class autotune_type> __device__ char autotune_signature;\n";
+  expressions.push_back(fmt::format("&autotune_signature<decltype({})>", recipe.kernel));
 }
 
 Binary Compiler::compile(const Recipe& recipe, const std::string& target) const {
   const auto start = Clock::now();
   const Translation translation = translate(recipe);
-  Binary binary = compile(recipe, translation, target, precompiled_.get());
+  Binary binary = run_nvrtc(recipe, translation, target, precompiled_.get());
   // The translation guesses, and a wrong guess must not break a source that NVRTC takes as it is. An
   // assertion is how a source refuses a configuration, so that needs no second try.
   if (binary.outcome == Binary::Outcome::error && binary.log.find("static assertion") == std::string::npos)
     if (const Translation verbatim = translate_verbatim(recipe); verbatim != translation)
-      if (Binary second = compile(recipe, verbatim, target, nullptr);
-          second.ok() || second.outcome == Binary::Outcome::over_limit)
+      if (Binary second = run_nvrtc(recipe, verbatim, target, nullptr);
+          second.ok() || second.outcome == Binary::Outcome::over_limit) {
         binary = std::move(second);
+        binary.verbatim = true;
+      }
   binary.compile_ms = 1e3 * seconds_since(start);
   return binary;
 }
 
-Binary Compiler::compile(const Recipe& recipe, const Translation& translation, const std::string& target,
-                         PrecompiledOpening* precompiled) const {
-  std::vector<std::string> options = options_for(recipe, translation, target);
-  std::string text = translation.opening;
+Binary Compiler::run_nvrtc(const Recipe& recipe, const Translation& translation, const std::string& target,
+                           PrecompiledOpening* precompiled) const {
+  auto [source, options, expressions] = CompilerInput(recipe, translation, toolkit_, target);
   if (precompiled != nullptr) {
     for (std::string& option : precompiled->options_to_use(*api_, translation, options))
       options.push_back(std::move(option));
-    text += kEndOfOpening;
+    source.opening += kEndOfOpening;
   }
-  text += translation.rest;
-  std::vector<std::string> expressions{recipe.kernel};
-  for (const std::string& symbol : recipe.symbols) expressions.push_back("&" + symbol);
-  // The mangled name of this variable spells the kernel's parameter types, even for an extern "C" kernel.
-  const bool typed = has_variable_templates(recipe);
-  if (typed) {
-    text += "template <class autotune_type> __device__ char autotune_signature;\n";
-    expressions.push_back(fmt::format("&autotune_signature<decltype({})>", recipe.kernel));
-  }
-
-  NvrtcProgram program(*api_, text, translation.headers);
+  NvrtcProgram program(*api_, source.opening + source.rest, source.headers);
   const nvrtcResult result = program.compile(options, expressions);
   const std::string log = program.log();
 
@@ -132,12 +130,12 @@ Binary Compiler::compile(const Recipe& recipe, const Translation& translation, c
   binary.resources = read_resources(log, binary.entry);
   std::string ptx = program.ptx();
   read_entry(ptx, binary);
-  if (typed) {
+  if (has_variable_templates(recipe)) {
     const auto types = read_parameter_types(program.lowered(expressions.back()).c_str());
     if (types.size() == binary.parameters.size())
       for (std::size_t i = 0; i < types.size(); ++i) binary.parameters[i].type = types[i];
   }
-  binary.image = target.starts_with("sm_") ? program.cubin() : std::move(ptx);
+  binary.image = is_ptx(target) ? std::move(ptx) : program.cubin();
   return binary;
 }
 

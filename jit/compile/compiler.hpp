@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "jit/compile/binary.hpp"
+#include "jit/compile/backend.hpp"
 #include "jit/source/translation.hpp"
 
 namespace autotune::jit {
@@ -11,26 +11,35 @@ namespace autotune::jit {
 struct Nvrtc;
 class PrecompiledOpening;
 
+/// All that NVRTC is given for one compile. Working it out needs no NVRTC.
+struct CompilerInput {
+  CompilerInput(const Recipe& recipe, Translation translated, const Toolkit& toolkit,
+                const std::string& target);
+
+  Translation translation;  ///< The main file is its `opening` and then its `rest`.
+  std::vector<std::string> options;
+  /// What NVRTC is to give lowered names for: the kernel, its symbols, and where the language's version
+  /// allows it, a variable whose name spells the kernel's parameter types.
+  std::vector<std::string> expressions;
+};
+
 /// NVRTC, loaded into this process. Thread-safe, though threads compile little faster than one does.
-class Compiler {
+class Compiler final : public CompileBackend {
  public:
   /// Loads the NVRTC that suits `device` best. Throws an environment Error, with the remedy, if none loads.
   Compiler(const Environment& environment, const Device& device);
 
-  [[nodiscard]] const Toolkit& toolkit() const { return toolkit_; }
+  [[nodiscard]] const Toolkit& toolkit() const override { return toolkit_; }
 
   /// Precompiles the toolkit's headers from now on, in `folder`. That pays for a process that compiles many
   /// variants, which must then do so on one thread.
   void precompile_in(const fs::path& folder);
 
-  /// A source that does not compile is an outcome. Options that NVRTC refuses throw an input Error.
-  [[nodiscard]] Binary compile(const Recipe& recipe, const std::string& target) const;
+  [[nodiscard]] Binary compile(const Recipe& recipe, const std::string& target) const override;
 
  private:
-  [[nodiscard]] Binary compile(const Recipe& recipe, const Translation& translation,
-                               const std::string& target, PrecompiledOpening* precompiled) const;
-  [[nodiscard]] std::vector<std::string> options_for(const Recipe& recipe, const Translation& translation,
-                                                     const std::string& target) const;
+  [[nodiscard]] Binary run_nvrtc(const Recipe& recipe, const Translation& translation,
+                                 const std::string& target, PrecompiledOpening* precompiled) const;
 
   std::shared_ptr<const Nvrtc> api_;
   std::shared_ptr<PrecompiledOpening> precompiled_;

@@ -15,7 +15,8 @@ class PrecompiledOpening {
   /// The file is made in `folder`, which is created private if it is missing, and is the caller's to remove.
   explicit PrecompiledOpening(fs::path folder) : folder_(std::move(folder)) {}
 
-  /// It is made now if need be. There are none if the opening is empty, or cannot be precompiled.
+  /// The options that make NVRTC use the precompiled opening, which is made now if need be. There are none if
+  /// the opening is empty or cannot be precompiled.
   std::vector<std::string> options_to_use(const Nvrtc& api, const Translation& translation,
                                           std::vector<std::string> options);
 

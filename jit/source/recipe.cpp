@@ -1,6 +1,8 @@
 #include "jit/source/recipe.hpp"
 
-#include "base/text.hpp"
+#include <fmt/format.h>
+
+#include <cstdio>
 
 namespace autotune::jit {
 
@@ -14,15 +16,22 @@ std::string Recipe::digest() const {
 }
 
 cache::BinaryKey Recipe::key(const Toolkit& toolkit, const std::string& target) const {
-  std::string compiler = "NVRTC " + cuda_version_text(toolkit.version);
-  if (sources->uses_toolkit) compiler += ", headers " + toolkit.headers_version;
-  return {digest(), target, compiler};
+  const auto headers = sources->uses_toolkit ? std::optional(toolkit.headers_version) : std::nullopt;
+  return {digest(), target, CompilerId{toolkit.version, headers}.encode()};
 }
 
-int compiler_version(const cache::BinaryKey& key) {
-  std::vector<std::string> words = split(key.compiler, " .,");
-  words.resize(3);
-  return 1000 * to_number<int>(words[1]).value_or(0) + 10 * to_number<int>(words[2]).value_or(0);
+std::string CompilerId::encode() const {
+  return fmt::format("NVRTC {}.{}{}", version / 1000, version % 1000 / 10,
+                     headers ? ", headers " + *headers : "");
+}
+
+CompilerId CompilerId::decode(const std::string& encoded) {
+  int major = 0, minor = 0, headers_start = 0;
+  if (std::sscanf(encoded.c_str(), "NVRTC %3d.%2d, headers %n", &major, &minor, &headers_start) != 2)
+    return {};
+  CompilerId id{1000 * major + 10 * minor};
+  if (headers_start > 0) id.headers = encoded.substr(static_cast<std::size_t>(headers_start));
+  return id;
 }
 
 }  // namespace autotune::jit

@@ -24,7 +24,13 @@ struct Recipe {
   [[nodiscard]] cache::BinaryKey key(const Toolkit& toolkit, const std::string& target) const;
 };
 
-/// The Toolkit::version behind a key that `Recipe::key` made.
-int compiler_version(const cache::BinaryKey& key);
+/// The compiler that made a binary. Its encoding is BinaryKey::compiler, and so a part of the cache's format.
+struct CompilerId {
+  int version = 0;                     ///< As in Toolkit. It is 0 for an encoding that is not known.
+  std::optional<std::string> headers;  ///< The version of the toolkit's headers, if the source includes any.
+
+  [[nodiscard]] std::string encode() const;
+  static CompilerId decode(const std::string& encoded);
+};
 
 }  // namespace autotune::jit

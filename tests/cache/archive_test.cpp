@@ -16,16 +16,16 @@ class Archive : public testing::Test {
     for (const auto& [name, gpu, cc] :
          {std::tuple("axpy", "NVIDIA H100", 90), std::tuple("scan", "NVIDIA A100", 80)}) {
       const TuningKey key{name, gpu, cc, 100, "580", "{}"};
-      store.put_winner({.key = key, .name = name});
-      store.put_trial(key, {{.reason = "SECRET"}, "{}", "compile_error", "file:1"});
-      store.put_checks({{.kernel = name, .config = "{}", .cc = cc, .outcome = "passed"}});
-      store.put_kernel({name, name, "SECRET"});
-      store.put_request({name, "{}"});
-      store.put_request({name, "untuned"});
-      store.put_binary({name, fmt::format("sm_{}", cc), "c"},
-                       {fmt::format(R"({{"entry":"_Z4{}Pf","log":"SECRET"}})", name), "image"});
+      store.winners().put({.key = key, .name = name});
+      store.trials().put(key, {{.reason = "SECRET"}, "{}", "compile_error", "file:1"});
+      store.checks().put({{.kernel = name, .config = "{}", .cc = cc, .outcome = "passed"}});
+      store.kernels().put({name, name, "SECRET"});
+      store.requests().put({name, "{}"});
+      store.requests().put({name, "untuned"});
+      store.binaries().put({name, fmt::format("sm_{}", cc), "c"},
+                           {fmt::format(R"({{"entry":"_Z4{}Pf","log":"SECRET"}})", name), "image"});
     }
-    store.put_binary({"failed", "compute_89", "c"}, {R"({"entry":"","log":"SECRET"})", ""});
+    store.binaries().put({"failed", "compute_89", "c"}, {R"({"entry":"","log":"SECRET"})", ""});
   }
 
   /// A copy of the cache after `sql`.
@@ -80,7 +80,7 @@ TEST_F(Archive, AnOrdinaryUserReadsAReadOnlyFolder) {
   ASSERT_TRUE(!root || seteuid(65534) == 0);
   Store store({.shared_caches = {folder_ / "ship/out.db"}},
               [](const std::string& text) { ADD_FAILURE() << text; });
-  EXPECT_TRUE(store.binary({"axpy", "sm_90", "c"}));
+  EXPECT_TRUE(store.binaries().get({"axpy", "sm_90", "c"}));
   EXPECT_NO_THROW(EXPECT_EQ(list_cache(folder_ / "ship/wal.db").winners.size(), 2U));
   ASSERT_TRUE(!root || seteuid(0) == 0);
   fs::permissions(folder_ / "ship", fs::perms(0755));
@@ -90,10 +90,10 @@ TEST_F(Archive, AnExportIsOneStateOfACacheThatIsBeingWritten) {
   std::atomic<int> written = 0;
   const std::jthread writer([&](const std::stop_token& stop) {
     for (Store store = store_at(cache_); !stop.stop_requested(); ++written) {
-      store.hold();
-      store.put_winner({.key = {.kernel = std::to_string(written)}});
-      store.put_kernel({std::to_string(written)});
-      store.release();
+      Transaction transaction(store);
+      store.winners().put({.key = {.kernel = std::to_string(written)}});
+      store.kernels().put({std::to_string(written)});
+      transaction.commit();
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   });
@@ -107,7 +107,7 @@ TEST_F(Archive, AnExportIsOneStateOfACacheThatIsBeingWritten) {
 TEST_F(Archive, FiltersChooseWinnersAndTheirBinaries) {
   export_cache(cache_, out_, {.kernels = {"scan"}});
   EXPECT_EQ(contents_of(out_).find("axpy"), std::string::npos);
-  EXPECT_TRUE(store_at(out_).binary({"scan", "sm_80", "c"}));
+  EXPECT_TRUE(store_at(out_).binaries().get({"scan", "sm_80", "c"}));
   EXPECT_EQ(export_cache(cache_, out_, {.gpu = "a100", .force = true}).binaries, 1);
   EXPECT_EQ(export_cache(cache_, out_, {.gpu = "h100", .force = true}).binaries, 2) << "older PTX serves it";
   ASSERT_EQ(list_cache(out_).winners.size(), 1U);
@@ -117,20 +117,21 @@ TEST_F(Archive, FiltersChooseWinnersAndTheirBinaries) {
 }
 
 TEST_F(Archive, FiltersChooseChecksByKernelAndComputeCapability) {
-  store_at(cache_).put_checks({{.kernel = "axpy", .cc = 80}, {.kernel = "axpy", .cc = 90, .sm_count = 114}});
+  store_at(cache_).checks().put(
+      {{.kernel = "axpy", .cc = 80}, {.kernel = "axpy", .cc = 90, .sm_count = 114}});
   EXPECT_EQ(export_cache(cache_, out_, {.kernels = {"axpy"}}).checks, 3);
   EXPECT_EQ(export_cache(cache_, out_, {.gpu = "a100", .force = true}).checks, 2);
   EXPECT_EQ(export_cache(cache_, out_, {.kernels = {"axpy"}, .gpu = "a100", .force = true}).checks, 1);
-  EXPECT_EQ(store_at(out_).checks("axpy", "").at(0).cc, 80);
+  EXPECT_EQ(store_at(out_).checks().of_config("axpy", "").at(0).cc, 80);
 }
 
 TEST_F(Archive, AnExportWithoutSourcesQuotesNone) {
   EXPECT_EQ(export_cache(cache_, out_, {.sources = false}).binaries, 2);
   EXPECT_EQ(bytes_of(out_).find("SECRET"), std::string::npos);
   EXPECT_TRUE(verify_cache(out_).ok());
-  EXPECT_EQ(store_at(out_).summary().checks, 2);
-  EXPECT_EQ(store_at(out_).trials({"axpy", "NVIDIA H100", 90, 100, "580", "{}"}).at(0).data, "file:1");
-  EXPECT_EQ(store_at(out_).binary({"axpy", "sm_90", "c"}).value().image, "image");
+  EXPECT_EQ(store_at(out_).count_rows().checks, 2);
+  EXPECT_EQ(store_at(out_).trials().at({"axpy", "NVIDIA H100", 90, 100, "580", "{}"}).at(0).data, "file:1");
+  EXPECT_EQ(store_at(out_).binaries().get({"axpy", "sm_90", "c"}).value().image, "image");
 }
 
 TEST_F(Archive, AnExportReplacesOnlyAnIdleCacheAndOnlyByForce) {
@@ -140,7 +141,7 @@ TEST_F(Archive, AnExportReplacesOnlyAnIdleCacheAndOnlyByForce) {
   EXPECT_REFUSED(export_cache(cache_, folder_.path(), {.force = true}), "not a regular file");
   EXPECT_REFUSED(export_cache(cache_, folder_ / "absent/out.db"), "absent");
   {
-    store_at(out_).put_kernel({"other"});
+    store_at(out_).kernels().put({"other"});
     Database user(out_);
     user.run("BEGIN IMMEDIATE");
     EXPECT_REFUSED(export_cache(cache_, out_), "--force");
@@ -192,7 +193,7 @@ TEST_F(Archive, ImportReadsWhatAKilledProcessLeft) {
     fs::copy_file(live.string() + side, left.string() + side);
     const fs::path into = folder_ / ("into" + side + ".db");
     import_caches(into, {left});
-    EXPECT_EQ(store_at(into).kernel("axpy").value().name, "kept");
+    EXPECT_EQ(store_at(into).kernels().get("axpy").value().name, "kept");
     EXPECT_EQ(fs::status(into).permissions(), fs::perms(0600));
     EXPECT_TRUE(bytes_of(left) == bytes_of(live));
   }
@@ -201,7 +202,7 @@ TEST_F(Archive, ImportReadsWhatAKilledProcessLeft) {
 TEST_F(Archive, HostileTextStaysText) {
   const std::string text = "a'; DROP TABLE winners; -- \"?mode=ro#%41_";
   const fs::path from = folder_ / text, file = folder_ / ("file:" + text), into = folder_ / (text + "2");
-  store_at(from).put_winner({.key = {text, text, 90, 1, text, text}, .name = text, .config = text});
+  store_at(from).winners().put({.key = {text, text, 90, 1, text, text}, .name = text, .config = text});
   export_cache(from, file, {.kernels = {text}, .gpu = text});
   import_caches(into, {file, cache_});
   ASSERT_EQ(list_cache(into, text).winners.size(), 1U);
@@ -211,7 +212,7 @@ TEST_F(Archive, HostileTextStaysText) {
 
 TEST_F(Archive, PruneRemovesOnlyBinariesAndShrinksTheFile) {
   for (const char* recipe : {"damaged", "ancient", "old", "recent"})
-    store_at(cache_).put_binary({recipe, "sm_90", "c"}, {std::string(100'000, 'r'), "image"});
+    store_at(cache_).binaries().put({recipe, "sm_90", "c"}, {std::string(100'000, 'r'), "image"});
   Database(cache_).run_script(
       "UPDATE binaries SET last_used = CASE recipe WHEN 'ancient' THEN 1 WHEN 'old' THEN 5 ELSE 9 END;"
       "UPDATE binaries SET image = x'00' WHERE recipe = 'damaged'");
@@ -224,7 +225,7 @@ TEST_F(Archive, PruneRemovesOnlyBinariesAndShrinksTheFile) {
               std::tuple(1, 1, 1, 4));
   }
   EXPECT_LT(list_cache(cache_).file_bytes, std::ssize(before) - 250'000);
-  EXPECT_TRUE(store_at(cache_).binary({"recent", "sm_90", "c"}));
+  EXPECT_TRUE(store_at(cache_).binaries().get({"recent", "sm_90", "c"}));
   EXPECT_EQ(prune_cache(cache_, {.max_bytes = 0}).kept, 0);
   EXPECT_EQ(list_cache(cache_).winners.size(), 2U);
   EXPECT_EQ(list_cache(cache_).untuned.size(), 2U);

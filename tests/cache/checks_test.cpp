@@ -19,7 +19,7 @@ class Checks : public CacheFolder {
 
   fs::path file_with(std::vector<CheckRecord> records) {
     fs::path file = folder_ / fmt::format("{}.db", made_++);
-    store_at(file).put_checks(std::move(records));
+    store_at(file).checks().put(std::move(records));
     return file;
   }
 
@@ -29,7 +29,7 @@ class Checks : public CacheFolder {
       return std::tie(a.created, a.outcome, a.reason) < std::tie(b.created, b.outcome, b.reason);
     };
     const auto expect_in = [&](Store&& store) {
-      EXPECT_EQ(store.checks("kernel", "config"), std::vector{survivor});
+      EXPECT_EQ(store.checks().of_config("kernel", "config"), std::vector{survivor});
     };
     std::sort(records.begin(), records.end(), earlier);
     do {
@@ -42,7 +42,7 @@ class Checks : public CacheFolder {
       expect_in(store_at(merged));
       const Environment layered{.cache = files[0], .shared_caches = {files.begin() + 1, files.end()}};
       expect_in(open(layered));
-      open(layered).keep_checks("kernel");
+      open(layered).checks().copy_from_shared("kernel");
       expect_in(store_at(files[0]));
     } while (std::next_permutation(records.begin(), records.end(), earlier));
   }
@@ -57,12 +57,12 @@ TEST_F(Checks, EveryFieldOfTheKeyTellsThemApart) {
   for (const auto field :
        {&CheckRecord::problem, &CheckRecord::layout, &CheckRecord::data, &CheckRecord::method})
     records.push_back(with(records[0], field, "other"));
-  open().put_checks(records);
-  open().put_checks(
+  open().checks().put(records);
+  open().checks().put(
       {with(records[0], &CheckRecord::kernel, "other"), with(records[0], &CheckRecord::config, "other")});
-  const std::vector<CheckRecord> found = open().checks("kernel", "config");
+  const std::vector<CheckRecord> found = open().checks().of_config("kernel", "config");
   EXPECT_TRUE(std::is_permutation(found.begin(), found.end(), records.begin(), records.end()));
-  EXPECT_EQ(open().summary().checks, 9);
+  EXPECT_EQ(open().count_rows().checks, 9);
 }
 
 TEST_F(Checks, AFailureOutlastsLaterOutcomes) {
@@ -87,12 +87,12 @@ TEST_F(Checks, ProbedConfigurationsPassedAProbeInAnyFile) {
   const auto of = [](const std::string& config, const std::string& outcome = "passed") {
     return with(check(outcome, 1), &CheckRecord::config, config);
   };
-  open().put_checks({of("b"), with(of("b"), &CheckRecord::problem, "other"), of("bb"), of("c", "void"),
-                     with(of("d"), &CheckRecord::method, "search"),
-                     with(of("e"), &CheckRecord::kernel, "other")});
+  open().checks().put({of("b"), with(of("b"), &CheckRecord::problem, "other"), of("bb"), of("c", "void"),
+                       with(of("d"), &CheckRecord::method, "search"),
+                       with(of("e"), &CheckRecord::kernel, "other")});
   Store store = open({.cache = file_, .shared_caches = {file_with({of("a"), of("b")})}});
-  EXPECT_EQ(store.probed_configs("kernel"), (std::vector<std::string>{"a", "b", "bb"}));
-  EXPECT_TRUE(store.probed_configs("unknown").empty());
+  EXPECT_EQ(store.checks().probed_configs("kernel"), (std::vector<std::string>{"a", "b", "bb"}));
+  EXPECT_TRUE(store.checks().probed_configs("unknown").empty());
 }
 
 TEST_F(Checks, TheLatestFileDataIsThatLastUsedInAnyFile) {
@@ -100,27 +100,27 @@ TEST_F(Checks, TheLatestFileDataIsThatLastUsedInAnyFile) {
     return with(check(outcome, created), &CheckRecord::data, data);
   };
   Store store = open({.cache = file_, .shared_caches = {file_with({on("real:z", 99)})}});
-  store.put_checks({on("", 99), with(on("file:z", 99), &CheckRecord::kernel, "other")});
-  EXPECT_EQ(store.latest_file_data("kernel"), "");
-  store.put_checks({on("file:a", 2, "crashed"), on("file:b", 1)});
-  EXPECT_EQ(store.latest_file_data("kernel"), "file:a");
-  store_at(folder_ / "0.db").put_checks({on("file:shared", 3)});
-  EXPECT_EQ(store.latest_file_data("kernel"), "file:shared");
-  store.put_checks({on("file:a", 4)});
-  EXPECT_EQ(store.latest_file_data("kernel"), "file:a");
+  store.checks().put({on("", 99), with(on("file:z", 99), &CheckRecord::kernel, "other")});
+  EXPECT_EQ(store.checks().latest_file_data("kernel"), "");
+  store.checks().put({on("file:a", 2, "crashed"), on("file:b", 1)});
+  EXPECT_EQ(store.checks().latest_file_data("kernel"), "file:a");
+  store_at(folder_ / "0.db").checks().put({on("file:shared", 3)});
+  EXPECT_EQ(store.checks().latest_file_data("kernel"), "file:shared");
+  store.checks().put({on("file:a", 4)});
+  EXPECT_EQ(store.checks().latest_file_data("kernel"), "file:a");
 }
 
 TEST_F(Checks, KeepingCopiesOneKernelAndWritesOnlyWhatIsLacking) {
   const fs::path shared =
       file_with({check("passed", 1), with(check("passed", 1), &CheckRecord::kernel, "other")});
   Store store = open({.cache = file_, .shared_caches = {shared}}, Seconds(0.01));
-  store.put_checks({});
-  store.keep_checks("unknown");
+  store.checks().put({});
+  store.checks().copy_from_shared("unknown");
   EXPECT_FALSE(fs::exists(file_));
-  store.keep_checks("kernel");
-  EXPECT_EQ(open().summary().checks, 1);
+  store.checks().copy_from_shared("kernel");
+  EXPECT_EQ(open().count_rows().checks, 1);
   // A write to the locked file would give a warning.
-  Database(file_).transaction([&] { store.keep_checks("kernel"); });
+  Database(file_).transaction([&] { store.checks().copy_from_shared("kernel"); });
   EXPECT_EQ(warnings_, std::vector<std::string>());
 }
 

@@ -12,7 +12,7 @@ class Claiming : public CacheFolder {
   pid_t start_holder() {
     const fs::path ready = folder_.write("ready", "");
     const pid_t holder = spawn([&] {
-      Claim claim = open().claim(key("work"));
+      Claim claim = open().binaries().claim(key("work"));
       claim.take();
       folder_.write("ready", "!");
       sleep(100);
@@ -24,19 +24,19 @@ class Claiming : public CacheFolder {
 
 TEST_F(Claiming, ExcludesOtherStoresAndThreadsUntilTheBinaryIsWritten) {
   Store store = open();
-  Claim first = store.claim(key("work")), same_store = store.claim(key("work")),
-        other = open().claim(key("work"));
+  Claim first = store.binaries().claim(key("work")), same_store = store.binaries().claim(key("work")),
+        other = open().binaries().claim(key("work"));
   EXPECT_TRUE(first.try_take());
-  EXPECT_TRUE(open().claim(key("other work")).try_take());
-  store.hold();
-  store.put_winner({});
-  store.put_binary(key("work"), {"", "work"}, std::move(first));
+  EXPECT_TRUE(open().binaries().claim(key("other work")).try_take());
+  const Transaction open_transaction(store);
+  store.winners().put({});
+  store.binaries().put(key("work"), {"", "work"}, std::move(first));
   EXPECT_FALSE(same_store.try_take());
   EXPECT_FALSE(other.try_take());
   store.flush();
   EXPECT_TRUE(other.try_take());
   EXPECT_TRUE(finds(open(), "work"));
-  EXPECT_TRUE(open().winners_at({}).empty());
+  EXPECT_TRUE(open().winners().at({}).empty());
 
   const std::stop_source stop;
   stop.request_stop();
@@ -45,7 +45,7 @@ TEST_F(Claiming, ExcludesOtherStoresAndThreadsUntilTheBinaryIsWritten) {
 
 TEST_F(Claiming, EndsWithItsProcess) {
   const pid_t holder = start_holder();
-  Claim claim = open().claim(key("work"));
+  Claim claim = open().binaries().claim(key("work"));
   EXPECT_FALSE(claim.try_take());
   kill(holder, SIGKILL);
   reap(holder);
@@ -55,7 +55,7 @@ TEST_F(Claiming, EndsWithItsProcess) {
 TEST_F(Claiming, AHolderIsWaitedForWhileItRunsAndPassedOverOnceStopped) {
   const pid_t holder = start_holder();
   Store store = open({.cache = file_}, Seconds(1));
-  Claim claim = store.claim(key("work")), rival = store.claim(key("work"));
+  Claim claim = store.binaries().claim(key("work")), rival = store.binaries().claim(key("work"));
   for (const auto start = Clock::now(); seconds_since(start) < 1.5; std::this_thread::sleep_for(Claim::kPoll))
     EXPECT_FALSE(claim.try_take() || rival.try_take());
   kill(holder, SIGSTOP);

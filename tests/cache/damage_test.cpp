@@ -34,7 +34,7 @@ TEST_F(Damage, ADamagedFileIsSetAsideAndWorkGoesOn) {
     for (const std::string& damaged : {cut, cut + std::string(4096, 'x'), sound.substr(0, 200)}) {
       folder_.write("cache.db", damaged);
       warnings_.clear();
-      open().put_binary(key("new"), {"", "new"});
+      open().binaries().put(key("new"), {"", "new"});
       EXPECT_TRUE(finds(open(), "new"));
       EXPECT_TRUE(verify_cache(file_).ok());
       ASSERT_EQ(set_aside().size(), 1U);
@@ -47,9 +47,9 @@ TEST_F(Damage, ADamagedFileIsSetAsideAndWorkGoesOn) {
 }
 
 TEST_F(Damage, ACacheThatHasLostItsHeaderIsKnownByItsClaims) {
-  open().claim(key("old")).take();
+  open().binaries().claim(key("old")).take();
   folder_.write("cache.db", bytes(make(file_, "old")).replace(0, 100, 100, 'x'));
-  open().put_binary(key("new"), {"", "new"});
+  open().binaries().put(key("new"), {"", "new"});
   EXPECT_TRUE(finds(open(), "new"));
   EXPECT_EQ(set_aside().size(), 1U);
 }
@@ -80,8 +80,8 @@ TEST_F(Damage, AFlippedBitInAWinnerIsNoticed) {
   for (const char* text : {"BLOCK=256", "n=1000"}) {
     fs::remove(file_);
     warnings_.clear();
-    open().put_winner({.key = {.kernel = "k", .problem = "n=1000"}, .config = "BLOCK=256"});
-    open().put_winner({.key = {.kernel = "k", .problem = "n=7"}, .config = "BLOCK=32"});
+    open().winners().put({.key = {.kernel = "k", .problem = "n=1000"}, .config = "BLOCK=256"});
+    open().winners().put({.key = {.kernel = "k", .problem = "n=7"}, .config = "BLOCK=32"});
     flip(text);
     EXPECT_FALSE(verify_cache(file_).ok());
     EXPECT_EQ(list_cache(file_).winners.size(), 1U);
@@ -90,21 +90,22 @@ TEST_F(Damage, AFlippedBitInAWinnerIsNoticed) {
 
 TEST_F(Damage, ADamagedWinnerIsNotUsedOrCopiedAndCanBeStoredAgain) {
   const WinnerRecord winner{.key = {.kernel = "k"}, .config = "BLOCK=256"};
-  open().put_winner(winner);
+  open().winners().put(winner);
   flip("BLOCK=256");
   EXPECT_HAS(verify_cache(file_).damaged_rows.at(0), "winner");
   const Copied copied = export_cache(file_, folder_ / "out.db");
   EXPECT_EQ(std::pair(copied.winners, copied.damaged), std::pair(std::int64_t{0}, std::int64_t{1}));
-  EXPECT_TRUE(open().winners("k").empty());
+  EXPECT_TRUE(open().winners().of_kernel("k").empty());
   EXPECT_HAS(warnings_.at(0), "checksum");
   EXPECT_TRUE(verify_cache(file_).ok());
-  open().put_winner(winner);
-  EXPECT_EQ(open().winners("k").size(), 1U);
+  open().winners().put(winner);
+  EXPECT_EQ(open().winners().of_kernel("k").size(), 1U);
 }
 
 TEST_F(Damage, ADamagedCheckTakesThePassesOfItsConfigurationWithIt) {
-  open().put_checks({check("A", "1", "passed"), check("A", "2", "crashed", "a fault"),
-                     check("A", "3", "passed"), check("A", "4", "wrong_result"), check("B", "1", "passed")});
+  open().checks().put({check("A", "1", "passed"), check("A", "2", "crashed", "a fault"),
+                       check("A", "3", "passed"), check("A", "4", "wrong_result"),
+                       check("B", "1", "passed")});
   flip("a fault");
   EXPECT_HAS(verify_cache(file_).damaged_rows.at(0), "check of A");
   export_cache(file_, folder_ / "out.db");
@@ -114,22 +115,22 @@ TEST_F(Damage, ADamagedCheckTakesThePassesOfItsConfigurationWithIt) {
   for (const Environment& environment :
        {Environment{.cache = file_}, Environment{.cache = folder_ / "out.db"},
         Environment{.cache = folder_ / "pruned.db"}, Environment{.shared_caches = {folder_ / "shared.db"}}}) {
-    EXPECT_EQ(open(environment).checks("k", "A"), std::vector{check("A", "4", "wrong_result")});
-    EXPECT_EQ(open(environment).checks("k", "B").size(), 1U);
+    EXPECT_EQ(open(environment).checks().of_config("k", "A"), std::vector{check("A", "4", "wrong_result")});
+    EXPECT_EQ(open(environment).checks().of_config("k", "B").size(), 1U);
   }
-  open().put_checks({check("A", "5", "passed")});
-  EXPECT_EQ(open().checks("k", "A").size(), 2U);
+  open().checks().put({check("A", "5", "passed")});
+  EXPECT_EQ(open().checks().of_config("k", "A").size(), 2U);
 }
 
 TEST_F(Damage, SoDoesAFailureWhoseKeyIsDamaged) {
   for (const char* column : {"kernel", "config"}) {
     fs::remove(file_);
-    open().put_checks({check("A", "1", "passed"), check("A", "2", "crashed"), check("B", "1", "passed")});
+    open().checks().put({check("A", "1", "passed"), check("A", "2", "crashed"), check("B", "1", "passed")});
     Database(file_).run(fmt::format("UPDATE checks SET {} = 'x' WHERE outcome = 'crashed'", column));
     EXPECT_FALSE(verify_cache(file_).ok());
-    for (int reads = 0; reads < 2; ++reads) EXPECT_TRUE(open().checks("k", "A").empty());
-    open().put_checks({check("A", "1", "passed")});
-    EXPECT_EQ(open().checks("k", "A").size() + open().checks("k", "B").size(), 2U);
+    for (int reads = 0; reads < 2; ++reads) EXPECT_TRUE(open().checks().of_config("k", "A").empty());
+    open().checks().put({check("A", "1", "passed")});
+    EXPECT_EQ(open().checks().of_config("k", "A").size() + open().checks().of_config("k", "B").size(), 2U);
   }
 }
 
@@ -139,8 +140,8 @@ TEST_F(Damage, DamageThatOnlyAWriteMeetsIsSetAsideToo) {
   for (const auto& [offset, byte] : {std::pair<std::size_t, char>(in_trigger, 'w'), {63, 0}, {18, 3}}) {
     folder_.write("cache.db", std::string(sound).replace(offset, 1, 1, byte));
     Store store = open();
-    store.put_winner({});
-    store.put_checks({{}});
+    store.winners().put({});
+    store.checks().put({{}});
     EXPECT_NO_THROW(store.require_written()) << offset;
   }
   EXPECT_EQ(set_aside().size(), 3U);

@@ -13,24 +13,24 @@ TEST_F(Eviction, KeepsTheRecentlyUsedTheFavouredAndAllWinners) {
   const Environment environment{.cache = file_, .cache_limit = 4500};
   {
     Store store = open(environment);
-    store.put_winner({});
+    store.winners().put({});
     for (const char* recipe : {"winner", "used", "loser 1", "loser 2", "loser 2"})
-      store.put_binary(key(recipe), record);
-    store.favour("winner");
+      store.binaries().put(key(recipe), record);
+    store.binaries().favour("winner");
   }
   Database database(file_);
   EXPECT_EQ(binary_bytes(database),
             database.integer("SELECT sum(length(report) + length(image)) FROM binaries"));
   database.run("UPDATE binaries SET last_used = last_used - 7200");
-  EXPECT_TRUE(open(environment).binary(key("used")));
-  for (const char* recipe : {"new 1", "new 2"}) open(environment).put_binary(key(recipe), record);
+  EXPECT_TRUE(open(environment).binaries().get(key("used")));
+  for (const char* recipe : {"new 1", "new 2"}) open(environment).binaries().put(key(recipe), record);
 
   Store store = open();
   for (const char* recipe : {"winner", "used", "new 1", "new 2"})
-    EXPECT_TRUE(store.binary(key(recipe))) << recipe;
+    EXPECT_TRUE(store.binaries().get(key(recipe))) << recipe;
   EXPECT_EQ(evict(database, 0), 4);
   EXPECT_EQ(binary_bytes(database), 0);
-  EXPECT_EQ(store.winners_at({}).size(), 1U);
+  EXPECT_EQ(store.winners().at({}).size(), 1U);
 }
 
 TEST_F(Eviction, ARecentUseCostsNoWrite) {

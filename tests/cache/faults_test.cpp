@@ -14,7 +14,7 @@ TEST_F(Faults, AReadOnlyCacheGivesHitsAndWarnsOnlyOfAWrite) {
       warnings_.clear();
       Store store = open({.cache = file});
       EXPECT_TRUE(finds(store, "old"));
-      store.note_use({"kernel"}, {RequestRecord{"kernel"}});
+      store.requests().put_quietly({"kernel"}, {RequestRecord{"kernel"}});
       EXPECT_EQ(warnings_.size(), 0U);
       for (const char* recipe : {"new", "newer"}) put(store, recipe);
       for (const char* recipe : {"old", "new", "newer"}) EXPECT_TRUE(finds(store, recipe));
@@ -32,19 +32,19 @@ TEST_F(Faults, ResultsThatAreHandedBackAndForthTakeMemoryOnceAndAreWrittenInTheE
   for (int i = 0; i < 40; ++i) {
     Store run = open({.cache = file_}, Seconds(0));
     run.take_missed_writes(session);
-    run.put_winner({.key = {.kernel = "k", .problem = std::to_string(i)}});
+    run.winners().put({.key = {.kernel = "k", .problem = std::to_string(i)}});
     session.take_missed_writes(run);
   }
   EXPECT_LT(sqlite3_memory_used() - before, 2 << 20);  // Each copy takes over 100 KB.
   other.run("COMMIT");
   session.require_written();
-  EXPECT_EQ(open().winners("k").size(), 40U);
+  EXPECT_EQ(open().winners().of_kernel("k").size(), 40U);
 }
 
 TEST_F(Faults, AReadOnlyHomeWarnsOnce) {
   in_read_only_folder([&] {
     Store store = open({.cache = folder_ / ".cache/autotune/cache.db"});
-    EXPECT_TRUE(store.claim(key("new")).try_take());
+    EXPECT_TRUE(store.binaries().claim(key("new")).try_take());
     for (const char* recipe : {"new", "newer"}) put(store, recipe);
     EXPECT_TRUE(finds(store, "new"));
     EXPECT_EQ(warnings_.size(), 1U);
@@ -53,7 +53,7 @@ TEST_F(Faults, AReadOnlyHomeWarnsOnce) {
 
 TEST_F(Faults, NewFoldersAndSideFilesArePrivate) {
   Store store = open({.cache = folder_ / "a/b/cache.db"});
-  store.claim(key("one")).take();
+  store.binaries().claim(key("one")).take();
   put(store, "one");
   int entries = 0;
   for (const auto& entry : fs::recursive_directory_iterator(folder_.path())) {
@@ -88,7 +88,7 @@ TEST_F(Faults, AFileThatIsNoCacheIsLeftUntouched) {
     const Environment environment{.cache = file_, .warn_once = std::make_shared<WarnOnce>()};
     for (int stores = 0; stores < 2; ++stores) {
       Store store = open(environment);
-      EXPECT_TRUE(store.claim(key("new")).try_take());
+      EXPECT_TRUE(store.binaries().claim(key("new")).try_take());
       put(store, "new");
       EXPECT_TRUE(finds(store, "new"));
     }
@@ -102,7 +102,7 @@ TEST_F(Faults, AFileThatIsNoCacheIsLeftUntouched) {
 TEST_F(Faults, AnotherProgramsLogIsNotAppliedToItsFile) {
   test::OtherSqlite(file_).keep_log().run("PRAGMA journal_mode = WAL; CREATE TABLE notes (x)");
   const std::string before = bytes(file_) + bytes(folder_ / "cache.db-wal");
-  open().put_winner({});
+  open().winners().put({});
   EXPECT_TRUE(bytes(file_) + bytes(folder_ / "cache.db-wal") == before);
   EXPECT_EQ(warnings_.size(), 1U);
 }
@@ -117,13 +117,13 @@ TEST_F(Faults, AFileThatANewerReleaseTakesOverGetsNoMoreWrites) {
 }
 
 TEST_F(Faults, NotingAUseCreatesNothingAndGivesUpAtALock) {
-  open().note_use({"kernel"}, {RequestRecord{"kernel"}});
+  open().requests().put_quietly({"kernel"}, {RequestRecord{"kernel"}});
   EXPECT_EQ(files(), 0);
   Database other(make(file_, "old"));
   Store store = open();
   EXPECT_TRUE(finds(store, "old"));
-  other.transaction([&] { store.note_use({"kernel"}, {RequestRecord{"kernel"}}); });
-  store.note_use({"kernel"}, {RequestRecord{"kernel"}});
+  other.transaction([&] { store.requests().put_quietly({"kernel"}, {RequestRecord{"kernel"}}); });
+  store.requests().put_quietly({"kernel"}, {RequestRecord{"kernel"}});
   EXPECT_EQ(other.integer("SELECT count FROM requests"), 1);
   EXPECT_EQ(warnings_.size(), 0U);
 }
@@ -132,13 +132,13 @@ using SharedCaches = CacheFolder;
 
 TEST_F(SharedCaches, AreReadInOrderAndNeverChanged) {
   const fs::path first = make(folder_ / "first.db", "both", "WAL"), second = make(folder_ / "second.db", "2");
-  open({.cache = second}).put_binary(key("both"), {"", "hidden"});
+  open({.cache = second}).binaries().put(key("both"), {"", "hidden"});
   const std::string before = bytes(first) + bytes(second);
   {
     Store store = open({.cache = file_, .shared_caches = {first, second}});
     put(store, "own");
     for (const char* recipe : {"own", "both", "2"}) EXPECT_TRUE(finds(store, recipe));
-    EXPECT_EQ(store.binary_keys("both").size(), 1U);
+    EXPECT_EQ(store.binaries().keys("both").size(), 1U);
   }
   EXPECT_TRUE(bytes(first) + bytes(second) == before);
   EXPECT_EQ(files(), 3);
@@ -148,20 +148,21 @@ TEST_F(SharedCaches, AreReadInOrderAndNeverChanged) {
 TEST_F(SharedCaches, GiveTheWinnersThatTheOwnFileLacks) {
   const fs::path shared = folder_ / "shared.db";
   for (const char* space : {"a", "b", "c"})
-    open({.cache = shared}).put_winner({.config = "shared", .space = space});
-  open({.cache = shared}).put_trial({}, {});
-  open().put_winner({.config = "own", .space = "a"});
+    open({.cache = shared}).winners().put({.config = "shared", .space = space});
+  open({.cache = shared}).trials().put({}, {});
+  open().winners().put({.config = "own", .space = "a"});
   const auto winners_of = [](Store&& store) {
     std::string text;
-    for (const WinnerRecord& winner : store.winners_at({})) text += winner.space + "=" + winner.config + " ";
+    for (const WinnerRecord& winner : store.winners().at({}))
+      text += winner.space + "=" + winner.config + " ";
     return text;
   };
   const Environment layered{.cache = file_, .shared_caches = {shared}};
   EXPECT_EQ(winners_of(open(layered)), "a=own b=shared c=shared ");
-  EXPECT_TRUE(open(layered).keep_winner({}));
+  EXPECT_TRUE(open(layered).winners().copy_from_shared({}));
   EXPECT_EQ(winners_of(open()), "a=own b=shared c=shared ");
-  EXPECT_EQ(open().trials({}).size(), 1U);
-  EXPECT_FALSE(open(layered).keep_winner({}));
+  EXPECT_EQ(open().trials().at({}).size(), 1U);
+  EXPECT_FALSE(open(layered).winners().copy_from_shared({}));
 }
 
 TEST_F(SharedCaches, ShowWhatTheirOwnerAdds) {
@@ -186,7 +187,7 @@ TEST_F(SharedCaches, EachBadOneWarnsOnceAndIsPassedOver) {
 
 TEST_F(SharedCaches, TheWarningMayThrow) {
   Store store({.shared_caches = {file_}}, [](const std::string& text) { fail_input("{}", text); });
-  EXPECT_REFUSED(store.requests(), file_.string());
+  EXPECT_REFUSED(store.requests().all(), file_.string());
   make(file_, "old");
   EXPECT_TRUE(finds(store, "old"));
 }

@@ -18,16 +18,18 @@ class CacheFolder : public testing::Test {
   Store open() { return open({.cache = file_}); }
 
   static BinaryKey key(const std::string& recipe) { return {recipe, "sm_90", "NVRTC"}; }
-  static void put(Store& store, const std::string& recipe) { store.put_binary(key(recipe), {"", recipe}); }
+  static void put(Store& store, const std::string& recipe) {
+    store.binaries().put(key(recipe), {"", recipe});
+  }
   static bool finds(Store&& store, const std::string& recipe) { return finds(store, recipe); }
   static bool finds(Store& store, const std::string& recipe) {
-    const auto found = store.binary(key(recipe));
+    const auto found = store.binaries().get(key(recipe));
     return found && found->image == recipe;
   }
 
   /// A cache with one binary.
   fs::path make(const fs::path& file, const std::string& recipe, const std::string& journal = "DELETE") {
-    open({.cache = file}).put_binary(key(recipe), {"", recipe});
+    open({.cache = file}).binaries().put(key(recipe), {"", recipe});
     test::OtherSqlite(file).run("PRAGMA journal_mode = " + journal);
     return file;
   }

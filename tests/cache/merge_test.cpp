@@ -30,36 +30,36 @@ class Merge : public testing::Test {
     fs::path file = new_file();
     {
       Store store = store_at(file);
-      store.hold();
+      Transaction transaction(store);
       for (int i = 0; i < 48; ++i) {
         const TuningKey key{word(2), pick(4) == 0 ? "A100" : "H100", 90, 132, "580", word(2), word(2),
                             word(2)};
         if (pick(2) == 0)
-          store.put_winner({.key = key,
-                            .config = word(2),
-                            .time_ms = 1,
-                            .default_ms = pick(2) == 0 ? std::optional(2.0) : std::nullopt,
-                            .trials = pick(2),
-                            .coverage = static_cast<Coverage>(pick(2)),
-                            .under_load = pick(6) == 0,
-                            .throttled = pick(6) == 0,
-                            .created = pick(2),
-                            .space = word(2),
-                            .objective = word(2),
-                            .data = word(2)});
-        store.put_trial(key, {{.time_ms = pick(2)}, word(3), "ok", word(2)});
+          store.winners().put({.key = key,
+                               .config = word(2),
+                               .time_ms = 1,
+                               .default_ms = pick(2) == 0 ? std::optional(2.0) : std::nullopt,
+                               .trials = pick(2),
+                               .coverage = static_cast<Coverage>(pick(2)),
+                               .under_load = pick(6) == 0,
+                               .throttled = pick(6) == 0,
+                               .created = pick(2),
+                               .space = word(2),
+                               .objective = word(2),
+                               .data = word(2)});
+        store.trials().put(key, {{.time_ms = pick(2)}, word(3), "ok", word(2)});
         // Most checks fall on one key, and the others differ from it in a field or two.
         const auto rare = [&] { return pick(8) / 7; };
         const auto rare_word = [&] { return std::to_string(rare()); };
         const std::array outcomes{"passed", "void", "timeout", "crashed", "wrong_result"};
-        store.put_checks({{key.kernel, word(2), rare(), rare(), rare_word(), rare_word(), rare_word(),
-                           rare_word(), outcomes.at(pick(5)), word(3), pick(6)}});
+        store.checks().put({{key.kernel, word(2), rare(), rare(), rare_word(), rare_word(), rare_word(),
+                             rare_word(), outcomes.at(pick(5)), word(3), pick(6)}});
         if (i % 4 != 0) continue;
-        store.put_binary({word(6), "sm_90", "c"}, {word(2), word(2)});
-        store.put_kernel({key.kernel, word(2), word(3)});
-        store.put_request({key.kernel, word(2), 1 + pick(3), word(2), word(2)});
+        store.binaries().put({word(6), "sm_90", "c"}, {word(2), word(2)});
+        store.kernels().put({key.kernel, word(2), word(3)});
+        store.requests().put({key.kernel, word(2), 1 + pick(3), word(2), word(2)});
       }
-      store.release();
+      transaction.commit();
     }
     Database database(file);
     database.run("UPDATE binaries SET last_used = (rowid * ?) % 3", pick(9));
@@ -73,21 +73,21 @@ class Merge : public testing::Test {
     fs::path file = new_file();
     winner.key = key_;
     Store store = store_at(file);
-    store.put_winner(winner);
-    store.put_trial(key_, {{}, winner.config, "ok"});
+    store.winners().put(winner);
+    store.trials().put(key_, {{}, winner.config, "ok"});
     return file;
   }
 
   fs::path with_trials(std::initializer_list<const char*> configs) {
     fs::path file = new_file();
     Store store = store_at(file);
-    for (const char* config : configs) store.put_trial(key_, {{}, config, "ok"});
+    for (const char* config : configs) store.trials().put(key_, {{}, config, "ok"});
     return file;
   }
 
   std::string trials_of(const fs::path& file) {
     std::string configs;
-    for (const TrialRecord& trial : store_at(file).trials(key_)) configs += trial.config;
+    for (const TrialRecord& trial : store_at(file).trials().at(key_)) configs += trial.config;
     return configs;
   }
 
@@ -127,7 +127,7 @@ TEST_F(Merge, TheSounderWinnerStaysWithItsOwnTrials) {
   for (const WinnerRecord& winner : rising) {
     const fs::path better = with_winner(winner);
     for (const fs::path& file : {onto(worse, better), onto(better, worse)}) {
-      EXPECT_EQ(store_at(file).winners_at(key_).at(0).config, winner.config);
+      EXPECT_EQ(store_at(file).winners().at(key_).at(0).config, winner.config);
       EXPECT_EQ(trials_of(file), winner.config);
     }
     worse = better;
@@ -137,10 +137,11 @@ TEST_F(Merge, TheSounderWinnerStaysWithItsOwnTrials) {
 TEST_F(Merge, EachSpaceAndObjectiveKeepsItsWinnerAndTheBestKeepsItsTrials) {
   const fs::path a = with_winner({.config = "a", .created = 5, .space = "wide"});
   const fs::path b = with_winner({.config = "b", .created = 4, .space = "wide"});
-  store_at(a).put_winner({.key = key_, .config = "c", .created = 1, .space = "narrow"});
-  store_at(b).put_winner({.key = key_, .config = "d", .created = 2, .space = "narrow"});
-  store_at(b).put_winner({.key = key_, .config = "e", .created = 3, .space = "wide", .objective = "energy"});
-  store_at(b).put_trial(key_, {{}, "d", "ok"});
+  store_at(a).winners().put({.key = key_, .config = "c", .created = 1, .space = "narrow"});
+  store_at(b).winners().put({.key = key_, .config = "d", .created = 2, .space = "narrow"});
+  store_at(b).winners().put(
+      {.key = key_, .config = "e", .created = 3, .space = "wide", .objective = "energy"});
+  store_at(b).trials().put(key_, {{}, "d", "ok"});
   for (const fs::path& file : {onto(a, b), onto(b, a)}) {
     std::string configs;
     for (const WinnerRecord& winner : list_cache(file).winners) configs += winner.config;
@@ -157,16 +158,16 @@ TEST_F(Merge, OfTwoUnfinishedSearchesTheLongerStaysInItsOrder) {
 TEST_F(Merge, RequestsKeepTheGreaterCount) {
   const fs::path a = new_file(), b = new_file();
   for (const auto& [file, count] : {std::pair(a, 5), std::pair(b, 3)}) {
-    store_at(file).put_kernel({"kernel", "axpy", "source"});
-    store_at(file).put_request({"kernel", "{}", count});
+    store_at(file).kernels().put({"kernel", "axpy", "source"});
+    store_at(file).requests().put({"kernel", "{}", count});
   }
-  EXPECT_EQ(store_at(merged({b, a, b, a})).requests().at(0).count, 5);
+  EXPECT_EQ(store_at(merged({b, a, b, a})).requests().all().at(0).count, 5);
 }
 
 TEST_F(Merge, ADamagedBinaryNeverDisplacesAGoodOne) {
   const BinaryKey key{"recipe", "sm_90", "c"};
   const fs::path good = new_file(), bad = new_file();
-  for (const fs::path& file : {good, bad}) store_at(file).put_binary(key, {"report", "image"});
+  for (const fs::path& file : {good, bad}) store_at(file).binaries().put(key, {"report", "image"});
   Database(bad).run("UPDATE binaries SET checksum = 'z', last_used = last_used + 9");
   EXPECT_EQ(contents_of(onto(good, bad)), contents_of(good));
   EXPECT_EQ(contents_of(onto(bad, good)), contents_of(good));

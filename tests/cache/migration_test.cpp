@@ -15,19 +15,19 @@ class Migration : public CacheFolder {
   void expect_tunings_of_the_release(Store&& store) {
     for (const auto& [gpu, cc] : {std::pair("Stand-in", 90), std::pair("Old GPU", 80)}) {
       const TuningKey tuning{former_, gpu, cc, 4, "CUDA 13.0", R"({"n":1000})"};
-      const WinnerRecord winner = store.winners_at(tuning).at(0);
+      const WinnerRecord winner = store.winners().at(tuning).at(0);
       EXPECT_EQ(std::tie(winner.config, winner.space, winner.objective, winner.data),
                 std::tuple(fast_, "", "time", ""));
-      EXPECT_EQ(store.winners_in_class(winner.size_class).size(), 2U);
-      EXPECT_EQ(store.trials(tuning).size(), 2U);
+      EXPECT_EQ(store.winners().in_class(winner.size_class).size(), 2U);
+      EXPECT_EQ(store.trials().at(tuning).size(), 2U);
     }
     for (const std::string& config : {fast_, std::string(R"({"MICROS":200})")}) {
       const auto passed_on = [&](int cc) {
         return CheckRecord{former_, config, cc, 4, R"({"n":1000})", "", "", "format-1", "passed", "", 0};
       };
-      EXPECT_EQ(store.checks(former_, config), (std::vector{passed_on(80), passed_on(90)}));
+      EXPECT_EQ(store.checks().of_config(former_, config), (std::vector{passed_on(80), passed_on(90)}));
     }
-    EXPECT_EQ(store.summary().binaries, 6);
+    EXPECT_EQ(store.count_rows().binaries, 6);
   }
 
   /// Makes `file_` a cache of format 1. `tunings` has rows of an id and a driver, `trials` of a tuning, a
@@ -46,7 +46,7 @@ class Migration : public CacheFolder {
 
   std::string outcomes_of(const std::string& config) {
     std::string text;
-    for (const CheckRecord& check : open().checks("kernel", config))
+    for (const CheckRecord& check : open().checks().of_config("kernel", config))
       text += check.outcome + ":" + check.reason;
     return text;
   }
@@ -113,7 +113,7 @@ TEST_F(Migration, ADamagedFileIsNotMigrated) {
   test::OtherSqlite(file).run("PRAGMA journal_mode = DELETE");
   const auto page = Database(file).integer("SELECT rootpage FROM sqlite_schema WHERE name = 'binaries'");
   const std::string damaged = bytes(file).replace((page - 1) * 4096, 4096, 4096, 'x');
-  EXPECT_TRUE(open({.cache = folder_.write("cache.db", damaged)}).winners(former_).empty());
+  EXPECT_TRUE(open({.cache = folder_.write("cache.db", damaged)}).winners().of_kernel(former_).empty());
   ASSERT_EQ(warnings_.size(), 1U);
   const std::size_t name = warnings_[0].find(file_.string() + ".damaged");
   EXPECT_TRUE(bytes(warnings_[0].substr(name, warnings_[0].find(',', name) - name)) == damaged);
@@ -126,7 +126,7 @@ TEST_F(Migration, AnAccidentThatWasStoredAsAVerdictIsOneNoLonger) {
                  "'crashed', 'a fault')",
                  "(1, 'A')");
   std::string accidents;
-  for (const TrialRecord& trial : open().trials({"kernel", "H100", 90, 132, "580", "{}"}))
+  for (const TrialRecord& trial : open().trials().at({"kernel", "H100", 90, 132, "580", "{}"}))
     accidents += trial.accident ? trial.config : "";
   EXPECT_EQ(accidents, "BC");
   EXPECT_EQ(outcomes_of("B") + outcomes_of("D"), "crashed:a fault");
@@ -142,8 +142,8 @@ TEST_F(Migration, AFailureBecomesACheckOnlyWhereSomethingWorked) {
   EXPECT_EQ(outcomes_of("wrong"), "wrong_result:x");
   EXPECT_EQ(outcomes_of("faults"), "crashed:y");
   EXPECT_EQ(outcomes_of("won"), "passed:");
-  EXPECT_EQ(open().summary().checks, 4);
-  EXPECT_EQ(open().summary().trials, 6);
+  EXPECT_EQ(open().count_rows().checks, 4);
+  EXPECT_EQ(open().count_rows().trials, 6);
 }
 
 TEST_F(Migration, TuningsThatFallOnOneCheckKeepTheWorstOutcome) {
@@ -162,14 +162,15 @@ TEST_F(Migration, PuttingAKernelMovesItsFormerRows) {
     for (const std::string name : {"format-1.db", "no-sources.db"}) {
       const fs::path file = released(name);
       Store store = store_at(file);
-      ASSERT_EQ(store.winners(former_).size(), 2U);
-      quietly ? store.note_use(kernel, {RequestRecord{"new", R"({"n":1000})"}}) : store.put_kernel(kernel);
+      ASSERT_EQ(store.winners().of_kernel(former_).size(), 2U);
+      quietly ? store.requests().put_quietly(kernel, {RequestRecord{"new", R"({"n":1000})"}})
+              : store.kernels().put(kernel);
       EXPECT_EQ(contents_of(file).find(former_), std::string::npos);
-      EXPECT_EQ(store.winners_at(tuning).at(0).space, "space");
-      EXPECT_EQ(store.trials(tuning).size(), 2U);
-      EXPECT_EQ(store.checks("new", fast_).size(), 2U);
-      EXPECT_EQ(store.kernel("new").value().bundle, "bundle");
-      EXPECT_EQ(store.requests().at(0).count, name == "format-1.db" ? 3 : quietly ? 1 : 0);
+      EXPECT_EQ(store.winners().at(tuning).at(0).space, "space");
+      EXPECT_EQ(store.trials().at(tuning).size(), 2U);
+      EXPECT_EQ(store.checks().of_config("new", fast_).size(), 2U);
+      EXPECT_EQ(store.kernels().get("new").value().bundle, "bundle");
+      EXPECT_EQ(store.requests().all().at(0).count, name == "format-1.db" ? 3 : quietly ? 1 : 0);
       EXPECT_TRUE(verify_cache(file).ok());
     }
 }
@@ -180,18 +181,18 @@ TEST_F(Migration, AMoveAddsWhatTheNewDigestLacks) {
   for (const TuningKey& tuning : {now, then}) {
     const std::string& kernel = tuning.kernel;
     const bool is_new = tuning == now;
-    store.put_kernel({kernel});
-    store.put_winner({.key = tuning, .config = kernel, .space = is_new ? "space" : ""});
+    store.kernels().put({kernel});
+    store.winners().put({.key = tuning, .config = kernel, .space = is_new ? "space" : ""});
     for (const std::string& config : {kernel, std::string("both")})
-      store.put_trial(tuning, {{}, config, kernel});
-    store.put_checks({{.kernel = kernel, .outcome = is_new ? "passed" : "crashed"},
-                      {.kernel = kernel, .problem = kernel}});
-    store.put_request({kernel, "both", is_new ? 2 : 5});
-    store.put_request({kernel, kernel});
+      store.trials().put(tuning, {{}, config, kernel});
+    store.checks().put({{.kernel = kernel, .outcome = is_new ? "passed" : "crashed"},
+                        {.kernel = kernel, .problem = kernel}});
+    store.requests().put({kernel, "both", is_new ? 2 : 5});
+    store.requests().put({kernel, kernel});
   }
-  store.put_winner({.key = then, .config = "frugal", .space = "narrow", .objective = "energy"});
-  store.put_winner({.key = {"other", "H100"}});
-  store.put_kernel({"new", "", "", "old", "space"});
+  store.winners().put({.key = then, .config = "frugal", .space = "narrow", .objective = "energy"});
+  store.winners().put({.key = {"other", "H100"}});
+  store.kernels().put({"new", "", "", "old", "space"});
 
   Database database(file_);
   EXPECT_EQ(rows_of(database,
@@ -207,7 +208,7 @@ TEST_F(Migration, AMoveAddsWhatTheNewDigestLacks) {
   EXPECT_TRUE(verify_cache(file_).ok());
 
   const std::string moved = contents_of(file_);
-  store.put_kernel({"new", "", "", "new", "another space"});
+  store.kernels().put({"new", "", "", "new", "another space"});
   EXPECT_EQ(contents_of(file_), moved);
 }
 

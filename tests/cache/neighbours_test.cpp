@@ -44,10 +44,10 @@ TEST_F(Neighbours, ACacheHasNoWriteAheadLog) {
 TEST_F(Neighbours, WhatAKilledProcessLeftInALogIsKept) {
   OtherSqlite(make(file_, "old", "WAL")).keep_log().run("INSERT INTO kernels VALUES ('k', 'logged', '')");
   ASSERT_GT(fs::file_size(folder_ / "cache.db-wal"), 0U);
-  EXPECT_TRUE(open({.shared_caches = {file_}}).kernel("k"));
-  EXPECT_TRUE(open().kernel("k"));
+  EXPECT_TRUE(open({.shared_caches = {file_}}).kernels().get("k"));
+  EXPECT_TRUE(open().kernels().get("k"));
   EXPECT_EQ(files(), 1);
-  EXPECT_TRUE(open().kernel("k"));
+  EXPECT_TRUE(open().kernels().get("k"));
   EXPECT_EQ(warnings_.size(), 0U);
 }
 
@@ -64,13 +64,13 @@ TEST_F(Neighbours, AFileThatAnotherHasOpenWithALogIsReadAndWrittenLater) {
   char byte = 0;
   ASSERT_EQ(read(ready[0], &byte, 1), 1);
   Store store = open({.cache = file_}, Seconds(0.2));
-  EXPECT_TRUE(store.kernel("k"));
+  EXPECT_TRUE(store.kernels().get("k"));
   put(store, "new");
   EXPECT_HAS(warnings_.at(0), "write-ahead");
   kill(other, SIGKILL);
   reap(other);
   store.require_written();
-  EXPECT_TRUE(finds(open(), "new") && open().kernel("k"));
+  EXPECT_TRUE(finds(open(), "new") && open().kernels().get("k"));
 }
 
 TEST_F(Neighbours, AWriterThatHasStoppedHalfWayKeepsNoReaderOut) {
@@ -80,10 +80,10 @@ TEST_F(Neighbours, AWriterThatHasStoppedHalfWayKeepsNoReaderOut) {
       "INSERT INTO kernels VALUES ('k', 'unfinished', zeroblob(1000000))");
   Store store = open();
   EXPECT_TRUE(finds(store, "old"));
-  EXPECT_FALSE(store.kernel("k"));
+  EXPECT_FALSE(store.kernels().get("k"));
   EXPECT_EQ(list_cache(file_).binaries, 1);
   writer.run("COMMIT");
-  EXPECT_TRUE(store.kernel("k"));
+  EXPECT_TRUE(store.kernels().get("k"));
   EXPECT_EQ(warnings_.size(), 0U);
 }
 
@@ -116,7 +116,7 @@ TEST_F(Neighbours, AForkedChildKeepsNoLockOrClaimOfItsDeadParent) {
   char byte = 0;
   reap(spawn([&] {
     Store store = open();
-    Claim claim = store.claim(key("new"));
+    Claim claim = store.binaries().claim(key("new"));
     claim.take();
     Database writer(file_);
     writer.run("BEGIN IMMEDIATE");
@@ -125,7 +125,7 @@ TEST_F(Neighbours, AForkedChildKeepsNoLockOrClaimOfItsDeadParent) {
   }));
   ASSERT_EQ(read(born[0], &byte, 1), 1);
   Store store = open({.cache = file_}, Seconds(1));
-  EXPECT_TRUE(store.claim(key("new")).try_take());
+  EXPECT_TRUE(store.binaries().claim(key("new")).try_take());
   put(store, "new");
   EXPECT_EQ(warnings_.size(), 0U);
   close(life[1]);
@@ -138,8 +138,8 @@ TEST_F(Neighbours, ALimitOnTheSizeOfFilesKillsNobodyAndLosesNothing) {
                 const rlimit small{limit, limit};
                 setrlimit(RLIMIT_FSIZE, &small);
                 Store store = open();
-                store.put_kernel({"k", "large", std::string(100'000, 'x')});
-                EXPECT_TRUE(store.kernel("k") && finds(store, "old"));
+                store.kernels().put({"k", "large", std::string(100'000, 'x')});
+                EXPECT_TRUE(store.kernels().get("k") && finds(store, "old"));
                 EXPECT_EQ(warnings_.size(), 1U);
               })),
               0);
@@ -152,11 +152,11 @@ TEST_F(Neighbours, ABatchIsSeenByItsStoreAtOnceAndByOthersWhenItEnds) {
   put(store, "first");
   const std::int64_t before = commits();
   {
-    const Store::Batch batch(store);
+    const Batch batch(store);
     for (int i = 0; i < 200; ++i) put(store, std::to_string(i));
     EXPECT_TRUE(finds(store, "199"));
-    store.put_kernel({"k"});
-    EXPECT_TRUE(store.kernel("k"));
+    store.kernels().put({"k"});
+    EXPECT_TRUE(store.kernels().get("k"));
     put(store, "last");
   }
   EXPECT_TRUE(finds(open(), "last"));

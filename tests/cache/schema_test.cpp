@@ -14,16 +14,18 @@ std::vector<const char*> with_script(const char* script) {
 
 class Schema : public testing::Test {
  protected:
-  void SetUp() override { Store({.cache = file_}, nullptr).put_binary({"r", "t", "c"}, {"report", "image"}); }
+  void SetUp() override {
+    Store({.cache = file_}, nullptr).binaries().put({"r", "t", "c"}, {"report", "image"});
+  }
 
   void expect_untouched(const fs::path& file, std::string_view cause) {
     const std::string before = read_file(file, 1 << 20);
     std::vector<std::string> warnings;
     {
       Store store({.cache = file}, [&](const std::string& warning) { warnings.push_back(warning); });
-      EXPECT_FALSE(store.binary({"r", "t", "c"}));
-      store.put_binary({"new", "t", "c"}, {"report", "image"});
-      EXPECT_TRUE(store.binary({"new", "t", "c"})) << "it should go on in memory";
+      EXPECT_FALSE(store.binaries().get({"r", "t", "c"}));
+      store.binaries().put({"new", "t", "c"}, {"report", "image"});
+      EXPECT_TRUE(store.binaries().get({"new", "t", "c"})) << "it should go on in memory";
     }
     ASSERT_EQ(warnings.size(), 1U);
     EXPECT_HAS(warnings[0], file.string());

@@ -18,7 +18,7 @@ TEST_P(HostsCache, ABackupASecondSqliteAndASecondCopyOfTheLibraryLeaveItIntact) 
       read_file(cache, SIZE_MAX);
       OtherSqlite(cache).run("SELECT count(*) FROM winners");
       // This program has its own copy of the cache's code, beside the shared library's.
-      cache::Store({.cache = cache}, nullptr).put_kernel({std::to_string(round)});
+      cache::Store({.cache = cache}, nullptr).kernels().put({std::to_string(round)});
       project_.json(fmt::format("tune axpy.toml --problem n={}", 2000 << round));
       EXPECT_TRUE(adds_one(kernel, 5 << round));
     }

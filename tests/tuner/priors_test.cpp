@@ -48,8 +48,8 @@ TEST(Priors, TheCacheGivesItsNearestThreeOtherTunings) {
   const std::string& k = program.identity();
   const Binding binding(program.spec(), jit::absent_device("sm_90"), {1024});
   const auto add = [&](const cache::TuningKey& key, double time_ms) {
-    store.put_trial(key, {{.time_ms = time_ms}, R"({"A":2,"UNROLL":1,"BLOCK":64})", "ok"});
-    store.put_winner({.key = key, .config = R"({"A":2,"UNROLL":1,"BLOCK":64})", .time_ms = time_ms});
+    store.trials().put(key, {{.time_ms = time_ms}, R"({"A":2,"UNROLL":1,"BLOCK":64})", "ok"});
+    store.winners().put({.key = key, .config = R"({"A":2,"UNROLL":1,"BLOCK":64})", .time_ms = time_ms});
   };
   const cache::TuningKey own{k, "G", 90, 4, "1", R"({"n":1024})"};
   add(own, 9);

@@ -15,10 +15,15 @@ const std::vector<Check>& Logbook::checks(const Config& config) {
 }
 
 void Logbook::add(const Config& config, Check check) {
+  const Spec& spec = history_.program().spec();
   cache::CheckRecord record = history_.record(config, device_, check);
-  if (check.failed()) store_.put_checks({record});
+  if (const Log& log = store_.log())
+    log("checked {} ({}) at {} by {}: {}{}{}", spec.name, config_text(spec, config),
+        case_text(spec, device_, check.at), record.method, record.outcome, record.reason.empty() ? "" : ": ",
+        record.reason);
+  if (check.failed()) store_.checks().put({record});
   (check.failed() ? failures_ : unstored_).push_back(std::move(record));
-  const std::string name = config_text(history_.program().spec(), config);
+  const std::string name = config_text(spec, config);
   const auto entry = known_.find(name);
   if (entry == known_.end()) {
     added_.emplace(name, std::move(check));
@@ -36,7 +41,7 @@ void Logbook::store() {
   // aside.
   std::vector<cache::CheckRecord> records = std::exchange(unstored_, {});
   records.insert(records.end(), failures_.begin(), failures_.end());
-  store_.put_checks(std::move(records));
+  store_.checks().put(std::move(records));
 }
 
 }  // namespace autotune::tuner

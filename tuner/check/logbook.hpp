@@ -7,11 +7,11 @@ namespace autotune::tuner {
 
 /// The checks that count on one GPU: the stored ones, and those of the present run.
 ///
-/// A failure is stored at once. Passes wait for `store`, since they vouch for other cases, which is sound
-/// only beside the probes that could have narrowed them.
+/// A failure is stored at once. A pass lets the configuration run at similar cases too, which is safe only
+/// once those have been probed, so passes are not stored until `store` is called.
 class Logbook {
  public:
-  /// All of them must outlive it.
+  /// The three arguments must outlive it.
   Logbook(const Program& program, const jit::Device& device, cache::Store& store)
       : history_(program, store), device_(device), store_(store) {}
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/mutex.hpp"
 #include "tuner/tune/tuning.hpp"
 
 namespace autotune::tuner {
@@ -14,7 +13,7 @@ class Allowance {
 
   /// What a job may spend; empty once nothing is left.
   std::optional<Budget> take() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     Budget part;
     if (total_.time) part.time = *total_.time - Seconds(seconds_since(start_));
     if (total_.trials) part.trials = std::min(trials_left_, (*total_.trials + takers_ - 1) / takers_);
@@ -29,7 +28,7 @@ class Allowance {
 
   /// Returns the trials of `part` that were not used.
   void settle(const Budget& part, std::size_t used) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (part.trials) trials_left_ += *part.trials - std::min(used, *part.trials);
   }
 
@@ -37,8 +36,8 @@ class Allowance {
   Budget total_;
   std::size_t takers_;
   Clock::time_point start_ = Clock::now();
-  std::mutex mutex_;
-  std::size_t trials_left_;
+  Mutex mutex_;
+  std::size_t trials_left_ GUARDED_BY(mutex_);
 };
 
 }  // namespace autotune::tuner

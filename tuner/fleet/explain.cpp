@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "jit/compile/stored.hpp"
 #include "tuner/formats/load.hpp"
 #include "tuner/measure/builder.hpp"
 #include "tuner/problem/json_values.hpp"
@@ -47,15 +46,15 @@ std::vector<cache::Difference> edits(const Program& program, const Bundle& earli
 std::vector<NearMiss> other_versions(cache::Store& store, const Program& program,
                                      const cache::TuningKey& key) {
   std::vector<NearMiss> misses;
-  for (const std::string& digest : store.kernels_named(program.spec().name)) {
+  for (const std::string& digest : store.kernels().named(program.spec().name)) {
     if (digest == key.kernel || digest == program.former_identity()) continue;
     std::vector<cache::Difference> edited;
     try {
-      edited = edits(program, parse_bundle(store.kernel(digest).value().bundle));
+      edited = edits(program, parse_bundle(store.kernels().get(digest).value().bundle));
     } catch (const std::exception&) {
       edited.clear();  // Without its sources, only the digests can be compared.
     }
-    for (cache::WinnerRecord& winner : store.winners(digest)) {
+    for (cache::WinnerRecord& winner : store.winners().of_kernel(digest)) {
       if (!edited.empty()) winner.key.kernel = key.kernel;
       NearMiss& miss = misses.emplace_back(NearMiss{"winner", winner.config, edited});
       for (auto& difference : cache::differences(key, winner.key))
@@ -146,12 +145,11 @@ class Explainer {
     apply_limits({});
     if (!trial.ok()) return;
     const jit::Recipe recipe = proposal.recipe(program_, binding_);
-    const auto stored = jit::find_binary(store_, recipe, binding_.device(), proposal.compiler);
+    const auto stored =
+        jit::CompileService(store_, binding_.device()).find_runnable(recipe, proposal.compiler);
     result_.has_binary = stored.has_value();
-    if (!stored && !builder_) {
-      nowhere_.hold();
+    if (!stored && !builder_)
       builder_.emplace(nowhere_, environment_, binding_.device(), CompileOptions{.jobs = 1}, stop_);
-    }
     const jit::Binary binary = stored ? stored->binary : *builder_->build_now(recipe);
     trial.note(binary);
     if (trial.ok()) apply_limits(binary.resources);
@@ -173,8 +171,8 @@ class Explainer {
 
   void find_near_binaries(const Proposal& choice) {
     const jit::Recipe recipe = choice.recipe(program_, binding_);
-    const cache::BinaryKey wanted = builder_->pool().key(recipe);
-    for (const cache::BinaryKey& key : store_.binary_keys(wanted.recipe))
+    const cache::BinaryKey wanted = builder_->key(recipe);
+    for (const cache::BinaryKey& key : store_.binaries().keys(wanted.recipe))
       if (auto differences = cache::differences(wanted, key); !differences.empty())
         result_.near_misses.push_back(
             {"binary", json_text(config_json(program_.spec(), choice.config)), std::move(differences)});
@@ -186,7 +184,8 @@ class Explainer {
   const Environment& environment_;
   std::stop_token stop_;
   cache::Store store_;
-  cache::Store nowhere_{{}, [](const std::string&) {}};
+  /// Takes the binaries that are compiled here, since explaining must not change the cache.
+  cache::Store nowhere_{{.log = environment_.log}, [](const std::string&) {}};
   std::optional<Builder> builder_;
   std::vector<Trial> unfit_;
   bool met_winner_ = false;

@@ -107,10 +107,10 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
   cache::Store store({.shared_caches = {file}},
                      [](const std::string& trouble) { fail_input("{}", trouble); });
   std::map<std::string, std::shared_ptr<const Program>> programs;
-  for (const cache::RequestRecord& request : store.requests()) {
+  for (const cache::RequestRecord& request : store.requests().all()) {
     const auto [known, first] = programs.try_emplace(request.kernel);
     if (first) {
-      const auto record = store.kernel(request.kernel);
+      const auto record = store.kernels().get(request.kernel);
       try {
         if (!record || record->bundle.empty()) fail_input("the cache does not hold its sources");
         known->second = rebuild(*record);

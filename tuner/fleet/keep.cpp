@@ -1,6 +1,6 @@
 #include "tuner/fleet/keep.hpp"
 
-#include "jit/compile/stored.hpp"
+#include "jit/compile/service.hpp"
 #include "jit/cuda/target.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/select/history.hpp"
@@ -10,9 +10,9 @@ void keep_requests(Environment environment, const std::vector<Job>& jobs, const 
   environment.shared_caches.clear();
   cache::Store own(environment, warn);
   std::set<std::string> counted;
-  for (const cache::RequestRecord& request : own.requests())
+  for (const cache::RequestRecord& request : own.requests().all())
     if (request.count > 0) counted.insert(request.kernel + request.problem + request.tag);
-  own.hold();
+  cache::Transaction transaction(own);
   for (const Job& job : jobs) {
     const Program& program = *job.program;
     const std::string problem = json_text(sizes_json(program.spec(), job.sizes));
@@ -21,10 +21,10 @@ void keep_requests(Environment environment, const std::vector<Job>& jobs, const 
       return counted.contains(digest + problem + program.tag());
     };
     if (job.uses == 0 || is_counted(program.identity()) || is_counted(program.former_identity())) continue;
-    own.put_kernel(job.program->record());
-    own.put_request(request);
+    own.kernels().put(job.program->record());
+    own.requests().put(request);
   }
-  own.release();
+  transaction.commit();
 }
 
 std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::Device& device) {
@@ -42,18 +42,18 @@ std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::
 
   std::vector<cache::BinaryKey> keys;
   for (const Config& config : configs)
-    if (const auto stored =
-            jit::find_binary(store, program.recipe(binding, config), device, winner->compiler))
+    if (const auto stored = jit::CompileService(store, device)
+                                .find_runnable(program.recipe(binding, config), winner->compiler))
       keys.push_back(stored->key);
     else
       missing.push_back(config);
-  store.hold();
-  if (history.keep_winner(winner->key)) store.put_kernel(program.record());
+  cache::Transaction transaction(store);
+  if (history.copy_winner_from_shared(winner->key)) store.kernels().put(program.record());
   for (const cache::BinaryKey& key : keys) {
-    store.keep_binary(key);
-    store.favour(key.recipe);
+    store.binaries().copy_from_shared(key);
+    store.binaries().favour(key.recipe);
   }
-  store.release();
+  transaction.commit();
   return missing;
 }
 
@@ -62,8 +62,9 @@ void keep_binaries(cache::Store& store, const Job& job, const jit::Device& devic
   const Binding binding(job.program->spec(), device, job.sizes);
   const std::string machine = jit::machine_target(device, job.program->spec().target);
   for (const Config& config : configs)
-    for (const cache::BinaryKey& key : store.binary_keys(job.program->recipe(binding, config).digest()))
-      if (key.target == machine || key.target == fmt::format("compute_{}", device.cc)) store.keep_binary(key);
+    for (const cache::BinaryKey& key : store.binaries().keys(job.program->recipe(binding, config).digest()))
+      if (key.target == machine || key.target == fmt::format("compute_{}", device.cc))
+        store.binaries().copy_from_shared(key);
 }
 
 }  // namespace autotune::tuner

@@ -8,7 +8,7 @@
 #include "tuner/fleet/keep.hpp"
 #include "tuner/measure/capacity.hpp"
 #include "tuner/problem/json_values.hpp"
-#include "tuner/tune/survey.hpp"
+#include "tuner/tune/compile_ahead.hpp"
 #include "tuner/tune/tuner.hpp"
 
 namespace autotune::tuner {
@@ -72,7 +72,7 @@ class Fleet {
   void run() {
     allowance_.emplace(options_.tune.budget, members_.size());
     std::exception_ptr failure;
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     for (const auto& [gpu, model] : members_) start(*gpu, *model);
     while (!threads_.empty()) {
       std::future<void> thread = std::move(threads_.front());
@@ -89,20 +89,20 @@ class Fleet {
   }
 
  private:
+  /// The work of all GPUs of one model. It is used only with `mutex_` held.
   struct Model {
     std::deque<const Job*> waiting;
     std::size_t working = 0;  ///< GPUs that will look at the queue again.
     std::map<const Job*, std::vector<const jit::Device*>> gave_up;  ///< The GPUs that left at each job.
   };
 
-  /// With `mutex_` held.
-  void start(const jit::Device& gpu, Model& model) {
+  void start(const jit::Device& gpu, Model& model) REQUIRES(mutex_) {
     threads_.push_back(std::async(std::launch::async, [this, &gpu, &model] { serve(gpu, model); }));
   }
 
   void serve(const jit::Device& gpu, Model& model) {
     std::optional<Tuner> tuner;
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     while (!model.waiting.empty()) {
       const Job& job = *model.waiting.front();
       model.waiting.pop_front();
@@ -178,8 +178,8 @@ class Fleet {
     // Their binaries may have been evicted, or never exported.
     if (std::vector<Config> missing = keep_winner(tuner.store(), job, result.device); !missing.empty())
       warmed.result.compiled +=
-          survey(*job.program, job.sizes, {result.device}, {.further = std::move(missing)}, tuner.store(),
-                 options_.environment, own, options_.warn, options_.stop)[0]
+          compile_ahead(*job.program, job.sizes, {result.device}, {.further = std::move(missing)},
+                        tuner.store(), options_.environment, own, options_.warn, options_.stop)[0]
               .compiled;
     tuner.store().require_written();
   }
@@ -201,18 +201,20 @@ class Fleet {
   }
 
   const WarmOptions& options_;
-  std::mutex mutex_;
-  std::map<std::tuple<std::string, int, int>, Model> models_;
+  Mutex mutex_;
+  std::map<std::tuple<std::string, int, int>, Model> models_ GUARDED_BY(mutex_);
   std::vector<std::pair<const jit::Device*, Model*>> members_;
   std::optional<Allowance> allowance_;
-  std::deque<std::future<void>> threads_;  // Last, so that they end before what they use.
+  // Last, so that they end before what they use.
+  std::deque<std::future<void>> threads_ GUARDED_BY(mutex_);
 };
 
 void compile_job(cache::Store& store, const Job& job, const jit::Device& architecture,
-                 const Selection& selection, const WarmOptions& options, Warmed& warmed) {
+                 const ConfigsToCompile& wanted, const WarmOptions& options, Warmed& warmed) {
   store.require_written();
-  const Survey found = survey(*job.program, job.sizes, {architecture}, selection, store, options.environment,
-                              options_for(job, options), options.warn, options.stop)[0];
+  const CompileReport found =
+      compile_ahead(*job.program, job.sizes, {architecture}, wanted, store, options.environment,
+                    options_for(job, options), options.warn, options.stop)[0];
   warmed.outcome = found.compiled > 0 ? Outcome::compiled : Outcome::cached;
   warmed.result.compiled = found.compiled;
   std::vector<Config> configs;
@@ -253,11 +255,11 @@ void warm_binaries(const std::vector<Job>& jobs, const std::vector<jit::Device>&
   if (options.dry_run) store.keep_format();
   for (const Job& job : jobs) {
     const Spec& spec = job.program->spec();
-    Selection selection{.all = all};
+    ConfigsToCompile wanted{.all = all};
     History history(*job.program, store);
     for (const cache::WinnerRecord& winner : history.winners()) {
-      if (auto config = parse_config(spec, winner.config)) selection.further.push_back(std::move(*config));
-      std::ranges::move(history.fallbacks(winner), std::back_inserter(selection.further));
+      if (auto config = parse_config(spec, winner.config)) wanted.further.push_back(std::move(*config));
+      std::ranges::move(history.fallbacks(winner), std::back_inserter(wanted.further));
     }
     for (const jit::Device& architecture : architectures)
       options.finished(attempt(job, architecture, [&](Warmed& warmed) {
@@ -266,7 +268,7 @@ void warm_binaries(const std::vector<Job>& jobs, const std::vector<jit::Device>&
         else if (options.dry_run)
           warmed.outcome = Outcome::would_compile;
         else if (allowance.take())
-          compile_job(store, job, architecture, selection, options, warmed);
+          compile_job(store, job, architecture, wanted, options, warmed);
       }));
   }
 }

@@ -7,7 +7,6 @@
 
 #include "base/fail.hpp"
 #include "base/write_file.hpp"
-#include "cache/archive/history.hpp"
 #include "cache/file.hpp"
 
 namespace autotune::tuner {

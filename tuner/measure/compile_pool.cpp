@@ -38,44 +38,41 @@ CompilePool::~CompilePool() {
   fs::remove_all(load_.folder, ignored);
 }
 
-cache::BinaryKey CompilePool::key(const jit::Recipe& recipe) const {
-  return recipe.key(toolkit_, jit::choose_target(toolkit_, load_.device, recipe.target_request));
-}
+/// One thread's worker, as the place of compiling.
+class CompilePool::Backend final : public jit::CompileBackend {
+ public:
+  Backend(CompilePool& pool, std::unique_ptr<Worker>& worker, const std::stop_token& stop)
+      : pool_(pool), worker_(worker), stop_(stop) {}
 
-void CompilePool::submit(jit::Recipe recipe, Callback done) {
-  const std::size_t unfinished = ++unfinished_;
-  waiting_.push({std::move(recipe), std::move(done)});
-  if (threads_.size() < std::min(jobs_, unfinished))
-    threads_.emplace_back([this, worker = std::move(first_worker_)](const std::stop_token& stop) mutable {
-      serve(stop, std::move(worker));
-    });
+  [[nodiscard]] const jit::Toolkit& toolkit() const override { return pool_.toolkit(); }
+  [[nodiscard]] jit::Binary compile(const jit::Recipe& recipe, const std::string& target) const override {
+    return pool_.compile({recipe, target}, worker_, stop_);
+  }
+
+ private:
+  CompilePool& pool_;
+  std::unique_ptr<Worker>& worker_;
+  const std::stop_token& stop_;
+};
+
+void CompilePool::submit(std::size_t unfinished, Task task) {
+  waiting_.push(std::move(task));
+  if (threads_.size() >= std::min(jobs_, unfinished)) return;
+  threads_.emplace_back([this, worker = std::move(first_worker_)](const std::stop_token& stop) mutable {
+    while (const auto next = waiting_.pop(stop)) (*next)(Backend(*this, worker, stop), stop);
+  });
 }
 
 void CompilePool::abandon() {
   for (std::jthread& thread : threads_) thread.request_stop();
   threads_.clear();
   while (waiting_.try_pop()) continue;
-  unfinished_ = 0;
 }
 
-void CompilePool::serve(const std::stop_token& stop, std::unique_ptr<Worker> worker) {
-  while (const auto job = waiting_.pop(stop)) {
-    jit::Binary binary;
-    std::exception_ptr error;
-    try {
-      binary = compile(job->recipe, worker, stop);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    --unfinished_;
-    if (!stop.stop_requested()) job->done(std::move(binary), error);
-  }
-}
-
-jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Worker>& worker,
+jit::Binary CompilePool::compile(const Compile& request, std::unique_ptr<Worker>& worker,
                                  const std::stop_token& stop) {
   using Outcome = jit::Binary::Outcome;
-  // A kill is how the system takes memory back, and a compile may fit once it has all of it.
+  // The system kills a compiler when memory runs out, so a compile that died is tried once more, alone.
   for (bool alone = false;; alone = true) {
     std::unique_lock turn(turnstile_);
     std::unique_lock exclusive(memory_, std::defer_lock);
@@ -87,7 +84,7 @@ jit::Binary CompilePool::compile(const jit::Recipe& recipe, std::unique_ptr<Work
         worker = std::make_unique<Worker>(program_);
         worker->ask(load_, kWorkerPatience, stop);
       }
-      return worker->ask(Compile{recipe, key(recipe).target}, timeout_, stop);
+      return worker->ask(request, timeout_, stop);
     } catch (const WorkerLost& lost) {
       const bool outside = lost.cause == WorkerLost::Cause::outside;
       if (lost.cause != WorkerLost::Cause::late && !alone) continue;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <shared_mutex>
 #include <thread>
 
 #include "base/mailbox.hpp"
+#include "jit/compile/backend.hpp"
 #include "tuner/measure/worker.hpp"
 
 namespace autotune::tuner {
@@ -14,12 +14,13 @@ struct CompileOptions {
   Seconds timeout{120};
 };
 
-/// Compiler processes for one device. They start as work arrives, and are killed with the pool.
+/// Threads that each have a worker process to compile in, for one device. They start as work arrives, and the
+/// workers are killed with the pool.
 class CompilePool {
  public:
-  /// Gets the binary, or the Error that says why there can be none. It is called on one of the pool's
-  /// threads.
-  using Callback = std::function<void(jit::Binary, std::exception_ptr)>;
+  /// Work for one of the threads, with that thread's worker. It must not throw, and must end once the token's
+  /// stop is requested.
+  using Task = std::function<void(const jit::CompileBackend&, const std::stop_token&)>;
 
   /// Starts one worker, to learn which NVRTC there is. Throws an environment Error if none suits `device`.
   CompilePool(const Environment& environment, const jit::Device& device, const CompileOptions& options,
@@ -28,23 +29,19 @@ class CompilePool {
 
   [[nodiscard]] const jit::Toolkit& toolkit() const { return toolkit_; }
   [[nodiscard]] const std::string& target() const { return target_; }  ///< Without any suffix.
-  [[nodiscard]] cache::BinaryKey key(const jit::Recipe& recipe) const;
   [[nodiscard]] std::size_t jobs() const { return jobs_; }
 
-  void submit(jit::Recipe recipe, Callback done);
+  /// `unfinished` counts the tasks that have not ended, this one included. No more threads than that start.
+  void submit(std::size_t unfinished, Task task);
 
-  /// Kills the compiles that are running and drops those that wait. No callback comes after it returns.
+  /// Kills the compiles that are running and drops those that wait. No task runs after it returns.
   void abandon();
 
  private:
-  struct Job {
-    jit::Recipe recipe;
-    Callback done;
-  };
+  class Backend;
 
-  void serve(const std::stop_token& stop, std::unique_ptr<Worker> worker);
-  jit::Binary compile(const jit::Recipe& recipe, std::unique_ptr<Worker>& worker,
-                      const std::stop_token& stop);
+  /// Starts `worker` if it is missing or dead.
+  jit::Binary compile(const Compile& request, std::unique_ptr<Worker>& worker, const std::stop_token& stop);
 
   fs::path program_;
   LoadCompiler load_;
@@ -54,8 +51,7 @@ class CompilePool {
   std::string target_;
   std::unique_ptr<Worker> first_worker_;
 
-  Mailbox<Job> waiting_;
-  std::atomic<std::size_t> unfinished_ = 0;
+  Mailbox<Task> waiting_;
   std::mutex turnstile_;      ///< Keeps new compiles from starving one that waits to run alone.
   std::shared_mutex memory_;  ///< Held exclusively by a compile that runs alone.
   std::vector<std::jthread> threads_;

@@ -55,7 +55,7 @@ AUTOTUNE_MEMBERS(SourceFile, name, text)
 AUTOTUNE_MEMBERS(Sources, files, aliases, uses_toolkit, digest)
 AUTOTUNE_MEMBERS(Recipe, sources, prelude, kernel, symbols, options, minimal, target_request)
 AUTOTUNE_MEMBERS(KernelParameter, bytes, type)
-AUTOTUNE_MEMBERS(Binary, outcome, image, entry, symbols, parameters, resources, log, compile_ms)
+AUTOTUNE_MEMBERS(Binary, outcome, image, entry, symbols, parameters, resources, log, compile_ms, verbatim)
 }  // namespace jit
 
 namespace tuner {

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "cache/file.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
 

@@ -39,23 +39,19 @@ bool stands_for(const cache::WinnerRecord& winner, const std::string& data) {
   return winner.data == data || (real && (!data.starts_with(kRealData) || !winner.key.tag.empty()));
 }
 
-void History::for_each_digest(const std::function<void(cache::Store&, const std::string&)>& visit) {
-  access_([&](cache::Store& store) {
-    visit(store, program_.identity());
-    if (!program_.former_identity().empty()) visit(store, program_.former_identity());
-  });
+std::vector<std::string> History::digests() const {
+  if (program_.former_identity().empty()) return {program_.identity()};
+  return {program_.identity(), program_.former_identity()};
 }
 
-template <class Record, class Read>
-std::vector<Record> History::gather(const Read& read) {
-  std::vector<Record> records;
-  access_([&](cache::Store& store) {
-    // Rows move from the former digest to the present one, so in this order none is missed.
-    std::vector<Record> former;
-    if (!program_.former_identity().empty()) former = read(store, program_.former_identity());
-    records = read(store, program_.identity());
-    std::ranges::move(former, std::back_inserter(records));
-  });
+template <class Read>
+auto History::gather(const Read& read) {
+  // Another process may be moving rows from the former digest to the present one. In this order none is
+  // missed.
+  decltype(read(program_.identity())) former;
+  if (!program_.former_identity().empty()) former = read(program_.former_identity());
+  auto records = read(program_.identity());
+  std::ranges::move(former, std::back_inserter(records));
   return records;
 }
 
@@ -72,30 +68,27 @@ std::vector<cache::WinnerRecord> History::adopted(std::vector<cache::WinnerRecor
 
 std::vector<cache::WinnerRecord> History::winners() {
   if (frozen_winners_) return *frozen_winners_;
-  return adopted(gather<cache::WinnerRecord>(std::mem_fn(&cache::Store::winners)));
+  return adopted(gather([&](const std::string& digest) { return store_.winners().of_kernel(digest); }));
 }
 
 std::vector<cache::WinnerRecord> History::winners_near(const Sizes& sizes) {
-  return adopted(gather<cache::WinnerRecord>([&](cache::Store& store, const std::string& digest) {
-    return store.winners_in_class(Program::class_key(digest, sizes));
+  return adopted(gather([&](const std::string& digest) {
+    return store_.winners().in_class(Program::class_key(digest, sizes));
   }));
 }
 
 std::optional<cache::WinnerRecord> History::winner(const cache::TuningKey& key) {
-  const auto at_key = [&](cache::Store& store, const std::string& digest) {
-    return store.winners_at(under(digest, key));
-  };
-  for (cache::WinnerRecord& winner : adopted(gather<cache::WinnerRecord>(at_key)))
+  const auto at_key = [&](const std::string& digest) { return store_.winners().at(under(digest, key)); };
+  for (cache::WinnerRecord& winner : adopted(gather(at_key)))
     if (winner.space == program_.space()) return std::move(winner);
   return std::nullopt;
 }
 
 std::vector<Trial> History::trials(const cache::TuningKey& key) {
-  std::vector<cache::TrialRecord> records;
-  for_each_digest([&](cache::Store& store, const std::string& digest) {
-    if (records.empty()) records = store.trials(under(digest, key));
-  });
-  return from_records(program_.spec(), records);
+  for (const std::string& digest : digests())
+    if (const auto records = store_.trials().at(under(digest, key)); !records.empty())
+      return from_records(program_.spec(), records);
+  return {};
 }
 
 std::vector<Config> History::fallbacks(const cache::WinnerRecord& winner) {
@@ -110,28 +103,25 @@ std::vector<Config> History::fallbacks(const cache::WinnerRecord& winner) {
   return configs;
 }
 
-void History::keep_trials(const cache::TuningKey& key) {
-  for_each_digest(
-      [&](cache::Store& store, const std::string& digest) { store.keep_trials(under(digest, key)); });
+void History::copy_trials_from_shared(const cache::TuningKey& key) {
+  for (const std::string& digest : digests()) store_.trials().copy_from_shared(under(digest, key));
 }
 
-bool History::keep_winner(const cache::TuningKey& key) {
+bool History::copy_winner_from_shared(const cache::TuningKey& key) {
   bool copied = false;
-  for_each_digest([&](cache::Store& store, const std::string& digest) {
-    copied = store.keep_winner(under(digest, key)) || copied;
-    store.keep_checks(digest);
-  });
+  for (const std::string& digest : digests()) {
+    copied = store_.winners().copy_from_shared(under(digest, key)) || copied;
+    store_.checks().copy_from_shared(digest);
+  }
   return copied;
 }
 
 std::vector<cache::CheckRecord> History::check_records(const std::string& config) {
   if (const auto known = frozen_checks_.find(config); known != frozen_checks_.end()) return known->second;
-  auto records = gather<cache::CheckRecord>(
-      [&](cache::Store& store, const std::string& digest) { return store.checks(digest, config); });
-  // A launch cannot ask the data files, which may not be deployed. Those that were last used count.
-  std::string latest;
-  if (!program_.spec().data_files().empty())
-    access_([&](cache::Store& store) { latest = store.latest_file_data(program_.identity()); });
+  auto records = gather([&](const std::string& digest) { return store_.checks().of_config(digest, config); });
+  // The data files may not be deployed, so a launch cannot hash them. It goes by the files last checked on.
+  const std::string latest =
+      reads_files(program_.spec()) ? store_.checks().latest_file_data(program_.identity()) : "";
   std::erase_if(records, [&](const cache::CheckRecord& record) {
     if (record.method == name_of(Method::format_1)) return !latest.empty() && record.outcome != kPassed;
     return record.data.starts_with(kFileData) && record.data != latest;
@@ -156,7 +146,8 @@ std::vector<Check> History::checks(const Config& config, const jit::Device& devi
 }
 
 const std::vector<std::string>& History::probed_configs() {
-  if (!probed_) probed_ = gather<std::string>(std::mem_fn(&cache::Store::probed_configs));
+  if (!probed_)
+    probed_ = gather([&](const std::string& digest) { return store_.checks().probed_configs(digest); });
   return *probed_;
 }
 

@@ -10,20 +10,15 @@ namespace autotune::tuner {
 /// For one thread at a time.
 class History {
  public:
-  /// Runs its argument on the store, with any lock that the store needs.
-  using Access = std::function<void(const std::function<void(cache::Store&)>&)>;
-
-  /// `program` and the store must outlive it.
-  History(const Program& program, Access access) : program_(program), access_(std::move(access)) {}
-  History(const Program& program, cache::Store& store)
-      : History(program, [&store](const auto& work) { work(store); }) {}
+  /// `program` and `store` must outlive it.
+  History(const Program& program, cache::Store& store) : program_(program), store_(store) {}
 
   [[nodiscard]] const Program& program() const { return program_; }
 
   /// For every GPU, driver, problem, tag and space.
   std::vector<cache::WinnerRecord> winners();
 
-  /// At least those whose sizes round up to the same powers of two as `sizes`. `freeze` does not hold it.
+  /// At least those whose sizes round up to the same powers of two as `sizes`. It ignores `freeze`.
   std::vector<cache::WinnerRecord> winners_near(const Sizes& sizes);
 
   /// The winner of the program's own space.
@@ -35,8 +30,9 @@ class History {
   std::vector<Config> fallbacks(const cache::WinnerRecord& winner);
 
   // Each copies into the store's own file what only a shared cache has. The kernel must be put afterwards.
-  void keep_trials(const cache::TuningKey& key);
-  bool keep_winner(const cache::TuningKey& key);  ///< With its trials and all checks. False if it was there.
+  void copy_trials_from_shared(const cache::TuningKey& key);
+  /// Copies its trials and all checks too. Returns false if there was no winner to copy.
+  bool copy_winner_from_shared(const cache::TuningKey& key);
 
   /// The checks of `config` that hold on `device`; with `anywhere`, those of other GPUs too.
   std::vector<Check> checks(const Config& config, const jit::Device& device, bool anywhere = false);
@@ -45,7 +41,7 @@ class History {
   const std::vector<std::string>& probed_configs();
   bool probed(const Config& config);
 
-  /// From now on, what it has once answered it always answers.
+  /// Reads all winners and their checks now, and from then on ignores changes to them in the caches.
   void freeze();
   [[nodiscard]] bool frozen() const { return frozen_winners_.has_value(); }
 
@@ -53,17 +49,19 @@ class History {
                                           const Check& check) const;
 
  private:
-  /// The present digest, and then the former one.
-  void for_each_digest(const std::function<void(cache::Store&, const std::string&)>& visit);
+  /// The digests under which the program may be stored: the present one, and then that of format 1.
+  [[nodiscard]] std::vector<std::string> digests() const;
 
-  template <class Record, class Read>
-  std::vector<Record> gather(const Read& read);
+  /// What `read` returns for the present digest, followed by what it returns for that of format 1.
+  template <class Read>
+  auto gather(const Read& read);
 
+  /// Gives winners of format 1 the present digests, and drops those that have been superseded.
   std::vector<cache::WinnerRecord> adopted(std::vector<cache::WinnerRecord> winners) const;
   std::vector<cache::CheckRecord> check_records(const std::string& config);
 
   const Program& program_;
-  Access access_;
+  cache::Store& store_;
   std::optional<std::vector<std::string>> probed_;
   std::optional<std::vector<cache::WinnerRecord>> frozen_winners_;
   std::map<std::string, std::vector<cache::CheckRecord>> frozen_checks_;

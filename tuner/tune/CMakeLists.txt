@@ -1,3 +1,3 @@
 autotune_folder(tune USES check results SOURCES
-  checkup.cpp conclusion.cpp finals.cpp ledger.cpp pipeline.cpp recheck.cpp survey.cpp tuner.cpp tuning.cpp
+  checkup.cpp conclusion.cpp finals.cpp run_trials.cpp pipeline.cpp recheck.cpp compile_ahead.cpp tuner.cpp tuning.cpp
   verification.cpp)

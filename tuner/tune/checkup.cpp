@@ -43,7 +43,7 @@ CheckupItem check_cache(const Environment& environment) {
   std::string trouble;
   cache::Store store({.cache = file}, [&](const std::string& warning) { trouble = warning; });
   store.keep_format();
-  const cache::Summary summary = store.summary();
+  const cache::RowCounts summary = store.count_rows();
   std::error_code ignored;
   fs::path existing = file.empty() ? file : fs::absolute(file);
   while (existing.has_relative_path() && !fs::exists(existing, ignored)) existing = existing.parent_path();
@@ -52,7 +52,7 @@ CheckupItem check_cache(const Environment& environment) {
         "'{}' cannot be written, so results will not be kept; name a file in AUTOTUNE_CACHE", file.string());
   cache::Store({.shared_caches = environment.shared_caches}, [&](const std::string& warning) {
     trouble += (trouble.empty() ? "" : "; ") + warning;
-  }).summary();
+  }).count_rows();
   if (!trouble.empty()) return {"cache", State::warning, trouble};
   return {"cache", State::ok,
           fmt::format("{}: {} binaries, {} winners, {} trials", file.string(), summary.binaries,
@@ -105,7 +105,7 @@ class Checkup {
   }
 
   void check_device(const jit::Device& device) {
-    cache::Store nowhere({}, [](const std::string&) {});
+    cache::Store nowhere({.log = environment_.log}, [](const std::string&) {});
     std::optional<Builder> builder;
     if (!attempt("nvrtc", [&] {
           const jit::Toolkit& toolkit =

@@ -99,13 +99,13 @@ void check_earlier_winners(const Run& run, Checker& checker) {
 }
 
 /// Returns the configurations that launches may now run, the winner first.
-std::vector<Config> gather_evidence(const Run& run, const Verdict& verdict, const Warn& note) {
-  Checker& checker = *verdict.checker;
-  std::vector<Config> candidates{run.space.config(*verdict.winner)};
-  if (verdict.blindness.empty()) run.ledger.log_passes();
+std::vector<Config> gather_evidence(const Run& run, const FinalsOutcome& finals, const Warn& note) {
+  Checker& checker = *finals.checker;
+  std::vector<Config> candidates{run.space.config(*finals.winner)};
+  if (finals.blindness.empty()) run.trials.add_passes_as_checks();
   if (!run.program.spec().constraints_complete) {
-    for (const Point& point : run.ledger.ranking())
-      if (point != verdict.winner) candidates.push_back(run.space.config(point));
+    for (const Point& point : run.trials.ranking())
+      if (point != finals.winner) candidates.push_back(run.space.config(point));
     Cover found = cover(checker, candidates, {.stop = run.stop});
     std::ranges::for_each(found.notes, note);
     std::erase(found.configs, candidates.front());
@@ -128,7 +128,7 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .default_config = json_text(config_json(spec, result.baseline->config)),
       .default_ms = result.baseline->time_ms,
       .reference = result.reference,
-      .compiler = run.builder.pool().key(recipe).compiler,
+      .compiler = run.builder.key(recipe).compiler,
       .trials = std::ssize(result.trials),
       .seconds = seconds_since(run.start),
       .coverage = coverage,
@@ -137,26 +137,26 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .created = std::time(nullptr),
       .size_class = run.program.class_key(run.binding.sizes()),
       .space = run.program.space(),
-      .data = run.ledger.data(),
-      .provisional = !run.options.beside_application && (result.under_load || run.ledger.has_new_accident())};
-  run.ledger.remove_superseded();
-  run.store.put_winner(*result.record);
+      .data = run.trials.data(),
+      .provisional = !run.options.beside_application && (result.under_load || run.trials.has_new_accident())};
+  run.trials.remove_superseded();
+  run.store.winners().put(*result.record);
 }
 
 }  // namespace
 
-void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, const Warn& warn,
+void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage coverage, const Warn& warn,
               TuneResult& result) {
   const Spec& spec = run.program.spec();
-  for (const auto& entry : run.ledger.trials()) result.trials.push_back(entry.second);
+  for (const auto& entry : run.trials.by_point()) result.trials.push_back(entry.second);
   std::stable_sort(result.trials.begin(), result.trials.end(),
                    [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
   result.configurations = run.space.size();
   result.compiled = run.builder.compiled();
   result.reference = run.judge.reference_name();
-  result.under_load = verdict.under_load;
-  result.throttled = !verdict.throttling.empty();
-  if (result.throttled) warn(throttled_warning(spec, verdict.throttling));
+  result.under_load = finals.under_load;
+  result.throttled = !finals.throttling.empty();
+  if (result.throttled) warn(throttled_warning(spec, finals.throttling));
   const Warn note = [&](const std::string& text) { warn(result.notes.emplace_back(text)); };
   if (const auto first = std::ranges::find_if(result.trials, &Trial::accident); first != result.trials.end())
     note(fmt::format(
@@ -167,30 +167,30 @@ void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, 
     result.unwritten = unwritten_share(run.judge.reference_outputs());
     std::ranges::for_each(doubts_about(run.judge.reference_outputs()), note);
   }
-  if (!verdict.winner) {
+  if (!finals.winner) {
     // Where a reference kernel or expected data has the same inputs, those cannot be what is wrong.
-    if (run.judge.reference() && !run.judge.self_reference()) run.ledger.log_failures();
+    if (run.judge.reference() && !run.judge.self_reference()) run.trials.add_failures_as_checks();
     result.failure = explain_failure(spec, result.trials, run.binding.device(), run.builder.pool().toolkit());
     if (const Dissent dissent(run, result); dissent.is_majority()) result.failure += dissent.advice("\n");
     return;
   }
   if (result.failure = doubt_of_reference(run, result, note); !result.failure.empty())
-    return run.ledger.forget();
+    return run.trials.forget();
 
-  result.best = run.ledger.trials().at(*verdict.winner);
-  result.checked = verdict.blindness.empty() || verdict.checker->blindness().empty();
+  result.best = run.trials.by_point().at(*finals.winner);
+  result.checked = finals.blindness.empty() || finals.checker->blindness().empty();
   if (!result.checked)
     return note(fmt::format(
         "{}: nothing was checked, so no winner is stored and launches keep to the default: {}, and other "
         "data did not help. Give the inputs fills, or the scalars values, under which the kernel has work to "
         "do",
-        spec.name, verdict.blindness));
-  if (!verdict.blindness.empty())  // No warning, since the user has nothing to do about it.
-    result.notes.push_back("the finalists were checked on other data, since " + verdict.blindness);
-  for (const Config& config : gather_evidence(run, verdict, note)) {
+        spec.name, finals.blindness));
+  if (!finals.blindness.empty())  // No warning, since the user has nothing to do about it.
+    result.notes.push_back("the finalists were checked on other data, since " + finals.blindness);
+  for (const Config& config : gather_evidence(run, finals, note)) {
     result.guards.push_back(
-        report_guard(run.binding, config, run.logbook.guard(config), verdict.checker->own_case()));
-    run.store.favour(run.program.recipe(run.binding, config).digest());
+        report_guard(run.binding, config, run.logbook.guard(config), finals.checker->own_case()));
+    run.store.binaries().favour(run.program.recipe(run.binding, config).digest());
   }
   store_winner(run, coverage, result);
 }

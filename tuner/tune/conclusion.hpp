@@ -6,7 +6,7 @@ namespace autotune::tuner {
 
 /// Completes `result`, which must have its baseline. Unless the reference is in doubt or gave no evidence, it
 /// probes the winner and its fallbacks, and stores them.
-void conclude(const Run& run, const Verdict& verdict, cache::Coverage coverage, const Warn& warn,
+void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage coverage, const Warn& warn,
               TuneResult& result);
 
 /// A stored winner has no `reasons`.

@@ -16,13 +16,13 @@ struct Finalist {
 };
 
 Finalist make_finalist(const Run& run, const Point& point) {
-  const Trial& trial = run.ledger.trials().at(point);
+  const Trial& trial = run.trials.by_point().at(point);
   return {point, {trial.config, run.builder.build_now(run.program.recipe(run.binding, trial.config))}, trial};
 }
 
 std::vector<Finalist> pick_finalists(const Run& run) {
-  const std::vector<Point> ranking = run.ledger.ranking();
-  const auto time_of = [&](const Point& point) { return *run.ledger.trials().at(point).time_ms; };
+  const std::vector<Point> ranking = run.trials.ranking();
+  const auto time_of = [&](const Point& point) { return *run.trials.by_point().at(point).time_ms; };
   std::vector<Finalist> finalists;
   for (std::size_t rank = 0;
        rank < ranking.size() && is_finalist(rank, time_of(ranking[rank]), time_of(ranking[0])); ++rank)
@@ -32,17 +32,17 @@ std::vector<Finalist> pick_finalists(const Run& run) {
 
 std::shared_ptr<Checker> make_checker(const Run& run) {
   std::vector<Config> stand_ins;
-  const std::vector<Point> ranking = run.ledger.ranking();
-  if (!run.ledger.trials().at(run.space.default_point()).ok()) {
+  const std::vector<Point> ranking = run.trials.ranking();
+  if (!run.trials.by_point().at(run.space.default_point()).ok()) {
     const Config& first = run.judge.reference().value().config;
-    if (const auto point = run.space.find(first); point && run.ledger.trials().at(*point).ok())
+    if (const auto point = run.space.find(first); point && run.trials.by_point().at(*point).ok())
       stand_ins.push_back(first);
     for (auto point = ranking.rbegin(); point != ranking.rend() && stand_ins.size() < 2; ++point)
       if (Config config = run.space.config(*point); config != first) stand_ins.push_back(std::move(config));
   }
   return std::make_shared<Checker>(
       Checker::Tools{run.program, run.judge.gpu(), run.builder, run.logbook, run.options.launch_timeout},
-      Subject{run.binding.sizes(), run.judge.stage().workload, run.ledger.data()}, std::move(stand_ins));
+      Subject{run.binding.sizes(), run.judge.stage().workload, run.trials.data()}, std::move(stand_ins));
 }
 
 void check_own(Checker& checker, Trial& trial) {
@@ -119,52 +119,53 @@ void race_until_steady(const Run& run, std::vector<Finalist>& finalists) {
 }
 
 /// The race, in one turn on the GPU, between two looks at what else could explain its times.
-Verdict watched_race(const Run& run, std::vector<Finalist>& finalists) {
+FinalsOutcome watched_race(const Run& run, std::vector<Finalist>& finalists) {
   Gpu& gpu = run.judge.gpu();
   const Turns::Turn turn = gpu.take_turn();
   run.judge.resume();
-  Verdict verdict;
+  FinalsOutcome finals;
   const auto look = [&] {
     run.judge.watch_load();
-    for (std::string& reason : gpu.throttling()) verdict.throttling.insert(std::move(reason));
+    for (std::string& reason : gpu.throttling()) finals.throttling.insert(std::move(reason));
   };
   look();
   race(run, finalists);
   look();
-  verdict.under_load = run.judge.under_load();
-  if (verdict.under_load && run.options.beside_application) race_until_steady(run, finalists);
-  return verdict;
+  finals.under_load = run.judge.under_load();
+  if (finals.under_load && run.options.beside_application) race_until_steady(run, finalists);
+  return finals;
 }
 
 }  // namespace
 
-Verdict hold_finals(const Run& run) {
-  if (run.ledger.ranking().empty()) return {};
+FinalsOutcome hold_finals(const Run& run) {
+  if (run.trials.ranking().empty()) return {};
   const std::shared_ptr<Checker> checker = make_checker(run);
   const std::string blindness = blindness_of(run.judge.reference_outputs(), run.judge.stage().workload);
   // If every finalist fails, the next fastest get their turn.
   for (std::vector<Finalist> finalists; !(finalists = pick_finalists(run)).empty();) {
     run.options.progress(
-        {run.ledger.trials().size(), run.ledger.trials().size(), best_time(finalists), true});
+        {run.trials.by_point().size(), run.trials.by_point().size(), best_time(finalists), true});
     screen(*checker, !blindness.empty(), finalists);
     const Point baseline = run.space.default_point();
     const auto is_baseline = [&](const Finalist& finalist) { return finalist.point == baseline; };
     const bool has_runner = best_time(finalists).has_value();
-    if (has_runner && run.ledger.trials().at(baseline).ok() && std::ranges::none_of(finalists, is_baseline)) {
+    if (has_runner && run.trials.by_point().at(baseline).ok() &&
+        std::ranges::none_of(finalists, is_baseline)) {
       finalists.push_back(make_finalist(run, baseline));
       finalists.back().racing = false;
     }
 
-    Verdict verdict = has_runner ? watched_race(run, finalists) : Verdict();
-    while (Finalist* first = verdict.winner ? nullptr : leader(finalists)) {
+    FinalsOutcome finals = has_runner ? watched_race(run, finalists) : FinalsOutcome();
+    while (Finalist* first = finals.winner ? nullptr : leader(finalists)) {
       if (!run.program.spec().constraints_complete || checker->subject().real())
         check_own(*checker, first->trial);
-      if (first->trial.ok()) verdict.winner = first->point;
+      if (first->trial.ok()) finals.winner = first->point;
     }
-    for (const Finalist& finalist : finalists) run.ledger.record(finalist.point, finalist.trial);
-    verdict.checker = checker;
-    verdict.blindness = blindness;
-    if (verdict.winner) return verdict;
+    for (const Finalist& finalist : finalists) run.trials.record(finalist.point, finalist.trial);
+    finals.checker = checker;
+    finals.blindness = blindness;
+    if (finals.winner) return finals;
   }
   return {};
 }

@@ -42,7 +42,7 @@ class Pipeline {
     gpu_thread_.request_stop();
     gpu_thread_.join();
     run_.builder.abandon();
-    if (run_.ledger.trials().size() == run_.space.size()) return cache::Coverage::whole;
+    if (run_.trials.by_point().size() == run_.space.size()) return cache::Coverage::whole;
     return exhausted && (out_ == 0 || strategy_.converged()) ? cache::Coverage::converged
                                                              : cache::Coverage::budget;
   }
@@ -56,20 +56,20 @@ class Pipeline {
   /// The opener goes to the GPU before all others, since it may be the reference: the default configuration,
   /// or the best of an earlier run in which the default failed.
   void start_opener() {
-    const auto& earlier = run_.ledger.trials();
+    const auto& earlier = run_.trials.by_point();
     for (const auto& [point, trial] : earlier) {
       strategy_.claim(point);
       strategy_.tell(point, observe(trial));
     }
     opener_ = run_.space.default_point();
     if (const auto known = earlier.find(*opener_); known != earlier.end() && !known->second.ok())
-      if (const std::vector<Point> ranking = run_.ledger.ranking(); !ranking.empty())
+      if (const std::vector<Point> ranking = run_.trials.ranking(); !ranking.empty())
         opener_ = ranking.front();
     started_ = run_.options.warming ? 0 : earlier.size() - earlier.count(*opener_);
     strategy_.claim(*opener_);
     const Config config = run_.space.config(*opener_);
     start(*opener_);
-    for (const Point& point : run_.ledger.unjudged()) {
+    for (const Point& point : run_.trials.unjudged()) {
       if (point == opener_) continue;
       strategy_.claim(point);
       start(point);
@@ -139,7 +139,7 @@ class Pipeline {
       on_gpu([this, entry = std::move(waiting_.front())] {
         run_.builder.loop().post([this, point = entry.point, trial = run_.judge.screen(entry.candidate)] {
           --on_gpu_;
-          run_.store.release();
+          run_.transaction.commit();
           finish(point, trial);
         });
       });
@@ -164,11 +164,11 @@ class Pipeline {
     --out_;
     strategy_.tell(point, observe(trial));
     if (trial.ok()) best_ms_ = std::min(*trial.time_ms, best_ms_.value_or(HUGE_VAL));
-    run_.ledger.record(point, std::move(trial));
+    run_.trials.record(point, std::move(trial));
     std::optional<std::size_t> total = run_.space.size();
     if (const auto& most = run_.options.budget.trials; most && !run_.options.warming)
       total = std::min(*most, total.value_or(SIZE_MAX));
-    run_.options.progress({run_.ledger.trials().size(), total, best_ms_});
+    run_.options.progress({run_.trials.by_point().size(), total, best_ms_});
     if (point != opener_) return;
     opener_.reset();
     feed_gpu();

@@ -9,11 +9,11 @@
 namespace autotune::tuner {
 
 /// The trials of one run, by point. Each is stored as it ends, so that an interrupted run can resume.
-class Ledger {
+class RunTrials {
  public:
   /// `own` is the case, and `data` the name of the data, on which the trials run.
-  Ledger(cache::Store& store, Logbook& logbook, cache::TuningKey key, Case own, std::string data,
-         Clock::time_point start)
+  RunTrials(cache::Store& store, Logbook& logbook, cache::TuningKey key, Case own, std::string data,
+            Clock::time_point start)
       : store_(store),
         logbook_(logbook),
         key_(std::move(key)),
@@ -25,7 +25,7 @@ class Ledger {
   /// stored trials of `space` stay until this run has something in their place.
   void open(const Space& space, bool resume);
 
-  /// Removes those that are left, for a run that has its winner.
+  /// Removes the stored trials that `open` did not take over and this run has not replaced.
   void remove_superseded();
 
   /// Whether an accident has kept a point from being judged, and had not in the run before.
@@ -39,16 +39,16 @@ class Ledger {
 
   /// Makes checks of the trials that failed by their own doing. That happens by itself once one trial is
   /// right, since until then the fault is as likely in the data.
-  void log_failures();
+  void add_failures_as_checks();
 
   /// Makes checks of the trials that were right.
-  void log_passes();
+  void add_passes_as_checks();
 
   [[nodiscard]] const std::string& data() const { return data_; }
 
   void record(const Point& point, Trial trial);
 
-  [[nodiscard]] const std::map<Point, Trial>& trials() const { return trials_; }
+  [[nodiscard]] const std::map<Point, Trial>& by_point() const { return trials_; }
 
   /// The points that were right, the fastest first.
   [[nodiscard]] std::vector<Point> ranking() const;
@@ -63,7 +63,7 @@ class Ledger {
   std::string data_;
   std::set<std::string> superseded_;
   std::vector<Point> unjudged_;
-  std::vector<Trial> unlogged_failures_;
+  std::vector<Trial> unreported_failures_;
   bool has_right_trial_ = false;
   Clock::time_point start_;
   std::map<Point, Trial> trials_;
@@ -78,18 +78,20 @@ struct Run {
   Clock::time_point start;
   std::stop_token stop;
   cache::Store& store;
+  cache::Transaction& transaction;  ///< Holds the writes back until the input is known to be good.
   Logbook& logbook;
-  Ledger& ledger;
+  RunTrials& trials;
   Builder& builder;
   Judge& judge;
 };
 
 /// The search: strategy, limits, compile pool, limits again, GPU. The calling thread leads, the pool's
-/// threads compile and one more thread drives the GPU, so that the three overlap. Releases the store's held
-/// writes once the arguments are known to match the kernel.
+/// threads compile and one more thread drives the GPU, so that the three overlap. Commits the transaction
+/// once the arguments are known to match the kernel.
 cache::Coverage search(const Run& run, Strategy& strategy, Workload workload);
 
-struct Verdict {
+/// What came of timing the fastest trials again.
+struct FinalsOutcome {
   std::optional<Point> winner;
   bool under_load = false;
   std::set<std::string> throttling;  ///< What held the GPU's clocks down.
@@ -99,6 +101,6 @@ struct Verdict {
 
 /// Checks the fastest trials at the spec's other sizes, times them again, interleaved, and checks the winner
 /// once more at the edge of its memory.
-Verdict hold_finals(const Run& run);
+FinalsOutcome hold_finals(const Run& run);
 
 }  // namespace autotune::tuner

@@ -65,21 +65,21 @@ std::vector<Point> earlier_finalists(History& history, const Binding& binding, c
   return searching ? std::vector<Point>() : finalists;
 }
 
-Verdict recheck(const Run& run, const std::vector<Point>& finalists, Workload workload) {
+FinalsOutcome recheck(const Run& run, const std::vector<Point>& finalists, Workload workload) {
   Shortlist shortlist(finalists);
   search(run, shortlist, std::move(workload));
-  run.store.release();
-  Verdict verdict = hold_finals(run);
+  run.transaction.commit();
+  FinalsOutcome finals = hold_finals(run);
 
   std::vector<double> times;
   for (const Point& point : finalists) {
-    const auto trial = run.ledger.trials().find(point);
-    if (trial == run.ledger.trials().end() || !trial->second.ok()) return {};
+    const auto trial = run.trials.by_point().find(point);
+    if (trial == run.trials.by_point().end() || !trial->second.ok()) return {};
     times.push_back(*trial->second.time_ms);
   }
   // The default configuration runs too, and may have overtaken them all.
-  const bool among = std::find(finalists.begin(), finalists.end(), verdict.winner) != finalists.end();
-  return among && keeps_order(times) ? verdict : Verdict();
+  const bool among = std::find(finalists.begin(), finalists.end(), finals.winner) != finalists.end();
+  return among && keeps_order(times) ? finals : FinalsOutcome();
 }
 
 }  // namespace autotune::tuner

@@ -12,6 +12,6 @@ std::vector<Point> earlier_finalists(History& history, const Binding& binding, c
                                      const TuneOptions& options);
 
 /// Checks and times `finalists`. There is no winner if one of them fails, or their order has changed.
-Verdict recheck(const Run& run, const std::vector<Point>& finalists, Workload workload);
+FinalsOutcome recheck(const Run& run, const std::vector<Point>& finalists, Workload workload);
 
 }  // namespace autotune::tuner

@@ -89,18 +89,18 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
     missed = needed();
   }
   // Under its new digest, a winner of format 1 outlives a comment too.
-  if (!missed) store_.adopt_kernel(program.record());
-  cache::Claim claim = missed ? store_.claim(program.tuning_key(binding)) : cache::Claim();
+  if (!missed) store_.kernels().adopt_former_rows(program.record());
+  cache::Claim claim = missed ? store_.winners().claim(program.tuning_key(binding)) : cache::Claim();
   const auto before_turn = Clock::now();
   claim.take(stop_);
   start += Clock::now() - before_turn;  // Waiting for another process spends no budget.
   if (missed && needed()) {
     // Bad input must leave the cache as it was, and some of it shows only once a variant has run.
-    store_.hold();
+    cache::Transaction transaction(store_);
     try {
-      measure(program, make_subject(binding, std::move(workload), data), options, start, result);
+      measure(program, make_subject(binding, std::move(workload), data), options, start, transaction, result);
     } catch (const Error& error) {
-      error.kind() == Error::Kind::cancelled ? store_.release() : store_.discard();
+      if (error.kind() == Error::Kind::cancelled) transaction.commit();
       throw_naming(program.spec(), error);
     }
   }
@@ -172,7 +172,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
 }
 
 void Tuner::measure(const Program& program, Subject subject, const TuneOptions& options,
-                    Clock::time_point start, TuneResult& result) {
+                    Clock::time_point start, cache::Transaction& transaction, TuneResult& result) {
   const Spec& spec = program.spec();
   require_output(spec);
   warn_of_mps();
@@ -183,16 +183,16 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   const cache::TuningKey key = program.tuning_key(binding);
   Logbook logbook(program, device(), store_);
   History& history = logbook.history();
-  Ledger ledger(store_, logbook, key, own, subject.data, start);
+  RunTrials trials(store_, logbook, key, own, subject.data, start);
   const auto earlier = history.winner(key);
   const std::vector<Point> finalists = earlier_finalists(history, binding, space, options);
-  history.keep_trials(key);
-  store_.put_kernel(program.record());
-  ledger.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
+  history.copy_trials_from_shared(key);
+  store_.kernels().put(program.record());
+  trials.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
   result = {};
   result.device = device();
   result.sizes = subject.sizes;
-  result.resumed = ledger.trials().size();
+  result.resumed = trials.by_point().size();
 
   std::vector<Prior> priors;
   if (options.strategy == StrategyKind::automatic) {
@@ -204,28 +204,29 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   Builder builder(store_, environment_, device(), options.compile, stop_);
   std::optional<Judge> judge(std::in_place, gpu_, binding, options.launch_timeout);
   const auto run = [&] {
-    return Run{program, binding, space, options, start, stop_, store_, logbook, ledger, builder, *judge};
+    return Run{program, binding,     space,   options, start,   stop_,
+               store_,  transaction, logbook, trials,  builder, *judge};
   };
   try {
     auto coverage = cache::Coverage::converged;
-    Verdict verdict = finalists.empty() ? Verdict() : recheck(run(), finalists, subject.workload);
-    result.confirmed = verdict.winner.has_value();
+    FinalsOutcome finals = finalists.empty() ? FinalsOutcome() : recheck(run(), finalists, subject.workload);
+    result.confirmed = finals.winner.has_value();
     if (!result.confirmed) {
       judge.emplace(gpu_, binding, options.launch_timeout);  // Without the recheck's reference.
       const auto strategy =
           make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
                                 options.budget.limited() && !options.warming, std::move(priors)});
       coverage = search(run(), *strategy, std::move(subject.workload));
-      store_.release();
+      transaction.commit();
       store_.flush();
-      verdict = hold_finals(run());
+      finals = hold_finals(run());
     }
-    result.baseline = ledger.trials().at(baseline);
-    conclude(run(), verdict, coverage, warn_, result);
+    result.baseline = trials.by_point().at(baseline);
+    conclude(run(), finals, coverage, warn_, result);
   } catch (const UnsteadyReference& error) {
     builder.abandon();
-    store_.release();
-    ledger.forget();
+    transaction.commit();
+    trials.forget();
     result.failure = error.what();
   }
 }

@@ -46,10 +46,11 @@ class Tuner {
 
  private:
   void warn_of_mps();
+  /// Fills in `result` from the cache, and returns true, if that has a winner that is good enough.
   bool recall(const Program& program, const Binding& binding, const std::string& data,
               const TuneOptions& options, TuneResult& result);
   void measure(const Program& program, Subject subject, const TuneOptions& options, Clock::time_point start,
-               TuneResult& result);
+               cache::Transaction& transaction, TuneResult& result);
 
   Environment environment_;
   Warn warn_;

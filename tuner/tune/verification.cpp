@@ -33,7 +33,7 @@ bool lacks_its_data(const Spec& spec, const Selector::Source& source, const Veri
 void promote(cache::Store& store, const Spec& spec, cache::WinnerRecord winner, const Trial& trial) {
   winner.config = json_text(config_json(spec, trial.config));
   winner.time_ms = *trial.time_ms;
-  store.put_winner(winner);
+  store.winners().put(winner);
 }
 
 /// Marks the trials that are wrong at their own problem or everywhere, and replaces a winner among them.
@@ -46,7 +46,7 @@ void amend_tuning(cache::Store& store, const Spec& spec, const Selector::Source&
         !(at_own_problem || failure.by_sanitizer() || failure.method == Method::listed))
       continue;
     failure.blame(*trial);
-    store.put_trial(source.winner.key, to_record(spec, *trial));
+    store.trials().put(source.winner.key, to_record(spec, *trial));
     winner_failed = winner_failed || parse_config(spec, source.winner.config) == config;
   }
   const auto next =
@@ -124,8 +124,8 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   else if (std::ranges::count(candidates, plain) == 0)
     candidates.push_back(plain);
 
-  if (source) logbook.history().keep_trials(source->winner.key);
-  store_.put_kernel(program.record());
+  if (source) logbook.history().copy_trials_from_shared(source->winner.key);
+  store_.kernels().put(program.record());
   Builder builder(store_, environment_, device(), options.compile, stop_);
   Checker checker({program, gpu_, builder, logbook, options.launch_timeout}, std::move(subject),
                   std::move(stand_ins));
@@ -140,7 +140,8 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
     findings.guards.push_back(report_guard(binding, config, logbook.guard(config), checker.own_case()));
   };
   std::ranges::for_each(found.configs, report);
-  for (const Config& config : found.configs) store_.favour(program.recipe(binding, config).digest());
+  for (const Config& config : found.configs)
+    store_.binaries().favour(program.recipe(binding, config).digest());
   for (const auto& rejected : found.rejected) report(rejected.first);
   return findings;
 }

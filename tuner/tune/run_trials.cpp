@@ -5,7 +5,7 @@
 
 namespace autotune::tuner {
 
-void Ledger::open(const Space& space, bool resume) {
+void RunTrials::open(const Space& space, bool resume) {
   for (Trial& trial : logbook_.history().trials(key_)) {
     const auto point = space.find(trial.config);
     if (!point) continue;  // It belongs to another space.
@@ -25,48 +25,48 @@ void Ledger::open(const Space& space, bool resume) {
   trials_.clear();
 }
 
-bool Ledger::has_new_accident() const {
+bool RunTrials::has_new_accident() const {
   return std::ranges::any_of(trials_, [&](const auto& entry) {
     return entry.second.accident && std::ranges::count(unjudged_, entry.first) == 0;
   });
 }
 
-void Ledger::remove_superseded() {
-  store_.remove_trials(key_, {superseded_.begin(), superseded_.end()});
+void RunTrials::remove_superseded() {
+  store_.trials().remove(key_, {superseded_.begin(), superseded_.end()});
   superseded_.clear();
 }
 
-void Ledger::forget() {
+void RunTrials::forget() {
   std::vector<std::string> configs;
   configs.reserve(trials_.size());
   for (const auto& entry : trials_) configs.push_back(json_text(config_json(spec(), entry.second.config)));
-  if (!configs.empty()) store_.remove_trials(key_, std::move(configs));
+  if (!configs.empty()) store_.trials().remove(key_, std::move(configs));
 }
 
-void Ledger::record(const Point& point, Trial trial) {
+void RunTrials::record(const Point& point, Trial trial) {
   const auto earlier = trials_.find(point);
   trial.at_seconds = earlier != trials_.end() ? earlier->second.at_seconds : seconds_since(start_);
   trial.data = data_;
   const cache::TrialRecord stored = to_record(spec(), trial);
-  if (superseded_.erase(stored.config) > 0) store_.remove_trials(key_, {stored.config});
-  store_.put_trial(key_, stored);
-  if (trial.convicted) unlogged_failures_.push_back(trial);
+  if (superseded_.erase(stored.config) > 0) store_.trials().remove(key_, {stored.config});
+  store_.trials().put(key_, stored);
+  if (trial.convicted) unreported_failures_.push_back(trial);
   has_right_trial_ |= trial.ok();
-  if (has_right_trial_) log_failures();
+  if (has_right_trial_) add_failures_as_checks();
   trials_.insert_or_assign(point, std::move(trial));
 }
 
-void Ledger::log_failures() {
-  for (const Trial& trial : std::exchange(unlogged_failures_, {}))
+void RunTrials::add_failures_as_checks() {
+  for (const Trial& trial : std::exchange(unreported_failures_, {}))
     logbook_.add(trial.config, {own_, Method::search, data_, trial.status, trial.reason});
 }
 
-void Ledger::log_passes() {
+void RunTrials::add_passes_as_checks() {
   for (const auto& entry : trials_)
     if (entry.second.ok()) logbook_.add(entry.second.config, {own_, Method::search, data_, Status::ok});
 }
 
-std::vector<Point> Ledger::ranking() const {
+std::vector<Point> RunTrials::ranking() const {
   std::vector<std::pair<double, Point>> timed;
   for (const auto& [point, trial] : trials_)
     if (trial.ok()) timed.emplace_back(*trial.time_ms, point);

@@ -7,14 +7,14 @@
 namespace autotune::tuner {
 
 /// Which configurations to compile: all, or else the default with `settings` changed.
-struct Selection {
+struct ConfigsToCompile {
   bool all = false;
   Settings settings;
   std::vector<Config> further;  ///< These too, as far as they lie in the space.
 };
 
 /// What compiling says about configurations on one architecture.
-struct Survey {
+struct CompileReport {
   jit::Device device;
   jit::Toolkit toolkit;
   std::vector<Trial> variants;  ///< In the order of the space. `ok` means that it fits; none has a time.
@@ -23,9 +23,10 @@ struct Survey {
 };
 
 /// Compiles into `store`, and applies the limits. It needs no GPU.
-std::vector<Survey> survey(const Program& program, const Sizes& sizes,
-                           const std::vector<jit::Device>& devices, const Selection& selection,
-                           cache::Store& store, const Environment& environment, const TuneOptions& options,
-                           const Warn& warn, const std::stop_token& stop);
+std::vector<CompileReport> compile_ahead(const Program& program, const Sizes& sizes,
+                                         const std::vector<jit::Device>& devices,
+                                         const ConfigsToCompile& wanted, cache::Store& store,
+                                         const Environment& environment, const TuneOptions& options,
+                                         const Warn& warn, const std::stop_token& stop);
 
 }  // namespace autotune::tuner

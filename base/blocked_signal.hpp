@@ -5,17 +5,18 @@
 
 namespace autotune {
 
-/// While this lives, a write of this thread past `ulimit -f` fails with EFBIG, and does not kill the process.
-class NoFileSizeSignal {
+/// Blocks and discards a signal that a failed write raises, so that the write returns an error and does not
+/// kill the process. SIGXFSZ is for a write past `ulimit -f`, and SIGPIPE for a pipe that nobody reads.
+class BlockedSignal {
  public:
-  NoFileSizeSignal() {
+  explicit BlockedSignal(int number) : number_(number) {
     sigemptyset(&signal_);
-    sigaddset(&signal_, SIGXFSZ);
+    sigaddset(&signal_, number_);
     pthread_sigmask(SIG_BLOCK, &signal_, &earlier_);
   }
-  NoFileSizeSignal(const NoFileSizeSignal&) = delete;
-  NoFileSizeSignal& operator=(const NoFileSizeSignal&) = delete;
-  ~NoFileSizeSignal() {
+  BlockedSignal(const BlockedSignal&) = delete;
+  BlockedSignal& operator=(const BlockedSignal&) = delete;
+  ~BlockedSignal() {
     if (sigismember(&earlier_, SIGXFSZ) != 0) return;
     const int error = errno;
     const timespec no_wait{};
@@ -25,6 +26,7 @@ class NoFileSizeSignal {
   }
 
  private:
+  int number_;
   sigset_t signal_{};
   sigset_t earlier_{};
 };

@@ -1,0 +1,84 @@
+#include "jit/compile/service.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "jit/cuda/target.hpp"
+
+namespace autotune::jit {
+namespace {
+
+/// How the log names a binary, such as "axpy (BLOCK 128, VEC 4) for sm_90".
+std::string binary_text(const Recipe& recipe, std::string_view target) {
+  std::vector<std::string> macros = split(recipe.prelude, "\n");
+  for (std::string& line : macros)
+    if (line.starts_with("#define ")) line.erase(0, line.find(' ') + 1);
+  return fmt::format("{} ({}) for {}", recipe.kernel, fmt::join(macros, ", "), target);
+}
+
+std::string outcome_text(const Binary& binary) {
+  return binary.ok() ? fmt::format("{} registers, {} bytes of static shared memory",
+                                   binary.resources.registers, binary.resources.shared_bytes)
+                     : "failed: " + shortened(binary.log, 400);
+}
+
+/// Machine code loads if it is for this very GPU, from a compiler of no later major version than the driver.
+/// PTX loads if it is for an older GPU, from a compiler no newer than the driver.
+bool loads_on(const cache::BinaryKey& key, const Recipe& recipe, const Device& device) {
+  const int version = CompilerId::decode(key.compiler).version;
+  if (key.target == machine_target(device, recipe.target_request))
+    return version / 1000 <= device.driver_cuda / 1000;
+  return is_ptx(key.target) && version <= device.driver_cuda &&
+         to_number<int>(key.target.substr(8)) < device.cc;
+}
+
+}  // namespace
+
+cache::BinaryKey binary_key(const Recipe& recipe, const Toolkit& toolkit, const Device& device) {
+  return recipe.key(toolkit, choose_target(toolkit, device, recipe.target_request));
+}
+
+KeyedBinary CompileService::build(const Recipe& recipe, const CompileBackend& backend,
+                                  const std::stop_token& stop) const {
+  const cache::BinaryKey key = binary_key(recipe, backend.toolkit(), device_);
+  const std::string name = binary_text(recipe, key.target);
+  if (auto stored = from_record(store_.binaries().get(key, {"the binary of " + name})))
+    return {key, std::move(*stored)};
+
+  cache::Claim claim = store_.binaries().claim(key);
+  if (!claim.try_take()) store_.log()("waiting for another thread or process that is compiling {}", name);
+  claim.take(stop, [&] { store_.flush(); });
+  if (auto stored = find(recipe, key)) return {key, std::move(*stored)};  // The last holder has compiled it.
+
+  Binary binary = backend.compile(recipe, key.target);
+  store_.log()("compiled {} with {} in {:.0f} ms: {}", name, key.compiler, binary.compile_ms,
+               outcome_text(binary));
+
+  if (binary.repeatable())
+    save_ ? save_(key, to_record(binary), std::move(claim))
+          : store_.binaries().put(key, to_record(binary), std::move(claim));
+  return {key, std::move(binary), true};
+}
+
+std::optional<Binary> CompileService::find(const Recipe& recipe, const cache::BinaryKey& key) const {
+  return from_record(store_.binaries().get(
+      key, {.subject = "the binary of " + binary_text(recipe, key.target), .log_miss = false}));
+}
+
+std::optional<KeyedBinary> CompileService::find_runnable(const Recipe& recipe,
+                                                         const std::string& preferred) const {
+  std::vector<cache::BinaryKey> keys = store_.binaries().keys(recipe.digest());
+  // PTX in a shared cache was made for some other GPU, unless the winner was timed with it.
+  std::erase_if(keys, [&](const cache::BinaryKey& key) {
+    return !loads_on(key, recipe, device_) || (is_ptx(key.target) && key.compiler != preferred);
+  });
+  std::ranges::sort(keys, std::greater(), [&](const cache::BinaryKey& key) {
+    return std::tuple(key.compiler == preferred, !is_ptx(key.target),
+                      CompilerId::decode(key.compiler).version, key.compiler);
+  });
+  for (const cache::BinaryKey& key : keys)
+    if (auto binary = find(recipe, key); binary && binary->ok()) return KeyedBinary{key, std::move(*binary)};
+  return std::nullopt;
+}
+
+}  // namespace autotune::jit

@@ -1,0 +1,101 @@
+#include "tuner/tune/compile_ahead.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "jit/cuda/target.hpp"
+#include "tuner/measure/builder.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+std::vector<Config> configs_to_compile(const Binding& binding, const ConfigsToCompile& wanted) {
+  const Spec& spec = binding.spec();
+  const Space space(binding);
+  Config config = space.config(space.default_point());
+  if (!wanted.all) {
+    std::vector<Config> configs{choose_config(binding, std::move(config), wanted.settings)};
+    for (const Config& other : wanted.further)
+      if (space.find(other) && std::find(configs.begin(), configs.end(), other) == configs.end())
+        configs.push_back(other);
+    return configs;
+  }
+  constexpr std::uint64_t kMaxVariants = 200'000;
+  if (!space.size() || *space.size() > kMaxVariants)
+    fail_input("{}: the space has more than {} configurations, too many to compile them all", spec.origin,
+               kMaxVariants);
+  std::vector<Config> configs;
+  for (std::uint64_t i = 0; i < *space.size(); ++i) configs.push_back(space.config(space.at(i)));
+  return configs;
+}
+
+CompileReport compile_for_device(const Program& program, const Binding& binding,
+                                 const std::vector<Config>& configs, cache::Transaction& transaction,
+                                 Builder& builder, const TuneOptions& options, const std::stop_token& stop) {
+  const Spec& spec = program.spec();
+  CompileReport report{binding.device(), builder.pool().toolkit()};
+  std::size_t out = 0;
+  const auto wait_until = [&](std::size_t most) {
+    while (out > most) {
+      builder.loop().run_one(stop);
+      options.progress({report.variants.size() - out, configs.size()});
+    }
+  };
+  const auto apply_limits = [&](Trial& trial, const jit::Resources& resources) {
+    const Binding::Fit fit = binding.fit(spec.step.launch, trial.config, resources);
+    trial.occupancy = fit.occupancy;
+    if (fit.violation) trial.fail(Status::over_limit, *fit.violation);
+  };
+  report.variants.reserve(configs.size());  // The callbacks hold references.
+  for (const Config& config : configs) {
+    Trial& trial = report.variants.emplace_back(Trial{{}, config});
+    apply_limits(trial, {});
+    if (!trial.ok()) continue;
+    ++out;
+    builder.build(program.recipe(binding, config), [&](const SharedBinary& binary) {
+      --out;
+      trial.note(*binary);
+      if (!binary->ok()) return;
+      check_signature(spec, spec.step, *binary);
+      transaction.commit();
+      apply_limits(trial, binary->resources);
+    });
+    wait_until(2 * builder.pool().jobs());
+  }
+  wait_until(0);
+  report.compiled = builder.compiled();
+  report.cached = builder.cached();
+  return report;
+}
+
+}  // namespace
+
+std::vector<CompileReport> compile_ahead(const Program& program, const Sizes& sizes,
+                                         const std::vector<jit::Device>& devices,
+                                         const ConfigsToCompile& wanted, cache::Store& store,
+                                         const Environment& environment, const TuneOptions& options,
+                                         const Warn& warn, const std::stop_token& stop) {
+  const Spec& spec = program.spec();
+  std::vector<CompileReport> reports;
+  // Nothing is stored until a binary has shown that the spec's arguments match the kernel.
+  cache::Transaction transaction(store);
+  for (const jit::Device& device : devices) {
+    const Binding binding(spec, device, sizes);
+    if (!device.suffix.empty() && device.suffix != jit::target_suffix(spec.target, device.cc))
+      warn(fmt::format(
+          R"({0}: tuning and launches will not use binaries for {1} until the spec has target = "{1}")",
+          spec.origin, device.name));
+    const std::vector<Config> configs = configs_to_compile(binding, wanted);
+    Builder builder(store, environment, device, options.compile, stop);
+    try {
+      reports.push_back(compile_for_device(program, binding, configs, transaction, builder, options, stop));
+    } catch (const Error& error) {
+      throw_naming(spec, error);
+    }
+  }
+
+  transaction.commit();
+  return reports;
+}
+
+}  // namespace autotune::tuner
