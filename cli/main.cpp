@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "cache/file.hpp"
 #include "cli/commands/cache.hpp"
 #include "cli/commands/command.hpp"
 #include "cli/completion.hpp"
@@ -102,6 +103,10 @@ int run_command(const Command& command, const std::vector<std::string>& argument
   }
   if (const std::vector<std::string> shared = call.texts("shared-cache"); !shared.empty())
     call.environment.shared_caches.assign(shared.begin(), shared.end());
+  if (call.has("verbose")) call.environment.log.add_standard_error();
+  cache::open_log(call.environment, call.warn());
+  call.environment.log("running autotune {} {} {}", AUTOTUNE_VERSION, command.name,
+                       fmt::join(arguments, " "));
   return command.run(call);
 }
 
@@ -144,7 +149,7 @@ int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
                     : terminal.line("autotune " AUTOTUNE_VERSION);
     return 0;
   }
-  if (arguments.size() > 1 && (arguments[0] == "--json" || arguments[0] == "help"))
+  if (arguments.size() > 1 && is_any_of(arguments[0], {"--json", "--verbose", "help"}))
     std::swap(arguments[0], arguments[1]);
   if (arguments.size() > 1 && arguments[1] == "help") arguments[1] = "--help";
   if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h" || arguments[0] == "help") {

@@ -63,6 +63,7 @@ Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occa
   if (Variant* added = end.load()) return added;
   const tuner::Case at = case_of(occasion);
   const tuner::Binding binding = tuner::bind_case(program_.spec(), *occasion.size_class.device, at);
+  if (services_->log() && !chain.variants.empty()) log_passed_over(*chain.variants.back(), occasion);
   std::vector<tuner::Trial> failures;
   const Proposal* wrong_default = nullptr;
   for (const auto& variant : chain.variants) {
@@ -87,6 +88,22 @@ Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occa
   throw Error(Error::Kind::no_configuration,
               tuner::explain_failure(program_.spec(), failures, binding.device(),
                                      services_->toolkit(binding.device())));
+}
+
+void Dispatcher::log_passed_over(const Variant& variant, const Occasion& occasion) const {
+  const tuner::Spec& spec = program_.spec();
+  const tuner::Case at = case_of(occasion);
+  const Evidence evidence = variant.proposal().admission(at.view());
+  tuner::Trial why;
+  if (!variant.allowed(occasion.slots))
+    why.reason = "it breaks a constraint here, or is meant for other sizes";
+  else if (evidence != Evidence::covered)
+    why.reason = evidence == Evidence::none ? "no check covers this launch" : "checks rule it out here";
+  else if (jit::Geometry unused; variant.settled())
+    variant.fit(occasion.slots, unused, &why);
+  services_->log()("passed over {} ({}) at {}: {}", spec.name,
+                   tuner::config_text(spec, variant.proposal().config),
+                   tuner::case_text(spec, *occasion.size_class.device, at), why.reason);
 }
 
 void Dispatcher::mark_all_stale() {

@@ -166,8 +166,19 @@ Evidence Dispatcher::ask_guard(const Variant& variant, const Occasion& occasion)
                                        occasion.size_class.footprints.overlap_kind(*occasion.call)});
 }
 
-void Dispatcher::settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes) {
-  variant.load(*services_, program_, *size_class.device, {sizes.begin(), sizes.end()}, size_class.context);
+void Dispatcher::load(Variant& variant, const Occasion& occasion) {
+  const jit::Device& device = *occasion.size_class.device;
+  const SizeSpan sizes = occasion.sizes();
+  variant.load(*services_, program_, device, {sizes.begin(), sizes.end()}, occasion.size_class.context);
+
+  if (jit::Geometry unused; !services_->log() || variant.fit(occasion.slots, unused) == Variant::Fit::no)
+    return;
+  const tuner::Spec& spec = program_.spec();
+  const Proposal& proposal = variant.proposal();
+  services_->log()(
+      "chose {} ({}) at {}, since it is {}{}", spec.name, tuner::config_text(spec, proposal.config),
+      tuner::case_text(spec, device, case_of(occasion)),
+      proposal.tuned_at && !proposal.winner ? "a fallback, " : "", tuner::text_of(proposal.origin).meaning);
 }
 
 Dispatcher::ChosenVariant Dispatcher::select(const Occasion& occasion) {
@@ -192,7 +203,7 @@ Dispatcher::ChosenVariant Dispatcher::select(const Occasion& occasion) {
       if (evidence != Evidence::covered) continue;
     }
     if (!variant->settled()) [[unlikely]]
-      settle(*variant, size_class, occasion.sizes());
+      load(*variant, occasion);
     const Variant::Fit fit = variant->fit(occasion.slots, chosen.geometry);
     if (fit == Variant::Fit::launch) chosen.variant = variant;
     if (fit != Variant::Fit::no) return chosen;

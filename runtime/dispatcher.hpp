@@ -123,7 +123,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   [[nodiscard, gnu::noinline]] tuner::Evidence ask_guard(const Variant& variant,
                                                          const Occasion& occasion) const;
 
-  [[gnu::noinline]] void settle(Variant& variant, const SizeClass& size_class, SizeSpan sizes);
+  /// Loads a variant at the first launch that may run it, and logs that it was chosen if it fits.
+  [[gnu::noinline]] void load(Variant& variant, const Occasion& occasion);
   ChosenVariant select(const Occasion& occasion);
   [[gnu::noinline]] void select_again(const Occasion& occasion, ChosenVariant& chosen);
   [[gnu::noinline]] void prepare_buffers(const Variant& variant, const SizeClass& size_class,
@@ -139,6 +140,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void add_chain(SizeClass& size_class, const tuner::Binding& binding) REQUIRES(own_.mutex);
   [[gnu::noinline]] void renew(SizeClass& size_class, SizeSpan sizes);
   [[gnu::noinline]] Variant* extend(Chain& chain, std::atomic<Variant*>& end, const Occasion& occasion);
+  void log_passed_over(const Variant& variant, const Occasion& occasion) const;
   [[nodiscard]] std::unique_ptr<tuner::Knowledge> present_knowledge() const;
   /// Has each class choose again at its next launch, from what the caches have now.
   void refresh();

@@ -84,7 +84,9 @@ tuner::TuneOptions Invocation::tune_options() const {
       options.priors.push_back(std::move(recording));
   if (!options.priors.empty() && options.strategy != tuner::StrategyKind::automatic)
     warn()("--prior has no effect on --strategy " + text("strategy"));
-  options.progress = [&out = terminal](const tuner::Progress& progress) { out.show(progress); };
+  // A bar that is redrawn in place would break the lines of the log.
+  if (!environment.log.to_standard_error())
+    options.progress = [&out = terminal](const tuner::Progress& progress) { out.show(progress); };
   return options;
 }
 
@@ -95,8 +97,9 @@ Warn Invocation::warn() const {
 po::options_description flags_of(const Command& command) {
   po::options_description flags(110, 60);
   command.add_flags(flags);
-  flags.add_options()("json", "print JSON, one object a line")("help,h", "show this help")(
-      "version", "show the version");
+  flags.add_options()("json", "print JSON, one object a line")(
+      "verbose", "log what is looked up, compiled, checked and chosen, to standard error")(
+      "help,h", "show this help")("version", "show the version");
   return flags;
 }
 

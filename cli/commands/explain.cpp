@@ -9,21 +9,7 @@
 namespace autotune::cli {
 namespace {
 
-struct OriginText {
-  const char* name;
-  const char* meaning;
-};
-
-constexpr std::array<OriginText, 6> kOrigins{{
-    {"exact", "tuned on this GPU and driver, for this class of sizes"},
-    {"provisional", "tuned here, but while other work used the GPU, or among other parameter values"},
-    {"other_size", "borrowed from another class of sizes, or another tag"},
-    {"other_gpu", "borrowed from another GPU or driver"},
-    {"spec_default", "from the spec, since no stored winner can be used"},
-    {"reference", "the reference kernel, since the default is known to be wrong"},
-}};
-
-const OriginText& text_of(Origin origin) { return kOrigins[static_cast<std::size_t>(origin)]; }
+using tuner::text_of;
 
 json::object key_json(const cache::TuningKey& key) {
   return {{"device", key.gpu},

@@ -92,6 +92,8 @@ class Explainer {
       if (!proposal) break;
       if (proposal->only_at.value_or(at_.sizes) != at_.sizes || !can_run(*proposal)) continue;
       if (proposal->role != Proposal::Role::reference) result_.guard = report_of(*proposal);
+      store_.log()("chose {} ({}), since it is {}", program_.spec().name,
+                   config_text(program_.spec(), proposal->config), text_of(proposal->origin).meaning);
       result_.choice = std::move(proposal);
     }
     if (result_.choice && !result_.has_binary) find_near_binaries(*result_.choice);

@@ -101,6 +101,18 @@ std::string name_of(const Spec& spec, const Proposal& proposal) {
 
 }  // namespace
 
+const OriginText& text_of(Origin origin) {
+  static constexpr std::array<OriginText, 6> kOrigins{{
+      {"exact", "tuned on this GPU and driver, for this class of sizes"},
+      {"provisional", "tuned here, but while other work used the GPU, or among other parameter values"},
+      {"other_size", "borrowed from another class of sizes, or another tag"},
+      {"other_gpu", "borrowed from another GPU or driver"},
+      {"spec_default", "from the spec, since no stored winner can be used"},
+      {"reference", "the reference kernel, since the default is known to be wrong"},
+  }};
+  return kOrigins[static_cast<std::size_t>(origin)];
+}
+
 Evidence Proposal::admission(const CaseView& at) const {
   const auto unless = [](bool vetoed) { return vetoed ? Evidence::vetoed : Evidence::covered; };
   switch (role) {

@@ -7,6 +7,13 @@
 
 namespace autotune::tuner {
 
+/// How `explain` and the log name an Origin, and what it means.
+struct OriginText {
+  const char* name;
+  const char* meaning;
+};
+const OriginText& text_of(Origin origin);
+
 /// A configuration that a launch may try, where it came from, and what must hold for it to run.
 struct Proposal {
   enum class Role {

@@ -141,6 +141,10 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .provisional = !run.options.beside_application && (result.under_load || run.trials.has_new_accident())};
   run.trials.remove_superseded();
   run.store.winners().put(*result.record);
+  run.store.log()(
+      "chose {} ({}) at {}, since it is the fastest right one of {}: {:.4g} ms, checked against {}",
+      spec.name, config_text(spec, result.best->config), result.record->key.problem,
+      counted(std::ssize(result.trials), "trial"), *result.best->time_ms, result.reference);
 }
 
 }  // namespace

@@ -50,6 +50,9 @@ void RunTrials::record(const Point& point, Trial trial) {
   const cache::TrialRecord stored = to_record(spec(), trial);
   if (superseded_.erase(stored.config) > 0) store_.trials().remove(key_, {stored.config});
   store_.trials().put(key_, stored);
+  if (const Log& log = store_.log())
+    log("tried {} ({}) at {}: {}: {}", spec().name, config_text(spec(), trial.config), key_.problem,
+        stored.status, trial.time_ms ? fmt::format("{:.4g} ms", *trial.time_ms) : trial.reason);
   if (trial.convicted) unreported_failures_.push_back(trial);
   has_right_trial_ |= trial.ok();
   if (has_right_trial_) add_failures_as_checks();

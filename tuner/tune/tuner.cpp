@@ -132,15 +132,20 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
   const cache::TuningKey key = program.tuning_key(binding);
   History history(program, store_);
   const auto winner = history.winner(key);
-  if (!winner || !stands_for(*winner, data) || !wide_enough(*winner, options) ||
-      (winner->under_load && options.replace_loaded))
+  const auto refuse = [&](std::string_view why) {
+    store_.log()("{} at {} needs tuning, since {}", spec.name, key.problem, why);
     return false;
+  };
+  if (!winner) return refuse("the cache has no winner for it on this GPU and driver");
+  if (!stands_for(*winner, data)) return refuse("its winner was tuned on other data");
+  if (!wide_enough(*winner, options)) return refuse("its winner came from a narrower search");
+  if (winner->under_load && options.replace_loaded) return refuse("its winner was timed under load");
   const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);
-  if (!best || !baseline) return false;
+  if (!best || !baseline) return refuse("its winner does not fit the spec");
   const Guard guard(spec, history.checks(*best, device()));
   if (*best == *baseline ? guard.has_failure() && !still_stands(guard, binding.sizes())
                          : !still_stands(guard, binding.sizes()))
-    return false;
+    return refuse("no passed check covers its winner");
 
   std::vector<Trial> trials = history.trials(key);
   std::erase_if(trials, [&](const Trial& trial) { return !binding.allows(trial.config); });
@@ -150,11 +155,13 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     trial.time_ms = time_ms;
     return trial;
   };
-  if (!trial_of(*best, {}).ok()) return false;  // A later run found it wrong.
+  if (!trial_of(*best, {}).ok()) return refuse("a later run found its winner wrong");
   const auto due = [&](const Trial& trial) {
     return trial.accident && (trial.data == data || options.warming);
   };
-  if (std::ranges::any_of(trials, due)) return false;
+  if (std::ranges::any_of(trials, due)) return refuse("an accident kept a trial from being judged");
+  store_.log()("chose {} ({}) at {}, since it is the stored winner", spec.name, config_text(spec, *best),
+               key.problem);
   result.best = trial_of(*best, winner->time_ms);
   result.baseline = trial_of(*baseline, winner->default_ms);
   const Case described = described_case(binding);
