@@ -26,7 +26,7 @@ class AppendOnlyTable {
     return *entries_.back()->item;
   }
 
-  /// Needs the writers' lock.
+  /// The caller must hold the lock that writers hold.
   template <class Visit>
   void for_each(const Visit& visit) {
     for (const auto& entry : entries_) visit(*entry->item);

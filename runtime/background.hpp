@@ -15,7 +15,7 @@ class Background {
   /// `task` must not throw. It is dropped if this has ended.
   void add(Task task);
 
-  /// The tasks that have not finished; none once this has ended.
+  /// The number of tasks that have not finished. It is empty after `end`.
   [[nodiscard]] std::optional<std::size_t> backlog();
 
   void wait();

@@ -31,7 +31,7 @@ class ContextScope {
     if (CUcontext left = nullptr; pushed_) driver_.context_pop(&left);
   }
 
-  /// Unlike a handle, it is never used again after a reset.
+  /// The context's id. Unlike its handle, the driver never gives it to a new context after a reset.
   [[nodiscard]] ContextId id() const { return id_; }
   [[nodiscard]] CUcontext handle() const;
   [[nodiscard]] int device() const;

@@ -60,7 +60,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     std::atomic<std::uint64_t> unchecked_kinds = 0;
     std::atomic<std::uint64_t> recorded_kinds = 0;  ///< Those of them that have gone to the cache.
     std::atomic<std::int64_t> recorded = 0;         ///< The launches that the cache has counted.
-    std::string problem;                            ///< The first that was met.
+    std::string problem;                            ///< The sizes of the class's first launch, as JSON.
     std::atomic<bool> requested = false;            ///< Its miss has gone to the cache.
     std::atomic<Clock::time_point> next_try;        ///< For background work that found no GPU memory.
     std::vector<std::unique_ptr<Chain>> chains;     ///< The last is the present one.
@@ -90,7 +90,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   using SizeSpan = std::span<const std::int64_t>;
 
-  /// A launch, or a question about one.
+  /// The sizes and arguments for which a variant is chosen: those of a launch, or of a call such as `lookup`.
   struct Occasion {
     SizeClass& size_class;
     LaunchSlots slots;
@@ -167,8 +167,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   struct Job {
     std::string_view name;  ///< Completes "the kernel was not".
     std::function<bool()> needed;
-    std::function<bool(const Services::TunerTask&, tuner::Workload)>
-        work;                         ///< True if it may be asked for again.
+    /// Returns true if a later launch may start such a job again.
+    std::function<bool(const Services::TunerTask&, tuner::Workload)> work;
     std::function<void()> ask_again;  ///< Lets a later launch start such a job, as when GPU memory is short.
   };
   [[nodiscard]] bool can_start_work(const SizeClass& size_class, Mode mode, CUstream stream) const;
@@ -183,6 +183,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   [[nodiscard]] Services::TunerTask tuner_task(const SizeClass& size_class) const {
     return {program_, *size_class.device};
   }
+  // The caller of these two must hold `own_.tuning_mutex`.
   void tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data, Retune retune);
   bool check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data);
   [[nodiscard]] bool tuned(const tuner::Binding& binding) const;

@@ -20,7 +20,7 @@ struct Dispatcher::Copy {
   std::uint64_t worker_bytes;
 };
 
-/// A capturing stream has no data to copy yet.
+/// Work must wait while the background is full, and while the stream captures a graph and so has no data yet.
 bool Dispatcher::can_start_work(const SizeClass& size_class, Mode mode, CUstream stream) const {
   constexpr std::size_t kMaxBacklog = 4;  // Each waiting job holds a copy of its arguments in GPU memory.
   if (mode == Mode::background &&

@@ -12,11 +12,11 @@ namespace autotune::runtime {
 /// configuration that is right everywhere. A launch that it does not admit must ask the Guard itself.
 class Lane {
  public:
-  /// One that admits nothing.
+  /// A lane that admits no launch.
   Lane() = default;
   Lane(const tuner::Binding& binding, const tuner::Guard& guard);
 
-  /// For a call in the class whose buffers do not overlap.
+  /// The call must be in the lane's class of sizes, and its buffers must not overlap.
   [[nodiscard]] bool admits(const Call& call) const {
     bool admitted = open_ && !call.unusual;
     for (const Test& test : tests_) {
@@ -31,12 +31,12 @@ class Lane {
   struct Test {
     std::uint64_t least;
     std::uint64_t span;
-    std::uint32_t low_bits;  ///< Those that must be 0.
+    std::uint32_t low_bits;  ///< The bits that must be 0.
     std::uint16_t index;     ///< Of a size, or else of an argument.
     bool of_size;
   };
 
-  /// False for a divisor that is no power of two.
+  /// Adds a test. Returns false if `divisor` is not a power of two, which a Test cannot express.
   bool add(bool of_size, std::size_t index, std::int64_t divisor, std::uint64_t least, std::uint64_t most);
 
   bool open_ = false;

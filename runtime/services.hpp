@@ -12,7 +12,7 @@
 
 namespace autotune::runtime {
 
-/// The outcome of a compile, without its image, and the kernel if that has one.
+/// The outcome of a compile, without its image, and the loaded kernel if the compile succeeded.
 struct Built {
   jit::Binary binary;
   std::optional<Loaded> loaded;
@@ -62,7 +62,7 @@ class Services {
     std::optional<std::uint64_t> memory_limit;  ///< Set for work in the background.
   };
 
-  /// Throws if nothing worked.
+  /// Throws an Error if no configuration worked.
   void tune(const TunerTask& task, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
             Retune retune);
 
@@ -90,7 +90,7 @@ class Services {
   const jit::Compiler& compiler_for(const jit::Device& device);
   jit::Binary binary(const jit::Recipe& recipe, const jit::Device& device, const std::string& compiler);
 
-  /// One Tuner at a time, since two would disturb each other's times.
+  /// Runs `work` with a new Tuner. Only one runs at a time, since two would disturb each other's times.
   void with_tuner(const TunerTask& task, const std::function<void(tuner::Tuner&, tuner::TuneOptions&)>& work);
 
   /// All that threads change. A forked child gets it anew.

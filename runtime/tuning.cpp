@@ -29,7 +29,6 @@ bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
   return !tuner::Selector(*present_knowledge(), binding).tuned_on(tuner::file_data_name(spec));
 }
 
-/// Needs `own_.tuning_mutex`.
 void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data,
                           Retune retune) {
   try {
@@ -42,7 +41,7 @@ void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<t
   size_class.missed = false;
 }
 
-/// Needs `own_.tuning_mutex`. True if the winner is now known to be right or wrong there.
+/// Returns true if the winner is now known to be right or wrong for this launch.
 bool Dispatcher::check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data) {
   bool settled = false;
   services_->verify(tuner_task(size_class),

@@ -30,22 +30,24 @@ class Variant {
   [[nodiscard]] const Lane& lane() const { return lane_; }
   [[nodiscard]] bool winner() const { return winner_; }
 
-  /// Whether a launch of it is worth a warning.
+  /// Whether it only stands in for a default that is wrong or cannot be launched, which earns a warning.
   [[nodiscard]] bool makeshift() const { return makeshift_; }
 
-  /// True once.
+  /// Returns true at the first call only.
   bool first_warning() { return !warned_.load(std::memory_order_relaxed) && !warned_.exchange(true); }
 
+  /// Whether `load` has ended, with or without success.
   [[nodiscard]] bool settled() const { return settled_.load(std::memory_order_acquire); }
 
-  /// Gets its binary and loads it, or finds out that it cannot run. Either way it is then settled.
+  /// Gets its binary and loads it, or finds out that it cannot run.
   /// `device` must outlive it.
   void load(Services& services, const tuner::Program& program, const jit::Device& device, tuner::Sizes sizes,
             ContextId context);
 
   enum class Fit { launch, nothing_to_do, no };
 
-  /// Needs it settled. For `no`, `why` gets the reason unless it is null.
+  /// Works out the geometry of a launch. Call `load` first. For `no`, `why` gets the reason unless it is
+  /// null.
   Fit fit(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why = nullptr) const {
     geometry = fixed_;
     slots[occupancy_slot_] = resident_blocks_;
@@ -69,7 +71,7 @@ class Variant {
       compute(call, slots);
   }
 
-  /// Needs it to fit.
+  /// Call this only after `fit` has returned `launch`.
   [[nodiscard]] const Loaded& loaded() const { return *loaded_; }
 
   std::atomic<Variant*> next = nullptr;  ///< What to try if this one does not fit.

@@ -70,6 +70,14 @@ std::vector<tuner::Sizes> Invocation::problems(const tuner::Spec& spec) const {
   return all;
 }
 
+std::vector<fs::path> Invocation::inputs(const tuner::Program& program) const {
+  std::vector<fs::path> files{text("operand")};
+  for (const std::string& prior : texts("prior")) files.emplace_back(prior);
+  for (const auto& source : program.bundle().files) files.emplace_back(source.first);
+  for (const fs::path& file : program.spec().data_files()) files.push_back(file);
+  return files;
+}
+
 tuner::TuneOptions Invocation::tune_options() const {
   tuner::TuneOptions options;
   if (has("strategy")) options.strategy = tuner::strategy_named(text("strategy"));

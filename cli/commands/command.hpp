@@ -27,22 +27,30 @@ struct Invocation {
   [[nodiscard]] std::int64_t number(const char* flag, std::int64_t fallback, std::int64_t least,
                                     std::int64_t most) const;
 
-  /// From all of --set.
+  /// The constants that all --set flags give.
   [[nodiscard]] tuner::Settings constants() const;
 
-  /// One for each --problem.
+  /// The sizes that each --problem flag names.
   [[nodiscard]] std::vector<tuner::Settings> named_sizes() const;
 
-  /// From all of --arch.
+  /// The architectures that all --arch flags name.
   [[nodiscard]] std::vector<jit::Device> architectures() const;
 
   /// The operand's spec, with --set applied.
   [[nodiscard]] tuner::LoadedSpec spec() const;
 
-  /// One for each --problem, or else the spec's default.
+  /// The sizes of each --problem flag, or else the spec's default sizes.
   [[nodiscard]] std::vector<tuner::Sizes> problems(const tuner::Spec& spec) const;
 
-  /// From whichever of the tuning flags the command has.
+  /// The GPU that --device names.
+  [[nodiscard]] tuner::OpenDevice gpu() const {
+    return {environment, static_cast<int>(number("device", 0, 0, 1023))};
+  }
+
+  /// The files that the command reads, which it must not replace.
+  [[nodiscard]] std::vector<fs::path> inputs(const tuner::Program& program) const;
+
+  /// The options that the command's tuning flags give.
   [[nodiscard]] tuner::TuneOptions tune_options() const;
 
   [[nodiscard]] Warn warn() const;
@@ -69,7 +77,7 @@ void add_device_flag(po::options_description& flags);
 void add_strategy_flag(po::options_description& flags);
 void add_prior_flag(po::options_description& flags);
 
-/// Its own, and those that every command takes.
+/// The command's own flags, and those that every command takes.
 po::options_description flags_of(const Command& command);
 
 inline po::typed_value<std::string>* word(const char* name) {

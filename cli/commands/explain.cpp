@@ -103,8 +103,7 @@ void add_explain_flags(po::options_description& flags) {
 int run_explain(const Invocation& call) {
   const tuner::Program program = with_tag_flag(call, tuner::Program(call.spec()));
   const std::vector<tuner::Sizes> problems = call.problems(program.spec());
-  const auto ordinal = static_cast<int>(call.number("device", 0, 0, 1023));
-  const jit::Device device = tuner::Gpu({call.environment, ordinal}, call.stop).device();
+  const jit::Device device = tuner::Gpu(call.gpu(), call.stop).device();
   int status = 0;
   for (const tuner::Sizes& sizes : problems) {
     const tuner::Binding binding(program.spec(), device, sizes);

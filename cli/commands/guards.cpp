@@ -1,7 +1,9 @@
 #include "cli/commands/guards.hpp"
 
 #include "base/text.hpp"
+#include "tuner/measure/capture.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/tune/tuner.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -69,6 +71,20 @@ void add_alignment_flag(po::options_description& flags) {
 
 tuner::Program with_tag_flag(const Invocation& call, tuner::Program program) {
   return call.has("tag") ? program.with_tag(call.text("tag")) : std::move(program);
+}
+
+Operand read_operand(const Invocation& call) {
+  const std::optional<tuner::Capture> capture = tuner::read_capture(call.text("operand"));
+  for (const char* flag : {"problem", "set", "alignment"})
+    if (capture && call.has(flag))
+      fail_input("{}: a captured launch has its own sizes, constants and buffers; leave out --{}",
+                 call.text("operand"), flag);
+  Operand operand{with_tag_flag(call, capture ? capture->program : tuner::Program(call.spec()))};
+  const tuner::Spec& spec = operand.program.spec();
+  operand.problems = capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);
+  if (capture) operand.workload = capture->workload;
+  for (const tuner::Sizes& sizes : operand.problems) tuner::check_without_device(spec, sizes);
+  return operand;
 }
 
 tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding) {

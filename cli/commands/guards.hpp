@@ -25,4 +25,14 @@ tuner::Program with_tag_flag(const Invocation& call, tuner::Program program);
 /// The case that the spec describes, with the alignments of --alignment.
 tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding);
 
+/// What `tune` and `verify` work on: a spec at the sizes of --problem, or a captured launch.
+struct Operand {
+  tuner::Program program;
+  std::vector<tuner::Sizes> problems;
+  std::optional<tuner::Workload> workload;  ///< The arguments of a captured launch.
+};
+
+/// Throws the input Errors that show without a GPU.
+Operand read_operand(const Invocation& call);
+
 }  // namespace autotune::cli

@@ -2,7 +2,6 @@
 #include "cli/commands/guards.hpp"
 #include "cli/commands/output.hpp"
 #include "cli/commands/trials.hpp"
-#include "tuner/measure/capture.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/tune/tuner.hpp"
 
@@ -117,39 +116,21 @@ void add_tune_flags(po::options_description& flags) {
   add_compile_flags(flags);
 }
 
-/// The files that a tuning reads.
-std::vector<fs::path> inputs_of(const Invocation& call, const tuner::Program& program) {
-  std::vector<fs::path> inputs{call.text("operand")};
-  for (const std::string& prior : call.texts("prior")) inputs.emplace_back(prior);
-  for (const auto& source : program.bundle().files) inputs.emplace_back(source.first);
-  for (const fs::path& file : program.spec().data_files()) inputs.push_back(file);
-  return inputs;
-}
-
 int run_tune(const Invocation& call) {
   const tuner::TuneOptions options = call.tune_options();
-  const auto device = static_cast<int>(call.number("device", 0, 0, 1023));
-  const std::optional<tuner::Capture> capture = tuner::read_capture(call.text("operand"));
-  if (capture && (call.has("problem") || call.has("set")))
-    fail_input("{}: a captured launch has its own sizes and constants; leave out --problem and --set",
-               call.text("operand"));
-  const tuner::Program program =
-      with_tag_flag(call, capture ? capture->program : tuner::Program(call.spec()));
+  const tuner::OpenDevice gpu = call.gpu();
+  const auto [program, problems, workload] = read_operand(call);
   const tuner::Spec& spec = program.spec();
-  const std::vector<tuner::Sizes> problems =
-      capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);
-  for (const tuner::Sizes& sizes : problems) tuner::check_without_device(spec, sizes);
   std::optional<Output> output;
-  if (call.has("output")) output.emplace(call.text("output"), call.environment, inputs_of(call, program));
+  if (call.has("output")) output.emplace(call.text("output"), call.environment, call.inputs(program));
   tuner::Runs runs;
 
   auto start = Clock::now();
-  tuner::Tuner tuner({call.environment, device}, call.warn(), call.stop);
+  tuner::Tuner tuner(gpu, call.warn(), call.stop);
   int status = 0;
   for (const tuner::Sizes& sizes : problems) {
     const std::vector<Rate> rates = rates_of(spec, tuner.device(), sizes);
-    tuner::TuneResult result =
-        tuner.tune(program, sizes, options, capture ? std::optional(capture->workload) : std::nullopt);
+    tuner::TuneResult result = tuner.tune(program, sizes, options, workload);
     result.seconds = seconds_since(std::exchange(start, Clock::now()));  // With the start of the driver.
     if (output) runs.push_back(result_json(program, result, rates));
     if (call.has("json"))

@@ -2,7 +2,6 @@
 #include "cli/commands/trials.hpp"
 #include "tuner/check/sanitizer.hpp"
 #include "tuner/fleet/explain.hpp"
-#include "tuner/measure/capture.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/tune/tuner.hpp"
 
@@ -51,21 +50,10 @@ void report(const Invocation& call, const tuner::Binding& binding, const tuner::
 }
 
 int run_verify_command(const Invocation& call) {
-  const std::optional<tuner::Capture> capture = tuner::read_capture(call.text("operand"));
-  if (capture && (call.has("problem") || call.has("set") || call.has("alignment")))
-    fail_input(
-        "{}: a captured launch has its own sizes, constants and buffers; leave out --problem, --set and "
-        "--alignment",
-        call.text("operand"));
-  const tuner::Program program =
-      with_tag_flag(call, capture ? capture->program : tuner::Program(call.spec()));
-  std::vector<tuner::Sizes> problems =
-      capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(program.spec());
-  for (const tuner::Sizes& sizes : problems) tuner::check_without_device(program.spec(), sizes);
+  auto [program, problems, workload] = read_operand(call);
   const tuner::TuneOptions options = call.tune_options();
-  tuner::Tuner tuner({call.environment, static_cast<int>(call.number("device", 0, 0, 1023))}, call.warn(),
-                     call.stop);
-  if (!capture && !call.has("problem")) problems = tuned_problems(program, tuner);
+  tuner::Tuner tuner(call.gpu(), call.warn(), call.stop);
+  if (!workload && !call.has("problem")) problems = tuned_problems(program, tuner);
   if (!tuner::find_sanitizer(call.environment) && call.environment.sanitizer.empty())
     call.terminal.note(
         "compute-sanitizer was not found, so races and stray accesses to shared memory go unchecked");
@@ -74,12 +62,9 @@ int run_verify_command(const Invocation& call) {
   for (const tuner::Sizes& sizes : problems) {
     const tuner::Binding binding(program.spec(), tuner.device(), sizes);
     const tuner::Case at =
-        capture ? tuner::case_of(program.spec(), sizes, capture->workload) : case_of_flags(call, binding);
-    const tuner::Findings findings =
-        tuner.verify(program,
-                     {sizes, call.has("alignment") ? std::optional(at) : std::nullopt,
-                      capture ? std::optional(capture->workload) : std::nullopt},
-                     options);
+        workload ? tuner::case_of(program.spec(), sizes, *workload) : case_of_flags(call, binding);
+    const tuner::Findings findings = tuner.verify(
+        program, {sizes, call.has("alignment") ? std::optional(at) : std::nullopt, workload}, options);
     tuner.store().require_written();
     const tuner::Explanation now =
         tuner::explain(program, tuner.device(), at, call.environment, call.warn(), call.stop);

@@ -105,7 +105,8 @@ class Explainer {
     return report_guard(binding_, proposal.config, *proposal.guard, at_);
   }
 
-  /// If not, it notes why, unless `proposal` only stands in for a default that is not in question.
+  /// Whether a launch could run `proposal`. If not, this notes why, unless it is a stand-in that is not
+  /// needed.
   bool can_run(const Proposal& proposal) {
     const bool is_reference = proposal.role == Proposal::Role::reference;
     Trial trial{{}, proposal.config};

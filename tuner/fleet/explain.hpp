@@ -27,7 +27,7 @@ struct Explanation {
   bool has_binary = false;
   std::optional<GuardReport> guard;  ///< Of the choice.
   bool untuned = false;              ///< The class has no exact winner.
-  bool miss = false;                 ///< That, or the first winner lacks evidence.
+  bool miss = false;                 ///< It is untuned, or no check covers its first winner here.
   std::vector<PassedOver> passed_over;
   std::vector<NearMiss> near_misses;
 };

@@ -6,14 +6,14 @@
 // A warmed cache must stand alone, so it gets a copy of what was read from the caches under it.
 namespace autotune::tuner {
 
-/// The kernels of `jobs`, and the counts of their uses where the cache has none of its own.
+/// Copies the kernels of `jobs`, and the counts of their uses where the cache has none of its own.
 void keep_requests(Environment environment, const std::vector<Job>& jobs, const Warn& warn);
 
-/// The winner of `job` on `device`, with its trials, the kernel's checks, and the binaries of the winner, its
-/// fallbacks and the default. Returns those of them whose binary no cache has.
+/// Copies the winner of `job` on `device`, its trials, the kernel's checks, and the binaries of the winner,
+/// its fallbacks and the default. Returns the configurations whose binary no cache has.
 std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::Device& device);
 
-/// The binaries of `configs` that were compiled for the architecture of `device`.
+/// Copies the binaries of `configs` that were compiled for the architecture of `device`.
 void keep_binaries(cache::Store& store, const Job& job, const jit::Device& device,
                    const std::vector<Config>& configs);
 

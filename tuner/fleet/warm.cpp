@@ -160,7 +160,7 @@ class Fleet {
     try {
       warmed.result = tuner.tune(*job.program, job.sizes, own, job.workload);
     } catch (const Error&) {
-      // Or a job that cannot start would leave nothing for those after it.
+      // Give the budget back, or a job that cannot start would leave nothing for those after it.
       allowance_->settle(own.budget, 0);
       throw;
     }

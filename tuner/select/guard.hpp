@@ -23,7 +23,7 @@ class Guard {
  public:
   Guard(const Spec& spec, std::vector<Check> checks);
 
-  /// It allocates nothing.
+  /// What the checks say about `at`. This allocates nothing, since launches call it.
   [[nodiscard]] Evidence judge(const CaseView& at) const;
 
   /// The largest envelope among cases of the kind of `at`; null if there is none.
@@ -33,7 +33,7 @@ class Guard {
   [[nodiscard]] bool ties_integers() const { return !ties_.empty(); }
 
   [[nodiscard]] const std::vector<Check>& checks() const { return checks_; }
-  /// Drops the other `checks`, which changes no judgement.
+  /// Drops the checks that did not fail, to save memory. `judge` answers as before.
   void keep_only_failures();
   [[nodiscard]] bool has_pass() const { return has_pass_; }
   [[nodiscard]] bool has_failure() const { return has_failure_; }

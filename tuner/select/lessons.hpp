@@ -5,7 +5,7 @@
 
 namespace autotune::tuner {
 
-/// A need that the checks have found.
+/// Something that the checks have shown a configuration to need, such as a size that is a multiple of 4.
 struct Lesson {
   std::string text;
   std::string constraint;  ///< One that would state it in the spec; empty if none can.
@@ -21,7 +21,7 @@ struct GuardReport {
   std::vector<std::string> checks;  ///< Those that it has had: "outputs", "probes" and the sanitizer's tools.
 };
 
-/// Of the cases that are of the kind of `at`.
+/// Describes `guard` for the cases that have the same overlaps and the same empty sizes as `at`.
 GuardReport report_guard(const Binding& binding, const Config& config, const Guard& guard, const Case& at);
 
 /// The failure for which `guard` vetoes `at`, as "at n=77: y[38] is 0, and should be 1".

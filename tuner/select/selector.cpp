@@ -273,7 +273,7 @@ bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
   }
 }
 
-bool Selector::arm(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const {
+bool Selector::attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const {
   if (!among_values(proposal.config)) return false;
   const Role role = proposal.role;
   proposal.has_reference = spec_.reference.has_value();
@@ -290,7 +290,8 @@ std::optional<Proposal> Selector::next(Knowledge& knowledge, const Binding& bind
     while (!queue_.empty()) {
       Proposal proposal = std::move(queue_.front());
       queue_.pop_front();
-      if (seen_.insert(name_of(spec_, proposal)).second && arm(knowledge, proposal, binding)) return proposal;
+      if (seen_.insert(name_of(spec_, proposal)).second && attach_guards(knowledge, proposal, binding))
+        return proposal;
     }
   } while (refill(knowledge, binding));
   return std::nullopt;

@@ -86,8 +86,8 @@ class Selector {
   /// Whether such a winner stands for a tuning on the data of this name, and at `sizes` if they are given.
   [[nodiscard]] bool tuned_on(const std::string& data, const std::optional<Sizes>& sizes = {}) const;
 
-  /// The next that was not proposed before. `binding` is that of the launch which needs one. `knowledge` may
-  /// be newer than in earlier calls.
+  /// The next configuration that was not proposed before. `binding` is that of the launch which needs one.
+  /// `knowledge` may be newer than in earlier calls.
   std::optional<Proposal> next(Knowledge& knowledge, const Binding& binding);
 
  private:
@@ -104,8 +104,8 @@ class Selector {
   void queue_default();
   void queue_stand_ins(const Binding& binding);
 
-  /// Gives `proposal` its guards. False if it can never run.
-  bool arm(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const;
+  /// Gives `proposal` its guards. Returns false if it can never run.
+  bool attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const;
 
   const Program& program_;
   const Spec& spec_;
@@ -118,8 +118,8 @@ class Selector {
   std::vector<Proposal> slower_than_default_;
   std::set<std::string> seen_;
   int stage_ = 0;
-  std::optional<std::vector<Value>>
-      stand_ins_for_;  ///< The slots of the launch for which they were last queued.
+  /// The slots of the launch for which `queue_stand_ins` was last called.
+  std::optional<std::vector<Value>> stand_ins_for_;
 };
 
 }  // namespace autotune::tuner

@@ -9,7 +9,7 @@ namespace autotune::tuner {
 void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage coverage, const Warn& warn,
               TuneResult& result);
 
-/// A stored winner has no `reasons`.
+/// The warning for a winner that was timed on a throttled GPU. `reasons` is empty for one from the cache.
 std::string throttled_warning(const Spec& spec, const std::set<std::string>& reasons);
 
 }  // namespace autotune::tuner

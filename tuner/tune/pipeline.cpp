@@ -34,7 +34,7 @@ class Pipeline {
       exhausted = fill();
       // A time budget never ends the run before something has worked.
       const bool judged = opened_ && best_ms_;
-      if (out_ == 0 || (judged && Clock::now() >= deadline)) break;
+      if (unfinished_ == 0 || (judged && Clock::now() >= deadline)) break;
       // What is compiled is nearly free to time, but a compile that no longer matters is not waited for.
       if (judged && on_gpu_ == 0 && strategy_.converged()) break;
       run_.builder.loop().run_one(run_.stop, judged ? deadline : Clock::time_point::max());
@@ -43,8 +43,8 @@ class Pipeline {
     gpu_thread_.join();
     run_.builder.abandon();
     if (run_.trials.by_point().size() == run_.space.size()) return cache::Coverage::whole;
-    return exhausted && (out_ == 0 || strategy_.converged()) ? cache::Coverage::converged
-                                                             : cache::Coverage::budget;
+    return exhausted && (unfinished_ == 0 || strategy_.converged()) ? cache::Coverage::converged
+                                                                    : cache::Coverage::budget;
   }
 
  private:
@@ -83,7 +83,7 @@ class Pipeline {
   bool fill() {
     // A spare compile keeps the pool from waiting for this thread. More would only delay what is learned.
     const std::size_t jobs = run_.builder.pool().jobs();
-    while (run_.builder.compiling() < jobs + 1 && out_ < jobs + strategy_.backlog() &&
+    while (run_.builder.compiling() < jobs + 1 && unfinished_ < jobs + strategy_.backlog() &&
            started_ < run_.options.budget.trials.value_or(SIZE_MAX)) {
       if (run_.stop.stop_requested()) fail_cancelled();
       const auto point = strategy_.ask();
@@ -95,7 +95,7 @@ class Pipeline {
 
   void start(const Point& point) {
     ++started_;
-    ++out_;
+    ++unfinished_;
     Trial trial{{}, run_.space.config(point)};
     if (const auto violation = run_.binding.fit(run_.binding.spec().step.launch, trial.config).violation) {
       trial.fail(Status::over_limit, *violation);
@@ -161,7 +161,7 @@ class Pipeline {
     if (trial.accident && point == run_.space.default_point())
       fail_environment("{}: the default configuration could not be judged, for no fault of the kernel: {}",
                        run_.binding.spec().name, trial.reason);
-    --out_;
+    --unfinished_;
     strategy_.tell(point, observe(trial));
     if (trial.ok()) best_ms_ = std::min(*trial.time_ms, best_ms_.value_or(HUGE_VAL));
     run_.trials.record(point, std::move(trial));
@@ -174,7 +174,7 @@ class Pipeline {
     feed_gpu();
   }
 
-  /// An Error there ends the run here.
+  /// Runs `task` on the GPU's thread. If it throws, the leading thread throws the same, which ends the run.
   void on_gpu(std::function<void()> task) {
     gpu_tasks_.push([this, task = std::move(task)] {
       if (gpu_failed_) return;
@@ -194,7 +194,7 @@ class Pipeline {
   Strategy& strategy_;
   Workload workload_;
   std::size_t started_ = 0;
-  std::size_t out_ = 0;
+  std::size_t unfinished_ = 0;
   std::size_t on_gpu_ = 0;
   std::optional<double> best_ms_;
 

@@ -35,12 +35,13 @@ struct TuneOptions {
   std::uint64_t seed = 0;
   Budget budget;
   bool force = false;           ///< Ignore the winner and the trials that the cache has.
-  bool replace_loaded = false;  ///< Do so for a winner that was timed under load.
-  /// The budget only cuts the search short, and a search that was cut short goes on. A winner of an earlier
-  /// driver is timed again beside its rivals, and stands without a search if their order holds.
+  bool replace_loaded = false;  ///< Ignore a stored winner that was timed under load.
+  /// Set by `warm`. A search that a budget ended is resumed. A winner from an earlier driver is timed again
+  /// beside its rivals, and is kept without a search if their order holds.
   bool warming = false;
-  /// The GPU may never be idle or have more memory, so the finals go on until their outcome is steady, and
-  /// the winner is not provisional.
+  /// Set for background tuning. The GPU may never be idle or have more memory, so the finals go on until
+  /// their
+  /// outcome is steady, and the winner is not provisional.
   bool beside_application = false;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
@@ -50,8 +51,8 @@ struct TuneOptions {
 
 /// What is known of the configurations that launches may run.
 struct Findings {
-  std::vector<GuardReport>
-      guards;  ///< The leading configuration's, its fallbacks', and those of any it replaced.
+  /// The leading configuration's, its fallbacks', and those of any that it replaced.
+  std::vector<GuardReport> guards;
   std::vector<std::string> notes;  ///< Each was given as a warning too.
 };
 
@@ -66,8 +67,8 @@ struct TuneResult : Findings {
   std::optional<cache::WinnerRecord> record;  ///< As stored by this run.
   std::string reference;
   std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
-  bool checked =
-      true;  ///< False where no data gave evidence. `best` is then only the fastest, and not stored.
+  /// False if no data could show a wrong result. `best` is then only the fastest, and is not stored.
+  bool checked = true;
   std::optional<double> unwritten;  ///< The largest share of an output that the reference leaves as it was.
   bool under_load = false;
   bool throttled = false;
