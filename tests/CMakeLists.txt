@@ -14,7 +14,7 @@ autotune_unit(autotune_cli_tests cli_tests
   cli/environment_test.cpp cli/explain_test.cpp cli/formats_test.cpp cli/kernels_test.cpp cli/replay_test.cpp
   cli/sharing_test.cpp cli/t1_test.cpp cli/tuning_test.cpp cli/turns_test.cpp cli/warm_test.cpp cli/workers_test.cpp)
 autotune_unit(autotune_cli_tests cli_tests cli/accidents_test.cpp cli/completion_test.cpp cli/init_test.cpp
-  cli/machines_test.cpp cli/verify_test.cpp)
+  cli/keep_test.cpp cli/log_test.cpp cli/machines_test.cpp cli/verify_test.cpp)
 target_compile_definitions(autotune_cli_tests PRIVATE AUTOTUNE_WORKLOADS="${PROJECT_SOURCE_DIR}/bench/workloads"
   AUTOTUNE_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
@@ -23,7 +23,7 @@ add_executable(autotune_library_tests)
 autotune_unit(autotune_library_tests library_tests
   library/allocations.cpp library/c_api_test.cpp library/contexts_test.cpp library/dispatch_test.cpp
   library/failures_test.cpp library/features_test.cpp
-  library/fixture.cpp library/launch_test.cpp library/modes_test.cpp library/snapshot_test.cpp)
+  library/fixture.cpp library/launch_test.cpp library/log_test.cpp library/modes_test.cpp library/snapshot_test.cpp)
 target_link_libraries(autotune_library_tests PRIVATE autotune::autotune)
 set_target_properties(autotune_library_tests PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 

@@ -1,7 +1,7 @@
 # Tests of the libraries, in one process, with the real NVRTC and SQLite. They need no driver and no worker.
 add_executable(autotune_unit_tests)
 autotune_unit(autotune_unit_tests unit_storage
-  base/files_test.cpp base/text_test.cpp cache/key_test.cpp cache/schema_test.cpp cache/store_test.cpp
+  base/files_test.cpp base/log_test.cpp base/text_test.cpp cache/key_test.cpp cache/schema_test.cpp cache/store_test.cpp
   jit/compiler_test.cpp jit/diagnosis_test.cpp jit/limits_test.cpp jit/sources_test.cpp jit/toolkit_test.cpp
   jit/headers_test.cpp jit/host_code_test.cpp jit/translation_test.cpp)
 autotune_unit(autotune_unit_tests unit_store

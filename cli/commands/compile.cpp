@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "cli/commands/command.hpp"
+#include "cli/commands/kept_files.hpp"
 #include "cli/commands/trials.hpp"
 #include "jit/cuda/target.hpp"
 #include "tuner/measure/gpu.hpp"
@@ -12,6 +12,8 @@ void add_compile_command_flags(po::options_description& flags) {
   flags.add_options()("arch", words("sm_80,sm_90"), "architectures to compile for (default: that of GPU 0)");
   flags.add_options()("all", "every configuration, not just the default");
   flags.add_options()("config", word("K=V,..."), "the default configuration with these values changed");
+  flags.add_options()("keep", word("FOLDER"),
+                      "leave there the text and options that the compiler got, and each binary");
   add_spec_flags(flags);
   add_compile_flags(flags);
 }
@@ -46,12 +48,13 @@ void print_compile_report(Terminal& terminal, const tuner::Spec& spec, const tun
 int run_compile(const Invocation& call) {
   if (call.has("all") && call.has("config")) fail_input("give --all or --config, not both");
   const tuner::TuneOptions options = call.tune_options();
-  const tuner::ConfigsToCompile wanted{
-      call.has("all"), parse_settings(call.has("config") ? call.text("config") : "", "--config")};
+  tuner::ConfigsToCompile wanted{call.has("all"),
+                                 parse_settings(call.has("config") ? call.text("config") : "", "--config")};
   const tuner::Program program(call.spec());
   const tuner::Spec& spec = program.spec();
   const std::vector<tuner::Sizes> problems = call.problems(spec);
   if (problems.size() > 1) fail_input("compile takes one --problem");
+  if (call.has("keep")) wanted.watch = std::bind_front(&KeptFiles::keep, KeptFiles(call, program));
 
   std::size_t compiled = 0, cached = 0;
   json::array variants;

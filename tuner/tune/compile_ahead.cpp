@@ -30,8 +30,9 @@ std::vector<Config> configs_to_compile(const Binding& binding, const ConfigsToCo
 }
 
 CompileReport compile_for_device(const Program& program, const Binding& binding,
-                                 const std::vector<Config>& configs, cache::Transaction& transaction,
-                                 Builder& builder, const TuneOptions& options, const std::stop_token& stop) {
+                                 const std::vector<Config>& configs, const ConfigsToCompile& wanted,
+                                 cache::Transaction& transaction, Builder& builder,
+                                 const TuneOptions& options, const std::stop_token& stop) {
   const Spec& spec = program.spec();
   CompileReport report{binding.device(), builder.pool().toolkit()};
   std::size_t out = 0;
@@ -52,8 +53,12 @@ CompileReport compile_for_device(const Program& program, const Binding& binding,
     apply_limits(trial, {});
     if (!trial.ok()) continue;
     ++out;
-    builder.build(program.recipe(binding, config), [&](const SharedBinary& binary) {
+    const jit::Recipe recipe = program.recipe(binding, config);
+    const VariantCompile compile{config, recipe, builder.pool().toolkit(), builder.key(recipe)};
+    if (wanted.watch) wanted.watch(compile, nullptr);
+    builder.build(recipe, [&, compile](const SharedBinary& binary) {
       --out;
+      if (wanted.watch) wanted.watch(compile, binary.get());
       trial.note(*binary);
       if (!binary->ok()) return;
       check_signature(spec, spec.step, *binary);
@@ -88,7 +93,8 @@ std::vector<CompileReport> compile_ahead(const Program& program, const Sizes& si
     const std::vector<Config> configs = configs_to_compile(binding, wanted);
     Builder builder(store, environment, device, options.compile, stop);
     try {
-      reports.push_back(compile_for_device(program, binding, configs, transaction, builder, options, stop));
+      reports.push_back(
+          compile_for_device(program, binding, configs, wanted, transaction, builder, options, stop));
     } catch (const Error& error) {
       throw_naming(spec, error);
     }

@@ -1,16 +1,28 @@
 #pragma once
 
 #include "cache/store.hpp"
+#include "jit/compile/binary.hpp"
 #include "tuner/problem/program.hpp"
 #include "tuner/tune/tuning.hpp"
 
 namespace autotune::tuner {
+
+/// The compile of one configuration for one target.
+struct VariantCompile {
+  const Config& config;
+  jit::Recipe recipe;
+  const jit::Toolkit& toolkit;
+  cache::BinaryKey key;
+};
 
 /// Which configurations to compile: all, or else the default with `settings` changed.
 struct ConfigsToCompile {
   bool all = false;
   Settings settings;
   std::vector<Config> further;  ///< These too, as far as they lie in the space.
+  /// If set, it is called before each compile without a binary, and after it with the binary, even a cached
+  /// one.
+  std::function<void(const VariantCompile&, const jit::Binary*)> watch;
 };
 
 /// What compiling says about configurations on one architecture.
