@@ -2,6 +2,7 @@
 #include <random>
 
 #include "bench/faults/faults.hpp"
+#include "cache/file.hpp"
 #include "tests/support/failing_disk.hpp"
 #include "tuner/formats/load.hpp"
 #include "tuner/select/history.hpp"

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "bench/faults/faults.hpp"
+#include "cache/file.hpp"
 #include "cache/store.hpp"
 #include "tests/support/other_sqlite.hpp"
 

@@ -17,7 +17,7 @@ class Claiming : public CacheFolder {
       folder_.write("ready", "!");
       sleep(100);
     });
-    while (fs::is_empty(ready)) std::this_thread::sleep_for(Claim::kPoll);
+    while (fs::is_empty(ready)) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return holder;
   }
 };
@@ -56,7 +56,7 @@ TEST_F(Claiming, AHolderIsWaitedForWhileItRunsAndPassedOverOnceStopped) {
   const pid_t holder = start_holder();
   Store store = open({.cache = file_}, Seconds(1));
   Claim claim = store.binaries().claim(key("work")), rival = store.binaries().claim(key("work"));
-  for (const auto start = Clock::now(); seconds_since(start) < 1.5; std::this_thread::sleep_for(Claim::kPoll))
+  for (const auto start = Clock::now(); seconds_since(start) < 1.5; std::this_thread::sleep_for(std::chrono::milliseconds(20)))
     EXPECT_FALSE(claim.try_take() || rival.try_take());
   kill(holder, SIGSTOP);
   claim.take();

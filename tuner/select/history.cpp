@@ -121,7 +121,7 @@ std::vector<cache::CheckRecord> History::check_records(const std::string& config
   auto records = gather([&](const std::string& digest) { return store_.checks().of_config(digest, config); });
   // The data files may not be deployed, so a launch cannot hash them. It goes by the files last checked on.
   const std::string latest =
-      reads_files(program_.spec()) ? store_.checks().latest_file_data(program_.identity()) : "";
+      program_.spec().data_files().empty() ? "" : store_.checks().latest_file_data(program_.identity());
   std::erase_if(records, [&](const cache::CheckRecord& record) {
     if (record.method == name_of(Method::format_1)) return !latest.empty() && record.outcome != kPassed;
     return record.data.starts_with(kFileData) && record.data != latest;
