@@ -41,9 +41,10 @@ TEST(Keep, LeavesTheSameFilesWhenTheBinariesComeFromTheCache) {
 }
 
 TEST(Keep, LeavesPtxForAGpuThatIsNewerThanTheCompiler) {
-  const Project project;
+  Project project;
+  project.use_stand_in("cc=200");
   project.write("axpy.toml", scripted_spec(""));
-  project.json("compile axpy.toml --arch sm_200 --keep out");
+  project.json("compile axpy.toml --keep out");
   const std::string ptx = only_kept(project, ".ptx");
   EXPECT_TRUE(mentions(ptx, {".entry"}));
   EXPECT_EQ(ptx.find('\0'), std::string::npos);
