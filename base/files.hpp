@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -24,6 +26,11 @@ inline std::string read_text(const fs::path& path, std::size_t limit) {
 
 /// The folder of the shared library or program that holds this code.
 fs::path own_folder();
+
+/// The argument of `fcntl` for a lock of this `type`, such as F_RDLCK, on a range of a file's bytes.
+inline struct flock byte_range(short type, std::int64_t start, std::int64_t length) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
+}
 
 /// Owns a file descriptor.
 class Descriptor {

@@ -1,6 +1,5 @@
 // The host's share of a run: none of these needs a GPU.
 #include <benchmark/benchmark.h>
-#include <unistd.h>
 
 #include <ctime>
 #include <random>
@@ -36,19 +35,15 @@ void binary_key(benchmark::State& state) {
 }
 BENCHMARK(binary_key)->Unit(benchmark::kMicrosecond);
 
+void fail_on_warning(const std::string& warning) { fail_environment("{}", warning); }
+
 void store_trial(benchmark::State& state) {
-  const fs::path file = fs::temp_directory_path() / fmt::format("autotune-bench-{}.db", getpid());
-  {
-    cache::Store store({.cache = file},
-                       [&](const std::string& warning) { state.SkipWithError(warning.c_str()); });
-    for (int i = 0; state.KeepRunning(); ++i)
-      store.trials().put({.kernel = "k"}, {{}, std::to_string(i), "over_limit"});
-  }
-  fs::remove(file);
+  const cache::TemporaryFolder folder(fs::temp_directory_path());
+  cache::Store store({.cache = folder / "cache.db"}, fail_on_warning);
+  for (int i = 0; state.KeepRunning(); ++i)
+    store.trials().put({.kernel = "k"}, {{}, std::to_string(i), "over_limit"});
 }
 BENCHMARK(store_trial)->Unit(benchmark::kMicrosecond);
-
-void fail_on_warning(const std::string& warning) { fail_environment("{}", warning); }
 
 /// A cache of invented winners, each in a class of its own.
 class Winners {

@@ -5,13 +5,14 @@
 
 #include <algorithm>
 #include <autotune/autotune.hpp>
-
+#include <cerrno>
 #include <fstream>
 #include <thread>
 
 #include "base/clock.hpp"
 #include "base/embedded.hpp"
 #include "bench/application.hpp"
+#include "bench/command_line.hpp"
 #include "cache/store.hpp"
 #include "jit/compile/compiler.hpp"
 #include "tuner/formats/load.hpp"
@@ -104,7 +105,7 @@ void time_start(const fs::path& folder) {
 }
 
 /// With a `pause`, this process commits to the cache meanwhile, with that pause after each commit.
-void time_starts(char* self, std::string folder, const char* name, std::optional<Seconds> pause) {
+void time_starts(std::string folder, const char* name, std::optional<Seconds> pause) {
   constexpr int kRuns = 15;
   const std::jthread writer([&](const std::stop_token& stop) {
     cache::Store store({.cache = folder + "/cache.db"},
@@ -112,7 +113,7 @@ void time_starts(char* self, std::string folder, const char* name, std::optional
     for (int i = 0; pause && !stop.stop_requested(); ++i, std::this_thread::sleep_for(*pause))
       store.trials().put({}, {.config = std::to_string(i % 100), .status = std::to_string(i)});
   });
-  const std::array<char*, 3> arguments{self, folder.data(), nullptr};
+  const std::array<char*, 3> arguments{program_invocation_name, folder.data(), nullptr};
   for (int run = 0; run < kRuns; ++run)
     if (pid_t child = 0;
         posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, arguments.data(), environ) == 0)
@@ -125,32 +126,29 @@ void time_starts(char* self, std::string folder, const char* name, std::optional
              std::ranges::min(times), std::ranges::max(times));
 }
 
-void run_all(char* self) {
-  std::string folder = fs::temp_directory_path() / fmt::format("autotune-bench-{}", getpid());
-  fs::create_directory(folder);
+void run_all() {
+  const cache::TemporaryFolder folder(fs::temp_directory_path());
   {
     const Application host(kLarge);
-    const Session session({.cache = folder + "/cache.db"});
-    const Kernel kernel = session.kernel(write_kernel(folder));
+    const Session session({.cache = folder / "cache.db"});
+    const Kernel kernel = session.kernel(write_kernel(folder / ""));
     for (const std::int64_t n : {kSmall, kLarge}) kernel.tune({{"n", n}});
     compare_launches(host, kernel);
   }
   std::fflush(stdout);
-  time_starts(self, folder, "alone", std::nullopt);
-  time_starts(self, folder, "beside a writer that pauses for 5 ms", Seconds(0.005));
-  time_starts(self, folder, "beside a writer that never pauses", Seconds(0));
-  fs::remove_all(folder);
+  time_starts(folder / "", "alone", std::nullopt);
+  time_starts(folder / "", "beside a writer that pauses for 5 ms", Seconds(0.005));
+  time_starts(folder / "", "beside a writer that never pauses", Seconds(0));
+}
+
+bool run(const CommandLine& line) {
+  line.words.empty() ? run_all() : time_start(line.words[0]);
+  return true;
 }
 
 }  // namespace
 }  // namespace autotune::bench
 
 int main(int argc, char** argv) {
-  try {
-    argc > 1 ? autotune::bench::time_start(argv[1]) : autotune::bench::run_all(argv[0]);
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
+  return autotune::bench::run_benchmark(argc, argv, "usage: autotune_launch_bench", autotune::bench::run);
 }

@@ -11,14 +11,21 @@
 namespace autotune::cache {
 namespace {
 
+/// The fields that make up a check's key, in the order of their columns.
+auto key_fields(auto& check) {
+  return std::tie(check.kernel, check.config, check.cc, check.sm_count, check.problem, check.layout,
+                  check.data, check.method);
+}
+
+/// All fields, in the order of kCheckColumns.
+auto check_fields(auto& check) {
+  return std::tuple_cat(key_fields(check.record), std::tie(check.record.outcome, check.record.reason,
+                                                           check.record.created, check.decided));
+}
+
 using CheckKey =
     std::tuple<std::string, std::string, int, int, std::string, std::string, std::string, std::string>;
 using ChecksByKey = std::map<CheckKey, CheckRow>;
-
-CheckKey key_of(const CheckRecord& check) {
-  return {check.kernel,  check.config, check.cc,   check.sm_count,
-          check.problem, check.layout, check.data, check.method};
-}
 
 /// Of two checks with one key, the outcome of the one with the greater precedence stays.
 auto precedence(const CheckRow& check) {
@@ -28,25 +35,10 @@ auto precedence(const CheckRow& check) {
                     std::string_view(record.reason));
 }
 
-CheckRow read_check(Query& row) {
-  return {{.kernel = row.text(),
-           .config = row.text(),
-           .cc = static_cast<int>(row.integer()),
-           .sm_count = static_cast<int>(row.integer()),
-           .problem = row.text(),
-           .layout = row.text(),
-           .data = row.text(),
-           .method = row.text(),
-           .outcome = row.text(),
-           .reason = row.text(),
-           .created = row.integer()},
-          row.integer()};
-}
-
 template <class... Values>
 Query select_checks(Database& database, std::string_view condition, const Values&... values) {
   return database.query(fmt::format("SELECT {}, {} FROM checks WHERE {} ORDER BY kernel, config",
-                                    kCheckColumns.names, check_is_intact(), condition),
+                                    kCheckColumns, check_is_intact(), condition),
                         values...);
 }
 
@@ -74,7 +66,8 @@ std::int64_t visit_rows(Database& database, Query rows, const std::function<void
   std::int64_t damaged = 0;
   ConfigChecks current;
   while (rows.next()) {
-    CheckRow check = read_check(rows);
+    CheckRow check;
+    rows.read(check_fields(check));
     const CheckRecord& record = check.record;
     if (current.found == 0 || record.kernel != current.kernel || record.config != current.config) {
       damaged += current.hand_over(visit);
@@ -90,7 +83,7 @@ std::int64_t visit_rows(Database& database, Query rows, const std::function<void
 
 /// Adds `check` to `known` as `add_check` would to a file, and returns whether anything changed.
 bool gather(ChecksByKey& known, const CheckRow& check) {
-  const auto [place, added] = known.try_emplace(key_of(check.record), check);
+  const auto [place, added] = known.try_emplace(key_fields(check.record), check);
   return added || place->second.absorb(check);
 }
 
@@ -106,28 +99,25 @@ bool CheckRow::absorb(const CheckRow& other) {
 }
 
 bool add_check(Database& database, const CheckRow& check) {
-  const CheckRecord& key = check.record;
   std::optional<CheckRow> stored;
   bool damaged = false;
   if (Query row = select_checks(
           database,
           "(kernel, config, cc, sm_count, problem, layout, data, method) = (?, ?, ?, ?, ?, ?, ?, ?)",
-          key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method);
+          key_fields(check.record));
       row.next()) {
-    stored = read_check(row);
+    row.read(check_fields(stored.emplace()));
     damaged = row.integer() == 0;
   }
   if (damaged) {
     stored.reset();
-    remove_damaged_rows(database, key.kernel);
+    remove_damaged_rows(database, check.record.kernel);
   }
   if (stored && !stored->absorb(check)) return false;
-  const CheckRow& result = stored ? *stored : check;
   database.run(
       "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
       "row_checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12))",
-      key.kernel, key.config, key.cc, key.sm_count, key.problem, key.layout, key.data, key.method,
-      result.record.outcome, result.record.reason, result.record.created, result.decided);
+      check_fields(stored ? std::as_const(*stored) : check));
   return true;
 }
 

@@ -5,10 +5,8 @@
 
 namespace autotune::cache {
 
-inline constexpr Columns kCheckColumns{
-    "checks",
-    "kernel, config, cc, sm_count, problem, layout, data, method, outcome, reason, created, decided",
-    "ttiittttttii"};
+inline constexpr std::string_view kCheckColumns =
+    "kernel, config, cc, sm_count, problem, layout, data, method, outcome, reason, created, decided";
 
 struct CheckRow {
   CheckRecord record;

@@ -8,7 +8,7 @@ namespace autotune::cache {
 namespace {
 
 std::string winner_checksum() {
-  return fmt::format("row_checksum(kernel, problem, tag, meter, {})", kWinnerColumns.names);
+  return fmt::format("row_checksum(kernel, problem, tag, meter, {})", kWinnerColumns);
 }
 
 std::string set_checksums_where(std::string_view condition) {
@@ -20,7 +20,7 @@ std::string set_checksums_where(std::string_view condition) {
 
 std::string winner_is_intact() { return "checksum IS " + winner_checksum(); }
 
-std::string check_is_intact() { return fmt::format("checksum IS row_checksum({})", kCheckColumns.names); }
+std::string check_is_intact() { return fmt::format("checksum IS row_checksum({})", kCheckColumns); }
 
 void set_checksum_of_new_winner(Database& database) {
   database.run(set_checksums_where("rowid = last_insert_rowid()"));

@@ -40,7 +40,7 @@ class ClaimFile {
     const Lock lock(mutex_);
     if (held_.contains(place)) return pulse_;
     if (!set(F_WRLCK, place, pulse_) && (errno == EAGAIN || errno == EACCES)) {
-      struct flock holder = range(F_WRLCK, place, 1);
+      struct flock holder = byte_range(F_WRLCK, place, 1);
       fcntl(file_.get(), F_OFD_GETLK, &holder);
       return holder.l_len;
     }
@@ -55,12 +55,8 @@ class ClaimFile {
   }
 
  private:
-  static struct flock range(short type, std::int64_t start, std::int64_t length) {
-    return {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-  }
-
   bool set(short type, std::int64_t start, std::int64_t length) const {
-    struct flock wanted = range(type, start, length);
+    struct flock wanted = byte_range(type, start, length);
     return fcntl(file_.get(), F_OFD_SETLK, &wanted) == 0;
   }
 

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "base/clock.hpp"
 
@@ -39,27 +40,48 @@ struct Blob {
   std::string_view bytes;
 };
 
+/// A type that is stored as an integer.
+template <class T>
+concept Integer = std::is_integral_v<T> || std::is_enum_v<T>;
+
 /// One execution of a statement. It must not outlive its Database.
 class Query {
  public:
   explicit Query(sqlite3_stmt* statement);
 
   void bind(std::int64_t value);
-  void bind(int value) { bind(std::int64_t{value}); }
+  template <Integer T>
+  void bind(T value) {
+    bind(static_cast<std::int64_t>(value));
+  }
   void bind(double value);
   void bind(std::optional<double> value);
   void bind(std::string_view value);
   void bind(Blob value);
+  template <class... Fields>
+  void bind(const std::tuple<Fields...>& fields) {
+    std::apply([this](const auto&... field) { (bind(field), ...); }, fields);
+  }
 
   /// Moves to the next row; false after the last.
   bool next();
 
   // Each call reads the next column of the row.
   std::int64_t integer();
-  std::optional<double> real();
   std::string text();
 
+  /// Reads the next columns into the fields that std::tie has listed.
+  template <class... Fields>
+  void read(const std::tuple<Fields&...>& fields) {
+    std::apply([this](auto&... field) { (read_column(field), ...); }, fields);
+  }
+
  private:
+  std::optional<double> real();
+  void read_column(Integer auto& field) { field = static_cast<std::decay_t<decltype(field)>>(integer()); }
+  void read_column(double& field) { field = real().value_or(0); }
+  void read_column(std::optional<double>& field) { field = real(); }
+  void read_column(std::string& field) { field = text(); }
   void check(int status) const;
 
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;  // Resets it; the Database owns it.

@@ -23,10 +23,6 @@ constexpr std::int64_t kSharedBytes = 510;
 /// a person with a shell, must not stop all others.
 constexpr std::chrono::milliseconds kDrain{20};
 
-struct flock byte_range(short type, std::int64_t start, std::int64_t length) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-}
-
 }  // namespace
 
 FileLock::FileLock(const char* path, bool writable)

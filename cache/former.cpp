@@ -4,6 +4,7 @@
 
 #include "cache/checks.hpp"
 #include "cache/checksums.hpp"
+#include "cache/merge.hpp"
 
 namespace autotune::cache {
 namespace {
@@ -54,16 +55,6 @@ void move_checks(Database& database, const KernelRecord& record) {
   database.run("DELETE FROM checks WHERE kernel = ?", record.former);
 }
 
-/// The greater count stays, as in a merge: a sum would grow with every import of the same format 1 file.
-void move_requests(Database& database, const KernelRecord& record) {
-  database.run(
-      "INSERT INTO requests SELECT ?, problem, count, last_asked, layout, tag FROM requests WHERE kernel = ? "
-      "ON CONFLICT DO UPDATE SET count = max(count, excluded.count), last_asked = max(last_asked, "
-      "excluded.last_asked)",
-      record.kernel, record.former);
-  database.run("DELETE FROM requests WHERE kernel = ?", record.former);
-}
-
 }  // namespace
 
 void move_former_rows(Database& database, const KernelRecord& record) {
@@ -73,7 +64,8 @@ void move_former_rows(Database& database, const KernelRecord& record) {
   move_tunings(database, record);
   set_checksums_of_winners(database, record.kernel);
   move_checks(database, record);
-  move_requests(database, record);
+  merge_requests(database, record.former, database, record.kernel);
+  database.run("DELETE FROM requests WHERE kernel = ?", record.former);
   database.run("DELETE FROM kernels WHERE kernel = ?", record.former);
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace autotune::cache {
@@ -34,6 +35,7 @@ struct BinaryKey {
   std::string target;    ///< "sm_90", or "compute_90" for PTX.
   std::string compiler;  ///< The NVRTC version, and the toolkit headers' where the source includes any.
 
+  [[nodiscard]] auto fields() const { return std::tie(recipe, target, compiler); }
   auto operator<=>(const BinaryKey&) const = default;
 };
 

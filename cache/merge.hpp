@@ -2,6 +2,7 @@
 
 #include <stop_token>
 
+#include "cache/binaries.hpp"
 #include "cache/rows.hpp"
 
 namespace autotune::cache {
@@ -19,14 +20,19 @@ struct Copied {
 
 /// What a merge takes. An empty function takes everything.
 struct MergeFilter {
-  std::function<bool(const std::string& kernel, const std::string& gpu)> tuning;
+  std::function<bool(const TuningKey&)> tuning;
   /// For a kernel's source, and the problems asked of it.
   std::function<bool(const std::string& kernel)> kernel;
   std::function<bool(const CheckRecord&)> check;
   // These two may edit what they are given.
   std::function<bool(BinaryRow&)> binary;
-  std::function<void(Row&)> trial;
+  std::function<void(TrialRecord&)> trial;
 };
+
+/// Copies one kernel's requests, and returns how many were added or changed. Of two counts the greater stays,
+/// since a sum would grow with every import of the same file.
+std::int64_t merge_requests(Database& from, const std::string& from_kernel, Database& into,
+                            const std::string& into_kernel);
 
 /// Adds `from` to `into`, inside the caller's transaction. Where both have an entry, the greater stays, by a
 /// total order on its contents; so merging is commutative, associative and idempotent.

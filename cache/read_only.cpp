@@ -38,12 +38,12 @@ ReadOnlyCache::Stamp ReadOnlyCache::stamp() const {
 
 bool ReadOnlyCache::adopt(std::unique_ptr<Database> database, std::optional<Stamp> copy_of) {
   const Stamp before = stamp();
-  const std::size_t format = format_of(*database, scripts_.size());
+  const std::size_t format = format_of(*database, migrations().size());
   if (format == 0) return false;
-  if (format < scripts_.size()) {
+  if (format < migrations().size()) {
     if (!copy_of) database = database->temporary_copy();
     copy_of = copy_of.value_or(before);
-    migrate(*database, scripts_);
+    migrate(*database, migrations());
   }
   database->keep_pages();
   database_ = std::move(database);

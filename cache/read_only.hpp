@@ -30,8 +30,7 @@ class ReadOnlyCache {
   /// How long a reader waits for a lock before it tries a copy.
   static constexpr Seconds kPatienceInPlace{0.1};
 
-  explicit ReadOnlyCache(fs::path file, std::span<const char* const> scripts = migrations())
-      : file_(std::move(file)), scripts_(scripts) {}
+  explicit ReadOnlyCache(fs::path file) : file_(std::move(file)) {}
 
   [[nodiscard]] const fs::path& file() const { return file_; }
 
@@ -58,7 +57,6 @@ class ReadOnlyCache {
   bool adopt(std::unique_ptr<Database> database, std::optional<Stamp> copy_of);
 
   fs::path file_;
-  std::span<const char* const> scripts_;
   std::unique_ptr<Database> database_;
   std::optional<Stamp> copy_of_;
 };

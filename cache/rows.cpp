@@ -2,89 +2,60 @@
 
 #include <fmt/format.h>
 
-#include "cache/binaries.hpp"
+#include "cache/checksums.hpp"
 
 namespace autotune::cache {
 
-Row Columns::read(Query& query) const {
-  Row row;
-  row.reserve(kinds.size());
-  for (const char kind : kinds)
-    row.push_back(kind == 'i'   ? Cell(query.integer())
-                  : kind == 'r' ? Cell(query.real())
-                                : Cell(query.text()));
-  return row;
+std::int64_t find_tuning(Database& database, const TuningKey& key) {
+  return database.integer(
+      fmt::format("SELECT id FROM tunings WHERE ({}) = (?, ?, ?, ?, ?, ?, ?, ?)", kTuningColumns),
+      tuning_fields(key));
 }
 
-std::string Columns::parameters() const {
-  return fmt::format("{}", fmt::join(std::string(kinds.size(), '?'), ", "));
+std::int64_t make_tuning(Database& database, const TuningKey& key) {
+  if (const std::int64_t id = find_tuning(database, key)) return id;
+  database.run("INSERT INTO tunings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", tuning_fields(key));
+  return database.integer("SELECT last_insert_rowid()");
 }
 
-void bind_row(Query& query, const Row& row) {
-  for (const Cell& cell : row) std::visit([&](const auto& value) { query.bind(value); }, cell);
+std::string select_winners(std::string_view condition) {
+  return fmt::format("SELECT {}, {}, {} FROM tunings JOIN winners ON tuning = id WHERE {}", kTuningColumns,
+                     kWinnerColumns, winner_is_intact(), condition);
 }
 
-WinnerRecord read_winner(Query& row) {
-  return {.key = {row.text(), row.text(), static_cast<int>(row.integer()), static_cast<int>(row.integer()),
-                  row.text(), row.text(), row.text(), row.text()},
-          .name = row.text(),
-          .config = row.text(),
-          .time_ms = row.real().value_or(0),
-          .default_config = row.text(),
-          .default_ms = row.real(),
-          .reference = row.text(),
-          .compiler = row.text(),
-          .trials = row.integer(),
-          .seconds = row.real().value_or(0),
-          .coverage = static_cast<Coverage>(row.integer()),
-          .under_load = row.integer() != 0,
-          .throttled = row.integer() != 0,
-          .created = row.integer(),
-          .size_class = row.text(),
-          .space = row.text(),
-          .objective = row.text(),
-          .data = row.text(),
-          .provisional = row.integer() != 0};
+WinnerRow read_winner(Query& row) {
+  WinnerRow winner;
+  row.read(tuning_fields(winner.record.key));
+  row.read(winner_fields(winner.record));
+  winner.intact = row.integer() != 0;
+  return winner;
+}
+
+void write_winner(Database& database, std::int64_t tuning, const WinnerRecord& winner) {
+  database.run(
+      "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+      tuning, winner_fields(winner));
+  set_checksum_of_new_winner(database);
 }
 
 std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning, std::string_view order) {
   Query row = database.query(
-      fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY {}", kTrialColumns.names, order),
-      tuning);
+      fmt::format("SELECT {} FROM measurements WHERE tuning = ? ORDER BY {}", kTrialColumns, order), tuning);
   std::vector<TrialRecord> trials;
-  while (row.next()) {
-    TrialRecord& trial = trials.emplace_back();
-    trial.config = row.text();
-    trial.status = row.text();
-    trial.time_ms = row.real();
-    trial.launches = static_cast<int>(row.integer());
-    trial.registers = static_cast<int>(row.integer());
-    trial.shared_bytes = row.integer();
-    trial.spill_bytes = row.integer();
-    trial.occupancy = row.real().value_or(0);
-    trial.compile_ms = row.real().value_or(0);
-    trial.at_seconds = row.real().value_or(0);
-    trial.reason = row.text();
-    trial.data = row.text();
-    trial.accident = row.integer() != 0;
-  }
+  while (row.next()) row.read(trial_fields(trials.emplace_back()));
   return trials;
 }
 
-BinaryRow::BinaryRow(Query& row)
-    : key{row.text(), row.text(), row.text()},
-      last_used(row.integer()),
-      checksum(row.text()),
-      report(row.text()),
-      packed(row.text()) {}
-
-std::optional<BinaryRow> BinaryRow::find(Database& database, const BinaryKey& key) {
-  Query row = database.query(std::string(kSelect) + " WHERE (recipe, target, compiler) = (?, ?, ?)",
-                             key.recipe, key.target, key.compiler);
-  if (!row.next()) return std::nullopt;
-  return BinaryRow(row);
+void write_trial(Database& database, std::int64_t tuning, const TrialRecord& trial) {
+  database.run(
+      "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (tuning, config) "
+      "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
+      "registers = excluded.registers, shared_bytes = excluded.shared_bytes, "
+      "spill_bytes = excluded.spill_bytes, occupancy = excluded.occupancy, "
+      "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data, "
+      "accident = excluded.accident",
+      tuning, trial_fields(trial));
 }
-
-bool BinaryRow::intact() const { return checksum == cache::checksum(key, report, packed); }
 
 }  // namespace autotune::cache

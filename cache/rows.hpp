@@ -1,6 +1,7 @@
+// How tunings, winners and trials are stored. Each record's fields are listed once, in the order of its
+// columns, and that list serves to read, write and compare it.
 #pragma once
 
-#include <variant>
 #include <vector>
 
 #include "cache/database.hpp"
@@ -8,65 +9,50 @@
 
 namespace autotune::cache {
 
-/// Values as they are stored. Rows of one table have a total order, by which a merge breaks ties.
-using Cell = std::variant<std::int64_t, std::optional<double>, std::string>;
-using Row = std::vector<Cell>;
+inline constexpr std::string_view kTuningColumns = "kernel, gpu, cc, sm_count, driver, problem, tag, meter";
+auto tuning_fields(auto& key) {
+  return std::tie(key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem, key.tag, key.meter);
+}
 
-/// Columns of a table, for copying rows without knowing what they mean.
-struct Columns {
-  std::string_view table;
-  std::string_view names;
-  std::string_view kinds;  ///< A letter for each: integer, real or text.
-
-  /// Reads as many columns as there are `kinds`.
-  [[nodiscard]] Row read(Query& query) const;
-  /// A parameter for each column, as in "?, ?, ?".
-  [[nodiscard]] std::string parameters() const;
-};
-
-inline constexpr Columns kTuningColumns{"tunings", "kernel, gpu, cc, sm_count, driver, problem, tag, meter",
-                                        "ttiitttt"};
-inline constexpr Columns kWinnerColumns{
-    "winners",
+inline constexpr std::string_view kWinnerColumns =
     "name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage, "
-    "under_load, throttled, created, size_class, space, objective, data, provisional",
-    "ttrtrttiriiiitttti"};
-inline constexpr Columns kTrialColumns{
-    "measurements",
-    "config, status, time_ms, launches, registers, shared_bytes, "
-    "spill_bytes, occupancy, compile_ms, at_seconds, reason, data, accident",
-    "ttriiiirrrtti"};
+    "under_load, throttled, created, size_class, space, objective, data, provisional";
+auto winner_fields(auto& w) {
+  return std::tie(w.name, w.config, w.time_ms, w.default_config, w.default_ms, w.reference, w.compiler,
+                  w.trials, w.seconds, w.coverage, w.under_load, w.throttled, w.created, w.size_class,
+                  w.space, w.objective, w.data, w.provisional);
+}
 
-// The places of single columns in a Row of kTrialColumns, and in one of kWinnerColumns.
-inline constexpr std::size_t kTrialStatus = 1, kTrialReason = 10;
-inline constexpr std::size_t kWinnerSpace = 14, kWinnerObjective = 15;
+inline constexpr std::string_view kTrialColumns =
+    "config, status, time_ms, launches, registers, shared_bytes, spill_bytes, occupancy, compile_ms, "
+    "at_seconds, reason, data, accident";
+auto trial_fields(auto& t) {
+  return std::tie(t.config, t.status, t.time_ms, t.launches, t.registers, t.shared_bytes, t.spill_bytes,
+                  t.occupancy, t.compile_ms, t.at_seconds, t.reason, t.data, t.accident);
+}
 
-/// Binds the next parameters of `query`.
-void bind_row(Query& query, const Row& row);
+/// The id of the tuning, or 0 if it is not there.
+std::int64_t find_tuning(Database& database, const TuningKey& key);
+/// The id of the tuning, which is added if it is not there.
+std::int64_t make_tuning(Database& database, const TuningKey& key);
 
-/// From a row that has kTuningColumns and then kWinnerColumns.
-WinnerRecord read_winner(Query& row);
+/// The SQL that selects the winners that meet `condition`, for `read_winner`.
+std::string select_winners(std::string_view condition);
+
+struct WinnerRow {
+  WinnerRecord record;
+  bool intact = false;  ///< It has the right checksum.
+};
+WinnerRow read_winner(Query& row);
+
+/// Replaces any winner of the same space and objective in the tuning with this id.
+void write_winner(Database& database, std::int64_t tuning, const WinnerRecord& winner);
 
 /// The trials of the tuning with this id, sorted by the column `order`.
-std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning, std::string_view order);
+std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning,
+                                     std::string_view order = "rowid");
 
-/// A binary as it is stored.
-struct BinaryRow {
-  static constexpr std::string_view kSelect =
-      "SELECT recipe, target, compiler, last_used, checksum, report, image FROM binaries";
-
-  /// From a row of `kSelect`.
-  explicit BinaryRow(Query& row);
-
-  static std::optional<BinaryRow> find(Database& database, const BinaryKey& key);
-
-  [[nodiscard]] bool intact() const;
-
-  BinaryKey key;
-  std::int64_t last_used;
-  std::string checksum;
-  std::string report;
-  std::string packed;
-};
+/// An earlier trial of the configuration keeps its place in the order and its `at_seconds`.
+void write_trial(Database& database, std::int64_t tuning, const TrialRecord& trial);
 
 }  // namespace autotune::cache

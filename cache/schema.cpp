@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "cache/binaries.hpp"
 #include "cache/checks.hpp"
 
 namespace autotune::cache {
@@ -189,13 +190,19 @@ std::vector<std::string> faults_of(Database& database) {
     for (Query row = database.query("PRAGMA integrity_check(10)"); row.next();)
       if (std::string text = row.text(); text != "ok") found.push_back(std::move(text));
     if (!found.empty() || format < migrations().size()) return found;
-    for (const Columns& columns :
-         {kTuningColumns, kWinnerColumns, kTrialColumns, kCheckColumns, Columns{"winners", "checksum"},
-          Columns{"checks", "checksum"}, Columns{"kernels", "kernel, name, bundle"},
-          Columns{"requests", "kernel, problem, count, last_asked, layout, tag"},
-          Columns{"favoured_recipes", "recipe"}, Columns{"binaries_size", "bytes"},
-          Columns{"revision", "number"}})
-      database.run(fmt::format("SELECT {} FROM {} LIMIT 0", columns.names, columns.table));
+    for (const auto& [table, columns] : std::initializer_list<std::pair<std::string_view, std::string_view>>{
+             {"tunings", kTuningColumns},
+             {"winners", kWinnerColumns},
+             {"winners", "checksum"},
+             {"measurements", kTrialColumns},
+             {"checks", kCheckColumns},
+             {"checks", "checksum"},
+             {"kernels", "kernel, name, bundle"},
+             {"requests", "kernel, problem, count, last_asked, layout, tag"},
+             {"favoured_recipes", "recipe"},
+             {"binaries_size", "bytes"},
+             {"revision", "number"}})
+      database.run(fmt::format("SELECT {} FROM {} LIMIT 0", columns, table));
     database.run(fmt::format("{} LIMIT 0", BinaryRow::kSelect));
     // A trigger is compiled only with a statement that fires it.
     for (const char* statement :

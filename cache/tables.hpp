@@ -13,7 +13,7 @@ struct BinaryTable {
   /// A damaged binary is a miss. A hit counts as a use for eviction, which is written with the next commit.
   std::optional<BinaryRecord> get(const BinaryKey& key, ReadOptions options = {});
   /// The keys of one recipe, for every target and compiler.
-  std::vector<BinaryKey> keys(const std::string& recipe);
+  std::vector<BinaryKey> keys(const std::string& recipe, const ReadOptions& options = {});
   /// `claim` is kept until the binary is committed. If the binaries then exceed `limit`, some are evicted.
   void put(const BinaryKey& key, const BinaryRecord& record, Claim claim = {});
   /// Makes eviction spare the binaries of a recipe that won or was launched. It is written as a use is.

@@ -3,37 +3,14 @@
 #include <set>
 #include <tuple>
 
-#include "cache/checksums.hpp"
 #include "cache/rows.hpp"
 #include "cache/tables.hpp"
 
 namespace autotune::cache {
 namespace {
 
-/// The id of the tuning, or 0 if it is not there.
-std::int64_t find_tuning(Database& database, const TuningKey& key) {
-  return database.integer(
-      "SELECT id FROM tunings WHERE kernel = ? AND gpu = ? AND cc = ? AND sm_count = ? AND driver = ? AND "
-      "problem = ? AND tag = ? AND meter = ?",
-      key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem, key.tag, key.meter);
-}
-
-std::int64_t make_tuning(Database& database, const TuningKey& key) {
-  if (const std::int64_t id = find_tuning(database, key)) return id;
-  return database.integer("INSERT INTO tunings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                          key.kernel, key.gpu, key.cc, key.sm_count, key.driver, key.problem, key.tag,
-                          key.meter);
-}
-
-template <class Value>
-Query select_winners(Database& database, std::string_view column, const Value& value) {
-  return database.query(fmt::format("SELECT {}, {}, {} FROM tunings JOIN winners ON tuning = id WHERE {} = ?",
-                                    kTuningColumns.names, kWinnerColumns.names, winner_is_intact(), column),
-                        value);
-}
-
-Query select_winners(Database& database, const TuningKey& key) {
-  return select_winners(database, "id", find_tuning(database, key));
+Query winners_of(Database& database, const TuningKey& key) {
+  return database.query(select_winners("id = ?"), find_tuning(database, key));
 }
 
 /// How the log names a tuning.
@@ -55,8 +32,8 @@ std::vector<WinnerRecord> gather_winners(Layers& layers, const ReadOptions& opti
   const auto look = [&](Database& database) {
     const std::size_t before = found.size();
     for (Query row = select(database); row.next();) {
-      WinnerRecord record = read_winner(row);
-      if (row.integer() == 0)
+      auto [record, intact] = read_winner(row);
+      if (!intact)
         damaged.insert(record.key.kernel);
       else if (seen.insert(identity_of(record)).second)
         found.push_back(std::move(record));
@@ -71,7 +48,7 @@ std::vector<WinnerRecord> gather_winners(Layers& layers, const ReadOptions& opti
 std::vector<TrialRecord> find_trials(Layers& layers, const TuningKey& key, const ReadOptions& options) {
   std::vector<TrialRecord> found;
   const auto look = [&](Database& database) {
-    found = read_trials(database, find_tuning(database, key), "rowid");
+    found = read_trials(database, find_tuning(database, key));
     return !found.empty();
   };
   layers.read_first(look, options);
@@ -82,31 +59,24 @@ std::vector<TrialRecord> find_trials(Layers& layers, const TuningKey& key, const
 
 std::vector<WinnerRecord> WinnerTable::at(const TuningKey& key) {
   return gather_winners(layers, {"the winner of " + tuning_text(key)},
-                        [&](Database& database) { return select_winners(database, key); });
+                        [&](Database& database) { return winners_of(database, key); });
 }
 
 std::vector<WinnerRecord> WinnerTable::of_kernel(const std::string& kernel) {
-  return gather_winners(layers, {fmt::format("the winners of kernel {} at any size", short_digest(kernel))},
-                        [&](Database& database) { return select_winners(database, "kernel", kernel); });
+  return gather_winners(
+      layers, {fmt::format("the winners of kernel {} at any size", short_digest(kernel))},
+      [&](Database& database) { return database.query(select_winners("kernel = ?"), kernel); });
 }
 
 std::vector<WinnerRecord> WinnerTable::in_class(const std::string& size_class) {
   return gather_winners(
       layers, {fmt::format("the winners of the class of sizes {}", short_digest(size_class))},
-      [&](Database& database) { return select_winners(database, "size_class", size_class); });
+      [&](Database& database) { return database.query(select_winners("size_class = ?"), size_class); });
 }
 
 void WinnerTable::put(const WinnerRecord& record) {
-  layers.write([record](Database& database) {
-    database.run(
-        "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        make_tuning(database, record.key), record.name, record.config, record.time_ms, record.default_config,
-        record.default_ms, record.reference, record.compiler, record.trials, record.seconds,
-        static_cast<int>(record.coverage), static_cast<int>(record.under_load),
-        static_cast<int>(record.throttled), record.created, record.size_class, record.space, record.objective,
-        record.data, static_cast<int>(record.provisional));
-    set_checksum_of_new_winner(database);
-  });
+  layers.write(
+      [record](Database& database) { write_winner(database, make_tuning(database, record.key), record); });
 }
 
 std::vector<TrialRecord> TrialTable::at(const TuningKey& key) {
@@ -114,19 +84,8 @@ std::vector<TrialRecord> TrialTable::at(const TuningKey& key) {
 }
 
 void TrialTable::put(const TuningKey& key, const TrialRecord& record) {
-  layers.write([key, record](Database& database) {
-    database.run(
-        "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-        "ON CONFLICT (tuning, config) "
-        "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
-        "registers = excluded.registers, shared_bytes = excluded.shared_bytes, "
-        "spill_bytes = excluded.spill_bytes, occupancy = excluded.occupancy, "
-        "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data, "
-        "accident = excluded.accident",
-        make_tuning(database, key), record.config, record.status, record.time_ms, record.launches,
-        record.registers, record.shared_bytes, record.spill_bytes, record.occupancy, record.compile_ms,
-        record.at_seconds, record.reason, record.data, static_cast<int>(record.accident));
-  });
+  layers.write(
+      [key, record](Database& database) { write_trial(database, make_tuning(database, key), record); });
 }
 
 void TrialTable::remove(const TuningKey& key, std::vector<std::string> configs) {
@@ -140,7 +99,7 @@ void TrialTable::remove(const TuningKey& key, std::vector<std::string> configs) 
 
 bool WinnerTable::copy_from_shared(const TuningKey& key) {
   if (!layers.has_shared()) return false;
-  const auto select = [&](Database& database) { return select_winners(database, key); };
+  const auto select = [&](Database& database) { return winners_of(database, key); };
   const std::vector<WinnerRecord> own = gather_winners(layers, {.from = ReadOptions::From::own}, select);
   bool copied = false;
   for (const WinnerRecord& record : gather_winners(layers, {.from = ReadOptions::From::shared}, select)) {

@@ -59,10 +59,13 @@ T* given(T* pointer, const char* name) {
   return pointer;
 }
 
-/// A place for a new handle, which holds null unless the call succeeds.
-template <class T>
-T*& result(T** place, const char* name) {
-  return *given(place, name) = nullptr;
+/// Puts a new handle for what `make` returns in `place`, which holds null if that fails.
+template <class Handle, class Make>
+autotune_status create(Handle** place, const char* name, const Make& make) {
+  return guarded([&] {
+    *given(place, name) = nullptr;
+    *place = new Handle{make()};
+  });
 }
 
 Problem problem_of(const autotune_size* sizes) {
@@ -125,12 +128,11 @@ const char* autotune_last_error() { return last_error.data(); }
 
 autotune_status autotune_session_create(const autotune_setting* options, autotune_warning_handler on_warning,
                                         void* user, autotune_session** session) {
-  return guarded([&] {
-    autotune_session*& place = result(session, "session");
+  return create(session, "session", [&] {
     Options converted = options_of(options);
     if (on_warning != nullptr)
       converted.on_warning = [=](const std::string& message) { on_warning(message.c_str(), user); };
-    place = new autotune_session{Session(std::move(converted))};
+ return Session(std::move(converted));
   });
 }
 
@@ -153,27 +155,22 @@ void autotune_session_destroy(autotune_session* session) { delete session; }
 
 autotune_status autotune_kernel_load(autotune_session* session, const char* spec,
                                      const autotune_setting* constants, autotune_kernel** kernel) {
-  return guarded([&] {
-    autotune_kernel*& place = result(kernel, "kernel");
-    place = new autotune_kernel{
-        given(session, "session")->value.kernel(given(spec, "spec"), values_of(constants))};
+  return create(kernel, "kernel", [&] {
+ return given(session, "session")->value.kernel(given(spec, "spec"), values_of(constants));
   });
 }
 
 autotune_status autotune_kernel_from_text(autotune_session* session, const char* spec, const char* source,
                                           const autotune_setting* constants, autotune_kernel** kernel) {
-  return guarded([&] {
-    autotune_kernel*& place = result(kernel, "kernel");
-    place = new autotune_kernel{
-        given(session, "session")
-            ->value.kernel_from_text(given(spec, "spec"), given(source, "source"), values_of(constants))};
+  return create(kernel, "kernel", [&] {
+ return given(session, "session")
+            ->value.kernel_from_text(given(spec, "spec"), given(source, "source"), values_of(constants));
   });
 }
 
 autotune_status autotune_kernel_with_tag(autotune_kernel* kernel, const char* tag, autotune_kernel** tagged) {
-  return guarded([&] {
-    autotune_kernel*& place = result(tagged, "tagged");
-    place = new autotune_kernel{given(kernel, "kernel")->value.with_tag(given(tag, "tag"))};
+  return create(tagged, "tagged", [&] {
+ return given(kernel, "kernel")->value.with_tag(given(tag, "tag"));
   });
 }
 
@@ -250,12 +247,10 @@ autotune_status autotune_lookup(autotune_kernel* kernel, const autotune_size* pr
 
 autotune_status autotune_compile(autotune_session* session, const char* source, const char* name,
                                  const char* const* options, autotune_function** function) {
-  return guarded([&] {
-    autotune_function*& place = result(function, "function");
+  return create(function, "function", [&] {
     std::vector<std::string> list;
     while (options != nullptr && *options != nullptr) list.emplace_back(*options++);
-    place = new autotune_function{
-        given(session, "session")->value.compile(given(source, "source"), given(name, "name"), list)};
+ return given(session, "session")->value.compile(given(source, "source"), given(name, "name"), list);
   });
 }
 

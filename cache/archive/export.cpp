@@ -27,8 +27,7 @@ class ExportFilter {
 
   MergeFilter for_merge() {
     return {
-        .tuning = [this](const std::string& kernel,
-                         const std::string& gpu) { return has_kernel(kernel) && has_gpu(gpu); },
+        .tuning = [this](const TuningKey& key) { return has_kernel(key.kernel) && has_gpu(key.gpu); },
         .kernel = [this](const std::string& kernel) { return options_.sources && has_kernel(kernel); },
         .check =
             [this](const CheckRecord& check) { return has_kernel(check.kernel) && has_capability(check.cc); },
@@ -38,10 +37,9 @@ class ExportFilter {
                      (options_.sources || drop_log(binary));
             },
         .trial =
-            [this](Row& trial) {
+            [this](TrialRecord& trial) {
               // Its reason is the compiler's log, which quotes the source.
-              if (!options_.sources && std::get<std::string>(trial[kTrialStatus]) == "compile_error")
-                trial[kTrialReason] = std::string();
+              if (!options_.sources && trial.status == "compile_error") trial.reason.clear();
             }};
   }
 
@@ -110,8 +108,8 @@ class ExportFilter {
   /// A compiler's log quotes the source. False for a failed compile, which is nothing but its log.
   bool drop_log(BinaryRow& binary) {
     binary.report = text_of("SELECT json_replace(?1, '$.log', '') WHERE json_valid(?1)", binary.report);
-    binary.checksum = checksum(binary.key, binary.report, binary.packed);
-    return !binary.report.empty() && !unpack(binary.packed).value_or("").empty();
+    binary.checksum = binary.right_checksum();
+    return !binary.report.empty() && !binary.image().value_or("").empty();
   }
 
   std::string text_of(std::string_view sql, const std::string& value) {

@@ -15,19 +15,18 @@ void read_tunings(const fs::path& file, const std::function<void(const StoredTun
     Database& database = reader.database();
     // Ordering by length first puts n=512 before n=1024.
     Query row = database.query(fmt::format(
-        "SELECT id, tuning IS NOT NULL, coalesce(name, (SELECT name FROM kernels WHERE kernels.kernel = "
-        "tunings.kernel), kernel) AS title, {}, {} FROM tunings LEFT JOIN winners ON tuning = id "
+        "SELECT id, coalesce(name, (SELECT name FROM kernels WHERE kernels.kernel = tunings.kernel), kernel) "
+        "AS title, {}, {}, tuning IS NOT NULL FROM tunings LEFT JOIN winners ON tuning = id "
         "AND winners.rowid = (SELECT rowid FROM winners WHERE tuning = id AND {} "
         "ORDER BY created DESC, space, objective LIMIT 1) "
         "ORDER BY title, kernel, length(problem), problem, gpu, driver, tag, meter",
-        kTuningColumns.names, kWinnerColumns.names, winner_is_intact()));
+        kTuningColumns, kWinnerColumns, winner_is_intact()));
     while (row.next()) {
       const std::int64_t id = row.integer();
-      const bool won = row.integer() != 0;
-      StoredTuning tuning{
-          .name = row.text(), .winner = read_winner(row), .trials = read_trials(database, id, "at_seconds")};
-      tuning.key = tuning.winner->key;
-      if (!won) tuning.winner.reset();
+      std::string name = row.text();
+      const auto [winner, won] = read_winner(row);
+      const StoredTuning tuning{winner.key, std::move(name), won ? std::optional(winner) : std::nullopt,
+                                read_trials(database, id, "at_seconds")};
       if (won || !tuning.trials.empty()) visit(tuning);
     }
   } catch (const DatabaseError& error) {

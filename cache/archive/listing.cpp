@@ -1,9 +1,6 @@
-#include <fmt/format.h>
-
 #include "cache/archive/archive.hpp"
 #include "cache/archive/reader.hpp"
-#include "cache/checksums.hpp"
-#include "cache/eviction.hpp"
+#include "cache/binaries.hpp"
 #include "cache/rows.hpp"
 
 namespace autotune::cache {
@@ -35,13 +32,12 @@ Listing list_cache(const fs::path& file, const std::string& name) {
                     .binary_bytes = binary_bytes(database),
                     .file_bytes = bytes_on_disk(file)};
     // Ordering by length first puts n=512 before n=1024.
-    Query row = database.query(
-        fmt::format(
-            "SELECT {}, {} FROM tunings JOIN winners ON tuning = id WHERE ? IN ('', name) AND {} "
-            "ORDER BY name, gpu, driver, length(problem), problem, tag, meter, created, space, objective",
-            kTuningColumns.names, kWinnerColumns.names, winner_is_intact()),
-        name);
-    while (row.next()) listing.winners.push_back(read_winner(row));
+    Query row = database.query(select_winners("? IN ('', name) ORDER BY name, gpu, driver, length(problem), "
+                                              "problem, tag, meter, created, space, objective"),
+                               name);
+    while (row.next())
+      if (WinnerRow winner = read_winner(row); winner.intact)
+        listing.winners.push_back(std::move(winner.record));
     for (Query names = database.query("SELECT name FROM kernels UNION SELECT name FROM winners");
          names.next();)
       listing.names.push_back(names.text());

@@ -2,10 +2,9 @@
 #include "base/fail.hpp"
 #include "cache/archive/archive.hpp"
 #include "cache/archive/reader.hpp"
+#include "cache/binaries.hpp"
 #include "cache/checksums.hpp"
-#include "cache/eviction.hpp"
 #include "cache/file.hpp"
-#include "cache/rows.hpp"
 #include "cache/schema.hpp"
 
 namespace autotune::cache {
@@ -17,15 +16,14 @@ DamageReport examine(Reader& reader) {
   if (!report.ok()) return report;
   report.damaged_rows = damaged_rows(reader.database());
   for (Query row = reader.database().query(BinaryRow::kSelect); row.next(); ++report.binaries)
-    if (const BinaryRow binary(row); !binary.intact()) report.damaged.push_back(binary.key);
+    if (const BinaryRow binary = BinaryRow::read(row); !binary.intact()) report.damaged.push_back(binary.key);
   return report;
 }
 
 /// Checks the binary again first, since another process may have rebuilt it since it was found damaged.
 bool remove_if_damaged(Database& database, const BinaryKey& key) {
   if (const auto row = BinaryRow::find(database, key); !row || row->intact()) return false;
-  database.run("DELETE FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)", key.recipe, key.target,
-               key.compiler);
+  database.run("DELETE FROM binaries WHERE (recipe, target, compiler) = (?, ?, ?)", key.fields());
   return true;
 }
 

@@ -25,7 +25,7 @@ std::string outcome_text(const Binary& binary) {
 /// Machine code loads if it is for this very GPU, from a compiler of no later major version than the driver.
 /// PTX loads if it is for an older GPU, from a compiler no newer than the driver.
 bool loads_on(const cache::BinaryKey& key, const Recipe& recipe, const Device& device) {
-  const int version = CompilerId::decode(key.compiler).version;
+  const int version = CompilerId::version_in(key.compiler);
   if (key.target == machine_target(device, recipe.target_request))
     return version / 1000 <= device.driver_cuda / 1000;
   return is_ptx(key.target) && version <= device.driver_cuda &&
@@ -67,14 +67,14 @@ std::optional<Binary> CompileService::find(const Recipe& recipe, const cache::Bi
 
 std::optional<KeyedBinary> CompileService::find_runnable(const Recipe& recipe,
                                                          const std::string& preferred) const {
-  std::vector<cache::BinaryKey> keys = store_.binaries().keys(recipe.digest());
+  std::vector<cache::BinaryKey> keys = store_.binaries().keys(recipe.digest(), {"the binaries of " + binary_text(recipe, "any target")});
   // PTX in a shared cache was made for some other GPU, unless the winner was timed with it.
   std::erase_if(keys, [&](const cache::BinaryKey& key) {
     return !loads_on(key, recipe, device_) || (is_ptx(key.target) && key.compiler != preferred);
   });
   std::ranges::sort(keys, std::greater(), [&](const cache::BinaryKey& key) {
-    return std::tuple(key.compiler == preferred, !is_ptx(key.target),
-                      CompilerId::decode(key.compiler).version, key.compiler);
+    return std::tuple(key.compiler == preferred, !is_ptx(key.target), CompilerId::version_in(key.compiler),
+                      key.compiler);
   });
   for (const cache::BinaryKey& key : keys)
     if (auto binary = find(recipe, key); binary && binary->ok()) return KeyedBinary{key, std::move(*binary)};

@@ -25,13 +25,9 @@ std::string CompilerId::encode() const {
                      headers ? ", headers " + *headers : "");
 }
 
-CompilerId CompilerId::decode(const std::string& encoded) {
-  int major = 0, minor = 0, headers_start = 0;
-  if (std::sscanf(encoded.c_str(), "NVRTC %3d.%2d, headers %n", &major, &minor, &headers_start) != 2)
-    return {};
-  CompilerId id{1000 * major + 10 * minor};
-  if (headers_start > 0) id.headers = encoded.substr(static_cast<std::size_t>(headers_start));
-  return id;
+int CompilerId::version_in(const std::string& encoded) {
+  int major = 0, minor = 0;
+  return std::sscanf(encoded.c_str(), "NVRTC %3d.%2d", &major, &minor) == 2 ? 1000 * major + 10 * minor : 0;
 }
 
 }  // namespace autotune::jit

@@ -26,11 +26,12 @@ struct Recipe {
 
 /// The compiler that made a binary. Its encoding is BinaryKey::compiler, and so a part of the cache's format.
 struct CompilerId {
-  int version = 0;                     ///< As in Toolkit. It is 0 for an encoding that is not known.
+  int version = 0;                     ///< As in Toolkit.
   std::optional<std::string> headers;  ///< The version of the toolkit's headers, if the source includes any.
 
   [[nodiscard]] std::string encode() const;
-  static CompilerId decode(const std::string& encoded);
+  /// The `version` of what `encode` made; 0 for any other text.
+  static int version_in(const std::string& encoded);
 };
 
 }  // namespace autotune::jit

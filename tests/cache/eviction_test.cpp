@@ -1,4 +1,4 @@
-#include "cache/eviction.hpp"
+#include "cache/binaries.hpp"
 
 #include "base/text.hpp"
 #include "tests/cache/fixture.hpp"

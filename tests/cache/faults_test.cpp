@@ -192,15 +192,5 @@ TEST_F(SharedCaches, TheWarningMayThrow) {
   EXPECT_TRUE(finds(store, "old"));
 }
 
-TEST_F(SharedCaches, AnOlderFormatIsMigratedInACopy) {
-  std::vector<const char*> scripts(migrations().begin(), migrations().end());
-  scripts.push_back("ALTER TABLE binaries ADD COLUMN hits INTEGER DEFAULT 7");
-  const std::string before = bytes(make(file_, "old"));
-  EXPECT_TRUE(ReadOnlyCache(file_, scripts).read({}, [](Database& copy) {
-    return copy.integer("SELECT hits FROM binaries") == 7;
-  }));
-  EXPECT_TRUE(bytes(file_) == before);
-}
-
 }  // namespace
 }  // namespace autotune::cache

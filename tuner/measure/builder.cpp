@@ -15,7 +15,7 @@ void Builder::build(const jit::Recipe& recipe, std::function<void(SharedBinary)>
   // A binary that exists must not wait in the pool behind compiles.
   SharedBinary known = seen_.contains(wanted) ? seen_.at(wanted).lock() : nullptr;
   if (auto stored = known ? std::nullopt : service_.find(recipe, wanted))
-    known = share({wanted, std::move(*stored)});
+    known = last_read_ = share({wanted, std::move(*stored)});
   if (known) return loop_.post([done = std::move(done), known] { done(known); });
 
   pending_[wanted].push_back(std::move(done));

@@ -71,6 +71,7 @@ class Builder {
   EventLoop loop_;
   std::map<cache::BinaryKey, std::vector<std::function<void(SharedBinary)>>> pending_;
   std::map<cache::BinaryKey, std::weak_ptr<const jit::Binary>> seen_;
+  SharedBinary last_read_;  ///< It is held because a check asks for the same binary at each probe.
   std::size_t compiled_ = 0;
   std::size_t cached_ = 0;
   CompilePool pool_;  // Last, since its threads use the service and the loop.

@@ -23,10 +23,6 @@ std::int64_t ticks_now() {
   return std::chrono::duration_cast<Ticks>(Clock::now().time_since_epoch()).count() % kRowLength;
 }
 
-struct flock byte_range(short type, std::int64_t offset, std::int64_t length) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = length, .l_pid = 0};
-}
-
 }  // namespace
 
 Turns::Turns(std::string_view uuid, Seconds patience, const fs::path& folder)
