@@ -6,7 +6,9 @@ add_subdirectory(support)
 # Runs from any folder that has autotune and autotune-worker beside it, and the stand-in in ../lib.
 add_executable(autotune_gpu_tests)
 autotune_unit(autotune_gpu_tests gpu_tests
-  gpu/arguments_test.cpp gpu/driver_test.cpp gpu/features_test.cpp gpu/limits_test.cpp gpu/verification_test.cpp)
+  gpu/arguments_test.cpp gpu/driver_test.cpp gpu/features_test.cpp gpu/limits_test.cpp gpu/plans_test.cpp
+  gpu/verification_test.cpp)
+target_link_libraries(autotune_gpu_tests PRIVATE autotune_measure)
 
 add_executable(autotune_cli_tests)
 autotune_unit(autotune_cli_tests cli_tests

@@ -4,7 +4,7 @@
 
 namespace autotune::tuner {
 
-/// By value, with NaNs last.
+/// Sorts the bits of numbers by their values, with NaNs last.
 std::vector<Bits> sorted(std::vector<Bits> elements, Scalar type);
 
 /// An output that failed its comparison.

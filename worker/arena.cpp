@@ -48,8 +48,8 @@ void FencedMemory::map(const CUmemAllocationProp& kind) {
 
 void FencedMemory::release() noexcept {
   if (mapped_) {
-    driver_.stream_synchronize(
-        nullptr);  // Unlike freeing, unmapping need not wait for the kernels that use it.
+    // Unmapping does not wait for the kernels that use the memory, as freeing would.
+    driver_.stream_synchronize(nullptr);
     driver_.unmap_pages(span_.address, span_.bytes);
   }
   if (reserved_ > 0) driver_.free_addresses(span_.address, reserved_);

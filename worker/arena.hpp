@@ -37,14 +37,14 @@ class Arena {
 
   jit::DeviceSpan take(std::size_t bytes);
 
-  /// What was taken may be taken again. With `release`, it goes back to the driver.
+  /// Makes all memory that was taken available again. With `release`, it goes back to the driver.
   void rewind(bool release);
 
   /// The bytes that it holds, and those that it could still get.
   [[nodiscard]] std::uint64_t available() const;
 
-  /// From now on it is out of memory once it and the bytes `outside` it would pass `limit`. Throws if they
-  /// do.
+  /// Keeps the arena and the bytes `outside` it within `limit`. Throws a DriverError if they are over it
+  /// already.
   void set_limit(std::uint64_t limit, std::uint64_t outside);
 
  private:

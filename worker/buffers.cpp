@@ -32,24 +32,24 @@ Buffers::Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workloa
     }
     arguments_.push_back(parameter.bytes.data());
   }
-  settle_seals();
+  take_checksums();
 }
 
 void Buffers::place_region(std::size_t index, KeptFiles& kept) {
   const Region& region = workload_.regions[index];
   const Staging& staging = workload_.staging;
-  const std::size_t guard = std::size_t{staging.at_edge ? 32U : 256U} << 10;
+  const std::size_t margin = std::size_t{staging.at_edge ? 32U : 256U} << 10;
   const std::size_t bytes =
-      (guard + region.misalignment + region.bytes + (staging.at_edge ? 0 : guard) + 511) / 512 * 512;
+      (margin + region.misalignment + region.bytes + (staging.at_edge ? 0 : margin) + 511) / 512 * 512;
   const jit::DeviceSpan block = arena_.take(bytes);
-  const jit::DeviceSpan guarded{block.address + (staging.at_edge ? block.bytes - bytes : 0), bytes};
+  const jit::DeviceSpan padded{block.address + (staging.at_edge ? block.bytes - bytes : 0), bytes};
   const jit::DeviceSpan used =
-      regions_.emplace_back(jit::DeviceSpan{guarded.address + guard + region.misalignment, region.bytes});
+      regions_.emplace_back(jit::DeviceSpan{padded.address + margin + region.misalignment, region.bytes});
 
-  // A kernel that writes back past the end what it read there, changed or not, must still alter the guard.
+  // A kernel that writes back past the end what it read there, changed or not, must still alter the margin.
   const bool written = std::ranges::any_of(
       workload_.views, [&](const View& view) { return view.region == index && view.written; });
-  prober_.set_bytes(guarded, written ? static_cast<unsigned char>(0x3B + index % 4) : kPoisonByte);
+  prober_.set_bytes(padded, written ? static_cast<unsigned char>(0x3B + index % 4) : kPoisonByte);
   if (staging.keep_files && region.contents.kind == Contents::Kind::file && region.bytes > 0) {
     const auto [copy, added] = kept.try_emplace({region.contents.path, region.contents.offset, region.bytes},
                                                 prober_.driver(), region.bytes);
@@ -58,16 +58,16 @@ void Buffers::place_region(std::size_t index, KeptFiles& kept) {
   } else {
     prober_.fill(region.contents, used, staging.seed, extremes_);
   }
-  seal_region(index, guarded);
+  protect_region(index, padded);
 }
 
-void Buffers::seal_region(std::size_t region, jit::DeviceSpan guarded) {
+void Buffers::protect_region(std::size_t region, jit::DeviceSpan padded) {
   std::vector<const View*> views;
   for (const View& view : workload_.views)
     if (view.region == region) views.push_back(&view);
   std::ranges::stable_sort(views, {}, &View::offset);
-  const auto seal_between = [&](CUdeviceptr from, CUdeviceptr to, const std::string& what, bool input) {
-    if (from < to) seal({from, to - from}, what, input);
+  const auto protect_between = [&](CUdeviceptr from, CUdeviceptr to, const std::string& what, bool input) {
+    if (from < to) protect({from, to - from}, what, input);
   };
   const auto input = std::ranges::find_if(views, [](const View* view) { return !view->written; });
   const bool has_input = input != views.end();
@@ -75,16 +75,16 @@ void Buffers::seal_region(std::size_t region, jit::DeviceSpan guarded) {
   const std::string within = has_input ? fmt::format("to the input '{}'", (*input)->name) : past;
 
   const jit::DeviceSpan used = regions_[region];
-  seal_between(guarded.address, used.address, fmt::format("before the start of '{}'", views.front()->name),
-               false);
-  seal_between(used.address + used.bytes, guarded.address + guarded.bytes, past, false);
+  protect_between(padded.address, used.address, fmt::format("before the start of '{}'", views.front()->name),
+                  false);
+  protect_between(used.address + used.bytes, padded.address + padded.bytes, past, false);
   CUdeviceptr from = used.address;
   for (const View* view : views) {
     if (!view->written) continue;
-    seal_between(from, span_of(*view).address, within, has_input);
+    protect_between(from, span_of(*view).address, within, has_input);
     from = std::max(from, span_of(*view).address + view->bytes());
   }
-  seal_between(from, used.address + used.bytes, within, has_input);
+  protect_between(from, used.address + used.bytes, within, has_input);
 }
 
 jit::DeviceSpan Buffers::span_of(const View& view) const {
@@ -109,7 +109,7 @@ void Buffers::keep_initial(Written& buffer) {
   const jit::DeviceSpan span = span_of(*buffer.view);
   buffer.initial = arena_.take(span.bytes).address;
   prober_.copy(buffer.initial, span);
-  seal({buffer.initial, span.bytes}, "far outside its buffers");
+  protect({buffer.initial, span.bytes}, "far outside its buffers");
 }
 
 void Buffers::set_symbols(const jit::Module& module, const std::vector<std::string>& names) {
@@ -142,7 +142,7 @@ void Buffers::use_phase(std::size_t phase) {
     if (view.refill.ordinary) refill(view);
   for (const auto& [view, initial] : written_)
     if (initial != 0) prober_.copy(initial, span_of(*view));
-  settle_seals();
+  take_checksums();
 }
 
 bool Buffers::signed_by_default() const {
@@ -173,25 +173,25 @@ bool Buffers::drop_poison() {
     keep_initial(buffer);
     dropped = true;
   }
-  settle_seals();
+  take_checksums();
   return dropped;
 }
 
-void Buffers::seal(jit::DeviceSpan span, std::string what, bool input) {
-  unseal(span.address);
-  seals_.push_back({span, std::move(what), input});
+void Buffers::protect(jit::DeviceSpan span, std::string what, bool input) {
+  unprotect(span.address);
+  protected_.push_back({span, std::move(what), input});
 }
 
-void Buffers::unseal(CUdeviceptr address) {
-  std::erase_if(seals_, [&](const Seal& seal) { return seal.span.address == address; });
+void Buffers::unprotect(CUdeviceptr address) {
+  std::erase_if(protected_, [&](const ProtectedSpan& part) { return part.span.address == address; });
 }
 
-void Buffers::settle_seals() {
-  std::vector<Seal*> open;
-  for (Seal& seal : seals_) {
-    if (seal.checksums[phase_]) continue;
-    prober_.checksum(seal.span, open.size());
-    open.push_back(&seal);
+void Buffers::take_checksums() {
+  std::vector<ProtectedSpan*> open;
+  for (ProtectedSpan& part : protected_) {
+    if (part.checksums[phase_]) continue;
+    prober_.checksum(part.span, open.size());
+    open.push_back(&part);
   }
   if (open.empty()) return;
   const std::vector<Finding> findings = prober_.collect(open.size());
@@ -199,13 +199,13 @@ void Buffers::settle_seals() {
 }
 
 std::vector<Finding> Buffers::inspect(std::size_t count, Measurement& measurement, bool is_reference) {
-  for (std::size_t i = 0; i < seals_.size(); ++i) prober_.checksum(seals_[i].span, count + i);
-  std::vector<Finding> findings = prober_.collect(count + seals_.size());
-  for (std::size_t i = 0; i < seals_.size() && measurement.ok(); ++i) {
-    if (findings[count + i].count == seals_[i].checksums[phase_]) continue;
+  for (std::size_t i = 0; i < protected_.size(); ++i) prober_.checksum(protected_[i].span, count + i);
+  std::vector<Finding> findings = prober_.collect(count + protected_.size());
+  for (std::size_t i = 0; i < protected_.size() && measurement.ok(); ++i) {
+    if (findings[count + i].count == protected_[i].checksums[phase_]) continue;
     const char* hint =
-        is_reference && seals_[i].input ? "; if it should, give that buffer access = \"inout\"" : "";
-    measurement = {Status::wrong_result, "it wrote " + seals_[i].what + hint, Flaw::stray_write};
+        is_reference && protected_[i].input ? "; if it should, give that buffer access = \"inout\"" : "";
+    measurement = {Status::wrong_result, "it wrote " + protected_[i].what + hint, Flaw::stray_write};
   }
   findings.resize(count);
   return findings;

@@ -11,10 +11,10 @@ namespace autotune::tuner {
 /// Parts of files that were uploaded once, by their path, offset and length.
 using KeptFiles = std::map<std::tuple<std::string, std::uint64_t, std::uint64_t>, jit::DeviceMemory>;
 
-/// A workload in GPU memory, with guard zones.
+/// A workload in GPU memory, with a margin of known bytes on each side of each region.
 ///
-/// Written buffers are reset before each launch. All else, guard zones included, is "sealed": its checksum
-/// must never change. Ordinary contents may have two versions, called phases.
+/// Written buffers are reset before each launch. All else is protected, which means that its checksum must
+/// never change. Random floats of our own choice may have two versions, which are called phases.
 class Buffers {
  public:
   Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workload);
@@ -52,12 +52,12 @@ class Buffers {
   /// fill, and returns true. The reference must then run again.
   bool drop_poison();
 
-  /// Seals `span`, as it is when `settle_seals` is next called.
-  void seal(jit::DeviceSpan span, std::string what, bool input = false);
-  void unseal(CUdeviceptr address);
-  void settle_seals();
+  /// Protects `span`, as it is when `take_checksums` is next called.
+  void protect(jit::DeviceSpan span, std::string what, bool input = false);
+  void unprotect(CUdeviceptr address);
+  void take_checksums();
 
-  /// Waits for the GPU, and returns the first `count` findings. A broken seal makes `measurement` wrong.
+  /// Waits for the GPU, and returns the first `count` findings. A changed checksum makes `measurement` wrong.
   std::vector<Finding> inspect(std::size_t count, Measurement& measurement, bool is_reference);
 
  private:
@@ -66,7 +66,7 @@ class Buffers {
     CUdeviceptr initial = 0;  ///< A copy of its first contents; 0 if it is poisoned or zeroed.
   };
 
-  struct Seal {
+  struct ProtectedSpan {
     jit::DeviceSpan span;
     std::string what;  ///< Completes "it wrote ...".
     bool input = false;
@@ -74,7 +74,7 @@ class Buffers {
   };
 
   void place_region(std::size_t region, KeptFiles& kept);
-  void seal_region(std::size_t region, jit::DeviceSpan guarded);
+  void protect_region(std::size_t region, jit::DeviceSpan padded);
   void refill(const View& view);
   void make_object(const MadeObject& object);
   void keep_initial(Written& buffer);
@@ -86,7 +86,7 @@ class Buffers {
   std::vector<jit::DeviceSpan> regions_;
   std::vector<jit::MadeHandle> objects_;
   std::vector<Written> written_;
-  std::vector<Seal> seals_;
+  std::vector<ProtectedSpan> protected_;
   std::vector<void*> arguments_;
   std::size_t phases_ = 1;
   std::size_t phase_ = 0;

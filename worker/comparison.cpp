@@ -16,7 +16,7 @@ double default_tolerance(Scalar type) {
                                     : 1.6e-2;
 }
 
-/// Of the samples that are neither 0 nor huge.
+/// It leaves out the samples that are 0 or huge.
 double median_magnitude(const Tally& tally) {
   std::vector<double> magnitudes;
   for (const double sample : tally.samples)
@@ -69,8 +69,9 @@ void Comparison::sort(const Elements& elements) {
   prober_.write(elements, sorted(prober_.read(elements), elements.type));
 }
 
-/// Where terms cancel, the error follows their size and not the result's, so a typical element sets a floor.
-/// Where the signs that cancel were our choice, a large element sets one, and beside a stated `atol` too.
+/// Where the terms of a sum cancel, its error follows the size of the terms and not that of the result. So
+/// the absolute tolerance follows a typical element. If the inputs are signed by our own choice, it follows a
+/// large element, even where the spec states `atol`.
 void Comparison::set_tolerance(Output& output, const Tally& tally) const {
   const Tolerance& stated = output.view->tolerance;
   output.median = std::max(buffers_.phase() == 0 ? 0 : output.median, median_magnitude(tally));
@@ -90,7 +91,7 @@ void Comparison::keep(Measurement& measurement) {
     if (view.expected.kind == Contents::Kind::none)
       prober_.copy(span.address, {buffers_.span_of(view).address, span.bytes});
     prober_.fill(view.expected, span);
-    buffers_.seal(span, "far outside its buffers");
+    buffers_.protect(span, "far outside its buffers");
 
     const Tally tally = prober_.survey(expected);
     output.phases[buffers_.phase()] = {span.address, tally.hash};
@@ -108,7 +109,7 @@ void Comparison::keep(Measurement& measurement) {
          .spread = output.median > 0 ? double_of(tally.largest) / output.median : 0});
   }
   if (buffers_.phase() == 0) count_changed(measurement);
-  buffers_.settle_seals();
+  buffers_.take_checksums();
 }
 
 /// Compares the outputs as they are before a launch with the right ones, unless poison has told already.
@@ -151,7 +152,7 @@ void Comparison::queue() {
       sort(actual);
       if (!std::exchange(expected.sorted, true)) {
         sort(expected_of(output));
-        buffers_.unseal(expected.address);
+        buffers_.unprotect(expected.address);
       }
     }
     prober_.compare(actual, expected.address, output.relative, output.absolute, 1 + i);

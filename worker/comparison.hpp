@@ -9,7 +9,7 @@ class Comparison {
  public:
   Comparison(Prober& prober, Arena& arena, Buffers& buffers);
 
-  /// The findings that it uses. The first of them is left to the caller.
+  /// How many of the Prober's findings are in use: the meter's, and then one for each output.
   [[nodiscard]] std::size_t findings() const { return 1 + outputs_.size(); }
 
   /// Takes the outputs as they are now for the right ones of the present phase, unless they have expected
@@ -32,7 +32,7 @@ class Comparison {
   struct Output {
     const View* view;
     std::array<Expected, 2> phases;
-    double median = 0;  ///< Of the magnitudes, in the phase in which it is larger.
+    double median = 0;  ///< The median magnitude, from the phase in which it is larger.
     double large = 0;   ///< The largest magnitude, unless it is far beyond the median.
     double relative = 0;
     double absolute = 0;

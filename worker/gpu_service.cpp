@@ -5,8 +5,6 @@
 namespace autotune::tuner {
 namespace {
 
-constexpr std::size_t kGateFinding = 0;
-
 Flaw flaw_of(CUresult error) {
   switch (error) {
     case CUDA_ERROR_ILLEGAL_ADDRESS: return Flaw::out_of_bounds;
@@ -46,12 +44,6 @@ Done GpuService::answer(const OpenContext& /*request*/) {
   check(driver_.primary_set_flags(handle, CU_CTX_SCHED_BLOCKING_SYNC | CU_CTX_LMEM_RESIZE_TO_MAX));
   check(driver_.primary_retain(&context_, handle));
   check(driver_.context_set(context_));
-  void* flag = nullptr;
-  check(driver_.host_allocate(&flag, sizeof(Bits), CU_MEMHOSTALLOC_DEVICEMAP));
-  check(driver_.host_device_pointer(&gate_address_, flag, 0));
-  gate_flag_ = static_cast<Bits*>(flag);
-  *gate_flag_ = 0;
-  flush_ = jit::DeviceMemory(driver_, flush_bytes(device_));
   arena_.emplace(driver_, handle);
   limit_arena(0, stack_bytes_);
   // Only now, so that NVML's start does not compete with the context's, and a cache hit never pays for it.
@@ -74,6 +66,9 @@ std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
 Done GpuService::answer(const Stage& request) {
   answer(OpenContext{});
   if (!prober_) prober_.emplace(driver_, device_, request.probes);
+  std::unique_ptr<Meter>& meter = meters_[request.meter];
+  if (!meter) meter = make_meter(request.meter, *prober_, device_);
+  meter_ = meter.get();
   comparison_.reset();
   buffers_.reset();
   const Staging& staging = request.workload.staging;
@@ -100,38 +95,14 @@ std::uint64_t GpuService::answer(const AskMemory& /*request*/) {
 }
 
 GpuService::LoadedModule& GpuService::load(const Launch& launch) {
-  constexpr std::size_t kKept = 16;  // Enough for the finalists, which take turns.
-  const std::string key = cache::digest(launch.image);
-  if (modules_.size() >= kKept && !modules_.contains(key)) modules_.clear();
-  return modules_.try_emplace(key, driver_, launch.image).first->second;
+  return modules_.try_emplace(cache::digest(launch.image), driver_, launch.image).first->second;
 }
 
 jit::Resources GpuService::answer(const Inspect& request) {
   return load(request.launch).module.function(request.launch.entry).resources();
 }
 
-/// The two events and the kernel are queued behind a gate that opens only when all three are there, so the
-/// time between the events holds nothing of the host's.
-void GpuService::queue_timed_launch(const jit::Function& function, const jit::Geometry& geometry,
-                                    std::size_t sample) {
-  while (events_.size() < 2 * sample + 2)
-    driver_.check(driver_.event_create(&events_.emplace_back(), 0), "making an event");
-  buffers_->reset();
-  const Bits ticket = *gate_flag_ + 1;
-  if (!buffers_->workload().staging.probe) {
-    prober_->set_bytes(flush_.span(), 0);
-    prober_->gate(gate_address_, ticket, kGateFinding);
-  }
-  driver_.check(driver_.event_record(events_[2 * sample], nullptr), "timing");
-  function.launch(geometry, nullptr, buffers_->arguments());
-  driver_.check(driver_.event_record(events_[2 * sample + 1], nullptr), "timing");
-  *gate_flag_ = ticket;
-}
-
-void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
-  const Launch& launch = request.launch;
-  const auto samples = static_cast<std::size_t>(request.launches);
-  LoadedModule& loaded = load(launch);
+jit::Function GpuService::prepare(const LoadedModule& loaded, const Launch& launch) {
   const jit::Function function = loaded.module.function(launch.entry);
   function.allow_shared(launch.geometry.shared_bytes);
   const auto stack_bytes = static_cast<std::uint64_t>(function.resources().spill_bytes);
@@ -139,33 +110,49 @@ void GpuService::run(const RunVariant& request, bool is_reference, Measurement& 
     throw jit::DriverError(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
                            "its threads' stacks need more memory than the GPU has");
   if (stack_bytes > stack_bytes_) limit_arena(fixed_bytes_, stack_bytes);
-  // A kernel that replays its last result must meet other data than it did last time. Once shows it.
+  return function;
+}
+
+void GpuService::alternate_data(LoadedModule& loaded, bool is_reference) {
   if (!is_reference && loaded.phase == buffers_->phase() && !loaded.met_both)
     buffers_->use_phase((buffers_->phase() + 1) % buffers_->phases());
   loaded.met_both = loaded.met_both || (!is_reference && loaded.phase && loaded.phase != buffers_->phase());
   loaded.phase = buffers_->phase();
-  for (const Computed& value : launch.computed) buffers_->set_argument(value);
-  // A gate that timed out means that the launch itself waited, as when the driver grows its stacks.
+}
+
+void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
+  const Plan& plan = request.plan;
+  const auto samples = static_cast<std::size_t>(request.samples);
+  std::vector<jit::Function> functions;
+  std::vector<LoadedModule*> modules;
+  for (const Launch& launch : plan.launches)
+    functions.push_back(prepare(*modules.emplace_back(&load(launch)), launch));
+  alternate_data(*modules.front(), is_reference);
+  for (const Computed& value : plan.computed) buffers_->set_argument(value);
+  const auto launch_all = [&] {
+    for (std::size_t i = 0; i < functions.size(); ++i)
+      functions[i].launch(plan.launches[i].geometry, nullptr, buffers_->arguments());
+  };
   for (int tries = 0; tries < 2; ++tries) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      buffers_->set_symbols(loaded.module, launch.symbols);
-      queue_timed_launch(function, launch.geometry, sample);
+      for (std::size_t i = 0; i < modules.size(); ++i)
+        buffers_->set_symbols(modules[i]->module, plan.launches[i].symbols);
+      buffers_->reset();
+      meter_->queue(sample, launch_all);
       if (!is_reference) comparison_->queue();
     }
     const std::vector<Finding> findings =
         buffers_->inspect(comparison_->findings(), measurement, is_reference);
     comparison_->judge(findings, samples, request.advise, measurement);
-    if (findings[kGateFinding].count == 0 || !measurement.ok()) break;
+    if (findings[Meter::kFinding].count == 0 || !measurement.ok()) break;
   }
-  measurement.times_ms.clear();
-  for (std::size_t sample = 0; sample < samples; ++sample) {
-    float elapsed = 0;
-    driver_.check(driver_.event_elapsed(&elapsed, events_[2 * sample], events_[2 * sample + 1]), "timing");
-    measurement.times_ms.push_back(elapsed);
-  }
+  measurement.metrics = meter_->read(samples);
 }
 
-Measurement GpuService::measure(const Launch& launch, const std::function<void(Measurement&)>& work) {
+Measurement GpuService::measure(const Plan& plan, const std::function<void(Measurement&)>& work) {
+  constexpr std::size_t kKeptModules = 16;  // Enough for the finalists, which run in turn.
+  const auto is_loaded = [&](const Launch& launch) { return modules_.contains(cache::digest(launch.image)); };
+  if (modules_.size() >= kKeptModules && !std::ranges::all_of(plan.launches, is_loaded)) modules_.clear();
   Measurement measurement;
   try {
     work(measurement);
@@ -177,17 +164,18 @@ Measurement GpuService::measure(const Launch& launch, const std::function<void(M
     measurement = {refused ? Status::over_limit : Status::crashed, error.what(), flaw_of(error.code())};
     if (refused) prober_->collect(Prober::kFindings);
   }
-  // Its own variables may be left in any state.
-  if (measurement.status == Status::wrong_result) modules_.erase(cache::digest(launch.image));
+  // A wrong kernel may have left the variables of its module in any state.
+  if (measurement.status == Status::wrong_result)
+    for (const Launch& launch : plan.launches) modules_.erase(cache::digest(launch.image));
   return measurement;
 }
 
 Measurement GpuService::answer(const RunReference& request) {
-  return measure(request.launch, [&](Measurement& measurement) {
+  return measure(request.plan, [&](Measurement& measurement) {
     for (std::size_t phase = 0; phase < buffers_->phases() && measurement.ok(); ++phase) {
       buffers_->use_phase(phase);
-      run({request.launch}, true, measurement);
-      if (phase == 0 && measurement.ok() && buffers_->drop_poison()) run({request.launch}, true, measurement);
+      run({request.plan}, true, measurement);
+      if (phase == 0 && measurement.ok() && buffers_->drop_poison()) run({request.plan}, true, measurement);
       if (measurement.ok()) comparison_->keep(measurement);
     }
     measurement.constant_inputs =
@@ -196,7 +184,7 @@ Measurement GpuService::answer(const RunReference& request) {
 }
 
 Measurement GpuService::answer(const RunVariant& request) {
-  return measure(request.launch, [&](Measurement& measurement) { run(request, false, measurement); });
+  return measure(request.plan, [&](Measurement& measurement) { run(request, false, measurement); });
 }
 
 }  // namespace autotune::tuner

@@ -4,6 +4,7 @@
 
 #include "tuner/measure/gpu_memory.hpp"
 #include "worker/comparison.hpp"
+#include "worker/meter.hpp"
 #include "worker/throttle.hpp"
 
 namespace autotune::tuner {
@@ -29,33 +30,35 @@ class GpuService {
     LoadedModule(const jit::Driver& driver, const std::string& image) : module(driver, image) {}
 
     jit::Module module;
-    std::optional<std::size_t> phase;  ///< Of the data on which it last ran.
-    bool met_both = false;             ///< It has run on one phase right after the other.
+    std::optional<std::size_t> phase;  ///< The version of the data on which it last ran.
+    bool met_both = false;             ///< It has run on one version right after the other.
   };
 
   LoadedModule& load(const Launch& launch);
+  /// Finds the kernel of `launch`, and makes room for its shared memory and its threads' stacks.
+  jit::Function prepare(const LoadedModule& loaded, const Launch& launch);
+  /// Gives a variant the other version of the data than it last had, so that one that repeats its last result
+  /// shows.
+  void alternate_data(LoadedModule& loaded, bool is_reference);
   /// Leaves the arena what the limit has beside `fixed` bytes and the threads' stacks. Throws if that is too
   /// little.
   void limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes);
   void run(const RunVariant& request, bool is_reference, Measurement& measurement);
 
   /// Runs `work`, and makes a status of what the driver refuses or reports.
-  Measurement measure(const Launch& launch, const std::function<void(Measurement&)>& work);
-  void queue_timed_launch(const jit::Function& function, const jit::Geometry& geometry, std::size_t sample);
+  Measurement measure(const Plan& plan, const std::function<void(Measurement&)>& work);
 
   jit::Driver driver_;
   int ordinal_ = 0;
   std::optional<std::uint64_t> memory_limit_;
-  std::uint64_t fixed_bytes_ = 0;                   ///< Of the workload, outside the arena.
-  std::uint64_t stack_bytes_ = kDefaultStackBytes;  ///< Of each thread. The driver never takes them back.
+  std::uint64_t fixed_bytes_ = 0;                   ///< What the workload takes outside the arena.
+  std::uint64_t stack_bytes_ = kDefaultStackBytes;  ///< The driver never shrinks the threads' stacks.
   jit::Device device_;
   CUcontext context_ = nullptr;
-  volatile Bits* gate_flag_ = nullptr;  ///< Host memory that the GPU reads.
-  CUdeviceptr gate_address_ = 0;
-  std::vector<CUevent> events_;
-  jit::DeviceMemory flush_;
   std::optional<ThrottleWatch> throttle_;
   std::optional<Prober> prober_;
+  std::map<std::string, std::unique_ptr<Meter>> meters_;
+  Meter* meter_ = nullptr;  ///< That of the present Stage.
   std::optional<Arena> arena_;
   KeptFiles kept_files_;
   std::optional<Buffers> buffers_;

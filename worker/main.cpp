@@ -34,8 +34,8 @@ class Server {
   }
 
   Reply operator()(const OpenDevice& request) {
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1",
-           1);                         // One stream is used, and each connection slows the start.
+    // Only one stream is used, and each connection slows the start.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 1);
     unsetenv("CUDA_LAUNCH_BLOCKING");  // It would put the host's time between the events.
     return gpu_.emplace(request).device();
   }

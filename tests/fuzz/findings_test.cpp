@@ -4,7 +4,7 @@
 
 #include "tests/fuzz/targets.hpp"
 #include "tests/tuner/specs.hpp"
-#include "tuner/measure/amounts.hpp"
+#include "tuner/measure/check_values.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -65,7 +65,7 @@ TEST(Findings, CostlyConstraintsEndTheSearchForADefault) {
 
 TEST(Findings, AmountsAreCheckedBeforeAnyBufferIsMade) {
   const auto check = [](std::string_view from, std::string_view to, bool real_device = false) {
-    check_amounts(on_sm90(axpy_with(from, to)), real_device);
+    check_values(on_sm90(axpy_with(from, to)), real_device);
   };
   EXPECT_REFUSED(check("size = \"n\"", "size = '2**37', generate = 'i'"), "limit of 8 GiB");
   EXPECT_REFUSED(check("size = \"n\"", "size = '10**6', generate = 'len(range(99999))'"), "2e10 terms");
@@ -77,8 +77,8 @@ TEST(Findings, AmountsAreCheckedBeforeAnyBufferIsMade) {
 
 TEST(Findings, ARandomRangeMustFitItsType) {
   const auto check = [](const std::string& type, const std::string& range) {
-    check_amounts(on_sm90(axpy_with("\"T\", size", fmt::format("'{}', random = [{}], size", type, range))),
-                  true);
+    check_values(on_sm90(axpy_with("\"T\", size", fmt::format("'{}', random = [{}], size", type, range))),
+                 true);
   };
   EXPECT_NO_THROW(check("uint8", "0, 256"));
   EXPECT_NO_THROW(check("int64", "'-2**62 * 2', 9223372036854775807"));

@@ -37,6 +37,52 @@ TEST(Programs, ParametersThatOnlyTheLaunchUsesShareARecipe) {
   }
 }
 
+TEST(Programs, TheJsonFormOfASpecIsTheSameProgram) {
+  const std::string json = R"json({"autotune": 1, "source": "axpy.cu", "kernel": "axpy",
+    "constraints": ["BLOCK * UNROLL <= 512"],
+    "args": [{"name": "n", "type": "int32"}, {"name": "a", "type": "float", "value": 2.5},
+             {"name": "x", "type": "T", "size": "n"}, {"name": "y", "type": "T", "size": "n", "access": "inout"}],
+    "constants": {"T": "float"}, "problem": {"n": 1000},
+    "params": {"UNROLL": "[2**i for i in range(3)]", "BLOCK": [256, 64]},
+    "launch": {"block": "BLOCK", "grid": "ceil_div(n, BLOCK * UNROLL)"}})json";
+  Scratch folder;
+  const Program from_toml = program_in(folder, kAxpy), from_json(load_spec(folder.write("axpy.json", json)));
+  EXPECT_EQ(from_json.identity(), from_toml.identity());
+  EXPECT_EQ(from_json.space(), from_toml.space());
+  EXPECT_EQ(Program(load_bundle(parse_bundle(from_json.record().bundle))).identity(), from_toml.identity());
+  EXPECT_EQ(parse_spec(json, "a.json", {{"T", "half"}}).arguments[2].array->type.name(), "float16");
+  EXPECT_REFUSED(parse_spec(edited(json, ": 1,", ": 2,"), "a.json"),
+                 "a.json: autotune: this spec has the form 2");
+  EXPECT_REFUSED(parse_spec(edited(json, "access", "acess"), "a.json"),
+                 "a.json: args[3].acess: unknown key; did you mean 'access'?");
+  EXPECT_REFUSED(parse_spec(edited(json, "2.5", "null"), "a.json"), "args[1].value: expected a number");
+  EXPECT_REFUSED(parse_spec(edited(json, R"("autotune": 1,)", ""), "a.json"), R"(add "autotune": 1)");
+}
+
+TEST(Programs, EveryKindOfArgumentKeepsItsDigestOfFormat1) {
+  const std::string spec = R"toml(source = "k.cu"
+    kernel = "k"
+    symbols = [{ name = "c", type = "float", size = 4, value = 2 }]
+    args = [
+      { name = "t", type = "float2", size = ["n", 3], random = [0, 2], texture = { filter = "linear", address = "wrap", normalized = true } },
+      { name = "s", fields = [{ name = "n", type = "int" }, { name = "f", type = "double", value = 2 }] },
+      { name = "y", type = "half", size = "n", access = "out", rtol = 0.1, expected = "e.npy" },
+    ]
+    problem = { n = 5 }
+    params = { B = [1, 2] }
+    launch = { block = "B", grid = ["n", 2], cluster = 2, cooperative = true, shared = 4 }
+  )toml";
+  Scratch folder;
+  folder.write("k.cu", "__global__ void k(){} __global__ void r(){}\n");
+  const auto digest = [&](const std::string& more) {
+    return Program(load_spec(folder.write("k.toml", spec + more))).former_identity();
+  };
+  EXPECT_EQ(digest(""), "3793335916c78b7e6346716702565409");
+  EXPECT_EQ(digest("verify = { reference = 'r', cluster = 3 }"), "413e3b13c9a4fc93bfeea5625b907dac");
+  EXPECT_EQ(digest("verify = { reference = 'r', grid = 3, problems = [{ n = 2 }], misaligned = true }"),
+            "bb9862352544d5f0a7a6effc6c918d35");
+}
+
 TEST(Programs, EveryMixOfEditsHasItsOwnIdentityInAnyFolder) {
   const std::vector<std::pair<const char*, const char*>> edits{
       {"<= 512", "<= 513"},

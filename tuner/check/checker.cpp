@@ -75,7 +75,7 @@ Config Checker::reference_for(const Config* config, const Case& at) const {
   return config != nullptr && *config == stand_ins_.front() ? stand_ins_.back() : stand_ins_.front();
 }
 
-std::optional<Launch> Checker::launch_of(const Config& config, const Case& at, bool as_reference) {
+std::optional<Plan> Checker::plan_of(const Config& config, const Case& at, bool as_reference) {
   const Binding binding = bind(at);
   const bool dedicated = as_reference && spec().reference.has_value();
   if (!dedicated && !binding.allows(config)) return std::nullopt;
@@ -83,8 +83,8 @@ std::optional<Launch> Checker::launch_of(const Config& config, const Case& at, b
   const jit::Recipe recipe =
       dedicated ? program.reference_recipe(binding, config) : program.recipe(binding, config);
   Trial unused;
-  return prepare_launch(tools_.gpu, binding, dedicated ? spec().reference_step().launch : spec().step.launch,
-                        {config, tools_.builder.build_now(recipe)}, unused);
+  return make_plan(tools_.gpu, binding, dedicated ? spec().reference_step() : spec().step,
+                   {config, tools_.builder.build_now(recipe)}, unused);
 }
 
 /// Empty if `reference` has run as it did at the own case.
@@ -108,7 +108,7 @@ Seconds Checker::deadline(const Prepared& prepared, double known_ms) const {
 }
 
 const Measurement& Checker::stage_reference(const Prepared& prepared, const Config& reference,
-                                            const Launch& launch) {
+                                            const Plan& plan) {
   const Staging& staging = prepared.stage.workload.staging;
   auto wanted =
       std::tuple(prepared.at, prepared.data, prepared.method, staging.at_edge, staging.alternates, reference);
@@ -121,7 +121,7 @@ const Measurement& Checker::stage_reference(const Prepared& prepared, const Conf
           : std::min(kReferenceDeadline, launch_deadline(reference_ms() * growth * growth, 0));
   staged_as_ = 0;
   tools_.gpu.set_workload(prepared.stage);
-  staged_reference_ = tools_.gpu.set_reference({launch, false}, std::max(limit, deadline(prepared, 0)));
+  staged_reference_ = tools_.gpu.set_reference({plan, false}, std::max(limit, deadline(prepared, 0)));
   staged_ = std::move(wanted);
   staged_as_ = tools_.gpu.workload();
   return staged_reference_;
@@ -141,35 +141,35 @@ bool Checker::needs_default(const Case& at) const {
 }
 
 /// Returns the default's launch, which is now the reference, unless that has failed by its own doing.
-std::optional<Launch> Checker::stage_default(const Prepared& prepared) {
+std::optional<Plan> Checker::stage_default(const Prepared& prepared) {
   const Config config = default_config(bind(prepared.at));
-  std::optional<Launch> launch = launch_of(config, prepared.at, true);
-  if (!launch) return std::nullopt;
+  std::optional<Plan> plan = plan_of(config, prepared.at, true);
+  if (!plan) return std::nullopt;
   const std::size_t faults = tools_.gpu.faults();
-  const Measurement& outcome = stage_reference(prepared, config, *launch);
-  if (outcome.spoilt() || trouble_with(outcome, prepared).empty()) return launch;
+  const Measurement& outcome = stage_reference(prepared, config, *plan);
+  if (outcome.spoilt() || trouble_with(outcome, prepared).empty()) return plan;
   if (tools_.gpu.faults() > faults) default_faults_.push_back(prepared.at.sizes);
   return std::nullopt;
 }
 
 Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw) {
   Attempt found{Result::ruled_out, {prepared.at, prepared.method, prepared.data}};
-  const auto launch = launch_of(config, prepared.at, false);
-  if (!launch) return found;
+  const auto plan = plan_of(config, prepared.at, false);
+  if (!plan) return found;
   const bool listed = prepared.method == Method::listed;
-  std::optional<Launch> reference_launch;
+  std::optional<Plan> reference_plan;
   if (needs_default(prepared.at)) {
     // Each fault costs a worker, and no stand-in may judge where the default might have run.
     if (default_faults_.size() >= kMostDefaultFaults && !listed) return {Result::no_evidence, found.check};
-    reference_launch = stage_default(prepared);
+    reference_plan = stage_default(prepared);
   }
-  if (!reference_launch) {
+  if (!reference_plan) {
     const Config reference_config = reference_for(&config, prepared.at);
-    reference_launch = launch_of(reference_config, prepared.at, true);
-    if (reference_launch) stage_reference(prepared, reference_config, *reference_launch);
+    reference_plan = plan_of(reference_config, prepared.at, true);
+    if (reference_plan) stage_reference(prepared, reference_config, *reference_plan);
   }
   const Measurement reference =
-      reference_launch ? staged_reference_ : Measurement{Status::over_limit, "it cannot be launched"};
+      reference_plan ? staged_reference_ : Measurement{Status::over_limit, "it cannot be launched"};
   const auto conclude = [&](Result result, std::string reason) {
     found.result = result;
     found.check.reason = std::move(reason);
@@ -184,16 +184,16 @@ Attempt Checker::run(const Config& config, const Prepared& prepared, Flaw& flaw)
       reference.outputs.empty() || std::ranges::any_of(reference.outputs, &OutputSummary::telling);
   if (!telling && !listed) return conclude(Result::no_evidence, {});
 
-  const Seconds limit = deadline(prepared, reference.times_ms.front());
-  const Measurement measurement = tools_.gpu.run({*launch}, limit);
+  const Seconds limit = deadline(prepared, reference.first_ms());
+  const Measurement measurement = tools_.gpu.run({*plan}, limit);
   flaw = measurement.flaw;
   if (measurement.status == Status::over_limit) return found;
   if (measurement.spoilt() || (measurement.ok() && !telling)) return conclude(Result::no_evidence, {});
   if (flaw == Flaw::mismatch && !listed && !prepared.stage.workload.has_expected())
-    if (const Measurement again = tools_.gpu.run({*reference_launch}, limit); again.flaw == Flaw::mismatch)
+    if (const Measurement again = tools_.gpu.run({*reference_plan}, limit); again.flaw == Flaw::mismatch)
       return conclude(Result::reference_failed, "it differs from itself: " + again.reason);
   found.check.status = measurement.status;
-  if (measurement.ok()) found.kernel_ms = reference.times_ms.front() + measurement.times_ms.front();
+  if (measurement.ok()) found.kernel_ms = reference.first_ms() + measurement.first_ms();
   return conclude(measurement.ok() ? Result::passed : Result::failed, measurement.reason);
 }
 
@@ -321,14 +321,14 @@ Attempt Checker::probe(const Config& config, const Case& wanted, const Guard* kn
   return prepared ? attempt(config, *prepared, known) : Attempt();
 }
 
-std::optional<std::pair<Stage, Launch>> Checker::rehearsal(const Config& config, const Case& at) {
+std::optional<std::pair<Stage, Plan>> Checker::rehearsal(const Config& config, const Case& at) {
   if (!blindness().empty()) return std::nullopt;
   std::optional<Prepared> prepared =
       at.sizes == own_.sizes ? own_prepared(own_data_.front().stage.workload, {}, false) : prepare(at);
-  auto launch = prepared ? launch_of(config, prepared->at, false) : std::nullopt;
-  if (!launch) return std::nullopt;
+  auto plan = prepared ? plan_of(config, prepared->at, false) : std::nullopt;
+  if (!plan) return std::nullopt;
   prepared->stage.workload.staging.at_edge = false;
-  return std::pair(std::move(prepared->stage), std::move(*launch));
+  return std::pair(std::move(prepared->stage), std::move(*plan));
 }
 
 }  // namespace autotune::tuner

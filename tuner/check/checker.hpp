@@ -6,7 +6,7 @@
 
 namespace autotune::tuner {
 
-/// A problem and the data that stands for it.
+/// The problem that was tuned, and its data. Its sizes and layout are what the checks call the own case.
 struct Subject {
   Sizes sizes;
   Workload workload;
@@ -61,13 +61,12 @@ class Checker {
   /// Whether `config` is the stated default and serves as the reference, so that there is nothing to check.
   [[nodiscard]] bool is_the_reference(const Config& config) const;
 
-  /// Why no data gives evidence at the own case; empty if some does. The first call runs the reference.
+  /// Why no comparison at the own case could fail, whatever the data; empty if one could. The first call runs
+  /// the reference.
   const std::string& blindness();
 
   /// The time of the reference at the own case, where that has run.
-  [[nodiscard]] double reference_ms() const {
-    return own_reference_.times_ms.empty() ? 0 : own_reference_.times_ms[0];
-  }
+  [[nodiscard]] double reference_ms() const { return own_reference_.first_ms(); }
 
   /// At the own case, with each buffer's end at unmapped memory, on each kind of data that gives evidence.
   Attempt check_own(const Config& config);
@@ -88,8 +87,8 @@ class Checker {
   /// Whether buffers can be longer than the subject's.
   [[nodiscard]] bool generates() const { return can_generate(spec(), subject_.data); }
 
-  /// What a worker needs to launch `config` at a case that it has passed.
-  std::optional<std::pair<Stage, Launch>> rehearsal(const Config& config, const Case& at);
+  /// What a worker needs to run `config` at a case that it has passed.
+  std::optional<std::pair<Stage, Plan>> rehearsal(const Config& config, const Case& at);
 
  private:
   struct Prepared {
@@ -109,7 +108,7 @@ class Checker {
   [[nodiscard]] std::optional<Prepared> prepare(const Case& wanted) const;
 
   [[nodiscard]] Binding bind(const Case& at) const;
-  std::optional<Launch> launch_of(const Config& config, const Case& at, bool as_reference);
+  std::optional<Plan> plan_of(const Config& config, const Case& at, bool as_reference);
   [[nodiscard]] Config reference_for(const Config* config, const Case& at) const;
   [[nodiscard]] std::string trouble_with(const Measurement& reference, const Prepared& prepared) const;
   [[nodiscard]] Seconds deadline(const Prepared& prepared, double known_ms) const;
@@ -118,8 +117,8 @@ class Checker {
   Attempt attempt(const Config& config, const Prepared& prepared, const Guard* known);
   Attempt run(const Config& config, const Prepared& prepared, Flaw& flaw);
   [[nodiscard]] bool needs_default(const Case& at) const;
-  std::optional<Launch> stage_default(const Prepared& prepared);
-  const Measurement& stage_reference(const Prepared& prepared, const Config& reference, const Launch& launch);
+  std::optional<Plan> stage_default(const Prepared& prepared);
+  const Measurement& stage_reference(const Prepared& prepared, const Config& reference, const Plan& plan);
   void look_closer(const Config& config, const Prepared& prepared, Flaw flaw, Attempt& found);
 
   Tools tools_;
@@ -130,17 +129,17 @@ class Checker {
   std::string probes_;
   std::string listed_data_;
 
-  // What `choose_data` settles.
+  // `choose_data` sets these, from runs of the reference at the own case.
   std::optional<std::string> blindness_;
   std::vector<Prepared> own_data_;
   Measurement own_reference_;
   Fills fills_ = Fills::stated;
   std::pair<double, double> range_{-1, 1};
-  bool snug_ = true;  ///< False if even the reference reads past its buffers or needs more alignment.
-  bool extremes_ = true;
+  bool snug_ = true;      ///< Buffers end at unmapped memory, unless even the reference faults then.
+  bool extremes_ = true;  ///< As in Staging, unless even the reference fails then.
   std::vector<Sizes> default_faults_;  ///< Where a default that has stand-ins has faulted again.
 
-  // What the GPU has now.
+  // These say which workload and reference the GPU has now, so that they are not staged again.
   std::size_t staged_as_ = 0;
   std::tuple<Case, std::string, Method, bool, bool, Config> staged_;
   Measurement staged_reference_;

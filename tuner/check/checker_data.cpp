@@ -63,16 +63,17 @@ std::optional<Checker::Prepared> Checker::own_prepared(Workload workload, std::s
 Measurement Checker::try_data(Prepared& prepared, bool doubt_signs) {
   const Config config = reference_for(nullptr, prepared.at);
   tools_.gpu.set_workload(prepared.stage);
-  const auto launch = launch_of(config, prepared.at, true);
-  if (!launch) return {Status::over_limit, "it cannot be launched"};
+  const auto plan = plan_of(config, prepared.at, true);
+  if (!plan) return {Status::over_limit, "it cannot be launched"};
   const Seconds limit = std::max(kReferenceDeadline, tools_.timeout.value_or(Seconds(0)));
-  staged_reference_ = run_reference(tools_.gpu, prepared.stage, *launch, limit, doubt_signs);
+  staged_reference_ = run_reference(tools_.gpu, prepared.stage, *plan, limit, doubt_signs);
   staged_ = {prepared.at, prepared.data, prepared.method, snug_, false, config};
   staged_as_ = tools_.gpu.workload();
   return staged_reference_;
 }
 
-/// Finds the hardest staging of the own case that the reference bears. Each failure costs a worker.
+/// Finds the most demanding staging of the own case under which the reference still runs. It tries few, since
+/// each fault costs a new worker.
 Measurement Checker::try_stagings(std::optional<Prepared>& own) {
   const auto fails = [&](Workload workload, bool snug, bool extremes, bool doubt_signs) {
     std::tie(snug_, extremes_) = std::pair(snug, extremes);
@@ -83,8 +84,9 @@ Measurement Checker::try_stagings(std::optional<Prepared>& own) {
   if (!fails(subject_.workload, true, true, false)) return staged_reference_;
   if (fails(subject_.workload, false, false, true) || !own) return staged_reference_;
   // The cause was the edge, the extremes or the signs.
-  const Workload borne = own->stage.workload;
-  if (fails(borne, true, false, false) && fails(borne, false, true, false)) fails(borne, false, false, false);
+  const Workload working = own->stage.workload;
+  if (fails(working, true, false, false) && fails(working, false, true, false))
+    fails(working, false, false, false);
   return staged_reference_;
 }
 

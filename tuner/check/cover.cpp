@@ -10,7 +10,7 @@ namespace autotune::tuner {
 namespace {
 
 constexpr std::size_t kMostFallbacks = 3;
-constexpr std::size_t kMostRejections = 6;      ///< Of candidates, for the lead and for each gap.
+constexpr std::size_t kMostRejections = 6;      ///< Configurations tried for the winner, and for each gap.
 constexpr std::size_t kMostFallbackFaults = 1;  ///< Each costs more than a fallback gains in many launches.
 
 class Coverer {
@@ -28,9 +28,9 @@ class Coverer {
     std::size_t faults = checker_.tools().gpu.faults(), tried = 0;
     for (const Config& config : candidates_) {
       if (!checker_.allows(config, checker_.own_case())) continue;
-      const bool weary =
+      const bool has_tried_enough =
           tried >= kMostRejections || checker_.tools().gpu.faults() >= faults + kMostRejections / 2;
-      if (weary && config != default_) continue;
+      if (has_tried_enough && config != default_) continue;
       tried += known_failure(checker_, config) == nullptr ? 1 : 0;
       if (admit(config, gaps)) break;
     }

@@ -27,7 +27,7 @@ Explorer::Explorer(Checker& checker, Config config, bool thorough)
       known_(guard_of_probes(checker, config_)),
       own_(checker.own_case().sizes),
       traits_(traits_of(spec_)),
-      shapes_(spec_, own_),
+      ragged_(spec_, own_),
       numbers_(numbers_of(config_)),
       divisors_(own_),
       learnt_(traits_.size()) {}
@@ -36,7 +36,7 @@ std::vector<Gap> Explorer::explore() && {
   own_ms_ = 2 * checker_.reference_ms();
   const std::optional<Case> own = case_at(own_);
   needs_full_alignment_ = own && !attempt(own).passed();
-  rungs_.push_back({own_, own_, bulk_at(own_).value_or(Bulk()).bytes, own_ms_});
+  rungs_.push_back({own_, own_, data_size_at(own_).value_or(DataSize()).bytes, own_ms_});
   find_divisors();
   probe_mixed_sizes();
   probe_small_sizes();
@@ -69,14 +69,15 @@ Attempt Explorer::attempt(const std::optional<Case>& wanted) {
 
 bool Explorer::may_refine() const { return faults_ < kMostFaults && seconds_since(start_) < kMostSeconds; }
 
-std::optional<Bulk> Explorer::bulk_at(const Sizes& sizes) const {
-  return bulk_of({spec_, checker_.tools().gpu.device(), sizes});
+std::optional<DataSize> Explorer::data_size_at(const Sizes& sizes) const {
+  return data_size_of({spec_, checker_.tools().gpu.device(), sizes});
 }
 
-/// A model, and not the clock, so that a busy host does not change what is probed.
-double Explorer::cost_ms(const Bulk& bulk, double kernel_ms) const {
+/// The cost of a probe. It comes from a model and not from the clock, so that a busy host does not change
+/// what is probed.
+double Explorer::cost_ms(const DataSize& data, double kernel_ms) const {
   constexpr double kBytesAMs = 1.5e8, kGeneratedAMs = 1e4;
-  return kernel_ms + bulk.bytes / kBytesAMs + (checker_.generates() ? bulk.generated / kGeneratedAMs : 0);
+  return kernel_ms + data.bytes / kBytesAMs + (checker_.generates() ? data.generated / kGeneratedAMs : 0);
 }
 
 }  // namespace autotune::tuner

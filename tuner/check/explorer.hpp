@@ -8,9 +8,8 @@ namespace autotune::tuner {
 /// A kind of launch that a configuration cannot serve, and for which a fallback is worth looking.
 struct Gap {
   Case example;
-  std::int64_t need =
-      0;                ///< The multiple, the bound or the alignment in elements that it turned out to need.
-  bool failed = false;  ///< It failed there, as against being ruled out by a constraint.
+  std::int64_t need = 0;  ///< The multiple, the bound or the alignment in elements that it needs.
+  bool failed = false;    ///< It failed there, as against being ruled out by a constraint.
 };
 
 /// Finds how far one configuration is right, by probes that lead away from the own case of a Checker.
@@ -28,6 +27,7 @@ class Explorer {
  private:
   using Axes = std::vector<bool>;  ///< Which sizes a ladder changes.
 
+  /// One step of a ladder, which is a line of probes at rising or falling sizes.
   struct Rung {
     Sizes round;
     Sizes ragged;
@@ -40,8 +40,8 @@ class Explorer {
   std::optional<Case> case_at(const Sizes& sizes);
   [[nodiscard]] bool allowed(const std::optional<Case>& wanted) const;
   [[nodiscard]] bool may_refine() const;
-  [[nodiscard]] double cost_ms(const Bulk& bulk, double kernel_ms) const;
-  [[nodiscard]] std::optional<Bulk> bulk_at(const Sizes& sizes) const;
+  [[nodiscard]] double cost_ms(const DataSize& data, double kernel_ms) const;
+  [[nodiscard]] std::optional<DataSize> data_size_at(const Sizes& sizes) const;
 
   // In explorer_sizes.cpp.
   [[nodiscard]] Sizes ragged_near_own(const Sizes& divisors) const;
@@ -75,19 +75,19 @@ class Explorer {
   const Spec& spec_;
   Config config_;
   bool thorough_;
-  Guard known_;  ///< Of the probes of earlier runs.
+  Guard known_;  ///< What the probes of earlier runs cover, which need not be probed again.
   Sizes own_;
   std::vector<Trait> traits_;
-  Shapes shapes_;
+  RaggedSizes ragged_;
   std::vector<std::int64_t> numbers_;
 
-  Sizes divisors_;
+  Sizes divisors_;  ///< For each size, the least number of which it may be any multiple.
   bool needs_full_alignment_ = false;
-  bool has_wide_accesses_ = false;  ///< A fault has shown them, and a further one is to be spared.
-  std::vector<std::int64_t>
-      learnt_;               ///< For each trait: the least alignment or divisor that passed; 0 if none.
-  std::vector<Rung> rungs_;  ///< Those that passed; the first is at the own sizes.
-  std::vector<Sizes> bases_;
+  bool has_wide_accesses_ = false;  ///< It has faulted on a misaligned pointer, and each fault is slow.
+  /// For each trait, the least alignment or divisor that has passed; 0 if none has.
+  std::vector<std::int64_t> learnt_;
+  std::vector<Rung> rungs_;   ///< Those that passed; the first is at the own sizes.
+  std::vector<Sizes> bases_;  ///< The sizes at which alignments and integers are probed.
   std::vector<Case> passes_;
   std::vector<Gap> gaps_;
 

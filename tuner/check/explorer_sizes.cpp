@@ -42,11 +42,11 @@ Sizes Explorer::ragged_near_own(const Sizes& divisors) const {
   Sizes sizes = own_;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (divisors[i] == own_[i]) continue;
-    sizes[i] = shapes_.ragged_below(own_[i], divisors[i]);
+    sizes[i] = ragged_.ragged_below(own_[i], divisors[i]);
     // With one row, nothing would show of what a stride needs.
-    if (sizes[i] == 1 && checker_.generates()) sizes[i] = shapes_.ragged_above(own_[i], 1);
+    if (sizes[i] == 1 && checker_.generates()) sizes[i] = ragged_.ragged_above(own_[i], 1);
   }
-  return shapes_.with_room(sizes, divisors, true);
+  return ragged_.with_room(sizes, divisors, true);
 }
 
 /// The finest divisors that the constraints allow. One sweep may not do, where they tie two sizes together.
@@ -119,15 +119,15 @@ void Explorer::refine_divisor(std::size_t axis, std::int64_t finest) {
 /// The ragged sizes lie on the side of the round ones on which passes are known already. So where only the
 /// ragged probe fails, it fails among passes, and cannot be taken for the end of the range.
 Explorer::Rung Explorer::rung_at(const Sizes& round, const Axes& axes, bool above) const {
-  Rung rung{shapes_.with_room(round, divisors_, false), round};
+  Rung rung{ragged_.with_room(round, divisors_, false), round};
   for (std::size_t i = 0; i < round.size(); ++i) {
     if (round[i] == divisors_[i]) continue;
     const bool up = above && axes[i] && round[i] < own_[i];
     rung.ragged[i] =
-        up ? shapes_.ragged_above(round[i], divisors_[i]) : shapes_.ragged_below(round[i], divisors_[i]);
+        up ? ragged_.ragged_above(round[i], divisors_[i]) : ragged_.ragged_below(round[i], divisors_[i]);
     if (up && rung.ragged[i] > own_[i]) rung.ragged[i] = round[i];
   }
-  rung.ragged = shapes_.with_room(rung.ragged, divisors_, true);
+  rung.ragged = ragged_.with_room(rung.ragged, divisors_, true);
   return rung;
 }
 
@@ -136,7 +136,7 @@ Attempt Explorer::try_rung(Rung& rung) {
   if (ends_line(round)) return round;
   Attempt ragged = attempt(case_at(rung.ragged));
   if (ends_line(ragged) || !round.passed()) return ragged;
-  rung.bytes = bulk_at(rung.round).value_or(Bulk()).bytes;
+  rung.bytes = data_size_at(rung.round).value_or(DataSize()).bytes;
   rung.kernel_ms = std::max(round.kernel_ms, ragged.kernel_ms);
   if (rung.kernel_ms == 0)
     rung.kernel_ms = own_ms_ * rung.bytes / std::max(rungs_.front().bytes, 1.0);  // It was known.
@@ -192,7 +192,7 @@ void Explorer::probe_small_sizes() {
     // One size may be small while the others are not.
     Sizes thin = own_;
     thin[axis] = divisors_[axis];
-    if (thin != own_) attempt(case_at(shapes_.with_room(thin, divisors_, false)));
+    if (thin != own_) attempt(case_at(ragged_.with_room(thin, divisors_, false)));
   }
 }
 
@@ -200,16 +200,16 @@ void Explorer::probe_small_sizes() {
 /// all, since it covers much already. The top of its own class is `essential`, and needs only the memory.
 bool Explorer::is_cheap(const Rung& from, const Sizes& to, bool essential) {
   constexpr double kMostBytes = 2.25 * (1 << 30), kMostMs = 100, kAllowanceMs = 60;
-  const std::optional<Bulk> bulk = bulk_at(to);
-  if (!bulk || !may_refine()) return false;
+  const std::optional<DataSize> data = data_size_at(to);
+  if (!data || !may_refine()) return false;
   if (!memory_) memory_ = static_cast<double>(checker_.tools().gpu.available_memory());
   // Outputs have copies, and most of the memory is left to others.
-  if (bulk->bytes > std::max(*memory_ / 8, rungs_.front().bytes)) return false;
+  if (data->bytes > std::max(*memory_ / 8, rungs_.front().bytes)) return false;
   const double growth = growth_between(from.round, to);
   const double cost =
-      cost_ms(*bulk, from.kernel_ms * std::max(growth, bulk->bytes / std::max(from.bytes, 1.0)));
+      cost_ms(*data, from.kernel_ms * std::max(growth, data->bytes / std::max(from.bytes, 1.0)));
   if (essential) return cost < 10 * kMostMs + 4 * own_ms_;
-  if (bulk->bytes > kMostBytes) return false;
+  if (data->bytes > kMostBytes) return false;
   if (rungs_.front().bytes <= kSmallBytes) return cost <= kMostMs;
   if (growth_ms_ + 2 * cost > kAllowanceMs) return false;
   growth_ms_ += 2 * cost;
@@ -284,9 +284,9 @@ void Explorer::probe_mixed_sizes() {
     Sizes sizes = own_;
     for (std::size_t i = 0; i < sizes.size(); ++i)
       if (own_[i] >= 1024 && own_[i] / divisors_[i] % 4 == 0) sizes[i] /= 4;
-    sizes[axis] = shapes_.ragged_above(sizes[axis], divisors_[axis]);
+    sizes[axis] = ragged_.ragged_above(sizes[axis], divisors_[axis]);
     return own_ms_ > kSlowMs && sizes[axis] < own_[axis] &&
-           attempt(case_at(shapes_.with_room(sizes, divisors_, false))).passed();
+           attempt(case_at(ragged_.with_room(sizes, divisors_, false))).passed();
   };
   for (std::size_t axis = 0; axis < own_.size() && own_.size() > 1; ++axis) {
     Sizes alone = own_;
@@ -320,7 +320,7 @@ void Explorer::probe_ends() {
       for (const std::int64_t end : {envelope->least(axis), envelope->most(axis)}) {
         Sizes sizes = own_;
         sizes[axis] = end;
-        sizes = shapes_.with_room(sizes, divisors_, false);
+        sizes = ragged_.with_room(sizes, divisors_, false);
         if (end <= own_[axis] || is_cheap(rungs_.front(), sizes, true)) attempt(case_at(sizes));
       }
   }

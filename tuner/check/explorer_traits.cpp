@@ -12,7 +12,7 @@ void Explorer::choose_bases() {
   constexpr double kQuickBytes = 16 << 20, kQuickMs = 2;
   const auto merit = [&](const Rung& rung) {
     const bool quick = rung.bytes <= kQuickBytes && rung.kernel_ms <= kQuickMs &&
-                       cost_ms(bulk_at(rung.round).value_or(Bulk()), 0) <= 5 * kQuickMs;
+                       cost_ms(data_size_at(rung.round).value_or(DataSize()), 0) <= 5 * kQuickMs;
     const auto ones = std::ranges::count(rung.round, 1) + std::ranges::count(rung.ragged, 1);
     return std::tuple(-ones, quick, quick ? rung.bytes : -rung.bytes);
   };
@@ -49,11 +49,9 @@ void Explorer::apply_learnt(Case& wanted) const {
     if (traits_[i].is_alignment())
       value = learnt_[i];
     else if (learnt_[i] == 1)
-      value = value > 1    ? value - 1
-              : value < -1 ? value + 1
-                           : 1;  // It has no factor in common with the usual one.
+      value = value > 1 ? value - 1 : value < -1 ? value + 1 : 1;  // A neighbour shares no factor with it.
     else
-      value = shapes_.ragged_below(value - 1, learnt_[i]);
+      value = ragged_.ragged_below(value - 1, learnt_[i]);
   }
 }
 
@@ -105,7 +103,7 @@ void Explorer::probe_alignments() {
     }
     if (least[i] != element) need = std::max(need, (least[i] > 0 ? least[i] : kFullAlignment) / element);
   }
-  // Not optional: the passes above would vouch for this together.
+  // This probe is never skipped, since the guard would take the passes above to cover it.
   if (least != learnt_ && try_alignments(least).passed()) learnt_ = least;
   std::optional<Case> wanted = case_at(bases_.front());
   if (!wanted || (need == 0 && widest_does)) return;

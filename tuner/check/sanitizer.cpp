@@ -44,11 +44,11 @@ std::vector<Case> cases_for(Checker& checker, const Config& config) {
   constexpr double kQuickBytes = 2 << 20;
   std::vector<std::pair<double, Case>> passes;
   for (const Check& check : checker.tools().logbook.checks(config)) {
-    const auto bulk = bulk_of({checker.spec(), checker.tools().gpu.device(), check.at.sizes});
+    const auto data = data_size_of({checker.spec(), checker.tools().gpu.device(), check.at.sizes});
     const bool usable = checker.generates() ||
                         std::ranges::equal(check.at.sizes, checker.own_case().sizes, std::less_equal());
-    if (check.passed() && bulk && usable && check.at.overlaps == checker.own_case().overlaps)
-      passes.emplace_back(bulk->bytes <= kQuickBytes ? bulk->bytes : -bulk->bytes, check.at);
+    if (check.passed() && data && usable && check.at.overlaps == checker.own_case().overlaps)
+      passes.emplace_back(data->bytes <= kQuickBytes ? data->bytes : -data->bytes, check.at);
   }
   std::vector<Case> cases;
   for (const bool odd : {false, true}) {

@@ -71,7 +71,7 @@ std::vector<std::int64_t> numbers_of(const Config& config) {
   return {numbers.begin(), numbers.end()};
 }
 
-Shapes::Shapes(const Spec& spec, Sizes own) : own_(std::move(own)) {
+RaggedSizes::RaggedSizes(const Spec& spec, Sizes own) : own_(std::move(own)) {
   for (std::size_t stride = 0; stride < own_.size(); ++stride) {
     if (!is_named_like_a_stride(spec.size_names[stride])) continue;
     std::optional<std::size_t> row;
@@ -83,26 +83,26 @@ Shapes::Shapes(const Spec& spec, Sizes own) : own_(std::move(own)) {
   }
 }
 
-bool Shapes::is_fresh_prime(std::int64_t number) const {
+bool RaggedSizes::is_fresh_prime(std::int64_t number) const {
   return std::ranges::none_of(own_, [&](std::int64_t size) { return size > 0 && size % number == 0; }) &&
          prime_factors(number).front() == number;
 }
 
-std::int64_t Shapes::ragged_below(std::int64_t limit, std::int64_t divisor) const {
+std::int64_t RaggedSizes::ragged_below(std::int64_t limit, std::int64_t divisor) const {
   if (divisor == 0) return 0;
   std::int64_t factor = std::max<std::int64_t>(limit / divisor, 1);
   while (factor > 1 && !is_fresh_prime(factor)) --factor;
   return factor * divisor;
 }
 
-std::int64_t Shapes::ragged_above(std::int64_t limit, std::int64_t divisor) const {
+std::int64_t RaggedSizes::ragged_above(std::int64_t limit, std::int64_t divisor) const {
   if (divisor == 0) return 0;
   std::int64_t factor = limit / divisor + 1;
   while (factor > 1 && !is_fresh_prime(factor)) ++factor;
   return factor * divisor;
 }
 
-Sizes Shapes::with_room(Sizes sizes, const Sizes& divisors, bool ragged) const {
+Sizes RaggedSizes::with_room(Sizes sizes, const Sizes& divisors, bool ragged) const {
   for (const auto& [stride, row] : strides_) {
     const std::int64_t least = sizes[row] + std::min(own_[stride] - own_[row], sizes[row]),
                        divisor = divisors[stride];
@@ -116,20 +116,20 @@ Sizes Shapes::with_room(Sizes sizes, const Sizes& divisors, bool ragged) const {
   return sizes;
 }
 
-std::optional<Bulk> bulk_of(const Binding& binding) {
-  Bulk bulk;
+std::optional<DataSize> data_size_of(const Binding& binding) {
+  DataSize data;
   try {
     for (const Argument& argument : binding.spec().arguments) {
       if (!argument.array) continue;
       const auto elements = static_cast<double>(binding.elements(argument));
-      bulk.bytes += elements * static_cast<double>(argument.array->type.bytes());
+      data.bytes += elements * static_cast<double>(argument.array->type.bytes());
       if (argument.array->fill.kind == Fill::Kind::generated)
-        bulk.generated += elements * argument.array->type.lanes;
+        data.generated += elements * argument.array->type.lanes;
     }
   } catch (const Error&) {
     return std::nullopt;
   }
-  return bulk;
+  return data;
 }
 
 }  // namespace autotune::tuner

@@ -5,10 +5,11 @@
 
 namespace autotune::tuner {
 
-/// Each once, the least first. A factor that has no divisor below 65,536 counts as a prime.
+/// The distinct primes of `number`, in rising order. A factor that has no divisor below 65,536 counts as a
+/// prime.
 std::vector<std::int64_t> prime_factors(std::int64_t number);
 
-/// The least first.
+/// All divisors of `number`, in rising order.
 std::vector<std::int64_t> divisors_of(std::int64_t number);
 
 /// The integers of `config` from 2 up, and their products in pairs and triples, the least first. A need is
@@ -16,9 +17,9 @@ std::vector<std::int64_t> divisors_of(std::int64_t number);
 std::vector<std::int64_t> numbers_of(const Config& config);
 
 /// Makes sizes that are multiples of given divisors, and of as little else as can be.
-class Shapes {
+class RaggedSizes {
  public:
-  Shapes(const Spec& spec, Sizes own);
+  RaggedSizes(const Spec& spec, Sizes own);
 
   /// `divisor` times 1 or a prime that divides none of the own sizes: the largest that is at most `limit`, or
   /// the least that is over it.
@@ -35,13 +36,13 @@ class Shapes {
   std::vector<std::pair<std::size_t, std::size_t>> strides_;  ///< A stride, and a size that it strides over.
 };
 
-/// What a launch's buffers amount to.
-struct Bulk {
+/// How much data a launch's arguments hold.
+struct DataSize {
   double bytes = 0;
   double generated = 0;  ///< Elements that the host must compute.
 };
 
 /// Empty if the spec's expressions fail there.
-std::optional<Bulk> bulk_of(const Binding& binding);
+std::optional<DataSize> data_size_of(const Binding& binding);
 
 }  // namespace autotune::tuner

@@ -48,7 +48,8 @@ class T1Reader {
   void read_space(const Entry& space) {
     space.allow_only({"TuningParameters", "Conditions", "Constraints"});
     if (!space["TuningParameters"])
-      space["TuningParameters"].refuse("this key is missing, so this is no T1 problem");
+      space["TuningParameters"].refuse(
+          R"(this key is missing, so this is no T1 problem; if it has the keys of a TOML spec, add "autotune": 1)");
     const std::vector<Entry> entries = space["TuningParameters"].items(kMaxNames);
     spec_.parameters.resize(entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i) {

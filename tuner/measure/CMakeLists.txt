@@ -1,5 +1,5 @@
 autotune_folder(measure USES formats ALONE channel.cpp protocol.cpp SOURCES
-  amounts.cpp builder.cpp capacity.cpp capture.cpp compile_pool.cpp gpu.cpp judge.cpp process.cpp reference.cpp
+  check_values.cpp builder.cpp capacity.cpp capture.cpp compile_pool.cpp gpu.cpp judge.cpp process.cpp reference.cpp
   rules.cpp trial.cpp turns.cpp worker.cpp workload.cpp)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})

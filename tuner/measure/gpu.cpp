@@ -59,7 +59,7 @@ void Gpu::stage() {
   worker_->ask(stage_, kWorkerPatience, stop_);
   staged_ = true;
   if (!reference_) return;
-  const Measurement again = worker_->ask(RunReference{reference_->launch, false}, kWorkerPatience, stop_);
+  const Measurement again = worker_->ask(RunReference{reference_->plan, false}, kWorkerPatience, stop_);
   if (again.ok()) return;
   worker_.reset();
   throw Error(again.spoilt() ? Error::Kind::environment : Error::Kind::no_configuration,

@@ -17,7 +17,7 @@ class Gpu {
 
   [[nodiscard]] const jit::Device& device() const { return device_; }
 
-  /// Optional, and worth doing while the first binaries compile.
+  /// Other calls do this when they need it, but it can be done early, while the first binaries compile.
   void open_context();
 
   /// The buffers for what follows. They are staged when they are first needed.

@@ -24,7 +24,7 @@ inline std::uint64_t idle_worker_bytes(const jit::Device& device) {
 }
 
 /// What it takes to tune on `workload`. A written buffer has up to three copies, the checks keep one of all
-/// buffers, and each allocation has guard zones and is rounded up to whole pages.
+/// buffers, and each allocation has margins and is rounded up to whole pages.
 inline std::uint64_t worker_bytes(const jit::Device& device, const Workload& workload) {
   constexpr std::uint64_t kSlack = 5 << 19;
   std::uint64_t bytes = idle_worker_bytes(device) + 2 * workload.bytes();

@@ -31,7 +31,7 @@ Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout)
     : gpu_(gpu), binding_(binding), timeout_(timeout) {}
 
 void Judge::begin(Workload workload, const SharedBinary& probes, const std::optional<Candidate>& reference) {
-  stage_ = {probes->image, std::move(workload)};
+  stage_ = {probes->image, std::move(workload), binding_.spec().objective.meter};
   staged_as_ = gpu_.set_workload(stage_);
   watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;
@@ -49,20 +49,20 @@ Trial Judge::adopt(const Candidate& candidate) {
   const Spec& spec = binding_.spec();
   Trial trial{{}, candidate.config};
   const bool dedicated = spec.reference.has_value();
-  auto launch = prepare_launch(gpu_, binding_, spec.reference_step().launch, candidate, trial);
-  if (!launch) return trial;
+  auto plan = make_plan(gpu_, binding_, spec.reference_step(), candidate, trial);
+  if (!plan) return trial;
   const Seconds limit =
       timeout_ && !dedicated ? *timeout_ : std::max(kReferenceDeadline, timeout_.value_or(Seconds(0)));
   Measurement measurement =
-      run_reference(gpu_, stage_, *launch, limit, !std::exchange(tried_a_reference_, true));
+      run_reference(gpu_, stage_, *plan, limit, !std::exchange(tried_a_reference_, true));
   staged_as_ = gpu_.workload();
   if (!measurement.ok()) {
     take_failure(measurement, trial);
     return trial;
   }
   reference_ = candidate;
-  reference_launch_ = std::move(*launch);
-  known_ms_ = measurement.times_ms.front();
+  reference_plan_ = std::move(*plan);
+  known_ms_ = measurement.first_ms();
   reference_outputs_ = std::move(measurement);
   return trial;
 }
@@ -72,22 +72,22 @@ Seconds Judge::deadline() const {
 }
 
 std::vector<double> Judge::time(const Candidate& candidate, int launches, Trial& trial) {
-  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().step.launch, candidate, trial);
-  if (!launch) return {};
+  const auto plan = make_plan(gpu_, binding_, binding_.spec().step, candidate, trial);
+  if (!plan) return {};
   resume();
   Measurement measurement =
-      gpu_.run({*launch, launches}, deadline() + Seconds(2e-3 * launches * trial.time_ms.value_or(0)));
+      gpu_.run({*plan, launches}, deadline() + Seconds(2e-3 * launches * trial.time_ms.value_or(0)));
   trial.launches += launches;
   if (measurement.flaw == Flaw::mismatch && (!found_steady_ || candidate.config == self_reference()))
     require_steady_reference();
   if (!measurement.ok()) take_failure(measurement, trial);
-  return trial.ok() ? std::move(measurement.times_ms) : std::vector<double>();
+  return trial.ok() ? measurement.metrics.at(binding_.spec().objective.metric) : std::vector<double>();
 }
 
 void Judge::require_steady_reference() {
   found_steady_ = true;
   if (stage_.workload.has_expected()) return;
-  const Measurement again = gpu_.run({reference_launch_, 2, true}, kReferenceDeadline);
+  const Measurement again = gpu_.run({reference_plan_, 2, true}, kReferenceDeadline);
   if (again.flaw != Flaw::mismatch) return;
   throw UnsteadyReference(fmt::format(
       "{}: the reference, {}, differs from itself from one launch to the next: {}. So no variant "
@@ -97,22 +97,22 @@ void Judge::require_steady_reference() {
 
 std::string Judge::advice(const Candidate& candidate) {
   Trial unused;
-  const auto launch = prepare_launch(gpu_, binding_, binding_.spec().step.launch, candidate, unused);
+  const auto plan = make_plan(gpu_, binding_, binding_.spec().step, candidate, unused);
   resume();
-  return launch ? gpu_.run({*launch, 1, true}, kReferenceDeadline).advice : "";
+  return plan ? gpu_.run({*plan, 1, true}, kReferenceDeadline).advice : "";
 }
 
 std::size_t Judge::count_agreeing(const Candidate& first, const std::vector<Candidate>& others) {
-  const auto launch_of = [&](const Candidate& candidate) {
+  const auto plan_of = [&](const Candidate& candidate) {
     Trial unused;
-    return prepare_launch(gpu_, binding_, binding_.spec().step.launch, candidate, unused).value();
+    return make_plan(gpu_, binding_, binding_.spec().step, candidate, unused).value();
   };
-  const Launch launch = launch_of(first);
+  const Plan plan = plan_of(first);
   gpu_.set_workload(stage_);
-  const Measurement outputs = gpu_.set_reference({launch, false}, kReferenceDeadline);
+  const Measurement outputs = gpu_.set_reference({plan, false}, kReferenceDeadline);
   if (!outputs.ok() || written_by(outputs) < written_by(reference_outputs_)) return 0;
   return static_cast<std::size_t>(std::ranges::count_if(
-      others, [&](const Candidate& other) { return gpu_.run({launch_of(other)}, deadline()).ok(); }));
+      others, [&](const Candidate& other) { return gpu_.run({plan_of(other)}, deadline()).ok(); }));
 }
 
 void Judge::watch_load() {
@@ -154,7 +154,7 @@ Trial Judge::screen(const Candidate& candidate) {
 void Judge::resume() {
   if (gpu_.workload() == staged_as_) return;
   staged_as_ = gpu_.set_workload(stage_);
-  if (const Measurement again = gpu_.set_reference({reference_launch_, false}, kWorkerPatience); !again.ok())
+  if (const Measurement again = gpu_.set_reference({reference_plan_, false}, kWorkerPatience); !again.ok())
     throw Error(again.spoilt() ? Error::Kind::environment : Error::Kind::no_configuration,
                 "the reference ran once, but not again: " + again.reason);
 }

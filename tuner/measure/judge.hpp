@@ -20,10 +20,10 @@ class Judge {
   /// candidate that runs is the reference.
   void begin(Workload workload, const SharedBinary& probes, const std::optional<Candidate>& reference);
 
-  /// One launch, and a few more unless it is clearly slow.
+  /// Times `candidate` with one launch, and with a few more unless it is clearly slow.
   Trial screen(const Candidate& candidate);
 
-  /// `trial` takes any failure; the times are returned. Throws UnsteadyReference.
+  /// Returns the score of each launch, or records a failure in `trial`. Throws UnsteadyReference.
   std::vector<double> time(const Candidate& candidate, int launches, Trial& trial);
 
   /// The time that these launches stand for. Other work only ever adds to a time, so under load it is the
@@ -72,13 +72,13 @@ class Judge {
   Stage stage_;
   std::size_t staged_as_ = 0;
   std::optional<Candidate> reference_;
-  Launch reference_launch_;
+  Plan reference_plan_;
   Measurement reference_outputs_;
   bool tried_a_reference_ = false;
   bool found_steady_ = false;
   double known_ms_ = 0;  ///< The time of the reference, and then of the first right variant.
   std::optional<double> best_ms_;
-  std::vector<bool> loaded_;  ///< What each look saw.
+  std::vector<bool> loaded_;  ///< Whether each call of `watch_load` saw other work.
   Clock::time_point watched_;
 };
 

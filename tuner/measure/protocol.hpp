@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <variant>
 
 #include "base/environment.hpp"
@@ -31,8 +32,19 @@ struct Launch {
   std::string entry;
   std::vector<std::string> symbols;
   jit::Geometry geometry;
+};
+
+/// What one configuration runs: launches in their order, which are measured and checked as one.
+struct Plan {
+  std::vector<Launch> launches;
   std::vector<Computed> computed;
 };
+
+/// For each quantity that a meter measures, its value in each sample.
+using Metrics = std::map<std::string, std::vector<double>>;
+
+/// The meter for work that is checked and not timed.
+inline constexpr const char* kPlainMeter = "plain";
 
 /// What a reference left in one output. A buffer of partial sums counts as one element.
 struct OutputSummary {
@@ -42,7 +54,7 @@ struct OutputSummary {
   Bits unwritten = 0;  ///< Elements that still hold poison.
   Bits nans = 0;       ///< Other NaNs.
   bool floating = false;
-  bool telling = false;   ///< It would fail its comparison if nothing were launched.
+  bool telling = false;   ///< The output would fail its comparison if nothing were launched.
   bool constant = false;  ///< All of it has one value; a lone element is 0.
   double spread = 0;      ///< The largest magnitude over the median one.
 };
@@ -63,12 +75,14 @@ struct Measurement {
   Status status = Status::ok;
   std::string reason;
   Flaw flaw = Flaw::other;
-  std::vector<double> times_ms;
-  std::vector<OutputSummary> outputs;  ///< Of a reference.
-  bool constant_inputs = false;        ///< Likewise. It is not worked out for a probe's generated data.
+  Metrics metrics;
+  std::vector<OutputSummary> outputs;  ///< Only a reference has these.
+  bool constant_inputs = false;        ///< Each input holds one value. It is set only with `survey_inputs`.
   std::string advice;  ///< If it was asked for: the key of the spec that would accept a mismatch.
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
+  /// The time of the first sample; 0 if nothing ran.
+  [[nodiscard]] double first_ms() const { return metrics.empty() ? 0 : metrics.at(kTimeMetric).front(); }
   /// Whether it failed in a way that proves nothing about the kernel.
   [[nodiscard]] bool spoilt() const { return flaw == Flaw::lost_worker || flaw == Flaw::accident; }
 };
@@ -92,8 +106,8 @@ struct OpenDevice {
   Environment environment;
   int ordinal = 0;
   std::string uuid;  ///< If set, it decides in place of the ordinal.
-  std::optional<std::uint64_t>
-      memory_limit;  ///< The bytes of GPU memory that it may take, its context included.
+  /// The bytes of GPU memory that the worker may take, its context included.
+  std::optional<std::uint64_t> memory_limit;
 };
 
 struct ListDevices {
@@ -110,20 +124,21 @@ struct Stage {
   using Reply = Done;
   std::string probes;  ///< The binary of probes.cu.
   Workload workload;
+  std::string meter = kPlainMeter;
 };
 
-/// Runs a kernel once, and keeps its outputs as the right ones.
+/// Runs a plan once, and keeps its outputs as the right ones.
 struct RunReference {
   using Reply = Measurement;
-  Launch launch;
+  Plan plan;
   bool survey_inputs = true;
 };
 
-/// Times a kernel, and checks the outputs of every launch.
+/// Measures a plan, and checks the outputs of every sample.
 struct RunVariant {
   using Reply = Measurement;
-  Launch launch;
-  int launches = 1;
+  Plan plan;
+  int samples = 1;
   bool advise = false;
 };
 

@@ -40,18 +40,18 @@ double share_left(const OutputSummary& output) {
 
 }  // namespace
 
-std::optional<Launch> prepare_launch(Gpu& gpu, const Binding& binding, const LaunchRules& rules,
-                                     const Candidate& candidate, Trial& trial) {
+std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
+                              Trial& trial) {
   jit::Binary binary = *candidate.binary;
   if (binary.ok() && binary.resources.registers == 0)
     binary.resources = gpu.inspect({binary.image, binary.entry});
   trial.note(binary);
   if (!trial.ok()) return std::nullopt;
-  const Binding::Fit fit = binding.fit(rules, candidate.config, binary.resources);
+  const Binding::Fit fit = binding.fit(step.launch, candidate.config, binary.resources);
   trial.occupancy = fit.occupancy;
   if (!fit.violation)
-    return Launch{std::move(binary.image), binary.entry, binary.symbols, fit.geometry,
-                  computed_arguments(binding, candidate.config)};
+    return Plan{{{std::move(binary.image), binary.entry, binary.symbols, fit.geometry}},
+                computed_arguments(binding, candidate.config)};
   trial.fail(Status::over_limit, *fit.violation);
   return std::nullopt;
 }
@@ -71,12 +71,12 @@ std::string blindness_of(const Measurement& reference, const Workload& workload)
   return {};
 }
 
-Measurement run_reference(Gpu& gpu, Stage& stage, const Launch& launch, Seconds limit, bool doubt_signs) {
+Measurement run_reference(Gpu& gpu, Stage& stage, const Plan& plan, Seconds limit, bool doubt_signs) {
   const auto run = [&](const Stage& staged) {
     gpu.set_workload(staged);
-    return gpu.set_reference({launch}, limit);
+    return gpu.set_reference({plan}, limit);
   };
-  Measurement chosen = gpu.set_reference({launch}, limit);
+  Measurement chosen = gpu.set_reference({plan}, limit);
   bool staged = true;
   const auto try_range = [&](double low, double high, const auto& is_better) {
     Stage other = stage;

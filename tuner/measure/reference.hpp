@@ -15,18 +15,18 @@ struct Candidate {
 };
 
 /// Empty, with the reason in `trial`, if `candidate` did not compile or does not fit.
-std::optional<Launch> prepare_launch(Gpu& gpu, const Binding& binding, const LaunchRules& rules,
-                                     const Candidate& candidate, Trial& trial);
+std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
+                              Trial& trial);
 
 /// Why a comparison with `reference` could not fail, or would show next to nothing; empty if it is evidence.
 std::string blindness_of(const Measurement& reference, const Workload& workload);
 
-/// Makes `launch` the reference of `stage`, which must be the workload of `gpu`.
+/// Makes `plan` the reference of `stage`, which must be the workload of `gpu`.
 ///
 /// Ordinary floats are signed. They become positive if the reference needs that, as a root or a division by
 /// a sum does, and get a wider range if that cures blindness. `stage` is left with the range that was chosen.
 /// A crash is blamed on the signs only with `doubt_signs`.
-Measurement run_reference(Gpu& gpu, Stage& stage, const Launch& launch, Seconds limit, bool doubt_signs);
+Measurement run_reference(Gpu& gpu, Stage& stage, const Plan& plan, Seconds limit, bool doubt_signs);
 
 /// The largest share of an output that `reference` leaves as it was.
 double unwritten_share(const Measurement& reference);

@@ -7,7 +7,7 @@
 // When to launch again, and when to stop. These take plain numbers, in milliseconds.
 namespace autotune::tuner {
 
-/// The mean of the middle half: deaf to outliers, like the median, but finer than the timer's ticks.
+/// The mean of the middle half: it ignores outliers as the median does, but is finer than the timer's ticks.
 double typical_time(std::vector<double> times);
 
 /// Launches that a variant gets after its first; none if that one was clearly slower than the best so far.

@@ -41,7 +41,7 @@ void Turns::clear(std::int64_t offset, std::int64_t length) const {
   fcntl(folder_.get(), F_OFD_SETLK, &range);
 }
 
-/// Whether another has a mark in `row` that is within patience, and earlier than `before`.
+/// Whether another tuner has a mark in `row` that was set before `before`, and is younger than `patience_`.
 bool Turns::marked(std::int64_t row, Tick before) const {
   const Tick oldest = std::max<Tick>(ticks_now() - patience_, 0);
   if (oldest >= before) return false;
@@ -53,7 +53,8 @@ bool Turns::marked(std::int64_t row, Tick before) const {
 
 bool Turns::anyone_waiting() const { return marked(waiting_, kRowLength); }
 
-/// Each marks before it looks, so of two that try at once, at least one sees the other.
+/// Takes the GPU unless another tuner holds it. A tuner sets its own mark before it looks for those of
+/// others, so two that try at once cannot both succeed.
 bool Turns::claim() const {
   if (marked(holding_, kRowLength)) return false;
   mark(holding_ + ticks_now());

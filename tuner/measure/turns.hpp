@@ -26,11 +26,11 @@ class Turns {
     Turns& turns_;
   };
 
-  /// One that has held the GPU or stood in line for `patience` may have been stopped, and is passed over.
+  /// A tuner that has held the GPU or stood in line for `patience` may have been stopped, and is ignored.
   /// `folder` is not TMPDIR, which differs between users and jobs. If it cannot be locked, nobody waits.
   explicit Turns(std::string_view uuid, Seconds patience = Seconds(20), const fs::path& folder = "/tmp");
 
-  /// Whether another tuner is in line, and has not been passed over.
+  /// Whether another tuner is in line, and is not being ignored.
   [[nodiscard]] bool anyone_waiting() const;
 
  private:
@@ -43,8 +43,8 @@ class Turns {
   [[nodiscard]] bool marked(std::int64_t row, Tick before) const;
 
   UnsharedDescriptor folder_;
-  std::int64_t waiting_;  ///< The offsets of this GPU's two rows of marks.
-  std::int64_t holding_;
+  std::int64_t waiting_;  ///< The offset of the marks of tuners that wait for this GPU.
+  std::int64_t holding_;  ///< The offset of the marks of tuners that hold it.
   Tick patience_;
   int depth_ = 0;
 };

@@ -19,14 +19,15 @@ struct Contents {
   double high = 0;
   std::string path;
   std::uint64_t offset = 0;
-  /// Random floats for which the spec states no fill. Their range is ours to choose, and they may change.
+  /// They are random floats for which the spec states no fill. Their range is ours to choose, and they may
+  /// change.
   bool ordinary = false;
 };
 
 /// One allocation. Arguments that alias each other share it.
 struct Region {
   std::uint64_t bytes = 0;
-  std::uint64_t misalignment = 0;  ///< Of its first byte, from a multiple of 512.
+  std::uint64_t misalignment = 0;  ///< How far its first byte lies past a multiple of 512.
   Contents contents;
 };
 
@@ -35,7 +36,7 @@ struct View {
   std::string name;
   std::size_t region = 0;
   std::uint64_t offset = 0;
-  std::uint64_t count = 0;  ///< Of scalars.
+  std::uint64_t count = 0;  ///< It counts scalars, so a float4 counts as four.
   Scalar type;
   bool written = false;
   bool scratch = false;   ///< Written, and reset before each launch, but never compared.
@@ -75,7 +76,7 @@ struct Staging {
   /// Unless there is expected data, random buffers end in the extremes of their range, so that a kernel which
   /// drops its last elements shows even if it only finds a maximum.
   bool extremes = false;
-  Bits seed = 0;  ///< Is added to that of all random contents.
+  Bits seed = 0;  ///< It is added to the seed of all random contents.
 };
 
 /// The arguments of a kernel at one problem size, in a form that another process can rebuild.
@@ -87,7 +88,7 @@ struct Workload {
   Staging staging;
   std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
 
-  [[nodiscard]] std::uint64_t bytes() const;  ///< Of its regions and objects.
+  [[nodiscard]] std::uint64_t bytes() const;  ///< The total of its regions and objects.
   [[nodiscard]] bool has_expected() const;
 };
 

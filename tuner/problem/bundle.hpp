@@ -9,11 +9,11 @@ namespace autotune::tuner {
 
 /// The texts from which a program can be made again when its files are gone.
 struct Bundle {
-  std::string path;  ///< Of the spec. It only names it, and anchors the paths in it.
+  std::string path;  ///< The spec's path, which names it in messages and anchors the paths in it.
   std::string spec;
   Settings constants;
-  std::map<std::string, std::string>
-      files;              ///< The source and the user's headers, by the paths they were read at.
+  /// The source and the user's headers, by the paths at which they were read.
+  std::map<std::string, std::string> files;
   bool built_in = false;  ///< It is one of autotune's own kernels, which a later release may have rewritten.
 };
 

@@ -20,10 +20,10 @@ struct Trait {
   [[nodiscard]] bool is_alignment() const { return field == nullptr; }
 };
 
-/// In the order of the arguments. They point into `spec`.
+/// The traits of a spec, in the order of its arguments. They point into `spec`.
 std::vector<Trait> traits_of(const Spec& spec);
 
-/// Of a pointer, in bytes, up to kFullAlignment; 0 for a null one.
+/// The alignment of a pointer in bytes, up to kFullAlignment; 0 for a null one.
 inline std::int64_t alignment_of(std::uint64_t address) {
   address |= address != 0 ? kFullAlignment : 0;
   return static_cast<std::int64_t>(address & -address);
@@ -74,8 +74,8 @@ Binding bind_case(const Spec& spec, const jit::Device& device, const Case& at);
 /// The traits and overlaps of `at`, as the cache stores them.
 std::string layout_text(const Spec& spec, const Case& at);
 
-/// From the texts of its sizes and layout, where an empty layout is the described one. Empty if they do not
-/// fit the spec.
+/// Reads a case from the texts of its sizes and layout, where an empty layout is the described one. Empty if
+/// they do not fit the spec.
 std::optional<Case> parse_case(const Spec& spec, const jit::Device& device, std::string_view problem,
                                std::string_view layout);
 

@@ -8,11 +8,11 @@ namespace autotune::tuner {
 
 // `common` is the recipe that all configurations share, with the constants as its prelude.
 
-/// Of the source's tokens, and of all in the spec that decides what runs and what is right. Checks and
-/// measurements hold for as long as it stays the same.
+/// The digest of the source's tokens, and of all in the spec that decides what runs and what is right. Checks
+/// and measurements hold for as long as it stays the same.
 std::string code_digest(const Spec& spec, const jit::Recipe& common);
 
-/// Of the parameters' values and the constraints. A winner is the best of one space.
+/// The digest of the parameters' values and the constraints. A winner is the best of one space.
 std::string space_digest(const Spec& spec);
 
 /// What cache format 1 had in place of the two; empty if the spec judges outputs in a way that it lacked.

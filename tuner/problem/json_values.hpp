@@ -29,7 +29,7 @@ json::object settings_json(const Settings& settings);
 json::object config_json(const Spec& spec, const Config& config);
 json::object sizes_json(const Spec& spec, const Sizes& sizes);
 
-// From the text of the last two; empty if it does not fit the spec.
+// These read the text of `config_json` and `sizes_json`. They are empty if it does not fit the spec.
 std::optional<Config> parse_config(const Spec& spec, std::string_view text);
 std::optional<Sizes> parse_sizes(const Spec& spec, std::string_view text);
 

@@ -133,7 +133,7 @@ cache::TuningKey Program::tuning_key(const Binding& binding) const {
   return {identity_,     device.name,
           device.cc,     device.sm_count,
           device.driver, json_text(sizes_json(spec_, binding.sizes())),
-          tag_};
+          tag_,          spec_.objective.meter};
 }
 
 void check_signature(const Spec& spec, const Step& step, const jit::Binary& binary) {

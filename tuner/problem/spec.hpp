@@ -12,9 +12,9 @@
 namespace autotune::tuner {
 
 inline constexpr std::size_t kMaxSpecBytes = std::size_t{1} << 20;
-inline constexpr std::size_t kMaxNames = 256;  ///< Of parameters, of problem sizes and of arguments, each.
+inline constexpr std::size_t kMaxNames = 256;  ///< The limit for parameters, for sizes and for arguments.
 inline constexpr std::size_t kMaxConstraints = 4096;
-inline constexpr std::size_t kMaxListItems = 100'000;  ///< Of a list that a file spells out.
+inline constexpr std::size_t kMaxListItems = 100'000;  ///< The limit for a list that a file spells out.
 
 /// A value for each of a spec's parameters, in their order.
 using Config = std::vector<Value>;
@@ -62,6 +62,15 @@ struct Dispatch {
   std::vector<std::int64_t> bounds;  ///< The largest value of each class, rising. Powers of two follow them.
 };
 
+/// The milliseconds that a launch takes. Every meter gives this metric.
+inline constexpr const char* kTimeMetric = "time_ms";
+
+/// What tuning makes as small as it can: one metric of one of the worker's meters.
+struct Objective {
+  std::string meter = "cold";
+  std::string metric = kTimeMetric;
+};
+
 /// A tuning problem, whichever format it was written in.
 ///
 /// Its expressions read slots in this order: the parameters, the problem sizes, those of Builtin, and then
@@ -87,6 +96,7 @@ struct Spec {
   std::vector<Expression> constraints;
   std::vector<Argument> arguments;  ///< Those that are passed come first, in the kernel's order.
   Step step;
+  Objective objective;
 
   /// Its outputs are the right ones, unless there is expected data. Without it, the default configuration's
   /// are.

@@ -28,10 +28,10 @@ std::string run_test_kernel(Gpu& gpu, Builder& builder) {
                      .expected = {Contents::Kind::constant, type, kAnswer}}};
   workload.parameters = {{"", 0}};
   gpu.set_workload({probes->image, workload});
-  const Launch launch{
-      probes->image, "autotune_answer", {}, {.grid = {kAnswerCount / 64, 1, 1}, .block = {64, 1, 1}}};
-  Measurement measurement = gpu.set_reference({launch}, kWorkerPatience);
-  if (measurement.status == Status::ok) measurement = gpu.run({launch}, kWorkerPatience);
+  const Plan plan{
+      {{probes->image, "autotune_answer", {}, {.grid = {kAnswerCount / 64, 1, 1}, .block = {64, 1, 1}}}}};
+  Measurement measurement = gpu.set_reference({plan}, kWorkerPatience);
+  if (measurement.status == Status::ok) measurement = gpu.run({plan}, kWorkerPatience);
   if (measurement.status != Status::ok)
     fail_environment("{}: {}", name_of(measurement.status), measurement.reason);
   return fmt::format("compiled for {}, ran on {}, and gave the right result", builder.pool().target(),

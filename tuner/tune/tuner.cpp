@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/measure/amounts.hpp"
+#include "tuner/measure/check_values.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/priors.hpp"
 #include "tuner/tune/conclusion.hpp"
@@ -60,7 +60,7 @@ Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::
   if (copy)
     add_objects(binding, *copy);
   else
-    check_amounts(binding, true);
+    check_values(binding, true);
   return {binding.sizes(), copy ? std::move(*copy) : make_workload(binding), std::move(data)};
 }
 
@@ -241,7 +241,7 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
 void check_without_device(const Spec& spec, const Sizes& sizes) {
   const Binding binding(spec, jit::absent_device("sm_90"), sizes);
   const bool none_empty = std::find(sizes.begin(), sizes.end(), 0) == sizes.end();
-  if (none_empty) check_amounts(binding, false);
+  if (none_empty) check_values(binding, false);
   const auto on_device = [&](const Expression& expression) { return reads_device(spec, expression); };
   if (std::any_of(spec.constraints.begin(), spec.constraints.end(), on_device) ||
       std::any_of(spec.parameters.begin(), spec.parameters.end(),

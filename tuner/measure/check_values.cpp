@@ -1,4 +1,4 @@
-#include "tuner/measure/amounts.hpp"
+#include "tuner/measure/check_values.hpp"
 
 #include <algorithm>
 
@@ -99,7 +99,7 @@ bool reads_device(const Spec& spec, const Expression& expression) {
   });
 }
 
-void check_amounts(const Binding& binding, bool real_device) {
+void check_values(const Binding& binding, bool real_device) {
   const Spec& spec = binding.spec();
   ValueChecker checker(spec, real_device);
   checker.check_rates(binding);
