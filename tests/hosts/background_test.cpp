@@ -131,8 +131,8 @@ TEST_P(Servers, SessionsThatComeAndGoLoadAModuleOnce) {
   float* y = upload(Floats(1000, 0));
   axpy(Session(options())).tune();
   const auto visit = [&] { axpy(Session(options()))(stream_, 1000, 1.0F, x, y); };
-  EXPECT_LT(bytes_kept_by(visit, 200), 300);
-  EXPECT_EQ(download(y, 1000), Floats(1000, 204));
+  EXPECT_LT(bytes_kept_by(visit, 500), 300);
+  EXPECT_EQ(download(y, 1000), Floats(1000, 504));
 }
 
 AUTOTUNE_ON_EACH_DRIVER(Servers);
