@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <cerrno>
 #include <csignal>
 
@@ -7,17 +8,15 @@ namespace autotune {
 
 /// Blocks and discards a signal that a failed write raises, so that the write returns an error and does not
 /// kill the process. SIGXFSZ is for a write past `ulimit -f`, and SIGPIPE for a pipe that nobody reads.
-class BlockedSignal {
+class BlockedSignal : boost::noncopyable {
  public:
   explicit BlockedSignal(int number) : number_(number) {
     sigemptyset(&signal_);
     sigaddset(&signal_, number_);
     pthread_sigmask(SIG_BLOCK, &signal_, &earlier_);
   }
-  BlockedSignal(const BlockedSignal&) = delete;
-  BlockedSignal& operator=(const BlockedSignal&) = delete;
   ~BlockedSignal() {
-    if (sigismember(&earlier_, SIGXFSZ) != 0) return;
+    if (sigismember(&earlier_, number_) != 0) return;
     const int error = errno;
     const timespec no_wait{};
     sigtimedwait(&signal_, nullptr, &no_wait);

@@ -54,6 +54,19 @@ std::string clean_text(std::string text, std::string_view name) {
   return text;
 }
 
+bool path_exists(const fs::path& path) { return eaccess(path.c_str(), F_OK) == 0; }
+
+bool is_plain_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+fs::path temporary_folder() {
+  std::error_code error;
+  const fs::path folder = fs::temp_directory_path(error);
+  return error ? "/tmp" : folder;
+}
+
 fs::path own_folder() {
   Dl_info info{};
   link_map* module = nullptr;

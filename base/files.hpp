@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fork.hpp"
+#include "base/lists.hpp"
 
 namespace autotune {
 
@@ -23,6 +24,13 @@ std::string clean_text(std::string text, std::string_view name);
 inline std::string read_text(const fs::path& path, std::size_t limit) {
   return clean_text(read_file(path, limit), path.string());
 }
+
+// Both are false for a path that cannot be examined, where the standard library's would throw.
+bool path_exists(const fs::path& path);
+bool is_plain_file(const fs::path& path);
+
+/// The folder for temporary files.
+fs::path temporary_folder();
 
 /// The folder of the shared library or program that holds this code.
 fs::path own_folder();

@@ -12,11 +12,9 @@
 namespace autotune {
 
 /// While this lives, its function runs in the child of each fork, before `fork` returns there.
-class InForkedChild {
+class InForkedChild : boost::noncopyable {
  public:
   explicit InForkedChild(std::function<void()> work);
-  InForkedChild(const InForkedChild&) = delete;
-  InForkedChild& operator=(const InForkedChild&) = delete;
   ~InForkedChild();
 };
 

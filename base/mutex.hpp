@@ -3,6 +3,7 @@
 // without the lock. A mutex that protects no data, and only makes threads take turns, can be a std::mutex.
 #pragma once
 
+#include <boost/core/noncopyable.hpp>
 #include <mutex>
 
 #ifdef __clang__
@@ -35,8 +36,6 @@ template <class AnyMutex>
 class AUTOTUNE_LOCKING(scoped_lockable) Lock {
  public:
   explicit Lock(AnyMutex& mutex) AUTOTUNE_LOCKING(acquire_capability(mutex)) : lock_(mutex) {}
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
   ~Lock() AUTOTUNE_LOCKING(release_capability()) = default;
 
   // These give the mutex up for a part of the scope.

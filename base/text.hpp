@@ -1,12 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/lists.hpp"
 
 namespace autotune {
 
@@ -17,7 +18,7 @@ std::string_view trimmed(std::string_view text);
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 inline bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
+  return contains(words, word);
 }
 
 bool is_identifier_char(char c);

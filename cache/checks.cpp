@@ -149,10 +149,7 @@ std::vector<CheckRecord> CheckTable::of_config(const std::string& kernel, const 
   };
   layers.read_all(look, {fmt::format("the checks of {} of kernel {}", config, short_digest(kernel))});
   if (damaged > 0) layers.drop_damaged_rows(kernel);
-  std::vector<CheckRecord> found;
-  found.reserve(known.size());
-  for (auto& [key, check] : known) found.push_back(std::move(check.record));
-  return found;
+  return mapped(known, [](auto& entry) { return std::move(entry.second.record); });
 }
 
 std::vector<std::string> CheckTable::probed_configs(const std::string& kernel) {

@@ -83,9 +83,8 @@ bool belongs_to(const fs::path& cache, const fs::path& path) {
 
 bool is_database(const fs::path& file) {
   constexpr std::string_view kMagic = "SQLite format 3";
-  std::error_code ignored;
   std::string start(kMagic.size(), '\0');
-  if (fs::is_regular_file(file, ignored)) std::ifstream(file).read(start.data(), std::ssize(start));
+  if (is_plain_file(file)) std::ifstream(file).read(start.data(), std::ssize(start));
   return start == kMagic;
 }
 
@@ -122,8 +121,7 @@ void create_private_folder(const fs::path& folder) {
 
 void create_private(const fs::path& file) {
   create_private_folder(file.parent_path());
-  std::error_code ignored;
-  if (fs::exists(file, ignored)) return;
+  if (path_exists(file)) return;
   if (Descriptor(::open(file.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600)).get() >= 0) return;
   if (errno == ENOENT) mkdir(file.parent_path().c_str(), 0700);  // For the reason why the folder is missing.
   fail_with_errno();
@@ -178,7 +176,7 @@ fs::path set_aside_if_damaged(const fs::path& file, Seconds patience) {
   database.wait_for_locks(patience);
   // Where the header is lost too, the side file of the claims shows that this was a cache.
   std::error_code ignored;
-  if (!is_marked(database) && !fs::exists(side_file(file, kClaimsSuffix), ignored)) return {};
+  if (!is_marked(database) && !path_exists(side_file(file, kClaimsSuffix))) return {};
   database.exclude_others();
   if (size_of(file) != 1 && !is_damaged(database)) return {};
   const fs::path from = side_file(file, "");

@@ -166,10 +166,8 @@ Claim Layers::claim(std::string subject) {
   const Lock lock(mutex_);
   own_.read([](Database&) { return true; });  // This rejects another program's file, which gets no side file.
   const fs::path& file = own_.path();
-  std::error_code ignored;
   // Where a result cannot be shared, waiting for it would only make everyone take turns.
-  if (file.empty() || missed_ || own_.rejected() || (fs::exists(file, ignored) && !may_write(file)))
-    return {};
+  if (file.empty() || missed_ || own_.rejected() || (path_exists(file) && !may_write(file))) return {};
   return claims_.make(file, std::move(subject), patience_);
 }
 

@@ -30,11 +30,9 @@ struct ReadOptions {
 ///
 /// A read visits these layers in turn: the writes that the own file has missed, which are kept in memory; the
 /// own file; and each shared cache. Missed writes go to the file as soon as it takes them.
-class Layers {
+class Layers : boost::noncopyable {
  public:
   Layers(const Environment& environment, Warn warn, Seconds patience);
-  Layers(const Layers&) = delete;
-  Layers& operator=(const Layers&) = delete;
   ~Layers();
 
   [[nodiscard]] bool has_shared() const { return has_shared_; }

@@ -66,8 +66,7 @@ bool OwnFile::read(const Look& look) {
 }
 
 bool OwnFile::try_to_read(const Look& look) {
-  std::error_code ignored;
-  if (rejected_ || (!database_ && !fs::exists(path(), ignored))) return false;
+  if (rejected_ || (!database_ && !path_exists(path()))) return false;
   try {
     if (!read_only_.has_current_copy() && (database_ || (may_write(path()) && !keeps_format_))) {
       const Seconds wait = std::min(patience(), ReadOnlyCache::kPatienceInPlace);

@@ -14,15 +14,13 @@ using WarnAbout = std::function<void(const std::string& subject, const std::stri
 ///
 /// The first commit creates the file. A damaged file is renamed, and a new one takes its place. A file from a
 /// newer release or another program is left as it is. A file that cannot be written is still read.
-class OwnFile {
+class OwnFile : boost::noncopyable {
  public:
   /// How long a write that does not matter much waits for another process's lock.
   static constexpr Seconds kBriefly{0.1};
 
   /// `path` is empty if the user has nowhere to keep a cache. `patience` is how long to wait for a lock.
   OwnFile(const fs::path& path, WarnAbout warn, Seconds patience);
-  OwnFile(const OwnFile&) = delete;
-  OwnFile& operator=(const OwnFile&) = delete;
   ~OwnFile();
 
   [[nodiscard]] const fs::path& path() const { return read_only_.file(); }

@@ -67,8 +67,7 @@ std::unique_ptr<Database> ReadOnlyCache::unlocked_copy() const {
   if (size_of(side_file(file_, "-wal")) + size_of(side_file(file_, "-journal")) == 0)
     return Database(file_.string(), Database::Access::read_unlocked).temporary_copy();
   std::error_code error;
-  const fs::path parent = fs::temp_directory_path(error);
-  const TemporaryFolder folder(error ? "/tmp" : parent);
+  const TemporaryFolder folder(temporary_folder());
   const fs::path copy = folder / "copy.db";
   const BlockedSignal file_too_large(SIGXFSZ);
   for (const char* suffix : {"", "-wal", "-journal"}) {

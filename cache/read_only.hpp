@@ -8,11 +8,9 @@
 namespace autotune::cache {
 
 /// A new, private folder that is removed with this object.
-class TemporaryFolder {
+class TemporaryFolder : boost::noncopyable {
  public:
   explicit TemporaryFolder(const fs::path& parent);
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
   fs::path operator/(const fs::path& name) const { return path_ / name; }

@@ -88,8 +88,7 @@ std::vector<RequestRecord> RequestTable::all() {
     const auto& [kernel, problem, layout, tag] = key;
     found.push_back({kernel, problem, count, layout, tag});
   }
-  std::stable_sort(found.begin(), found.end(),
-                   [](const RequestRecord& a, const RequestRecord& b) { return a.count > b.count; });
+  std::ranges::stable_sort(found, std::greater(), &RequestRecord::count);
   return found;
 }
 

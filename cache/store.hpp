@@ -68,11 +68,9 @@ class Store {
 
 /// Holds back all writes to a Store until `commit`, and drops them if it ends without one. Reads see only the
 /// binaries among them. A Store can have one Transaction at a time.
-class Transaction {
+class Transaction : boost::noncopyable {
  public:
   explicit Transaction(Store& store);
-  Transaction(const Transaction&) = delete;
-  Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
 
   /// Makes the writes together, and no longer holds later ones back. A second call does nothing.
@@ -84,11 +82,9 @@ class Transaction {
 };
 
 /// While a Batch lives, a Store gathers its writes during each `pause_after_commit`. Its own reads see them.
-class Batch {
+class Batch : boost::noncopyable {
  public:
   explicit Batch(Store& store);
-  Batch(const Batch&) = delete;
-  Batch& operator=(const Batch&) = delete;
   ~Batch();
 
   /// Commits what has waited long enough. Returns the time by which to call it again.
@@ -100,11 +96,9 @@ class Batch {
 
 /// Makes the reads of a Store's own file share one lock, so that only the first can have to wait for a
 /// writer. No other process can commit meanwhile, so keep it brief. A commit of the Store ends it early.
-class ReadLock {
+class ReadLock : boost::noncopyable {
  public:
   explicit ReadLock(Store& store);
-  ReadLock(const ReadLock&) = delete;
-  ReadLock& operator=(const ReadLock&) = delete;
   ~ReadLock() { store_.unlock_file(); }
 
  private:

@@ -31,10 +31,10 @@ void print_overview(Terminal& terminal) {
   add_rows(rows, kCacheCommands);
   terminal.table(rows);
   terminal.line(
-      "\nSPEC is a .toml spec, a T1 .json file or a bundled kernel's name. Try: autotune tune pointwise\n"
+      "\nSPEC is a .toml or .json spec, a T1 file or a bundled kernel's name. Try: autotune tune pointwise\n"
       "`autotune COMMAND --help` lists a command's flags, and `autotune --version` gives the version.\n"
       "Exit status: 0 done, 1 no configuration worked, 2 bad usage or input, 3 no usable GPU, driver or "
-      "NVRTC.");
+      "NVRTC, 130 interrupted.");
 }
 
 /// The first Ctrl-C stops the work in good order, and a second one ends the process.
@@ -122,8 +122,7 @@ int dispatch_cache(std::vector<std::string> arguments, Terminal& terminal) {
     terminal.table(rows);
     terminal.line("\n`autotune cache COMMAND --help` lists a command's flags.");
     const auto is_help = [](const std::string& flag) { return flag == "--help" || flag == "-h"; };
-    return std::any_of(arguments.begin(), arguments.end(), is_help) ? 0
-                                                                    : static_cast<int>(Error::Kind::input);
+    return std::ranges::any_of(arguments, is_help) ? 0 : static_cast<int>(Error::Kind::input);
   }
   const std::string name = *word;
   arguments.erase(word);
@@ -141,9 +140,7 @@ int dispatch(std::vector<std::string> arguments, Terminal& terminal) {
     complete(commands, {arguments.begin() + 1, arguments.end()}, terminal);
     return 0;
   }
-  const auto given = [&](std::string_view flag) {
-    return std::find(arguments.begin(), arguments.end(), flag) != arguments.end();
-  };
+  const auto given = [&](std::string_view flag) { return contains(arguments, flag); };
   if (given("--version")) {
     given("--json") ? terminal.object({{"version", AUTOTUNE_VERSION}})
                     : terminal.line("autotune " AUTOTUNE_VERSION);

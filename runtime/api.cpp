@@ -26,11 +26,9 @@ static_assert(sizeof(Choice) == sizeof(Values) + 24 && sizeof(LaunchShape) == 56
 Mode mode_named(const std::string& name) {
   const std::vector<std::string> names{"best-known", "tune", "background", "pinned", "strict"};
   std::string word = lower_case(trimmed(name));
-  std::replace(word.begin(), word.end(), '_', '-');
-  const auto found = std::find(names.begin(), names.end(), word);
-  if (found == names.end())
-    fail_input("unknown mode '{}', given in code or in AUTOTUNE_MODE{}", name, suggestion(name, names));
-  return static_cast<Mode>(found - names.begin());
+  std::ranges::replace(word, '_', '-');
+  if (const auto mode = position_in<Mode>(names, word)) return *mode;
+  fail_input("unknown mode '{}', given in code or in AUTOTUNE_MODE{}", name, suggestion(name, names));
 }
 
 [[gnu::hot]] void Kernel::launch_in(Stream stream, const Problem* sizes, const Arg* args,

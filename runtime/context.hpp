@@ -9,7 +9,7 @@ using ContextId = unsigned long long;
 
 /// The context in which a call works: the current one, unless there is none or the arguments lie on another
 /// device. Then it is the stream's or the device's primary one, until this ends.
-class ContextScope {
+class ContextScope : boost::noncopyable {
  public:
   /// `device` is -1 if the arguments do not tell.
   ContextScope(const jit::Driver& driver, CUstream stream, int device) : driver_(driver) {
@@ -25,8 +25,6 @@ class ContextScope {
   /// For another thread's use of `context`. Throws if that has been reset since it had `id`.
   ContextScope(const jit::Driver& driver, CUcontext context, ContextId id);
 
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
     if (CUcontext left = nullptr; pushed_) driver_.context_pop(&left);
   }
@@ -47,13 +45,11 @@ class ContextScope {
 };
 
 /// Lets this thread load modules and allocate without spoiling a graph that is being captured.
-class BesideCapture {
+class BesideCapture : boost::noncopyable {
  public:
   explicit BesideCapture(const jit::Driver& driver) : driver_(driver) {
     driver.exchange_capture_mode(&mode_);
   }
-  BesideCapture(const BesideCapture&) = delete;
-  BesideCapture& operator=(const BesideCapture&) = delete;
   ~BesideCapture() { driver_.exchange_capture_mode(&mode_); }
 
  private:

@@ -9,11 +9,9 @@ namespace autotune::runtime {
 ///
 /// A launch walks its chain to the first variant that may run and fits. Chains only grow, and a replaced one
 /// is kept until no thread is visiting its class, so a warm launch needs no lock.
-class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
+class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::noncopyable {
  public:
   Dispatcher(std::shared_ptr<Services> services, tuner::Program program);
-  Dispatcher(const Dispatcher&) = delete;
-  Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher() { record_use(); }
 
   /// Adds the launches since the last call to the cache's counts, by which `warm` orders its work.
@@ -68,15 +66,13 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   /// A thread uses a class's chains only during a visit. One number counts both the launches so far and the
   /// visits under way, so that a launch changes it only twice.
-  class Visit {
+  class Visit : boost::noncopyable {
    public:
     static constexpr std::uint64_t kLaunch = 1 << 20;
 
     explicit Visit(SizeClass& size_class, std::uint64_t launch = 0) : visits_(size_class.visits) {
       visits_ += launch + 1;
     }
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
     ~Visit() { --visits_; }
 
     static std::int64_t launches(const SizeClass& size_class) {

@@ -113,7 +113,7 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
     // Background work may be put off for good, so there too `warm` must hear of the launch.
     if ((mode == Mode::best_known || mode == Mode::background) &&
         (size_class.recorded_kinds.fetch_or(bit) & bit) == 0)
-      record_request(tuner::json_text(tuner::sizes_json(spec, at.sizes)), tuner::layout_text(spec, at), 0);
+      record_request(tuner::sizes_key(spec, at.sizes), tuner::layout_text(spec, at), 0);
   } catch (const std::exception& error) {
     warn_of_failure("checked", error);
   }

@@ -60,7 +60,7 @@ Signature::Signature(const tuner::Spec& spec)
     for (const Carrier& carrier : slot.carriers) carried[carrier.size] = true;
     add(std::move(slot));
   }
-  all_carried_ = std::find(carried.begin(), carried.end(), false) == carried.end();
+  all_carried_ = !contains(carried, false);
 }
 
 Signature::Signature(std::string kernel, const std::vector<jit::KernelParameter>& parameters)
@@ -158,9 +158,7 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const 
 }
 
 void Signature::refuse_count(std::size_t count) const {
-  std::vector<std::string> names;
-  names.reserve(slots_.size());
-  for (const Slot& slot : slots_) names.push_back(slot.name);
+  std::vector<std::string> names = mapped(slots_, &Slot::name);
   fail_input("{} takes {} arguments, and got {}: {}", kernel_, slots_.size(), count, fmt::join(names, ", "));
 }
 
@@ -219,8 +217,7 @@ void Signature::pack_one(std::size_t i, Call& call) const {
 void Signature::complete_sizes(const Problem* sizes, Call& call) const {
   if (sizes != nullptr) {
     for (const auto& [name, value] : *sizes) {
-      const auto index = static_cast<std::size_t>(std::find(size_names_.begin(), size_names_.end(), name) -
-                                                  size_names_.begin());
+      const std::size_t index = position_in(size_names_, name).value_or(size_names_.size());
       if (index == size_names_.size())
         fail_input("{}: there is no problem size '{}'{}", kernel_, name, suggestion(name, size_names_));
       if (value < 0)

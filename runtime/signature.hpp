@@ -14,10 +14,8 @@ using LaunchSlots = std::span<std::int64_t>;
 
 /// A caller's arguments, checked and laid out as the kernel takes them. It points into itself.
 // NOLINTNEXTLINE(*-member-init): a launch writes only what it uses.
-struct Call {
+struct Call : boost::noncopyable {
   Call() {}  // NOLINT(*-use-equals-default): that could clear the arrays.
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
 
   std::span<const Arg> args;
   std::size_t size_count = 0;

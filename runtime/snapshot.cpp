@@ -24,7 +24,7 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
     by_address.emplace_back(call.words[i], workload_.views.size());
     workload_.views.push_back(tuner::view_of(binding, argument));
   }
-  std::sort(by_address.begin(), by_address.end());
+  std::ranges::sort(by_address);
   std::vector<int> users;
   for (const auto& [address, index] : by_address) {
     if (sources_.empty() || address >= sources_.back() + workload_.regions.back().bytes) {

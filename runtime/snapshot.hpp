@@ -11,13 +11,11 @@ namespace autotune::runtime {
 
 /// A copy of a call's arguments, with their aliasing and alignment, as they are when the call's stream gets
 /// there.
-class Snapshot {
+class Snapshot : boost::noncopyable {
  public:
   /// It only lays the arguments out.
   Snapshot(const jit::Driver& driver, const ContextScope& scope, const tuner::Binding& binding,
            const Call& call);
-  Snapshot(const Snapshot&) = delete;
-  Snapshot& operator=(const Snapshot&) = delete;
   ~Snapshot() { release(); }
 
   /// Without contents.

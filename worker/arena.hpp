@@ -8,11 +8,9 @@ namespace autotune::tuner {
 
 /// GPU memory that is followed by addresses with nothing behind them, so that an access past its end faults.
 /// On a GPU without virtual memory it is a plain allocation.
-class FencedMemory {
+class FencedMemory : boost::noncopyable {
  public:
   FencedMemory(const jit::Driver& driver, int device, std::size_t bytes);
-  FencedMemory(const FencedMemory&) = delete;
-  FencedMemory& operator=(const FencedMemory&) = delete;
   ~FencedMemory() { release(); }
 
   /// At least the bytes that were asked for, and a multiple of 512.

@@ -9,14 +9,12 @@ namespace autotune::tuner {
 
 /// Measures launches in one way. This base only puts each between two events, which is enough for a check,
 /// whose time serves as no more than an estimate.
-class Meter {
+class Meter : boost::noncopyable {
  public:
   /// A meter adds to the Prober's finding of this index if its samples must be taken again.
   static constexpr std::size_t kFinding = 0;
 
   explicit Meter(Prober& prober) : prober_(prober) {}
-  Meter(const Meter&) = delete;
-  Meter& operator=(const Meter&) = delete;
   virtual ~Meter() = default;
 
   /// Queues the sample of this number. `launch` queues the work to measure, on the default stream.

@@ -99,7 +99,7 @@ class ExportFilter {
   bool has_entry(const std::string& report) {
     if (options_.kernels.empty()) return true;
     const std::string entry = text_of("SELECT json_extract(?1, '$.entry') WHERE json_valid(?1)", report);
-    return std::any_of(functions_.begin(), functions_.end(), [&](const std::string& name) {
+    return std::ranges::any_of(functions_, [&](const std::string& name) {
       return entry == name ||
              (entry.starts_with("_Z") && entry.find(std::to_string(name.size()) + name) != std::string::npos);
     });

@@ -111,7 +111,7 @@ int run_list(const Invocation& call) {
   const fs::path& file = cache_file(call);
   const std::string name = call.has("operand") ? call.text("operand") : "";
   const cache::Listing listing = cache::list_cache(file, name);
-  if (!name.empty() && std::find(listing.names.begin(), listing.names.end(), name) == listing.names.end())
+  if (!name.empty() && !contains(listing.names, name))
     fail_input("the cache {} has no kernel '{}'{}", file.string(), name, suggestion(name, listing.names));
   if (call.has("json"))
     print_listing_json(call.terminal, listing, file);

@@ -19,8 +19,10 @@ tuner::Settings parse_settings(std::string_view text, std::string_view flag) {
     const std::size_t equals = piece.find('=');
     if (equals == std::string_view::npos)
       fail_input("{} {}: expected NAME=VALUE, found '{}'", flag, text, piece);
-    settings.emplace_back(trimmed(piece.substr(0, equals)),
-                          tuner::value_of_word(trimmed(piece.substr(equals + 1))));
+    const std::string name(trimmed(piece.substr(0, equals)));
+    if (contains(mapped(settings, &tuner::Settings::value_type::first), name))
+      fail_input("{} {}: it gives '{}' twice", flag, text, name);
+    settings.emplace_back(name, tuner::value_of_word(trimmed(piece.substr(equals + 1))));
   }
   return settings;
 }
@@ -129,6 +131,11 @@ void add_cache_flag(po::options_description& flags) {
   add_own_cache_flag(flags);
   flags.add_options()("shared-cache", words("FILE"),
                       "a cache to read as well (default: AUTOTUNE_SHARED_CACHES)");
+}
+
+void add_timeout_flag(po::options_description& flags) {
+  flags.add_options()("timeout", word("TIME"),
+                      "deadline of one launch (default: 20x the reference's time, and 1s at least)");
 }
 
 void add_device_flag(po::options_description& flags) {

@@ -73,6 +73,7 @@ void add_set_flag(po::options_description& flags);
 void add_compile_flags(po::options_description& flags);
 void add_cache_flag(po::options_description& flags);
 void add_own_cache_flag(po::options_description& flags);  ///< Without --shared-cache.
+void add_timeout_flag(po::options_description& flags);
 void add_device_flag(po::options_description& flags);
 void add_strategy_flag(po::options_description& flags);
 void add_prior_flag(po::options_description& flags);

@@ -88,7 +88,8 @@ int run_compile(const Invocation& call) {
 
 }  // namespace
 
-const Command kCompile{"compile", "SPEC", "compile into the cache and show what fits; needs no GPU",
+const Command kCompile{"compile", "SPEC",
+                       "compile into the cache and show what fits; with --arch it needs no GPU",
                        add_compile_command_flags, run_compile};
 
 }  // namespace autotune::cli

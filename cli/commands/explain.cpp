@@ -78,7 +78,7 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
       std::ranges::move(guard_rows(*entry.guard, "its guard"), std::back_inserter(rows));
   }
   for (const tuner::NearMiss& miss : found.near_misses) {
-    rows.push_back({"missed", fmt::format("the {} {}, whose key differs in", miss.entry, miss.config)});
+    rows.push_back({"nearest", fmt::format("the {} {}, whose key differs in", miss.entry, miss.config)});
     for (const cache::Difference& one : miss.differences)
       rows.push_back({"", fmt::format("  {}: '{}' there, '{}' here", one.field, one.stored, one.wanted)});
   }

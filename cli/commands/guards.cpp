@@ -99,7 +99,7 @@ tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding)
   const tuner::Settings settings = for_all ? tuner::Settings{{"", tuner::value_of_word(trimmed(text))}}
                                            : parse_settings(text, "--alignment");
   for (const auto& [name, value] : settings) {
-    if (!for_all && std::ranges::count(buffers, name) == 0)
+    if (!for_all && !contains(buffers, name))
       fail_input("--alignment {}: there is no buffer '{}'{}", text, name, suggestion(name, buffers));
     const std::int64_t alignment = alignment_from(value, text);
     for (std::size_t i = 0; i < traits.size(); ++i) {

@@ -16,7 +16,7 @@ void add_init_flags(po::options_description& flags) {
 std::string pasteable(std::string path) {
   if (path.starts_with('-')) path.insert(0, "./");
   const auto is_plain = [](char c) { return is_identifier_char(c) || c == '.' || c == '/' || c == '-'; };
-  if (std::all_of(path.begin(), path.end(), is_plain)) return path;
+  if (std::ranges::all_of(path, is_plain)) return path;
   std::string quoted = "'";
   for (const char c : path) quoted += c == '\'' ? "'\\''" : std::string(1, c);
   return quoted + "'";

@@ -110,8 +110,7 @@ int run_kernels(const Invocation& call) {
     for (const std::string& name : names) show(tuner::load_spec(name).spec);
     return 0;
   }
-  if (const std::string name = call.text("operand");
-      std::find(names.begin(), names.end(), name) == names.end())
+  if (const std::string name = call.text("operand"); !contains(names, name))
     fail_input("there is no bundled kernel '{}'{}", shortened(name, 64), suggestion(name, names));
   call.has("copy") ? run_copy(call) : show(call.spec().spec);
   return 0;

@@ -9,7 +9,7 @@ namespace {
 
 void add_replay_flags(po::options_description& flags) {
   add_strategy_flag(flags);
-  flags.add_options()("budget", word("N"), "evaluations for each seed (default: 100)");
+  flags.add_options()("budget", word("N"), "trials for each seed (default: 100)");
   flags.add_options()("seeds", word("K"), "how many searches to average (default: 10)");
   flags.add_options()("seed", word("FIRST"), "seed of the first search (default: 0)");
   add_prior_flag(flags);
@@ -32,7 +32,7 @@ void replay_one(const Invocation& call, const tuner::Recording& recording,
   const auto failed =
       std::ranges::count_if(recording.measurements, [](const auto& row) { return !row.second.time; });
   json::object by_budget;
-  std::vector<Row> rows{{"evaluations", "score"}};
+  std::vector<Row> rows{{"trials", "score"}};
   for (const std::size_t budget : shown_budgets(result.by_budget.size())) {
     by_budget[std::to_string(budget)] = result.by_budget[budget - 1];
     rows.push_back({std::to_string(budget), fmt::format("{:.3f}", result.by_budget[budget - 1])});
@@ -64,7 +64,7 @@ void replay_one(const Invocation& call, const tuner::Recording& recording,
 int run_replay(const Invocation& call) {
   tuner::TuneOptions shared = call.tune_options();
   if (shared.budget.time)
-    fail_input("--budget {}: a replay takes no GPU time; give a count of evaluations, such as 100",
+    fail_input("--budget {}: a replay takes no GPU time; give a count of trials, such as 100",
                call.text("budget"));
   tuner::ReplayOptions options{
       .strategy = shared.strategy, .first_seed = shared.seed, .priors = std::move(shared.priors)};

@@ -109,9 +109,7 @@ void add_tune_flags(po::options_description& flags) {
   add_tag_flag(flags);
   add_device_flag(flags);
   flags.add_options()("force", "tune again, whatever the cache has");
-  flags.add_options()(
-      "timeout", word("TIME"),
-      "deadline of one launch (default: 20x the default configuration's time, and 1s at least)");
+  add_timeout_flag(flags);
   flags.add_options()("output", word("FILE"), "write the trials too: .json for T4 results, .csv or .html");
   add_compile_flags(flags);
 }

@@ -13,8 +13,7 @@ void add_verify_flags(po::options_description& flags) {
   add_alignment_flag(flags);
   add_tag_flag(flags);
   add_device_flag(flags);
-  flags.add_options()("timeout", word("TIME"),
-                      "deadline of one launch (default: 20x the reference's time, and 1s at least)");
+  add_timeout_flag(flags);
   add_compile_flags(flags);
 }
 

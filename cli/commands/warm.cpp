@@ -14,7 +14,7 @@ namespace {
 void add_warm_flags(po::options_description& flags) {
   flags.add_options()("bundled", "the bundled kernels");
   flags.add_options()("from", words("OLD.db"),
-                      "what applications asked of this cache, with its trials as priors");
+                      "tune the problems that this cache has recorded, with its trials as priors");
   add_spec_flags(flags);
   flags.add_options()("budget", word("10m|2000"), "in all: stop after this long, or this many trials");
   flags.add_options()("dry-run", "show what would be done, and change nothing");
@@ -23,7 +23,7 @@ void add_warm_flags(po::options_description& flags) {
   flags.add_options()("arch", words("sm_80,sm_90"), "only compile, for these architectures; needs no GPU");
   flags.add_options()("all", "with --arch: every configuration, not just the default and known winners");
   flags.add_options()("shard", word("I/N|none"),
-                      "do share I of N, from 0, or all jobs (default: by Slurm's or MPI's rank)");
+                      "do shard I of N, from 0, or all jobs (default: by Slurm's or MPI's rank)");
   add_compile_flags(flags);
 }
 
@@ -36,8 +36,7 @@ tuner::JobList list_jobs(const Invocation& call, const Warn& warn) {
   for (const std::string& file : call.texts("from")) list.add_cache(file, warn);
   if (!names.empty() || call.has("from")) return list;
 
-  std::error_code ignored;
-  if (fs::exists(call.environment.cache, ignored)) list.add_cache(call.environment.cache, warn);
+  if (path_exists(call.environment.cache)) list.add_cache(call.environment.cache, warn);
   if (list.empty() && list.lost() == 0)
     fail_input(
         "nothing was asked of the cache {} yet; name specs or a manifest, or give --bundled or --from OLD.db",
@@ -45,15 +44,14 @@ tuner::JobList list_jobs(const Invocation& call, const Warn& warn) {
   return list;
 }
 
-/// The old caches are read under the new one. A share writes its own file, and reads the common one.
-Environment with_caches(const Invocation& call, const std::optional<tuner::Share>& share) {
+/// The old caches are read under the new one. A shard writes its own file, and reads the common one.
+Environment with_caches(const Invocation& call, const std::optional<tuner::Shard>& shard) {
   Environment environment = call.environment;
   std::vector<fs::path>& under = environment.shared_caches;
   for (const std::string& file : call.texts("from")) under.emplace_back(file);
-  if (!share) return environment;
-  std::error_code ignored;
-  if (fs::exists(environment.cache, ignored)) under.insert(under.begin(), environment.cache);
-  environment.cache = share->file(environment.cache);
+  if (!shard) return environment;
+  if (path_exists(environment.cache)) under.insert(under.begin(), environment.cache);
+  environment.cache = shard->file(environment.cache);
   return environment;
 }
 
@@ -164,23 +162,23 @@ int run_warm(const Invocation& call) {
   if (call.has("all") && !call.has("arch"))
     fail_input("--all goes with --arch; for all bundled kernels, give --bundled");
   if (call.has("device") && call.has("arch")) fail_input("give --device or --arch, not both");
-  const auto share =
-      call.has("shard") ? tuner::parse_share(call.text("shard")) : tuner::launcher_share(variable);
+  const auto shard =
+      call.has("shard") ? tuner::parse_shard(call.text("shard")) : tuner::launcher_shard(variable);
   const std::vector<jit::Device> architectures = call.architectures();
-  tuner::WarmOptions options{.environment = with_caches(call, share),
+  tuner::WarmOptions options{.environment = with_caches(call, shard),
                              .tune = call.tune_options(),
                              .dry_run = call.has("dry-run"),
                              .warn = call.warn(),
                              .stop = call.stop};
   tuner::JobList list = list_jobs(call, options.warn);
   const int least_status = list.lost() > 0 ? 1 : 0;
-  const std::vector<tuner::Job> jobs = std::move(list).take(share.value_or(tuner::Share()));
+  const std::vector<tuner::Job> jobs = std::move(list).take(shard.value_or(tuner::Shard()));
 
-  if (share && !call.has("shard"))
+  if (shard && !call.has("shard"))
     call.terminal.note(
-        fmt::format("By Slurm's or MPI's variables this is share {}/{}, which goes to {}. If no other task "
+        fmt::format("By Slurm's or MPI's variables this is shard {}/{}, which goes to {}. If no other task "
                     "runs this command, give --shard none",
-                    share->index, share->count, options.environment.cache.string()));
+                    shard->index, shard->count, options.environment.cache.string()));
 
   WarmReport report(call, options.environment.cache);
   options.finished = [&](const tuner::Warmed& warmed) { report.add(warmed); };
@@ -193,7 +191,7 @@ int run_warm(const Invocation& call) {
 
 }  // namespace
 
-const Command kWarm{"warm", "[SPEC...]", "tune specs, a manifest or what a cache was asked, on all GPUs",
+const Command kWarm{"warm", "[SPEC...]", "tune specs, a manifest or a cache's recorded problems, on all GPUs",
                     add_warm_flags, run_warm};
 
 }  // namespace autotune::cli

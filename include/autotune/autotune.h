@@ -135,7 +135,7 @@ AUTOTUNE_API autotune_status autotune_session_on_miss(autotune_session* session,
 /* Each destroy function takes null. Kernels and functions may outlive their session. */
 AUTOTUNE_API void autotune_session_destroy(autotune_session* session);
 
-/* `spec` is a .toml file, a T1 .json file or a bundled kernel's name. */
+/* `spec` is a .toml or .json spec, a T1 file or a bundled kernel's name. */
 AUTOTUNE_API autotune_status autotune_kernel_load(autotune_session* session, const char* spec,
                                                   const autotune_setting* constants,
                                                   autotune_kernel** kernel);

@@ -227,7 +227,7 @@ class AUTOTUNE_API Session {
   /// Ends background tuning at once; its finished trials are kept.
   ~Session();
 
-  /// `spec` is a .toml file, a T1 .json file or a bundled kernel's name. The files are read now.
+  /// `spec` is a .toml or .json spec, a T1 file or a bundled kernel's name. The files are read now.
   [[nodiscard]] Kernel kernel(const std::string& spec, const Values& constants = {}) const;
 
   /// From the text of a spec, which needs no `source` key, and the text of its source.

@@ -24,7 +24,7 @@ SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
 }
 
 bool has_variable_templates(const Recipe& recipe) {
-  return std::none_of(recipe.options.begin(), recipe.options.end(), [](const std::string& option) {
+  return std::ranges::none_of(recipe.options, [](const std::string& option) {
     return option.ends_with("c++11") || option.ends_with("c++03");
   });
 }

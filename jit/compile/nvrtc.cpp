@@ -31,9 +31,7 @@ NvrtcProgram::NvrtcProgram(const Nvrtc& api, const std::string& text,
 nvrtcResult NvrtcProgram::compile(const std::vector<std::string>& options,
                                   const std::vector<std::string>& expressions) {
   for (const std::string& expression : expressions) api_.check(api_.add_name(handle_, expression.c_str()));
-  std::vector<const char*> words;
-  words.reserve(options.size());
-  for (const std::string& option : options) words.push_back(option.c_str());
+  std::vector<const char*> words = mapped(options, [](const std::string& option) { return option.c_str(); });
   return api_.compile(handle_, static_cast<int>(words.size()), words.data());
 }
 

@@ -41,11 +41,9 @@ struct Nvrtc {
 };
 
 /// One compile. `api` must outlive it.
-class NvrtcProgram {
+class NvrtcProgram : boost::noncopyable {
  public:
   NvrtcProgram(const Nvrtc& api, const std::string& text, const std::map<std::string, std::string>& headers);
-  NvrtcProgram(const NvrtcProgram&) = delete;
-  NvrtcProgram& operator=(const NvrtcProgram&) = delete;
   ~NvrtcProgram() { api_.destroy(&handle_); }
 
   /// `expressions` are those for which `lowered` will be asked.

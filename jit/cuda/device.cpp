@@ -38,8 +38,7 @@ bool uses_mps(const Driver& driver, CUdevice device) {
     return enabled != 0;
   // An older driver does not say, but it connects wherever it finds the daemon's socket.
   const std::string folder = variable("CUDA_MPS_PIPE_DIRECTORY");
-  std::error_code ignored;
-  return fs::exists(fs::path(folder.empty() ? "/tmp/nvidia-mps" : folder) / "control", ignored);
+  return path_exists(fs::path(folder.empty() ? "/tmp/nvidia-mps" : folder) / "control");
 }
 
 }  // namespace
@@ -94,10 +93,7 @@ Device query_device(const Driver& driver, int ordinal) {
 }
 
 std::vector<std::string> architecture_names() {
-  std::vector<std::string> names;
-  names.reserve(std::size(kArchitectures));
-  for (const Architecture& entry : kArchitectures) names.push_back(fmt::format("sm_{}", entry.cc));
-  return names;
+  return mapped(kArchitectures, [&](const Architecture& entry) { return fmt::format("sm_{}", entry.cc); });
 }
 
 Device absent_device(std::string_view arch) {

@@ -38,7 +38,7 @@ Diagnosis missing_library(const Symptoms& seen) {
 
 void examine_system(const fs::path& root, Symptoms& symptoms) {
   std::error_code ignored;
-  const auto present = [&](const char* path) { return fs::exists(root / path, ignored); };
+  const auto present = [&](const char* path) { return path_exists(root / path); };
   symptoms.in_container = present(".dockerenv") || present("run/.containerenv") ||
                           present(".singularity.d") || present("run/secrets/kubernetes.io");
   symptoms.kernel_module = present("proc/driver/nvidia/version") || present("sys/module/nvidia");

@@ -8,7 +8,7 @@
 namespace autotune::jit {
 
 /// Describes such an object in plain data, so that a worker can make it. Each alternative has the members
-/// `bytes`, `make` and `serialize`.
+/// `bytes` and `make`.
 using ObjectLayout = std::variant<TextureLayout>;
 
 /// The size of the array that it is made of.

@@ -6,12 +6,10 @@
 namespace autotune::jit {
 
 /// A texture object in the current context, with the memory behind it.
-class Texture {
+class Texture : boost::noncopyable {
  public:
   /// `texels` are packed row after row. It waits for the default stream, on which they may still be written.
   Texture(const Driver& driver, const TextureLayout& layout, DeviceMemory texels);
-  Texture(const Texture&) = delete;
-  Texture& operator=(const Texture&) = delete;
   ~Texture();
 
   [[nodiscard]] CUtexObject handle() const { return handle_; }

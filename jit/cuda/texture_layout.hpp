@@ -47,12 +47,6 @@ struct TextureLayout {
   [[nodiscard]] std::uint64_t bytes() const { return row_bytes() * extent(1) * extent(2); }
 
   [[nodiscard]] MadeHandle make(const Driver& driver, DeviceMemory texels, const std::string& name) const;
-
-  template <class Archive>
-  void serialize(Archive& archive) {
-    auto& [array, interpolated, address, normalized, as_float] = sampling;
-    archive(extents, channel, channel_bytes, channels, array, interpolated, address, normalized, as_float);
-  }
 };
 
 }  // namespace autotune::jit

@@ -62,11 +62,10 @@ std::vector<fs::path> nvrtc_candidates(const Environment& environment, const Dev
   if (needs_12) std::swap(names[0], names[1]);
   const std::vector<fs::path> roots = installation_roots(environment);
   std::vector<fs::path> candidates;
-  std::error_code ignored;
   for (const char* name : names) {
     for (const fs::path& root : roots)
       for (const char* lib : {"lib64", "lib"})
-        if (fs::exists(root / lib / name, ignored)) candidates.push_back(root / lib / name);
+        if (path_exists(root / lib / name)) candidates.push_back(root / lib / name);
     candidates.emplace_back(name);  // Wherever the dynamic loader finds it.
   }
   return candidates;

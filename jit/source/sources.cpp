@@ -117,8 +117,7 @@ class Collector {
 std::string virtual_path(std::size_t index) { return fmt::format("/dev/null/autotune/{}", index); }
 
 std::optional<std::string> read_source_file(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
+  if (!is_plain_file(path)) return std::nullopt;
   return read_text(path, kMaxSourceBytes);
 }
 

@@ -158,7 +158,7 @@ class Session:
         self._report()
 
     def kernel(self, spec: _Path, constants: Mapping[str, Value] | None = None) -> "Kernel":
-        """From a .toml file, a T1 .json file or a bundled kernel's name. The files are read now."""
+        """From a .toml or .json spec, a T1 file or a bundled kernel's name. The files are read now."""
         return Kernel(self, os.fspath(spec), None, constants)
 
     def kernel_from_text(

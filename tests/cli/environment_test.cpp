@@ -76,6 +76,7 @@ TEST_F(Machine, NoNvrtc) {
 TEST_F(Machine, TooLittleMemoryForTheProblem) {
   EXPECT_TRUE(
       ends_with(project_.run("tune axpy.toml --problem n=2**32"), 3, {"MiB of GPU memory", "OUT_OF_MEMORY"}));
+  EXPECT_TRUE(ends_with(project_.run("tune axpy.toml --problem n=1,n=2"), 2, {"gives 'n' twice"}));
 }
 
 TEST_F(Machine, DoctorListsWhatItFound) {

@@ -28,7 +28,7 @@ TEST_F(Machines, AMigInstanceIsThrottledWhenItsGpuIs) {
 TEST_F(Machines, ShardingCanBeTurnedOffAndOneShardIsNone) {
   project_.variables["SLURM_ARRAY_TASK_ID"] = "3";
   project_.variables["SLURM_ARRAY_TASK_COUNT"] = "8";
-  EXPECT_TRUE(ends_with(project_.run("warm axpy.toml"), 0, {"share 3/8", "--shard none"}));
+  EXPECT_TRUE(ends_with(project_.run("warm axpy.toml"), 0, {"shard 3/8", "--shard none"}));
   for (const std::string shard : {"none", "0/1"}) {
     const Json warmed = project_.json("warm axpy.toml --force --shard " + shard);
     EXPECT_EQ(warmed.at("outcome"), "tuned");

@@ -43,7 +43,7 @@ TEST(Replay, BadInputIsRefused) {
   const Project project;
   project.write("r.csv", kRecorded);
   project.write("none.csv", "A,time_ms\n1,\n");
-  EXPECT_TRUE(ends_with(project.run("replay r.csv --budget 30s"), 2, {"count of evaluations"}));
+  EXPECT_TRUE(ends_with(project.run("replay r.csv --budget 30s"), 2, {"count of trials"}));
   EXPECT_TRUE(ends_with(project.run("replay r.csv --seeds 0"), 2, {"--seeds 0"}));
   EXPECT_TRUE(ends_with(project.run("replay r.csv --prior absent.csv"), 2, {"absent.csv: cannot read"}));
   EXPECT_TRUE(ends_with(project.run("replay none.csv"), 2, {"no best to find"}));

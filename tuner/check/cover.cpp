@@ -38,9 +38,8 @@ class Coverer {
     for (const Gap& gap : gaps)
       if (cover_.configs.size() <= kMostFallbacks) fill(gap, faults);
     // Where the others cannot run the default does, and a reference kernel can tell whether it may.
-    if (!gaps.empty() && checker_.spec().reference.has_value() &&
-        std::ranges::count(cover_.configs, default_) == 0 && known_failure(checker_, default_) == nullptr &&
-        checker_.check_own(default_).passed())
+    if (!gaps.empty() && checker_.spec().reference.has_value() && !contains(cover_.configs, default_) &&
+        known_failure(checker_, default_) == nullptr && checker_.check_own(default_).passed())
       Explorer(checker_, default_, options_.thorough).explore();
     logbook_.store();
     return std::move(cover_);
@@ -77,7 +76,7 @@ class Coverer {
   }
 
   void note(std::string text) {
-    if (std::ranges::count(cover_.notes, text) == 0) cover_.notes.push_back(std::move(text));
+    if (!contains(cover_.notes, text)) cover_.notes.push_back(std::move(text));
   }
 
   /// Whether `config` is likely to fail in `gap` as `failed` did. The parameters to blame are those that the
@@ -107,7 +106,7 @@ class Coverer {
       if (!checker_.allows(config, gap.example)) continue;
       if (config == default_) return;  // What is slower than the default is not needed.
       const auto is_like = [&](const Config& other) { return shares_the_cause(config, other, gap); };
-      if (std::ranges::count(cover_.configs, config) > 0 || known_failure(checker_, config) != nullptr ||
+      if (contains(cover_.configs, config) || known_failure(checker_, config) != nullptr ||
           std::ranges::any_of(failed, is_like))
         continue;
       const Attempt found = checker_.probe(config, gap.example, nullptr);

@@ -115,7 +115,7 @@ void Explorer::probe_alignments() {
 void Explorer::probe_integer(std::size_t trait) {
   std::int64_t divisor = 0;
   for (const Case& pass : passes_)
-    if (pass.sizes == own_ || std::ranges::count(pass.sizes, 1) == 0)
+    if (pass.sizes == own_ || !contains(pass.sizes, 1))
       divisor = std::gcd(divisor, pass.traits[trait] % INT64_MAX);
   const auto try_divisor = [&](std::int64_t finer) {
     const std::int64_t before = std::exchange(learnt_[trait], finer);
@@ -145,7 +145,7 @@ void Explorer::probe_traits() {
   // A kernel that peels off a misaligned head may go wrong where there is less than a head.
   const Rung& smallest = *std::ranges::min_element(rungs_, {}, &Rung::bytes);
   for (const Sizes& sizes : {smallest.round, smallest.ragged})
-    if (std::optional<Case> wanted = case_at(sizes); wanted && std::ranges::count(bases_, sizes) == 0) {
+    if (std::optional<Case> wanted = case_at(sizes); wanted && !contains(bases_, sizes)) {
       apply_learnt(*wanted);
       if (!attempt(wanted).passed()) break;
     }

@@ -55,11 +55,10 @@ std::vector<Case> cases_for(Checker& checker, const Config& config) {
     const auto merit = [&](const std::pair<double, Case>& pass) {
       const Case& at = pass.second;
       const bool has_odd = std::ranges::any_of(at.sizes, [](std::int64_t size) { return size % 2 == 1; });
-      return std::tuple(pass.first > 0, has_odd == odd, std::ranges::count(at.sizes, 1) == 0, pass.first,
-                        at.traits);
+      return std::tuple(pass.first > 0, has_odd == odd, !contains(at.sizes, 1), pass.first, at.traits);
     };
     if (const auto best = std::ranges::max_element(passes, {}, merit);
-        best != passes.end() && std::ranges::count(cases, best->second) == 0)
+        best != passes.end() && !contains(cases, best->second))
       cases.push_back(best->second);
   }
   return cases;

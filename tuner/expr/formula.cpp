@@ -22,7 +22,7 @@ Formula::Formula(Expression expression) : expression_(std::move(expression)) {
 
 std::uint8_t Formula::add(Step step) {
   // Derived values are written out wherever they are used, so the same steps come up again and again.
-  if (const auto same = std::find(steps_.begin(), steps_.end(), step); same != steps_.end())
+  if (const auto same = std::ranges::find(steps_, step); same != steps_.end())
     return static_cast<std::uint8_t>(same - steps_.begin());
   translated_ = translated_ && steps_.size() < kMaxSteps;
   if (translated_) steps_.push_back(step);

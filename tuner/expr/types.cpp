@@ -32,8 +32,7 @@ constexpr std::array<NamedScalar, 13> kScalars{{
 
 std::optional<Scalar> find_scalar(std::string_view name) {
   for (const NamedScalar& entry : kScalars)
-    if (!name.empty() && std::find(entry.names.begin(), entry.names.end(), name) != entry.names.end())
-      return entry.scalar;
+    if (!name.empty() && contains(entry.names, name)) return entry.scalar;
   return std::nullopt;
 }
 
@@ -48,9 +47,8 @@ std::int64_t Type::alignment() const {
 }
 
 std::string Type::name() const {
-  const auto* entry = std::find_if(kScalars.begin(), kScalars.end(), [&](const NamedScalar& known) {
-    return same_scalar(known.scalar, scalar);
-  });
+  const auto* entry = std::ranges::find_if(
+      kScalars, [&](const NamedScalar& known) { return same_scalar(known.scalar, scalar); });
   return std::string(entry->names[0]) + (lanes > 1 ? "x" + std::to_string(lanes) : "");
 }
 

@@ -1,2 +1,2 @@
 autotune_folder(fleet USES tune SOURCES
-  explain.cpp jobs.cpp keep.cpp share.cpp warm.cpp)
+  explain.cpp jobs.cpp keep.cpp shard.cpp warm.cpp)

@@ -61,9 +61,7 @@ std::vector<NearMiss> other_versions(cache::Store& store, const Program& program
         miss.differences.push_back(std::move(difference));
     }
   }
-  std::stable_sort(misses.begin(), misses.end(), [](const NearMiss& a, const NearMiss& b) {
-    return a.differences.size() < b.differences.size();
-  });
+  std::ranges::stable_sort(misses, {}, [](const NearMiss& miss) { return miss.differences.size(); });
   return misses;
 }
 
@@ -127,7 +125,7 @@ class Explainer {
                  guard});
       return false;
     }
-    if (trial.ok()) fit(proposal, trial);
+    fit(proposal, trial);
     if (trial.ok()) return true;
     pass_over({trial.config, std::string(name_of(trial.status)), trial.reason});
     unfit_.push_back(std::move(trial));
@@ -140,12 +138,7 @@ class Explainer {
   }
 
   void fit(const Proposal& proposal, Trial& trial) {
-    const auto apply_limits = [&](const jit::Resources& resources) {
-      if (const auto violation =
-              binding_.fit(proposal.step(program_.spec()).launch, trial.config, resources).violation)
-        trial.fail(Status::over_limit, *violation);
-    };
-    apply_limits({});
+    trial.apply_limits(binding_, proposal.step(program_.spec()));
     if (!trial.ok()) return;
     const jit::Recipe recipe = proposal.recipe(program_, binding_);
     const auto stored =
@@ -155,7 +148,7 @@ class Explainer {
       builder_.emplace(nowhere_, environment_, binding_.device(), CompileOptions{.jobs = 1}, stop_);
     const jit::Binary binary = stored ? stored->binary : *builder_->build_now(recipe);
     trial.note(binary);
-    if (trial.ok()) apply_limits(binary.resources);
+    trial.apply_limits(binding_, proposal.step(program_.spec()), binary.resources);
   }
 
   void find_near_winners(const Selector& selector) {
@@ -178,7 +171,7 @@ class Explainer {
     for (const cache::BinaryKey& key : store_.binaries().keys(wanted.recipe))
       if (auto differences = cache::differences(wanted, key); !differences.empty())
         result_.near_misses.push_back(
-            {"binary", json_text(config_json(program_.spec(), choice.config)), std::move(differences)});
+            {"binary", config_key(program_.spec(), choice.config), std::move(differences)});
   }
 
   const Program& program_;

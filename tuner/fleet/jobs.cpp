@@ -16,9 +16,7 @@ namespace {
 Settings applicable(Settings settings, const std::vector<std::string>& known,
                     std::set<std::string>& offered) {
   offered.insert(known.begin(), known.end());
-  std::erase_if(settings, [&](const auto& setting) {
-    return std::find(known.begin(), known.end(), setting.first) == known.end();
-  });
+  std::erase_if(settings, [&](const auto& setting) { return !contains(known, setting.first); });
   return settings;
 }
 
@@ -90,9 +88,8 @@ void JobList::add_named(const std::vector<std::string>& names, const Settings& c
       }
     } else {
       const Spec spec = load_spec(name).spec;
-      std::vector<std::string> constant_names;
-      constant_names.reserve(spec.constants.size());
-      for (const auto& constant : spec.constants) constant_names.push_back(constant.first);
+      std::vector<std::string> constant_names =
+          mapped(spec.constants, [](const auto& constant) { return constant.first; });
       ManifestEntry entry{name, applicable(constants, constant_names, all_constants)};
       for (const Settings& sizes : problems)
         entry.problems.push_back(applicable(sizes, spec.size_names, all_sizes));
@@ -130,18 +127,13 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
   }
 }
 
-std::vector<Job> JobList::take(const Share& share) && {
+std::vector<Job> JobList::take(const Shard& shard) && {
   std::vector<std::size_t> mine;
   std::size_t position = 0;
   for (const auto& entry : indices_)
-    if (position++ % share.count == share.index) mine.push_back(entry.second);
-  std::sort(mine.begin(), mine.end(), [&](std::size_t a, std::size_t b) {
-    return std::pair(-jobs_[a].uses, a) < std::pair(-jobs_[b].uses, b);
-  });
-  std::vector<Job> jobs;
-  jobs.reserve(mine.size());
-  for (const std::size_t index : mine) jobs.push_back(std::move(jobs_[index]));
-  return jobs;
+    if (position++ % shard.count == shard.index) mine.push_back(entry.second);
+  std::ranges::sort(mine, {}, [&](std::size_t index) { return std::pair(-jobs_[index].uses, index); });
+  return mapped(mine, [&](const std::size_t index) { return std::move(jobs_[index]); });
 }
 
 }  // namespace autotune::tuner

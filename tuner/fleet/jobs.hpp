@@ -2,7 +2,7 @@
 
 #include "base/environment.hpp"
 #include "base/fail.hpp"
-#include "tuner/fleet/share.hpp"
+#include "tuner/fleet/shard.hpp"
 #include "tuner/formats/manifest.hpp"
 #include "tuner/measure/workload.hpp"
 #include "tuner/problem/program.hpp"
@@ -37,9 +37,9 @@ class JobList {
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   [[nodiscard]] std::size_t lost() const { return lost_; }
 
-  /// The most used first, and then as they were added. Which jobs a share gets depends on neither order, so
+  /// The most used first, and then as they were added. Which jobs a shard gets depends on neither order, so
   /// tasks agree about it even while applications go on counting.
-  [[nodiscard]] std::vector<Job> take(const Share& share) &&;
+  [[nodiscard]] std::vector<Job> take(const Shard& shard) &&;
 
  private:
   void add(const ManifestEntry& entry);

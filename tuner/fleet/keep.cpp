@@ -15,7 +15,7 @@ void keep_requests(Environment environment, const std::vector<Job>& jobs, const 
   cache::Transaction transaction(own);
   for (const Job& job : jobs) {
     const Program& program = *job.program;
-    const std::string problem = json_text(sizes_json(program.spec(), job.sizes));
+    const std::string problem = sizes_key(program.spec(), job.sizes);
     const cache::RequestRecord request{program.identity(), problem, job.uses, "", program.tag()};
     const auto is_counted = [&](const std::string& digest) {
       return counted.contains(digest + problem + program.tag());

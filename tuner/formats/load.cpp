@@ -60,8 +60,7 @@ LoadedSpec load_spec(const std::string& name, const Settings& constants) {
   }
   const fs::path path = name;
   const std::string extension = lower_case(path.extension().string());
-  std::error_code ignored;
-  if (is_identifier(name) && !fs::exists(path, ignored))
+  if (is_identifier(name) && !path_exists(path))
     fail_input("'{}' is neither a file nor a bundled kernel{}", name, suggestion(name, bundled_names()));
   if (extension == ".cu" || extension == ".cuh")
     fail_input(

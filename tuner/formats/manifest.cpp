@@ -12,10 +12,8 @@ ManifestEntry read_entry(const Entry& table, const fs::path& folder) {
   ManifestEntry entry{.origin = table.origin()};
   entry.spec = (table.is_string() ? table : table["spec"]).string();
   const std::vector<std::string> bundled = bundled_names();
-  std::error_code ignored;
   // A bare word that is no file is left for load_spec, which knows the bundled name that was meant.
-  if (std::find(bundled.begin(), bundled.end(), entry.spec) == bundled.end() &&
-      (!is_identifier(entry.spec) || fs::exists(folder / entry.spec, ignored)))
+  if (!contains(bundled, entry.spec) && (!is_identifier(entry.spec) || path_exists(folder / entry.spec)))
     entry.spec = (folder / entry.spec).string();
   if (table.is_string()) return entry;
 
@@ -35,9 +33,7 @@ ManifestEntry read_entry(const Entry& table, const fs::path& folder) {
 }  // namespace
 
 std::optional<std::vector<ManifestEntry>> read_manifest(const fs::path& path) {
-  std::error_code ignored;
-  if (lower_case(path.extension().string()) != ".toml" || !fs::is_regular_file(path, ignored))
-    return std::nullopt;
+  if (lower_case(path.extension().string()) != ".toml" || !is_plain_file(path)) return std::nullopt;
   return parse_manifest(read_text(path, kMaxSpecBytes), path);
 }
 

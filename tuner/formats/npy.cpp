@@ -24,7 +24,7 @@ std::uint64_t npy_data_offset(const fs::path& path, Scalar type, const std::stri
   if (start + length > head.size()) refuse("has a damaged header, or holds records and not plain numbers");
   const std::vector<std::string> words = split(std::string_view(head).substr(start, length), "{}:,'\" ");
   const auto field = [&](std::string_view key) {
-    const auto found = std::find(words.begin(), words.end(), key);
+    const auto found = std::ranges::find(words, key);
     return words.end() - found > 1 ? found[1] : std::string();
   };
 

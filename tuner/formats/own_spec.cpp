@@ -83,7 +83,7 @@ class SpecReader {
       known.push_back(entry.key());
     }
     for (const auto& setting : chosen)
-      if (std::find(known.begin(), known.end(), setting.first) == known.end())
+      if (!contains(known, setting.first))
         fail_input("{}: there is no constant '{}'{}", spec_.origin, setting.first,
                    suggestion(setting.first, known));
   }
@@ -178,7 +178,7 @@ class SpecReader {
         continue;
       }
       for (const Entry& bound : entry.items(kMaxNames)) dispatch.bounds.push_back(size_of(bound));
-      std::sort(dispatch.bounds.begin(), dispatch.bounds.end());
+      std::ranges::sort(dispatch.bounds);
     }
   }
 

@@ -193,9 +193,9 @@ class T1Reader {
 
   void read_expected(const Entry& entry) {
     const std::string target = entry["TargetName"].string();
-    const auto output =
-        std::find_if(spec_.arguments.begin(), spec_.arguments.end(),
-                     [&](const Argument& argument) { return argument.name == target && argument.written(); });
+    const auto output = std::ranges::find_if(spec_.arguments, [&](const Argument& argument) {
+      return argument.name == target && argument.written();
+    });
     if (output == spec_.arguments.end())
       entry["TargetName"].refuse(fmt::format("there is no output named '{}'", target));
     output->array->expected = read_fill(entry);

@@ -18,8 +18,8 @@ bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 [[noreturn]] void refuse_toml(std::string_view text, std::size_t at, std::string_view file,
                               std::string_view cause) {
   const std::string_view before = text.substr(0, at);
-  fail_input("{}:{}:{}: {}", file, std::count(before.begin(), before.end(), '\n') + 1,
-             at - (before.rfind('\n') + 1) + 1, cause);
+  fail_input("{}:{}:{}: {}", file, std::ranges::count(before, '\n') + 1, at - (before.rfind('\n') + 1) + 1,
+             cause);
 }
 
 /// The position of the last quote of the string that opens at `at`.

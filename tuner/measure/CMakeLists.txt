@@ -6,7 +6,8 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 autotune_embed(autotune_measure probe_files ${here}/../expr/scalar.cuh ${here}/probes.cuh ${here}/probes.cu)
 
 # A library and a worker that were built from different messages must not talk to each other.
-set(messages ${here}/protocol.hpp ${here}/protocol.cpp ${here}/probes.cuh ${here}/../../jit/cuda/texture_layout.hpp)
+file(GLOB messages ${here}/protocol.* ${here}/probes.cuh ${here}/workload.hpp ${here}/trial.hpp
+  ${here}/../expr/scalar.cuh ${here}/../problem/argument_*.hpp ${PROJECT_SOURCE_DIR}/jit/*/*.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${messages})
 set(protocol "")
 foreach(path IN LISTS messages)

@@ -113,8 +113,7 @@ void write_capture(const fs::path& path, const Program& program, const Sizes& si
 }
 
 std::optional<Capture> read_capture(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return std::nullopt;
+  if (!is_plain_file(path)) return std::nullopt;
   std::ifstream file(path, std::ios::binary);
   std::string mark(kCaptureMark.size(), '\0'), format, bundle, layout_line;
   if (!file.read(mark.data(), static_cast<std::streamsize>(mark.size())) || mark != kCaptureMark)

@@ -94,7 +94,7 @@ class ValueChecker {
 
 bool reads_device(const Spec& spec, const Expression& expression) {
   const std::vector<std::size_t> slots = expression.slots();
-  return std::any_of(slots.begin(), slots.end(), [&](std::size_t slot) {
+  return std::ranges::any_of(slots, [&](std::size_t slot) {
     return slot >= spec.slot(Spec::sm_count) && slot != spec.slot(Spec::element_index);
   });
 }
@@ -105,7 +105,7 @@ void check_values(const Binding& binding, bool real_device) {
   checker.check_rates(binding);
   checker.check_arguments(binding);
   for (const Sizes& sizes : spec.verify_sizes)
-    if (std::find(sizes.begin(), sizes.end(), 0) == sizes.end())  // An empty problem may never be launched.
+    if (!contains(sizes, 0))  // An empty problem may never be launched.
       checker.check_arguments(Binding(spec, binding.device(), sizes));
 }
 

@@ -11,9 +11,7 @@ namespace {
 /// A name that nobody else can guess, and so take first.
 fs::path private_folder() {
   std::random_device random;
-  std::error_code ignored;
-  const fs::path parent = fs::temp_directory_path(ignored);
-  return (parent.empty() ? "/tmp" : parent) / fmt::format("autotune-{:08x}{:08x}", random(), random());
+  return temporary_folder() / fmt::format("autotune-{:08x}{:08x}", random(), random());
 }
 
 }  // namespace

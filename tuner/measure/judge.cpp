@@ -122,7 +122,7 @@ void Judge::watch_load() {
 }
 
 bool Judge::under_load() const {
-  const auto seen = static_cast<std::size_t>(std::count(loaded_.begin(), loaded_.end(), true));
+  const auto seen = static_cast<std::size_t>(std::ranges::count(loaded_, true));
   return loaded_.back() || loaded_[loaded_.size() - 2] || (seen > 1 && 4 * seen >= loaded_.size());
 }
 

@@ -46,14 +46,10 @@ std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step
   if (binary.ok() && binary.resources.registers == 0)
     binary.resources = gpu.inspect({binary.image, binary.entry});
   trial.note(binary);
+  const jit::Geometry geometry = trial.apply_limits(binding, step, binary.resources);
   if (!trial.ok()) return std::nullopt;
-  const Binding::Fit fit = binding.fit(step.launch, candidate.config, binary.resources);
-  trial.occupancy = fit.occupancy;
-  if (!fit.violation)
-    return Plan{{{std::move(binary.image), binary.entry, binary.symbols, fit.geometry}},
-                computed_arguments(binding, candidate.config)};
-  trial.fail(Status::over_limit, *fit.violation);
-  return std::nullopt;
+  return Plan{{{std::move(binary.image), binary.entry, binary.symbols, geometry}},
+              computed_arguments(binding, candidate.config)};
 }
 
 std::string blindness_of(const Measurement& reference, const Workload& workload) {

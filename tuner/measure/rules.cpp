@@ -12,7 +12,7 @@ constexpr double kJitterMs = 0.001;
 }  // namespace
 
 double typical_time(std::vector<double> times) {
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   if (times.size() <= 2) return times.front();  // Disturbances only ever add time.
   const auto cut = static_cast<std::ptrdiff_t>((times.size() + 1) / 4);
   return std::accumulate(times.begin() + cut, times.end() - cut, 0.0) /

@@ -23,20 +23,27 @@ void Trial::note(const jit::Binary& binary) {
        shortened(binary.log, 4000));
 }
 
+jit::Geometry Trial::apply_limits(const Binding& binding, const Step& step, const jit::Resources& resources) {
+  if (!ok()) return {};
+  const Binding::Fit fit = binding.fit(step.launch, config, resources);
+  occupancy = fit.occupancy;
+  if (fit.violation) fail(Status::over_limit, *fit.violation);
+  return fit.geometry;
+}
+
 cache::TrialRecord to_record(const Spec& spec, const Trial& trial) {
-  return {static_cast<const cache::TrialFacts&>(trial), json_text(config_json(spec, trial.config)),
+  return {static_cast<const cache::TrialFacts&>(trial), config_key(spec, trial.config),
           std::string(name_of(trial.status)), trial.data};
 }
 
 std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::TrialRecord>& records) {
   std::vector<Trial> trials;
   for (const cache::TrialRecord& record : records) {
-    const auto* name = std::find(kStatusNames.begin(), kStatusNames.end(), record.status);
+    const auto status = position_in<Status>(kStatusNames, record.status);
     auto config = parse_config(spec, record.config);
-    if (!config || name == kStatusNames.end() || (name == kStatusNames.begin()) != record.time_ms.has_value())
-      continue;
-    trials.push_back({static_cast<const cache::TrialFacts&>(record), std::move(*config),
-                      static_cast<Status>(name - kStatusNames.begin()), false, record.data});
+    if (config && status && (status == Status::ok) == record.time_ms.has_value())
+      trials.push_back(
+          {static_cast<const cache::TrialFacts&>(record), std::move(*config), *status, false, record.data});
   }
   return trials;
 }

@@ -7,7 +7,7 @@
 #include "cache/records.hpp"
 #include "jit/compile/binary.hpp"
 #include "jit/cuda/toolkit.hpp"
-#include "tuner/problem/spec.hpp"
+#include "tuner/problem/binding.hpp"
 
 namespace autotune::tuner {
 
@@ -43,6 +43,10 @@ struct Trial : cache::TrialFacts {
 
   /// Takes the compiler's figures, and its failure if it failed.
   void note(const jit::Binary& binary);
+
+  /// Fails it unless `step` can be launched with its configuration, and returns how. Before compiling, pass
+  /// no resources. A trial that has failed stays as it is.
+  jit::Geometry apply_limits(const Binding& binding, const Step& step, const jit::Resources& resources = {});
 };
 
 cache::TrialRecord to_record(const Spec& spec, const Trial& trial);

@@ -13,13 +13,11 @@ namespace autotune::tuner {
 class Turns {
  public:
   /// A turn, which lasts as long as this object.
-  class Turn {
+  class Turn : boost::noncopyable {
    public:
     /// Waits for those ahead. Throws a cancelled Error once `stop` is requested. Within another turn of the
     /// same `turns` it does not wait, and starts that turn's patience anew.
     Turn(Turns& turns, const std::stop_token& stop);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
     ~Turn();
 
    private:

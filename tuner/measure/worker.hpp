@@ -26,11 +26,9 @@ class WorkerLost : public Error {
 };
 
 /// A child process that answers requests, for one thread at a time. It ends with this object or this process.
-class Worker {
+class Worker : boost::noncopyable {
  public:
   explicit Worker(const fs::path& program);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
   ~Worker() { end(); }
 
   /// Throws the worker's own Error, WorkerLost, or a cancelled Error once `stop` is requested.

@@ -12,7 +12,8 @@ namespace autotune::tuner {
 /// One argument of a kernel. Most code needs only its fields and its array, and leaves the rest to its kind.
 ///
 /// A kind has `is_meant_by`, which tells from the keys of an entry of the spec whether it is of that kind,
-/// and `read`, which fills the argument from that entry. Its other members serve the functions below.
+/// and `read`, which fills the argument from that entry. Its other members serve the functions below, and it
+/// may leave out `digest`, `number` and `object`.
 struct Argument {
   /// An entry of a spec is of the first of these kinds that is meant by it.
   using Kind = std::variant<TextureArgument, BufferArgument, StructArgument, ScalarArgument>;
@@ -40,17 +41,31 @@ struct Argument {
 
   /// Adds to `key` the members of its kind.
   void digest(cache::KeyBuilder& key) const {
-    std::visit([&](const auto& own) { own.digest(key); }, kind);
+    std::visit(
+        [&](const auto& own) {
+          if constexpr (requires { own.digest(key); }) own.digest(key);
+        },
+        kind);
   }
 
   /// Empty if a caller passes it as a pointer or as bytes.
   [[nodiscard]] std::optional<PassedNumber> number() const {
-    return std::visit([&](const auto& own) { return own.number(*this); }, kind);
+    return std::visit(
+        [&](const auto& own) -> std::optional<PassedNumber> {
+          if constexpr (requires { own.number(*this); }) return own.number(*this);
+          return {};
+        },
+        kind);
   }
 
   /// The object that the driver must make of its array, when that has these extents; empty if there is none.
   [[nodiscard]] std::optional<jit::ObjectLayout> object(const std::vector<std::uint64_t>& extents) const {
-    return std::visit([&](const auto& own) { return own.object(*this, extents); }, kind);
+    return std::visit(
+        [&](const auto& own) -> std::optional<jit::ObjectLayout> {
+          if constexpr (requires { own.object(*this, extents); }) return own.object(*this, extents);
+          return {};
+        },
+        kind);
   }
 
   // These two are null for any other kind.

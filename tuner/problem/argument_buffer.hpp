@@ -32,7 +32,7 @@ inline constexpr std::array<std::string_view, 5> kAccessNames{"in", "out", "inou
                                                               "partial_sums"};
 
 /// A pointer to a one-dimensional array.
-struct BufferArgument : ArgumentDefaults {
+struct BufferArgument {
   Access access = Access::in;
   Tolerance tolerance;
   bool symbol = false;  ///< It is copied to the __constant__ or __device__ variable of its name.

@@ -52,14 +52,4 @@ struct PassedNumber {
   std::string description;  ///< It completes "the argument must be ...".
 };
 
-/// The members that a kind of argument may leave out. Argument says what they are for.
-struct ArgumentDefaults {
-  void digest(cache::KeyBuilder& /*key*/) const {}
-  [[nodiscard]] std::optional<PassedNumber> number(const Argument& /*argument*/) const { return {}; }
-  [[nodiscard]] std::optional<jit::ObjectLayout> object(const Argument& /*argument*/,
-                                                        const std::vector<std::uint64_t>& /*extents*/) const {
-    return {};
-  }
-};
-
 }  // namespace autotune::tuner

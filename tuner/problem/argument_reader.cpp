@@ -43,11 +43,10 @@ Type ArgumentReader::type_of(const Entry& entry) const {
 Field ArgumentReader::field_of(const Entry& entry) const {
   entry.allow_only({"name", "type", "value", "size"});
   Field field{.name = entry["name"].string(), .type = type_of(entry["type"])};
-  const auto size = std::find(spec.size_names.begin(), spec.size_names.end(), field.name);
-  if (size != spec.size_names.end()) {
+  field.carries = position_in(spec.size_names, field.name);
+  if (field.carries) {
     if (entry["value"])
       entry["value"].refuse("this scalar carries the problem size of its name, so it takes no value");
-    field.carries = static_cast<std::size_t>(size - spec.size_names.begin());
     field.value = Expression(field.name, entry.origin(), names);
   } else if (entry["value"]) {
     field.value = entry["value"].expression(names);

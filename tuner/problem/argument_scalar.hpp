@@ -5,7 +5,7 @@
 namespace autotune::tuner {
 
 /// A number or a vector such as float4, passed by value. It is its argument's only field.
-struct ScalarArgument : ArgumentDefaults {
+struct ScalarArgument {
   static bool is_meant_by(const Entry& /*entry*/) { return true; }
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);
   [[nodiscard]] std::string declaration(const Argument& argument) const;

@@ -5,7 +5,7 @@
 namespace autotune::tuner {
 
 /// A struct of numbers, passed by value.
-struct StructArgument : ArgumentDefaults {
+struct StructArgument {
   static bool is_meant_by(const Entry& entry);
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);
   [[nodiscard]] std::string declaration(const Argument& argument) const;

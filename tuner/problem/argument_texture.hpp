@@ -5,7 +5,7 @@
 namespace autotune::tuner {
 
 /// A texture object. Its array is its texels, and the kernel gets its handle.
-struct TextureArgument : ArgumentDefaults {
+struct TextureArgument {
   jit::Sampling sampling;
 
   static bool is_meant_by(const Entry& entry);

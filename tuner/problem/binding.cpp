@@ -68,12 +68,10 @@ Binding::Fit Binding::fit(const LaunchRules& rules, const Config& config,
   fit.occupancy = static_cast<double>(resident * geometry.threads()) / device_.threads_per_sm;
   values[spec_->slot(Spec::blocks_per_sm)] = resident;
   geometry.grid = extent_of(rules.grid, values);
-  const bool provisional =
-      resources.registers == 0 &&
-      std::any_of(rules.grid.begin(), rules.grid.end(), [&](const Expression& extent) {
-        const auto used = extent.slots();
-        return std::binary_search(used.begin(), used.end(), spec_->slot(Spec::blocks_per_sm));
-      });
+  const auto reads_occupancy = [&](const Expression& extent) {
+    return contains(extent.slots(), spec_->slot(Spec::blocks_per_sm));
+  };
+  const bool provisional = resources.registers == 0 && std::ranges::any_of(rules.grid, reads_occupancy);
   if (!provisional) fit.violation = jit::grid_violation(device_, geometry, resources);
   return fit;
 }
@@ -105,9 +103,9 @@ std::int64_t Binding::elements(const Argument& argument, Effort& effort) const {
 }
 
 Work Binding::work(const Config& config) const {
-  if (std::find(sizes_.begin(), sizes_.end(), 0) == sizes_.end()) return Work::some;
+  if (!contains(sizes_, 0)) return Work::some;
   const jit::Extent grid = extent_of(spec_->step.launch.grid, slots(config));
-  if (std::find(grid.begin(), grid.end(), 0) != grid.end()) return Work::none;
+  if (contains(grid, 0)) return Work::none;
   Effort effort;
   const auto all_empty = [&](bool outputs) {
     std::size_t seen = 0;

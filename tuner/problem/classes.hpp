@@ -36,7 +36,7 @@ inline SizeRange class_of(const Spec& spec, std::size_t index, std::int64_t size
   if (spec.dispatch.empty() || size == 0) return range;
   const auto& [exact, bounds] = spec.dispatch[index];
   if (exact) return {size, size};
-  const auto bound = std::lower_bound(bounds.begin(), bounds.end(), size);
+  const auto bound = std::ranges::lower_bound(bounds, size);
   const std::int64_t low = bound == bounds.begin() ? 1 : bound[-1] + 1;
   return bound != bounds.end() ? SizeRange{low, *bound} : SizeRange{std::max(low, range.low), range.high};
 }

@@ -29,9 +29,7 @@ std::string tokens_of(std::string_view text) {
 }
 
 std::vector<std::string> slot_names(const Spec& spec) {
-  std::vector<std::string> names;
-  names.reserve(spec.slot_count());
-  for (const Parameter& parameter : spec.parameters) names.push_back(parameter.name);
+  std::vector<std::string> names = mapped(spec.parameters, &Parameter::name);
   names.insert(names.end(), spec.size_names.begin(), spec.size_names.end());
   names.insert(names.end(), {"sm_count", "cc", "max_shared", "blocks_per_sm", "element index"});
   for (const Argument& argument : spec.arguments) names.push_back(alignment_name(argument.name));

@@ -40,7 +40,7 @@ json::value parse_json(std::string_view text, std::string_view file) {
   if (read > text.size()) fail_input("{}: not valid JSON: {}", file, error.message());
   const std::string_view before = text.substr(0, read);
   const bool not_finite = text.substr(read).starts_with("NaN") || text.substr(read).starts_with("Infinity");
-  fail_input("{}:{}:{}: not valid JSON: {}", file, std::count(before.begin(), before.end(), '\n') + 1,
+  fail_input("{}:{}:{}: not valid JSON: {}", file, std::ranges::count(before, '\n') + 1,
              read - (before.rfind('\n') + 1) + 1,
              not_finite ? "it has no NaN or Infinity; write null" : error.message());
 }
@@ -116,9 +116,7 @@ json::object sizes_json(const Spec& spec, const Sizes& sizes) {
 }
 
 std::optional<Config> parse_config(const Spec& spec, std::string_view text) {
-  std::vector<std::string> names;
-  names.reserve(spec.parameters.size());
-  for (const Parameter& parameter : spec.parameters) names.push_back(parameter.name);
+  std::vector<std::string> names = mapped(spec.parameters, &Parameter::name);
   return members_named(text, names);
 }
 

@@ -29,7 +29,15 @@ json::object settings_json(const Settings& settings);
 json::object config_json(const Spec& spec, const Config& config);
 json::object sizes_json(const Spec& spec, const Sizes& sizes);
 
-// These read the text of `config_json` and `sizes_json`. They are empty if it does not fit the spec.
+// The texts of the last two, under which the cache stores a configuration and a problem.
+inline std::string config_key(const Spec& spec, const Config& config) {
+  return json_text(config_json(spec, config));
+}
+inline std::string sizes_key(const Spec& spec, const Sizes& sizes) {
+  return json_text(sizes_json(spec, sizes));
+}
+
+// These read such a text. They are empty if it does not fit the spec.
 std::optional<Config> parse_config(const Spec& spec, std::string_view text);
 std::optional<Sizes> parse_sizes(const Spec& spec, std::string_view text);
 

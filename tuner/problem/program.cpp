@@ -72,12 +72,12 @@ void Program::find_used_names() {
   // A parameter whose values are strings may bring in other names, as in "BLOCK / 2".
   for (const Parameter& parameter : spec_.parameters) {
     std::string text = parameter.values.text();
-    std::replace_if(
-        text.begin(), text.end(), [](char c) { return c == '\'' || c == '"'; }, ' ');
+    std::ranges::replace_if(
+        text, [](char c) { return c == '\'' || c == '"'; }, ' ');
     jit::collect_identifiers(text, identifiers_);
   }
-  common_.minimal = !common_.sources->uses_toolkit &&
-                    std::none_of(identifiers_.begin(), identifiers_.end(), needs_runtime_declarations);
+  common_.minimal =
+      !common_.sources->uses_toolkit && std::ranges::none_of(identifiers_, needs_runtime_declarations);
 
   // A parameter that nothing names may be meant for a toolkit header, unless the launch explains it.
   launch_only_.resize(spec_.parameters.size());
@@ -132,7 +132,7 @@ cache::TuningKey Program::tuning_key(const Binding& binding) const {
   const jit::Device& device = binding.device();
   return {identity_,     device.name,
           device.cc,     device.sm_count,
-          device.driver, json_text(sizes_json(spec_, binding.sizes())),
+          device.driver, sizes_key(spec_, binding.sizes()),
           tag_,          spec_.objective.meter};
 }
 

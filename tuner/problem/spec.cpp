@@ -6,6 +6,16 @@
 #include "base/text.hpp"
 
 namespace autotune::tuner {
+namespace {
+
+std::string settings_text(const std::vector<std::string>& names, const std::vector<Value>& values) {
+  std::string text;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    text += (i > 0 ? " " : "") + names[i] + "=" + values[i].macro();
+  return text;
+}
+
+}  // namespace
 
 bool Spec::is_computed(const Argument& argument) const {
   const Field* field = argument.scalar();
@@ -24,31 +34,23 @@ std::vector<fs::path> Spec::data_files() const {
 Sizes choose_sizes(const Spec& spec, const Settings& given) {
   Sizes sizes = spec.default_sizes;
   for (const auto& [name, value] : given) {
-    const auto known = std::find(spec.size_names.begin(), spec.size_names.end(), name);
-    if (known == spec.size_names.end())
+    const auto index = position_in(spec.size_names, name);
+    if (!index)
       fail_input("{}: there is no problem size '{}'{}", spec.origin, name, suggestion(name, spec.size_names));
     const std::int64_t size = Expression(value, "the problem size " + name).integer({});
     if (size < 0) fail_input("the problem size {} is {}, and cannot be negative", name, size);
-    sizes[static_cast<std::size_t>(known - spec.size_names.begin())] = size;
+    sizes[*index] = size;
   }
   return sizes;
 }
 
 std::string config_text(const Spec& spec, const Config& config) {
   if (config.empty()) return "(no parameters)";
-  std::vector<std::string> words;
-  words.reserve(config.size());
-  for (std::size_t i = 0; i < config.size(); ++i)
-    words.push_back(spec.parameters[i].name + "=" + config[i].macro());
-  return fmt::format("{}", fmt::join(words, " "));
+  return settings_text(mapped(spec.parameters, &Parameter::name), config);
 }
 
 std::string sizes_text(const Spec& spec, const Sizes& sizes) {
-  std::vector<std::string> words;
-  words.reserve(sizes.size());
-  for (std::size_t i = 0; i < sizes.size(); ++i)
-    words.push_back(fmt::format("{}={}", spec.size_names[i], sizes[i]));
-  return fmt::format("{}", fmt::join(words, " "));
+  return settings_text(spec.size_names, {sizes.begin(), sizes.end()});
 }
 
 }  // namespace autotune::tuner

@@ -26,8 +26,8 @@ const Cells& fixed_columns() {
   return columns;
 }
 
-bool is_fixed_column(const std::string& key) { return std::ranges::count(fixed_columns(), key) > 0; }
-bool is_run_column(std::string_view key) { return std::ranges::count(kRunColumns, key) > 0; }
+bool is_fixed_column(const std::string& key) { return contains(fixed_columns(), key); }
+bool is_run_column(std::string_view key) { return contains(kRunColumns, key); }
 
 /// Turns a title such as "Time (ms)" into "time_ms".
 std::string column_key(std::string_view title) {

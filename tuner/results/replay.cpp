@@ -25,9 +25,7 @@ Space recorded_space(const Recording& recording) {
   if (total >= 0x1p63)
     fail_input("{}: its parameters' values have {:.3g} combinations, and replay takes fewer than 2^63",
                recording.origin, total);
-  std::vector<Point> points;
-  points.reserve(recording.measurements.size());
-  for (const auto& row : recording.measurements) points.push_back(row.first);
+  std::vector<Point> points = mapped(recording.measurements, [](const auto& row) { return row.first; });
   return {recording.dimensions, points};
 }
 

@@ -241,9 +241,7 @@ Group::Group(const std::vector<Dimension>& all, const std::vector<Point>& points
 /// Orders the dimensions so that the constraint that can be decided with the least branching comes next.
 void Group::order_levels(const std::vector<Dimension>& all, std::vector<std::size_t> members,
                          std::vector<Expression> constraints) {
-  std::vector<std::vector<std::size_t>> unbound;
-  unbound.reserve(constraints.size());
-  for (const Expression& constraint : constraints) unbound.push_back(constraint.slots());
+  std::vector<std::vector<std::size_t>> unbound = mapped(constraints, &Expression::slots);
   while (!members.empty()) {
     std::size_t next = members.front();
     double least = HUGE_VAL;

@@ -200,9 +200,7 @@ std::optional<Point> GuidedStrategy::choose_near_fastest() {
     const double weight = std::pow(*trials_[0].second.time / *observation.time, 3);
     for (const Point& point : near) votes[point] += (features_.steps(point, centre) == 1 ? 1 : 0.2) * weight;
   }
-  std::vector<Point> points;
-  points.reserve(votes.size());
-  for (const auto& vote : votes) points.push_back(vote.first);
+  std::vector<Point> points = mapped(votes, [](const auto& vote) { return vote.first; });
   const std::vector<RatedPoint> rated = rate(points);
   const auto merit = [&](const RatedPoint& one) {
     return votes[one.point] * std::pow(one.gain + 1e-12, 0.1);

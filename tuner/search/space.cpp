@@ -76,7 +76,7 @@ Config default_config(const Binding& binding) {
 }
 
 Work work_of(const Binding& binding) {
-  if (std::ranges::count(binding.sizes(), 0) == 0) return Work::some;
+  if (!contains(binding.sizes(), 0)) return Work::some;
   Config first;
   Effort effort;
   for (const Parameter& parameter : binding.spec().parameters) {
@@ -90,11 +90,9 @@ Work work_of(const Binding& binding) {
 Config choose_config(const Binding& binding, Config config, const Settings& settings) {
   const std::string& origin = binding.spec().origin;
   const std::vector<Dimension> dimensions = dimensions_of(binding);
-  std::vector<std::string> names;
-  names.reserve(dimensions.size());
-  for (const Dimension& dimension : dimensions) names.push_back(dimension.name);
+  std::vector<std::string> names = mapped(dimensions, &Dimension::name);
   for (const auto& [name, value] : settings) {
-    const auto d = static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+    const std::size_t d = position_in(names, name).value_or(names.size());
     if (d == names.size())
       fail_input("{}: there is no parameter '{}'{}", origin, name, suggestion(name, names));
     auto index = index_of(dimensions[d], value);
@@ -152,7 +150,7 @@ void Space::make_groups(const std::vector<Expression>& constraints) {
     anchors.push_back(used[0]);
     for (const std::size_t dimension : used) {
       const std::size_t from = label[dimension], to = label[used[0]];
-      if (from != to) std::replace(label.begin(), label.end(), from, to);
+      if (from != to) std::ranges::replace(label, from, to);
     }
   }
   Group::ListingBudget budget;

@@ -8,9 +8,8 @@ namespace autotune::tuner {
 
 StrategyKind strategy_named(std::string_view name) {
   const std::vector<std::string> names = strategy_names();
-  const auto found = std::ranges::find(names, lower_case(name));
-  if (found == names.end()) fail_input("unknown strategy '{}'{}", name, suggestion(name, names));
-  return static_cast<StrategyKind>(found - names.begin());
+  if (const auto kind = position_in<StrategyKind>(names, lower_case(name))) return *kind;
+  fail_input("unknown strategy '{}'{}", name, suggestion(name, names));
 }
 
 std::unique_ptr<Strategy> make_strategy(const Space& space, const StrategyOptions& options) {

@@ -25,12 +25,6 @@ cache::TuningKey under(const std::string& digest, cache::TuningKey key) {
   return key;
 }
 
-template <class Enum, class Words>
-std::optional<Enum> named(const Words& words, const std::string& word) {
-  const auto found = std::ranges::find(words, word);
-  return found != words.end() ? std::optional(static_cast<Enum>(found - words.begin())) : std::nullopt;
-}
-
 }  // namespace
 
 bool stands_for(const cache::WinnerRecord& winner, const std::string& data) {
@@ -96,7 +90,7 @@ std::vector<Config> History::fallbacks(const cache::WinnerRecord& winner) {
   std::ranges::stable_sort(all, {}, &Trial::time_ms);
   std::vector<Config> configs;
   for (Trial& trial : all) {
-    const std::string text = json_text(config_json(program_.spec(), trial.config));
+    const std::string text = config_key(program_.spec(), trial.config);
     if (trial.ok() && text != winner.config && text != winner.default_config && probed(trial.config))
       configs.push_back(std::move(trial.config));
   }
@@ -134,11 +128,12 @@ std::vector<Check> History::checks(const Config& config, const jit::Device& devi
   const Spec& spec = program_.spec();
   const bool by_count = follows_sm_count(spec);
   std::vector<Check> checks;
-  for (cache::CheckRecord& record : check_records(json_text(config_json(spec, config)))) {
+  for (cache::CheckRecord& record : check_records(config_key(spec, config))) {
     if (!anywhere && (record.cc != device.cc || (by_count && record.sm_count != device.sm_count))) continue;
     auto at = parse_case(spec, device, record.problem, record.layout);
-    const auto method = named<Method>(kMethodNames, record.method);
-    const auto status = record.outcome == kPassed ? Status::ok : named<Status>(kStatusNames, record.outcome);
+    const auto method = position_in<Method>(kMethodNames, record.method);
+    const auto status =
+        record.outcome == kPassed ? Status::ok : position_in<Status>(kStatusNames, record.outcome);
     if (at && method)
       checks.push_back({std::move(*at), *method, std::move(record.data), status, std::move(record.reason)});
   }
@@ -152,7 +147,7 @@ const std::vector<std::string>& History::probed_configs() {
 }
 
 bool History::probed(const Config& config) {
-  return std::ranges::count(probed_configs(), json_text(config_json(program_.spec(), config))) > 0;
+  return std::ranges::count(probed_configs(), config_key(program_.spec(), config)) > 0;
 }
 
 void History::freeze() {
@@ -166,10 +161,10 @@ cache::CheckRecord History::record(const Config& config, const jit::Device& devi
   const Spec& spec = program_.spec();
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return {.kernel = program_.identity(),
-          .config = json_text(config_json(spec, config)),
+          .config = config_key(spec, config),
           .cc = device.cc,
           .sm_count = device.sm_count,
-          .problem = json_text(sizes_json(spec, check.at.sizes)),
+          .problem = sizes_key(spec, check.at.sizes),
           .layout = layout_text(spec, check.at),
           .data = check.data,
           .method = std::string(name_of(check.method)),

@@ -65,10 +65,7 @@ std::shared_ptr<const Guard> Knowledge::guard(const Config& config, const jit::D
 }
 
 std::vector<Knowledge::MadeGuard> Knowledge::guards() const {
-  std::vector<MadeGuard> made;
-  made.reserve(guards_.size());
-  for (const auto& entry : guards_) made.push_back(entry.second);
-  return made;
+  return mapped(guards_, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace autotune::tuner

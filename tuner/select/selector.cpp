@@ -84,7 +84,7 @@ std::vector<Placed> worth_keeping(std::vector<Placed>& all) {
     std::partial_sort(list->begin(), end, list->end());
     kept.insert(kept.end(), list->begin(), end);
   }
-  std::sort(kept.begin(), kept.end());
+  std::ranges::sort(kept, std::less());
   kept.erase(std::ranges::unique(kept, {}, &Placed::winner).begin(), kept.end());
   return kept;
 }
@@ -104,7 +104,7 @@ std::string name_of(const Spec& spec, const Proposal& proposal) {
 const OriginText& text_of(Origin origin) {
   static constexpr std::array<OriginText, 6> kOrigins{{
       {"exact", "tuned on this GPU and driver, for this class of sizes"},
-      {"provisional", "tuned here, but while other work used the GPU, or among other parameter values"},
+      {"provisional", "tuned here, but under load, after an accident, or among other parameter values"},
       {"other_size", "borrowed from another class of sizes, or another tag"},
       {"other_gpu", "borrowed from another GPU or driver"},
       {"spec_default", "from the spec, since no stored winner can be used"},
@@ -158,9 +158,7 @@ bool Selector::among_values(const Config& config) const {
 
 void Selector::set_sources(const std::vector<Knowledge::Winner>& winners, const Binding& binding) {
   const Placer place(program_, key_, binding);
-  std::vector<Placed> all;
-  all.reserve(winners.size());
-  for (const Knowledge::Winner& winner : winners) all.push_back(place(winner));
+  std::vector<Placed> all = mapped(winners, [&](const Knowledge::Winner& winner) { return place(winner); });
   sources_.clear();
   for (const auto& [winner, origin, distance] : worth_keeping(all))
     sources_.push_back({winner->record, winner->sizes, origin, distance});

@@ -44,9 +44,8 @@ CheckupItem check_cache(const Environment& environment) {
   cache::Store store({.cache = file}, [&](const std::string& warning) { trouble = warning; });
   store.keep_format();
   const cache::RowCounts summary = store.count_rows();
-  std::error_code ignored;
   fs::path existing = file.empty() ? file : fs::absolute(file);
-  while (existing.has_relative_path() && !fs::exists(existing, ignored)) existing = existing.parent_path();
+  while (existing.has_relative_path() && !path_exists(existing)) existing = existing.parent_path();
   if (trouble.empty() && access(existing.c_str(), W_OK) != 0)
     trouble = fmt::format(
         "'{}' cannot be written, so results will not be kept; name a file in AUTOTUNE_CACHE", file.string());

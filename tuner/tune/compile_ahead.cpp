@@ -16,8 +16,7 @@ std::vector<Config> configs_to_compile(const Binding& binding, const ConfigsToCo
   if (!wanted.all) {
     std::vector<Config> configs{choose_config(binding, std::move(config), wanted.settings)};
     for (const Config& other : wanted.further)
-      if (space.find(other) && std::find(configs.begin(), configs.end(), other) == configs.end())
-        configs.push_back(other);
+      if (space.find(other) && !contains(configs, other)) configs.push_back(other);
     return configs;
   }
   constexpr std::uint64_t kMaxVariants = 200'000;
@@ -42,15 +41,10 @@ CompileReport compile_for_device(const Program& program, const Binding& binding,
       options.progress({report.variants.size() - out, configs.size()});
     }
   };
-  const auto apply_limits = [&](Trial& trial, const jit::Resources& resources) {
-    const Binding::Fit fit = binding.fit(spec.step.launch, trial.config, resources);
-    trial.occupancy = fit.occupancy;
-    if (fit.violation) trial.fail(Status::over_limit, *fit.violation);
-  };
   report.variants.reserve(configs.size());  // The callbacks hold references.
   for (const Config& config : configs) {
     Trial& trial = report.variants.emplace_back(Trial{{}, config});
-    apply_limits(trial, {});
+    trial.apply_limits(binding, spec.step);
     if (!trial.ok()) continue;
     ++out;
     const jit::Recipe recipe = program.recipe(binding, config);
@@ -63,7 +57,7 @@ CompileReport compile_for_device(const Program& program, const Binding& binding,
       if (!binary->ok()) return;
       check_signature(spec, spec.step, *binary);
       transaction.commit();
-      apply_limits(trial, binary->resources);
+      trial.apply_limits(binding, spec.step, binary->resources);
     });
     wait_until(2 * builder.pool().jobs());
   }

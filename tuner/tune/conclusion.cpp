@@ -123,9 +123,9 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
   result.record = cache::WinnerRecord{
       .key = run.program.tuning_key(run.binding),
       .name = spec.name,
-      .config = json_text(config_json(spec, result.best->config)),
+      .config = config_key(spec, result.best->config),
       .time_ms = *result.best->time_ms,
-      .default_config = json_text(config_json(spec, result.baseline->config)),
+      .default_config = config_key(spec, result.baseline->config),
       .default_ms = result.baseline->time_ms,
       .reference = result.reference,
       .compiler = run.builder.key(recipe).compiler,
@@ -153,8 +153,7 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
               TuneResult& result) {
   const Spec& spec = run.program.spec();
   for (const auto& entry : run.trials.by_point()) result.trials.push_back(entry.second);
-  std::stable_sort(result.trials.begin(), result.trials.end(),
-                   [](const Trial& a, const Trial& b) { return a.at_seconds < b.at_seconds; });
+  std::ranges::stable_sort(result.trials, {}, &Trial::at_seconds);
   result.configurations = run.space.size();
   result.compiled = run.builder.compiled();
   result.reference = run.judge.reference_name();

@@ -93,7 +93,7 @@ void race(const Run& run, std::vector<Finalist>& finalists) {
       return !finalist->trial.ok() || !finalist->racing || !stays_in(*finalist->trial.time_ms, *best, rounds);
     });
     if (finals_over(rounds, 1e3 * seconds_since(start), field.size())) break;
-    std::reverse(field.begin(), field.end());
+    std::ranges::reverse(field);
   }
 }
 

@@ -97,10 +97,8 @@ class Pipeline {
     ++started_;
     ++unfinished_;
     Trial trial{{}, run_.space.config(point)};
-    if (const auto violation = run_.binding.fit(run_.binding.spec().step.launch, trial.config).violation) {
-      trial.fail(Status::over_limit, *violation);
-      return run_.builder.loop().post([this, point, trial] { finish(point, trial); });
-    }
+    trial.apply_limits(run_.binding, run_.binding.spec().step);
+    if (!trial.ok()) return run_.builder.loop().post([this, point, trial] { finish(point, trial); });
     run_.builder.build(run_.program.recipe(run_.binding, trial.config),
                        [this, point, config = trial.config](SharedBinary binary) {
                          on_built({point, {config, std::move(binary)}});
@@ -112,11 +110,8 @@ class Pipeline {
     const jit::Binary& binary = *entry.candidate.binary;
     Trial trial{{}, entry.candidate.config};
     trial.note(binary);
-    if (binary.ok()) {
-      check_signature(spec, spec.step, binary);
-      if (const auto violation = run_.binding.fit(spec.step.launch, trial.config, binary.resources).violation)
-        trial.fail(Status::over_limit, *violation);
-    }
+    if (binary.ok()) check_signature(spec, spec.step, binary);
+    trial.apply_limits(run_.binding, spec.step, binary.resources);
     if (!trial.ok()) return finish(entry.point, std::move(trial));
     if (entry.point == opener_) {
       opener_.reset();

@@ -78,7 +78,7 @@ FinalsOutcome recheck(const Run& run, const std::vector<Point>& finalists, Workl
     times.push_back(*trial->second.time_ms);
   }
   // The default configuration runs too, and may have overtaken them all.
-  const bool among = std::find(finalists.begin(), finalists.end(), finals.winner) != finalists.end();
+  const bool among = contains(finalists, finals.winner);
   return among && keeps_order(times) ? finals : FinalsOutcome();
 }
 

@@ -13,7 +13,7 @@ void RunTrials::open(const Space& space, bool resume) {
     const bool settled = trial.status != Status::compile_error && trial.status != Status::compile_timeout &&
                          trial.status != Status::timeout;
     if (!resume || trial.data != data_)
-      superseded_.insert(json_text(config_json(spec(), trial.config)));
+      superseded_.insert(config_key(spec(), trial.config));
     else if (trial.accident)
       unjudged_.push_back(*point);
     else if (settled)
@@ -26,9 +26,8 @@ void RunTrials::open(const Space& space, bool resume) {
 }
 
 bool RunTrials::has_new_accident() const {
-  return std::ranges::any_of(trials_, [&](const auto& entry) {
-    return entry.second.accident && std::ranges::count(unjudged_, entry.first) == 0;
-  });
+  return std::ranges::any_of(
+      trials_, [&](const auto& entry) { return entry.second.accident && !contains(unjudged_, entry.first); });
 }
 
 void RunTrials::remove_superseded() {
@@ -37,10 +36,9 @@ void RunTrials::remove_superseded() {
 }
 
 void RunTrials::forget() {
-  std::vector<std::string> configs;
-  configs.reserve(trials_.size());
-  for (const auto& entry : trials_) configs.push_back(json_text(config_json(spec(), entry.second.config)));
-  if (!configs.empty()) store_.trials().remove(key_, std::move(configs));
+  std::vector<std::string> configs =
+      mapped(trials_, [&](const auto& entry) { return config_key(spec(), entry.second.config); });
+  store_.trials().remove(key_, std::move(configs));
 }
 
 void RunTrials::record(const Point& point, Trial trial) {
@@ -73,11 +71,8 @@ std::vector<Point> RunTrials::ranking() const {
   std::vector<std::pair<double, Point>> timed;
   for (const auto& [point, trial] : trials_)
     if (trial.ok()) timed.emplace_back(*trial.time_ms, point);
-  std::sort(timed.begin(), timed.end());
-  std::vector<Point> points;
-  points.reserve(timed.size());
-  for (auto& entry : timed) points.push_back(std::move(entry.second));
-  return points;
+  std::ranges::sort(timed);
+  return mapped(timed, [](auto& entry) { return std::move(entry.second); });
 }
 
 }  // namespace autotune::tuner

@@ -42,11 +42,10 @@ bool still_stands(const Guard& guard, const Sizes& sizes) {
 }
 
 void require_output(const Spec& spec) {
-  if (std::none_of(spec.arguments.begin(), spec.arguments.end(),
-                   [](const Argument& argument) { return argument.is_output(); }))
+  if (std::ranges::none_of(spec.arguments, &Argument::is_output))
     fail_input(
-        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\" or "
-        "\"inout\"",
+        "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\", "
+        "\"inout\" or \"partial_sums\"",
         spec.origin);
 }
 
@@ -240,12 +239,11 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
 
 void check_without_device(const Spec& spec, const Sizes& sizes) {
   const Binding binding(spec, jit::absent_device("sm_90"), sizes);
-  const bool none_empty = std::find(sizes.begin(), sizes.end(), 0) == sizes.end();
+  const bool none_empty = !contains(sizes, 0);
   if (none_empty) check_values(binding, false);
   const auto on_device = [&](const Expression& expression) { return reads_device(spec, expression); };
-  if (std::any_of(spec.constraints.begin(), spec.constraints.end(), on_device) ||
-      std::any_of(spec.parameters.begin(), spec.parameters.end(),
-                  [&](const Parameter& parameter) { return on_device(parameter.values); }))
+  if (std::ranges::any_of(spec.constraints, on_device) ||
+      std::ranges::any_of(spec.parameters, on_device, &Parameter::values))
     return;
   if (work_of(binding) == Work::some) static_cast<void>(Space(binding).default_point());
 }

@@ -31,7 +31,7 @@ bool lacks_its_data(const Spec& spec, const Selector::Source& source, const Veri
 
 /// Puts `trial` in the place of a winner that has failed.
 void promote(cache::Store& store, const Spec& spec, cache::WinnerRecord winner, const Trial& trial) {
-  winner.config = json_text(config_json(spec, trial.config));
+  winner.config = config_key(spec, trial.config);
   winner.time_ms = *trial.time_ms;
   store.winners().put(winner);
 }
@@ -121,7 +121,7 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   if (default_trial != trials.end() && !default_trial->ok())
     stand_ins.assign(candidates.rbegin(),
                      candidates.rbegin() + std::min<std::ptrdiff_t>(2, std::ssize(candidates)));
-  else if (std::ranges::count(candidates, plain) == 0)
+  else if (!contains(candidates, plain))
     candidates.push_back(plain);
 
   if (source) logbook.history().copy_trials_from_shared(source->winner.key);

@@ -9,7 +9,7 @@
 namespace autotune::tuner {
 
 /// The part of a list of jobs that falls to one of several tasks.
-struct Share {
+struct Shard {
   std::size_t index = 0;
   std::size_t count = 1;
 
@@ -18,9 +18,9 @@ struct Share {
 };
 
 /// "2/8"; empty for "none" and "0/1". Throws an input Error.
-std::optional<Share> parse_share(std::string_view text);
+std::optional<Shard> parse_shard(std::string_view text);
 
 /// What Slurm or MPI made this task, by the environment's variables; empty for a lone process.
-std::optional<Share> launcher_share(const std::function<std::string(const char*)>& variable);
+std::optional<Shard> launcher_shard(const std::function<std::string(const char*)>& variable);
 
 }  // namespace autotune::tuner
