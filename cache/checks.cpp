@@ -51,8 +51,7 @@ struct ConfigChecks {
   std::vector<CheckRow> intact;
 
   /// Gives `visit` the intact checks, and returns how many are damaged or missing. If any is, it may have
-  /// been
-  /// a failure, so the passes are left out.
+  /// been a failure, so the passes are left out.
   std::int64_t hand_over(const std::function<void(CheckRow&)>& visit) {
     const std::int64_t lost = std::max(expected, found) - std::ssize(intact);
     for (CheckRow& check : intact)

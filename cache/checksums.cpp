@@ -31,11 +31,11 @@ void set_checksums_of_winners(Database& database, const std::string& kernel) {
 }
 
 std::vector<std::string> damaged_rows(Database& database) {
-  Query row = database.query(fmt::format(
-      "SELECT printf('the winner of %s at %s on %s', name, problem, gpu) FROM tunings JOIN winners ON tuning "
-      "= id "
-      "WHERE NOT {} UNION ALL SELECT printf('a check of %s at %s', config, problem) FROM checks WHERE NOT {}",
-      winner_is_intact(), check_is_intact()));
+  Query row =
+      database.query(fmt::format("SELECT printf('the winner of %s at %s on %s', name, problem, gpu) FROM "
+                                 "tunings JOIN winners ON tuning = id WHERE NOT {} UNION ALL SELECT "
+                                 "printf('a check of %s at %s', config, problem) FROM checks WHERE NOT {}",
+                                 winner_is_intact(), check_is_intact()));
   std::vector<std::string> found;
   while (row.next()) found.push_back(row.text() + " fails its checksum");
   return found;
@@ -58,10 +58,9 @@ std::int64_t remove_damaged_rows(Database& database, const std::optional<std::st
   remove(fmt::format(
       "INSERT INTO check_counts SELECT kernel, config, count(*) FROM checks WHERE {} GROUP BY kernel, config",
       scope));
-  return checks + remove(fmt::format(
-                      "DELETE FROM winners WHERE rowid IN (SELECT winners.rowid FROM tunings JOIN winners "
-                      "ON tuning = id WHERE {} AND NOT {})",
-                      scope, winner_is_intact()));
+  return checks + remove(fmt::format("DELETE FROM winners WHERE rowid IN (SELECT winners.rowid FROM tunings "
+                                     "JOIN winners ON tuning = id WHERE {} AND NOT {})",
+                                     scope, winner_is_intact()));
 }
 
 }  // namespace autotune::cache

@@ -3,7 +3,6 @@
 #include "cache/claim.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <cerrno>

@@ -34,10 +34,10 @@ void move_tunings(Database& database, const KernelRecord& record) {
   database.run("UPDATE OR IGNORE tunings SET kernel = ? WHERE kernel = ?", record.kernel, record.former);
   // The tunings that are left could not move, because the new digest has them too.
   std::vector<std::pair<std::int64_t, std::int64_t>> twins;
-  for (Query row = database.query("SELECT former.id, twin.id FROM tunings AS former JOIN tunings AS twin "
-                                  "USING (gpu, cc, sm_count, driver, problem, tag, meter) WHERE "
-                                  "former.kernel = ? AND twin.kernel = ?",
-                                  record.former, record.kernel);
+  for (Query row = database.query(
+           "SELECT former.id, twin.id FROM tunings AS former JOIN tunings AS twin USING (gpu, cc, sm_count, "
+           "driver, problem, tag, meter) WHERE former.kernel = ? AND twin.kernel = ?",
+           record.former, record.kernel);
        row.next();) {
     const std::int64_t from = row.integer();
     twins.emplace_back(from, row.integer());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/lists.hpp"
 #include "cache/checks.hpp"
 
 namespace autotune::cache {
@@ -25,8 +26,7 @@ struct TuningRows {
   /// Trials move as a whole, from the side where this is greater. So the best winner keeps the trials that it
   /// beat, and times from different runs never mix.
   [[nodiscard]] auto rank_of_trials() const {
-    std::vector<decltype(trial_fields(trials[0]))> fields =
-        mapped(trials, [](const TrialRecord& trial) { return trial_fields(trial); });
+    auto fields = mapped(trials, [](const TrialRecord& trial) { return trial_fields(trial); });
     return std::tuple(best ? std::optional(rank(*best)) : std::nullopt, trials.size(), std::move(fields));
   }
 };

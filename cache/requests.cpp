@@ -14,16 +14,15 @@ namespace {
 void insert_kernel(Database& database, const KernelRecord& record) {
   move_former_rows(database, record);
   database.run(
-      "INSERT INTO kernels VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name, "
-      "bundle = excluded.bundle WHERE (name, bundle) <> (excluded.name, excluded.bundle)",
+      "INSERT INTO kernels VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name, bundle = "
+      "excluded.bundle WHERE (name, bundle) <> (excluded.name, excluded.bundle)",
       record.kernel, record.name, Blob{record.bundle});
 }
 
 void insert_request(Database& database, const RequestRecord& record) {
   database.run(
       "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + "
-      "excluded.count, "
-      "last_asked = excluded.last_asked",
+      "excluded.count, last_asked = excluded.last_asked",
       record.kernel, record.problem, record.count, std::int64_t{std::time(nullptr)}, record.layout,
       record.tag);
 }
@@ -74,8 +73,8 @@ std::vector<RequestRecord> RequestTable::all() {
   std::map<std::array<std::string, 4>, std::int64_t> counts;
   layers.read_all([&](Database& database) {
     Query row = database.query(
-        "SELECT kernel, problem, layout, tag, count FROM requests "
-        "UNION SELECT kernel, problem, '', tag, 0 FROM tunings JOIN winners ON tuning = id");
+        "SELECT kernel, problem, layout, tag, count FROM requests UNION SELECT kernel, problem, '', tag, 0 "
+        "FROM tunings JOIN winners ON tuning = id");
     while (row.next()) {
       std::int64_t& count = counts[{row.text(), row.text(), row.text(), row.text()}];
       count = std::max(count, row.integer());

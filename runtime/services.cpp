@@ -128,8 +128,7 @@ Mode Services::mode_on(const jit::Device& device) {
   if (!own_.warned_of_mps.exchange(true))
     warn(
         "launches tune nothing, since the GPU is shared through MPS, where a variant that faults ends every "
-        "process. "
-        "Their misses are recorded for `autotune warm`. AUTOTUNE_TUNE_UNDER_MPS=1 accepts the risk");
+        "process. Their misses are recorded for `autotune warm`. AUTOTUNE_TUNE_UNDER_MPS=1 accepts the risk");
   return Mode::best_known;
 }
 

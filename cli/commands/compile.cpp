@@ -1,4 +1,3 @@
-#include "base/text.hpp"
 #include "cli/commands/kept_files.hpp"
 #include "cli/commands/trials.hpp"
 #include "jit/cuda/target.hpp"

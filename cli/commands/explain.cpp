@@ -4,7 +4,6 @@
 #include "cli/commands/trials.hpp"
 #include "tuner/measure/gpu.hpp"
 #include "tuner/problem/json_values.hpp"
-#include "tuner/tune/tuner.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -1,6 +1,5 @@
 #include "cli/commands/trials.hpp"
 
-#include "tuner/formats/load.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/runs.hpp"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
-#include "base/text.hpp"
 #include "jit/compile/advice.hpp"
 #include "jit/compile/compiler_output.hpp"
 #include "jit/compile/precompiled.hpp"

@@ -59,7 +59,7 @@ TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
       {"[launch]", "[verify]\nmisaligned = true\n[launch]", "verify.problems, and there are none"},
       {"[launch]", "[verify]\nmisaligned = 'no'\n[launch]", "expected true or false"},
       {"\"inout\"", "'out', compare = 'anyorder'", "did you mean 'any_order'?"},
-      {"\"inout\"", "'out', mismatches = 5", "args[3].mismatches: expected a share"},
+      {"\"inout\"", "'out', mismatches = 5", "args[3].mismatches: expected a fraction"},
       {"\"inout\"", "'out', compare = 'none', atol = 1", "remove one of the two keys"},
       {"\"inout\"", "'partial_sums', mismatches = 0.1", "compared by their total"},
       {"\"inout\"", "'in', compare = 'none'", "an input is never compared"},

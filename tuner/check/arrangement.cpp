@@ -4,7 +4,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "tuner/select/history.hpp"
+#include "tuner/select/check.hpp"
 
 namespace autotune::tuner {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "jit/cuda/driver.hpp"
 #include "tuner/measure/rules.hpp"
 #include "tuner/search/space.hpp"
 

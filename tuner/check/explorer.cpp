@@ -1,7 +1,5 @@
 #include "tuner/check/explorer.hpp"
 
-#include <algorithm>
-
 namespace autotune::tuner {
 namespace {
 

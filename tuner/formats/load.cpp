@@ -1,7 +1,5 @@
 #include "tuner/formats/load.hpp"
 
-#include <algorithm>
-
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"

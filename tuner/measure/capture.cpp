@@ -1,7 +1,5 @@
 #include "tuner/measure/capture.hpp"
 
-#include <unistd.h>
-
 #include <boost/json.hpp>
 #include <cstring>
 #include <fstream>

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "jit/cuda/target.hpp"
 #include "tuner/measure/capacity.hpp"
 
 namespace autotune::tuner {

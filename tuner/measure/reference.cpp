@@ -45,6 +45,7 @@ std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step
   jit::Binary binary = *candidate.binary;
   if (binary.ok() && binary.resources.registers == 0)
     binary.resources = gpu.inspect({binary.image, binary.entry});
+  trial.config = candidate.config;
   trial.note(binary);
   const jit::Geometry geometry = trial.apply_limits(binding, step, binary.resources);
   if (!trial.ok()) return std::nullopt;

@@ -1,6 +1,5 @@
 #include "tuner/measure/trial.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "base/fail.hpp"

@@ -13,7 +13,7 @@ namespace autotune::tuner {
 ///
 /// A kind has `is_meant_by`, which tells from the keys of an entry of the spec whether it is of that kind,
 /// and `read`, which fills the argument from that entry. Its other members serve the functions below, and it
-/// may leave out `digest`, `number` and `object`.
+/// may leave out `number` and `object`.
 struct Argument {
   /// An entry of a spec is of the first of these kinds that is meant by it.
   using Kind = std::variant<TextureArgument, BufferArgument, StructArgument, ScalarArgument>;
@@ -41,11 +41,7 @@ struct Argument {
 
   /// Adds to `key` the members of its kind.
   void digest(cache::KeyBuilder& key) const {
-    std::visit(
-        [&](const auto& own) {
-          if constexpr (requires { own.digest(key); }) own.digest(key);
-        },
-        kind);
+    std::visit([&](const auto& own) { own.digest(key); }, kind);
   }
 
   /// Empty if a caller passes it as a pointer or as bytes.

@@ -11,6 +11,7 @@ struct ScalarArgument {
   [[nodiscard]] std::string declaration(const Argument& argument) const;
   [[nodiscard]] std::string mismatch(const Argument& argument, const jit::KernelParameter& parameter) const;
   [[nodiscard]] std::optional<PassedNumber> number(const Argument& argument) const;
+  void digest(cache::KeyBuilder& /*key*/) const {}
 };
 
 }  // namespace autotune::tuner

@@ -10,6 +10,7 @@ struct StructArgument {
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);
   [[nodiscard]] std::string declaration(const Argument& argument) const;
   [[nodiscard]] std::string mismatch(const Argument& argument, const jit::KernelParameter& parameter) const;
+  void digest(cache::KeyBuilder& /*key*/) const {}
 };
 
 }  // namespace autotune::tuner

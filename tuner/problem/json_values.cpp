@@ -116,8 +116,7 @@ json::object sizes_json(const Spec& spec, const Sizes& sizes) {
 }
 
 std::optional<Config> parse_config(const Spec& spec, std::string_view text) {
-  std::vector<std::string> names = mapped(spec.parameters, &Parameter::name);
-  return members_named(text, names);
+  return members_named(text, mapped(spec.parameters, &Parameter::name));
 }
 
 std::optional<Sizes> parse_sizes(const Spec& spec, std::string_view text) {

@@ -1,7 +1,5 @@
 #include "tuner/problem/spec_rules.hpp"
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
 

@@ -3,7 +3,6 @@
 
 #include "base/embedded.hpp"
 #include "base/fail.hpp"
-#include "base/files.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/runs.hpp"
 

@@ -5,6 +5,8 @@
 
 #include "base/fail.hpp"
 
+#include "base/lists.hpp"
+
 namespace autotune::tuner {
 namespace {
 

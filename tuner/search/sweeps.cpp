@@ -1,6 +1,5 @@
 #include "tuner/search/sweeps.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace autotune::tuner {

@@ -116,16 +116,16 @@ class Checkup {
     const jit::Toolkit& toolkit = builder->pool().toolkit();
     if (builder->pool().target().starts_with("compute_"))
       add({"nvrtc", State::warning,
-           fmt::format("the GPU is too new for this NVRTC to make machine code for it: {} runs through PTX "
-                       "({}), which is slower "
-                       "to load and misses its newest instructions. Install a newer NVRTC",
-                       device.describe(), builder->pool().target())});
+           fmt::format(
+               "the GPU is too new for this NVRTC to make machine code for it: {} runs through PTX ({}), "
+               "which is slower to load and misses its newest instructions. Install a newer NVRTC",
+               device.describe(), builder->pool().target())});
     if (toolkit.include_folders.empty())
       add({"headers", State::warning,
-           fmt::format("none were found for CUDA {}, so kernels cannot include <cuda_fp16.h> or CUB. Install "
-                       "that toolkit, or "
-                       "NVIDIA's cuda-runtime and cuda-cccl wheels beside NVRTC's, or set CUDA_HOME",
-                       toolkit.version / 1000)});
+           fmt::format(
+               "none were found for CUDA {}, so kernels cannot include <cuda_fp16.h> or CUB. Install that "
+               "toolkit, or NVIDIA's cuda-runtime and cuda-cccl wheels beside NVRTC's, or set CUDA_HOME",
+               toolkit.version / 1000)});
     else
       add({"headers", State::ok,
            fmt::format("CUDA {} ({})", toolkit.headers_version, toolkit.include_folders[0])});

@@ -1,8 +1,5 @@
 #include "tuner/tune/compile_ahead.hpp"
 
-#include <algorithm>
-
-#include "base/text.hpp"
 #include "jit/cuda/target.hpp"
 #include "tuner/measure/builder.hpp"
 

@@ -1,7 +1,5 @@
 #include "tuner/tune/recheck.hpp"
 
-#include <algorithm>
-
 #include "tuner/measure/rules.hpp"
 #include "tuner/problem/json_values.hpp"
 

@@ -40,8 +40,7 @@ struct TuneOptions {
   /// beside its rivals, and is kept without a search if their order holds.
   bool warming = false;
   /// Set for background tuning. The GPU may never be idle or have more memory, so the finals go on until
-  /// their
-  /// outcome is steady, and the winner is not provisional.
+  /// their outcome is steady, and the winner is not provisional.
   bool beside_application = false;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
