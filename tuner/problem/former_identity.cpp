@@ -10,6 +10,14 @@ std::string number_of(Enum value) {
   return std::to_string(static_cast<int>(value));
 }
 
+/// Whether a spec could have had this argument at the time.
+bool is_of_format_1(const Argument& argument) {
+  if (const BufferArgument* buffer = argument.buffer())
+    return buffer->tolerance.compare == Compare::elements && buffer->tolerance.mismatches == 0;
+  return argument.scalar() != nullptr || std::holds_alternative<StructArgument>(argument.kind) ||
+         std::holds_alternative<TextureArgument>(argument.kind);
+}
+
 void add_format_1(cache::KeyBuilder& key, const LaunchRules& rules) {
   for (const Shape* shape : {&rules.block, &rules.grid, &rules.cluster})
     for (const Expression& extent : *shape) key.add("extent", extent.format_1_form());
@@ -44,9 +52,7 @@ void add_format_1(cache::KeyBuilder& key, const Argument& argument) {
 }  // namespace
 
 std::string format_1_digest(const Spec& spec, const jit::Recipe& common) {
-  for (const Argument& argument : spec.arguments)
-    if (const BufferArgument* buffer = argument.buffer())
-      if (buffer->tolerance.compare != Compare::elements || buffer->tolerance.mismatches > 0) return {};
+  if (!std::ranges::all_of(spec.arguments, is_of_format_1)) return {};
   cache::KeyBuilder key("kernel 1");
   key.add("recipe", common.digest()).add("reference", spec.reference ? spec.reference->kernel : "");
   for (const Parameter& parameter : spec.parameters) {

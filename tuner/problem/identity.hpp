@@ -15,7 +15,7 @@ std::string code_digest(const Spec& spec, const jit::Recipe& common);
 /// The digest of the parameters' values and the constraints. A winner is the best of one space.
 std::string space_digest(const Spec& spec);
 
-/// What cache format 1 had in place of the two; empty if the spec judges outputs in a way that it lacked.
+/// What cache format 1 had in place of the two; empty if the spec uses something that it lacked.
 std::string format_1_digest(const Spec& spec, const jit::Recipe& common);
 
 }  // namespace autotune::tuner
