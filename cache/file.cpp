@@ -1,4 +1,5 @@
 #include "cache/file.hpp"
+#include "base/text.hpp"
 
 #include <fcntl.h>
 #include <fmt/chrono.h>
@@ -90,8 +91,9 @@ bool is_database(const fs::path& file) {
 
 void open_log(Environment& environment, const Warn& warn) {
   const std::string& setting = environment.log_setting;
-  if (setting.empty() || setting == "0") return;
-  if (setting == "1" || setting == "stderr") return environment.log.add_standard_error();
+  if (is_any_of(lower_case(setting), {"", "0", "off", "no", "false"})) return;
+  if (is_any_of(lower_case(setting), {"1", "stderr", "on", "yes", "true"}))
+    return environment.log.add_standard_error();
   try {
     const auto holds_log = [&](const fs::path& cache) { return belongs_to(cache, setting); };
     if (holds_log(environment.cache) || std::ranges::any_of(environment.shared_caches, holds_log) ||

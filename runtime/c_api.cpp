@@ -132,7 +132,7 @@ autotune_status autotune_session_create(const autotune_setting* options, autotun
     Options converted = options_of(options);
     if (on_warning != nullptr)
       converted.on_warning = [=](const std::string& message) { on_warning(message.c_str(), user); };
- return Session(std::move(converted));
+    return Session(std::move(converted));
   });
 }
 
@@ -156,22 +156,20 @@ void autotune_session_destroy(autotune_session* session) { delete session; }
 autotune_status autotune_kernel_load(autotune_session* session, const char* spec,
                                      const autotune_setting* constants, autotune_kernel** kernel) {
   return create(kernel, "kernel", [&] {
- return given(session, "session")->value.kernel(given(spec, "spec"), values_of(constants));
+    return given(session, "session")->value.kernel(given(spec, "spec"), values_of(constants));
   });
 }
 
 autotune_status autotune_kernel_from_text(autotune_session* session, const char* spec, const char* source,
                                           const autotune_setting* constants, autotune_kernel** kernel) {
   return create(kernel, "kernel", [&] {
- return given(session, "session")
-            ->value.kernel_from_text(given(spec, "spec"), given(source, "source"), values_of(constants));
+    return given(session, "session")
+        ->value.kernel_from_text(given(spec, "spec"), given(source, "source"), values_of(constants));
   });
 }
 
 autotune_status autotune_kernel_with_tag(autotune_kernel* kernel, const char* tag, autotune_kernel** tagged) {
-  return create(tagged, "tagged", [&] {
- return given(kernel, "kernel")->value.with_tag(given(tag, "tag"));
-  });
+  return create(tagged, "tagged", [&] { return given(kernel, "kernel")->value.with_tag(given(tag, "tag")); });
 }
 
 autotune_status autotune_kernel_misses(autotune_kernel* kernel, int64_t* count) {
@@ -250,7 +248,7 @@ autotune_status autotune_compile(autotune_session* session, const char* source, 
   return create(function, "function", [&] {
     std::vector<std::string> list;
     while (options != nullptr && *options != nullptr) list.emplace_back(*options++);
- return given(session, "session")->value.compile(given(source, "source"), given(name, "name"), list);
+    return given(session, "session")->value.compile(given(source, "source"), given(name, "name"), list);
   });
 }
 

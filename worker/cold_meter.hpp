@@ -23,6 +23,7 @@ class ColdMeter : public Meter {
 
   /// The gate times out if the launch itself waits, as when the driver grows the threads' stacks.
   void queue(std::size_t sample, const std::function<void()>& launch) override {
+    make_events(sample);  // Nothing slow may happen while the gate is shut.
     const Bits ticket = *gate_ + 1;
     prober_.set_bytes(flush_.span(), 0);
     prober_.gate(gate_address_, ticket, kFinding);

@@ -66,9 +66,6 @@ std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
 Done GpuService::answer(const Stage& request) {
   answer(OpenContext{});
   if (!prober_) prober_.emplace(driver_, device_, request.probes);
-  std::unique_ptr<Meter>& meter = meters_[request.meter];
-  if (!meter) meter = make_meter(request.meter, *prober_, device_);
-  meter_ = meter.get();
   comparison_.reset();
   buffers_.reset();
   const Staging& staging = request.workload.staging;
@@ -84,6 +81,9 @@ Done GpuService::answer(const Stage& request) {
   for (const Region& region : request.workload.regions)
     fixed += staging.keep_files && region.contents.kind == Contents::Kind::file ? region.bytes : 0;
   limit_arena(fixed, stack_bytes_);
+  std::unique_ptr<Meter>& meter = meters_[request.meter];
+  if (!meter) meter = make_meter(request.meter, *prober_, device_);
+  meter_ = meter.get();
   buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
   comparison_.emplace(*prober_, *arena_, *buffers_);
   return {};
@@ -123,10 +123,10 @@ void GpuService::alternate_data(LoadedModule& loaded, bool is_reference) {
 void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
   const Plan& plan = request.plan;
   const auto samples = static_cast<std::size_t>(request.samples);
-  std::vector<jit::Function> functions;
-  std::vector<LoadedModule*> modules;
-  for (const Launch& launch : plan.launches)
-    functions.push_back(prepare(*modules.emplace_back(&load(launch)), launch));
+  const auto modules = mapped(plan.launches, [&](const Launch& launch) { return &load(launch); });
+  std::size_t next = 0;
+  const auto functions =
+      mapped(plan.launches, [&](const Launch& launch) { return prepare(*modules[next++], launch); });
   alternate_data(*modules.front(), is_reference);
   for (const Computed& value : plan.computed) buffers_->set_argument(value);
   const auto launch_all = [&] {

@@ -4,10 +4,15 @@
 
 namespace autotune::tuner {
 
-void Meter::queue(std::size_t sample, const std::function<void()>& launch) {
+void Meter::make_events(std::size_t sample) {
   const jit::Driver& driver = prober_.driver();
   while (events_.size() < 2 * sample + 2)
     driver.check(driver.event_create(&events_.emplace_back(), 0), "making an event");
+}
+
+void Meter::queue(std::size_t sample, const std::function<void()>& launch) {
+  const jit::Driver& driver = prober_.driver();
+  make_events(sample);
   driver.check(driver.event_record(events_[2 * sample], nullptr), "timing");
   launch();
   driver.check(driver.event_record(events_[2 * sample + 1], nullptr), "timing");

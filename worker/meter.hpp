@@ -24,6 +24,9 @@ class Meter : boost::noncopyable {
   [[nodiscard]] virtual Metrics read(std::size_t samples) const;
 
  protected:
+  /// Makes the events of this sample, unless they exist. `queue` does so too.
+  void make_events(std::size_t sample);
+
   Prober& prober_;
 
  private:

@@ -67,7 +67,8 @@ std::optional<Binary> CompileService::find(const Recipe& recipe, const cache::Bi
 
 std::optional<KeyedBinary> CompileService::find_runnable(const Recipe& recipe,
                                                          const std::string& preferred) const {
-  std::vector<cache::BinaryKey> keys = store_.binaries().keys(recipe.digest(), {"the binaries of " + binary_text(recipe, "any target")});
+  std::vector<cache::BinaryKey> keys =
+      store_.binaries().keys(recipe.digest(), {"the binaries of " + binary_text(recipe, "any target")});
   // PTX in a shared cache was made for some other GPU, unless the winner was timed with it.
   std::erase_if(keys, [&](const cache::BinaryKey& key) {
     return !loads_on(key, recipe, device_) || (is_ptx(key.target) && key.compiler != preferred);

@@ -56,7 +56,8 @@ TEST_F(Claiming, AHolderIsWaitedForWhileItRunsAndPassedOverOnceStopped) {
   const pid_t holder = start_holder();
   Store store = open({.cache = file_}, Seconds(1));
   Claim claim = store.binaries().claim(key("work")), rival = store.binaries().claim(key("work"));
-  for (const auto start = Clock::now(); seconds_since(start) < 1.5; std::this_thread::sleep_for(std::chrono::milliseconds(20)))
+  for (const auto start = Clock::now(); seconds_since(start) < 1.5;
+       std::this_thread::sleep_for(std::chrono::milliseconds(20)))
     EXPECT_FALSE(claim.try_take() || rival.try_take());
   kill(holder, SIGSTOP);
   claim.take();

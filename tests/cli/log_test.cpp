@@ -25,12 +25,12 @@ TEST(CommandLog, SaysWhatWasLookedUpCompiledCheckedAndChosen) {
 
 TEST(CommandLog, GoesWhereTheVariableSays) {
   Project project;
-  for (const std::string setting : {"", "0", "1", "stderr", "log.txt", "log.txt"}) {
+  for (const std::string setting : {"", "0", "OFF", "1", "stderr", "log.txt", "log.txt"}) {
     project.variables["AUTOTUNE_LOG"] = setting;
     EXPECT_EQ(project.run("kernels").err.empty(), setting != "1" && setting != "stderr") << setting;
   }
   EXPECT_EQ(std::ranges::count(project.read("log.txt"), '\n'), 2);
-  EXPECT_FALSE(fs::exists(project.path("0")) || fs::exists(project.path("1")));
+  EXPECT_FALSE(fs::exists(project.path("OFF")) || fs::exists(project.path("1")));
   project.variables["AUTOTUNE_LOG"] = "absent/log.txt";
   EXPECT_TRUE(
       ends_with(project.run("kernels"), 0, {"warning: AUTOTUNE_LOG names absent/log.txt", "No such file"}));

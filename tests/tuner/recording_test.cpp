@@ -38,6 +38,17 @@ TEST(Recording, ATableIsReadPlainOrGzippedWithItsNumbersRising) {
   EXPECT_REFUSED(rows_of(gzipped(kTable).substr(0, 60)), "cut short");
 }
 
+TEST(Recording, ARepeatIsKnownByItsValuesAndNotByItsText) {
+  EXPECT_REFUSED(rows_of("a,time_ms,b\n1,1,x\n1.0,2,y\n"), "repeats a configuration");
+  Scratch scratch;
+  const fs::path file = scratch.write("t4.json", R"({"results": [
+    {"configuration": {"a": 1, "b": 2}, "invalidity": "correct", "measurements": [{"name": "time", "value": 3, "unit": "ms"}]},
+    {"configuration": {"b": 2.0, "a": 1}, "invalidity": "correct", "measurements": [{"name": "time", "value": 2, "unit": "ms"}]}]})");
+  const Runs runs = read_runs(file, [](std::string_view) { return true; });
+  ASSERT_EQ(trials_of(runs.at(0)).size(), 1U);
+  EXPECT_EQ(number_of(field_of(trials_of(runs[0])[0], "time_ms")), 2);
+}
+
 TEST(Recording, TheLimitIsOfTheUnzippedText) {
   Scratch scratch;
   const fs::path file = scratch.write("f.gz", gzipped(kTable + std::string(1 << 20, '\n')));

@@ -2,6 +2,7 @@
 // one, the line or entry. The caller passes what they return through `check_runs`.
 #pragma once
 
+#include <boost/json/monotonic_resource.hpp>
 #include <unordered_map>
 
 #include "tuner/results/runs.hpp"
@@ -25,7 +26,7 @@ class ImportedRun {
   Runs finish(const std::string& file, json::object run = {}) &&;
 
  private:
-  json::array trials_;
+  json::array trials_ = json::array(json::make_shared_resource<json::monotonic_resource>());
   std::unordered_map<std::string, std::size_t> index_of_config_;
 };
 

@@ -105,19 +105,29 @@ json::object run_of(const cache::StoredTuning& tuning) {
 
 bool ImportedRun::add(json::value config, std::optional<double> time_ms, std::optional<double> compile_ms,
                       std::string_view failure) {
+  // The key does not depend on the order of the parameters, or on whether 16 is written as 16.0.
+  std::map<std::string_view, std::string> key;
   if (config.is_object())
-    for (auto& parameter : config.get_object())
+    for (auto& parameter : config.get_object()) {
       if (const json::string* text = parameter.value().if_string())  // Some writers quote their numbers.
         if (const Value word = value_of_word(*text); word.is_number()) parameter.value() = to_json(word);
-  const auto [entry, added] = index_of_config_.try_emplace(json::serialize(config), trials_.size());
-  json::object trial{{"config", std::move(config)},
-                     {"status", time_ms ? "ok" : "failed"},
-                     {"reason", time_ms ? "" : failure},
-                     {"time_ms", number_or_null(time_ms)},
-                     {"compile_ms", number_or_null(compile_ms)}};
+      const Value value = from_json(parameter.value()).value_or(Value());
+      const bool small_number = value.is_number() && std::abs(value.real()) < 0x1p53;
+      key[parameter.key()] = small_number ? Value(value.real()).repr() : value.repr();
+    }
+  cache::KeyBuilder digest("configuration");
+  for (const auto& [name, value] : key) digest.add(name, value);
+  const auto [entry, added] = index_of_config_.try_emplace(digest.finish(), trials_.size());
+  // A file may have millions of trials, so each takes only the members that it needs.
+  json::object trial(compile_ms ? 4 : 3, trials_.storage());
+  trial["config"] = std::move(config);
+  trial["status"] = time_ms ? "ok" : "failed";
+  trial[time_ms ? "time_ms" : "reason"] = time_ms ? json::value(*time_ms) : json::value(failure);
+  if (compile_ms) trial["compile_ms"] = *compile_ms;
   if (added)
     trials_.push_back(std::move(trial));
-  else if (time_ms.value_or(HUGE_VAL) < number_of(trials_[entry->second].at("time_ms")).value_or(HUGE_VAL))
+  else if (time_ms.value_or(HUGE_VAL) <
+           number_of(field_of(trials_[entry->second], "time_ms")).value_or(HUGE_VAL))
     trials_[entry->second] = std::move(trial);
   return added;
 }
@@ -125,9 +135,8 @@ bool ImportedRun::add(json::value config, std::optional<double> time_ms, std::op
 Runs ImportedRun::finish(const std::string& file, json::object run) && {
   if (trials_.empty()) fail_input("{}: holds no measurements", file);
   run["file"] = fs::path(file).filename().string();
-  run["trials"] = std::move(trials_);
   Runs runs;
-  runs.push_back(std::move(run));
+  runs.emplace_back(std::move(run), trials_.storage())["trials"] = std::move(trials_);
   return runs;
 }
 

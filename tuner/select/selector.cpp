@@ -107,8 +107,8 @@ const OriginText& text_of(Origin origin) {
       {"provisional", "tuned here, but under load, after an accident, or among other parameter values"},
       {"other_size", "borrowed from another class of sizes, or another tag"},
       {"other_gpu", "borrowed from another GPU or driver"},
-      {"spec_default", "from the spec, since no stored winner can be used"},
-      {"reference", "the reference kernel, since the default is known to be wrong"},
+      {"spec_default", "the default from the spec, as no stored winner can be used"},
+      {"reference", "the reference kernel, as the default is known to be wrong"},
   }};
   return kOrigins[static_cast<std::size_t>(origin)];
 }
