@@ -2,6 +2,8 @@
 
 #include <boost/json.hpp>
 
+#include "cache/key.hpp"
+
 namespace autotune::jit {
 
 namespace json = boost::json;
@@ -9,6 +11,14 @@ namespace json = boost::json;
 bool tells_of_no_memory(std::string_view log) {
   return log.find("atastrophic error: out of memory") != std::string_view::npos ||
          log.find("fatal   : Memory allocation failure") != std::string_view::npos;
+}
+
+std::string code_digest(const Binary& binary) {
+  if (!binary.ok()) return {};
+  cache::KeyBuilder key("code 1");
+  key.add("image", binary.image).add("entry", binary.entry);
+  for (const std::string& symbol : binary.symbols) key.add("symbol", symbol);
+  return key.finish();
 }
 
 cache::BinaryRecord to_record(const Binary& binary) {
@@ -54,6 +64,7 @@ std::optional<Binary> from_record(std::optional<cache::BinaryRecord> record) {
     if (!binary.ok() && tells_of_no_memory(binary.log)) return std::nullopt;  // Format 1 stored these.
     binary.compile_ms = report.at("compile_ms").to_number<double>();
     binary.verbatim = report.as_object().contains("verbatim");
+    binary.code = code_digest(binary);
     return binary;
   } catch (const std::exception&) {
     return std::nullopt;

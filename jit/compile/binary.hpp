@@ -42,6 +42,8 @@ struct Binary {
   std::string image;                 ///< A cubin, or PTX.
   std::string entry;                 ///< The kernel's lowered name.
   std::vector<std::string> symbols;  ///< Lowered names, in the order of Recipe::symbols.
+  /// A digest that two binaries share only if they run the same code on the same data. Empty for a failure.
+  std::string code;
   std::vector<KernelParameter> parameters;
   Resources resources;
   std::string log;
@@ -60,6 +62,9 @@ inline bool is_ptx(std::string_view target) { return target.starts_with("compute
 /// Whether a compiler's log says that the host's memory ran out, which NVRTC reports as a mistake in the
 /// source.
 bool tells_of_no_memory(std::string_view log);
+
+/// The value for Binary::code.
+std::string code_digest(const Binary& binary);
 
 cache::BinaryRecord to_record(const Binary& binary);
 

@@ -135,6 +135,7 @@ Binary Compiler::run_nvrtc(const Recipe& recipe, const Translation& translation,
       for (std::size_t i = 0; i < types.size(); ++i) binary.parameters[i].type = types[i];
   }
   binary.image = is_ptx(target) ? std::move(ptx) : program.cubin();
+  binary.code = code_digest(binary);
   return binary;
 }
 

@@ -7,30 +7,55 @@ void EventLoop::run_one(const std::stop_token& stop, Clock::time_point deadline)
   if (stop.stop_requested()) fail_cancelled();
 }
 
-void Builder::build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done) {
+Builder::Ticket Builder::build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done) {
   const cache::BinaryKey wanted = key(recipe);
-  if (const auto running = pending_.find(wanted); running != pending_.end())
-    return running->second.push_back(std::move(done));
+  const Ticket ticket = ++last_ticket_;
+  askers_.emplace(ticket, Asker{wanted, std::move(done)});
+  if (const auto running = pending_.find(wanted); running != pending_.end()) {
+    running->second.tickets.push_back(ticket);
+    return ticket;
+  }
 
   // A binary that exists must not wait in the pool behind compiles.
   SharedBinary known = seen_.contains(wanted) ? seen_.at(wanted).lock() : nullptr;
   if (auto stored = known ? std::nullopt : service_.find(recipe, wanted))
     known = last_read_ = share({wanted, std::move(*stored)});
-  if (known) return loop_.post([done = std::move(done), known] { done(known); });
+  if (known) {
+    loop_.post([this, ticket, known] { answer(ticket, known); });
+    return ticket;
+  }
 
-  pending_[wanted].push_back(std::move(done));
-  pool_.submit(pending_.size(),
+  Pending& pending = pending_[wanted];
+  pending.tickets.push_back(ticket);
+  pool_.submit(pending_.size(), pending.unwanted,
                [this, recipe](const jit::CompileBackend& worker, const std::stop_token& stop) {
                  try {
-                   loop_.post([this, built = service_.build(recipe, worker, stop)]() mutable {
-                     const auto askers = std::move(pending_.extract(built.key).mapped());
+                   loop_.post([this, stop, built = service_.build(recipe, worker, stop)]() mutable {
+                     if (stop.stop_requested()) return;
+                     const auto tickets = std::move(pending_.extract(built.key).mapped().tickets);
                      const SharedBinary binary = share(std::move(built));
-                     for (const auto& asker : askers) asker(binary);
+                     for (const Ticket waiting : tickets) answer(waiting, binary);
                    });
                  } catch (...) {
-                   loop_.post([error = std::current_exception()] { std::rethrow_exception(error); });
+                   if (!stop.stop_requested())
+                     loop_.post([error = std::current_exception()] { std::rethrow_exception(error); });
                  }
                });
+  return ticket;
+}
+
+void Builder::answer(Ticket ticket, const SharedBinary& binary) {
+  if (const auto asker = askers_.extract(ticket)) asker.mapped().done(binary);
+}
+
+void Builder::cancel(Ticket ticket) {
+  const auto asker = askers_.extract(ticket);
+  const auto running = asker ? pending_.find(asker.mapped().key) : pending_.end();
+  if (running == pending_.end()) return;
+  std::erase(running->second.tickets, ticket);
+  if (!running->second.tickets.empty()) return;
+  running->second.unwanted.request_stop();
+  pending_.erase(running);
 }
 
 SharedBinary Builder::share(jit::KeyedBinary built) {
@@ -53,6 +78,7 @@ SharedBinary Builder::build_now(const jit::Recipe& recipe) {
 void Builder::abandon() {
   pool_.abandon();
   pending_.clear();
+  askers_.clear();
   loop_.clear();
 }
 

@@ -33,6 +33,9 @@ class EventLoop {
 /// binaries and wait for none. Only that thread may use it. Requests for the same binary share one build.
 class Builder {
  public:
+  /// Names one request. It is never 0.
+  using Ticket = std::uint64_t;
+
   Builder(cache::Store& store, const Environment& environment, jit::Device device,
           const CompileOptions& options, std::stop_token stop)
       : device_(std::move(device)),
@@ -42,7 +45,14 @@ class Builder {
         pool_(environment, device_, options, stop_) {}
 
   /// `done` is called from the loop, never from here.
-  void build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done);
+  Ticket build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done);
+
+  /// Drops a request, so that its callback is never called. If nobody else waits for that binary, its compile
+  /// is dequeued or killed, and nothing is stored. A request that has been answered is ignored.
+  void cancel(Ticket ticket);
+
+  /// How many distinct unfinished builds keep the workers usefully busy.
+  [[nodiscard]] std::size_t width() const { return pool_.jobs(); }
 
   /// Runs the loop until the binary is there.
   SharedBinary build_now(const jit::Recipe& recipe);
@@ -62,6 +72,19 @@ class Builder {
   [[nodiscard]] std::size_t cached() const { return cached_; }
 
  private:
+  struct Asker {
+    cache::BinaryKey key;
+    std::function<void(SharedBinary)> done;
+  };
+
+  struct Pending {
+    std::vector<Ticket> tickets;
+    std::stop_source unwanted;
+  };
+
+  /// Calls the request's callback, unless it was cancelled.
+  void answer(Ticket ticket, const SharedBinary& binary);
+
   /// Counts the binary, and remembers it for as long as anyone holds the result.
   SharedBinary share(jit::KeyedBinary built);
 
@@ -69,7 +92,9 @@ class Builder {
   jit::CompileService service_;
   std::stop_token stop_;
   EventLoop loop_;
-  std::map<cache::BinaryKey, std::vector<std::function<void(SharedBinary)>>> pending_;
+  Ticket last_ticket_ = 0;
+  std::map<Ticket, Asker> askers_;
+  std::map<cache::BinaryKey, Pending> pending_;
   std::map<cache::BinaryKey, std::weak_ptr<const jit::Binary>> seen_;
   SharedBinary last_read_;  ///< It is held because a check asks for the same binary at each probe.
   std::size_t compiled_ = 0;

@@ -52,11 +52,15 @@ class CompilePool::Backend final : public jit::CompileBackend {
   const std::stop_token& stop_;
 };
 
-void CompilePool::submit(std::size_t unfinished, Task task) {
-  waiting_.push(std::move(task));
+void CompilePool::submit(std::size_t unfinished, std::stop_source unwanted, Task task) {
+  waiting_.push({std::move(unwanted), std::move(task)});
   if (threads_.size() >= std::min(jobs_, unfinished)) return;
   threads_.emplace_back([this, worker = std::move(first_worker_)](const std::stop_token& stop) mutable {
-    while (const auto next = waiting_.pop(stop)) (*next)(Backend(*this, worker, stop), stop);
+    while (auto next = waiting_.pop(stop)) {
+      const std::stop_callback forward(stop, [&] { next->first.request_stop(); });
+      const std::stop_token token = next->first.get_token();
+      if (!token.stop_requested()) next->second(Backend(*this, worker, token), token);
+    }
   });
 }
 

@@ -32,7 +32,8 @@ class CompilePool {
   [[nodiscard]] std::size_t jobs() const { return jobs_; }
 
   /// `unfinished` counts the tasks that have not ended, this one included. No more threads than that start.
-  void submit(std::size_t unfinished, Task task);
+  /// A stop of `unwanted` drops the task, or ends it.
+  void submit(std::size_t unfinished, std::stop_source unwanted, Task task);
 
   /// Kills the compiles that are running and drops those that wait. No task runs after it returns.
   void abandon();
@@ -51,7 +52,7 @@ class CompilePool {
   std::string target_;
   std::unique_ptr<Worker> first_worker_;
 
-  Mailbox<Task> waiting_;
+  Mailbox<std::pair<std::stop_source, Task>> waiting_;
   std::mutex turnstile_;      ///< Keeps new compiles from starving one that waits to run alone.
   std::shared_mutex memory_;  ///< Held exclusively by a compile that runs alone.
   std::vector<std::jthread> threads_;
