@@ -5,6 +5,7 @@ import math
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ Config = dict[str, int]
 
 ROUNDS = 40
 SIDE = 4096  # Of every workload's problem.
-PADDED = SIDE + 8
+PADDED = SIDE + 20
 
 
 def time_side_by_side(spec: Path, configs: list[Config]) -> list[float]:
@@ -35,15 +36,25 @@ def measure(spec: Path, configs: list[Config]) -> list[float]:
         for argument in kernel["Arguments"]
     )
     launches: dict[str, Any] = {}
-    for config in configs:
-        macros = tuple(f"-D{key}={value}" for key, value in config.items())
-        module = cupy.RawModule(code=source, options=macros, name_expressions=[name])
+
+    def build(key: str) -> Any:
+        macros = (f"-D{macro}={value}" for macro, value in json.loads(key).items())
+        module = cupy.RawModule(code=source, options=("--std=c++17", *macros), name_expressions=[name])
+        module.compile()
+        return module
+
+    keys = list(dict.fromkeys(json.dumps(config) for config in configs))
+    with ThreadPoolExecutor() as pool:
+        modules = list(pool.map(build, keys))
+    for key, module in zip(keys, modules, strict=True):
+        config = json.loads(key)
         for argument, buffer in zip(kernel["Arguments"], arguments, strict=True):
             if argument.get("MemType") == "Constant":
                 module.get_global(argument["Name"]).copy_from_device(buffer.data, 4 * argument["Size"])
-        grid = tuple(SIDE // math.prod(config[key] for key in kernel[f"GridDiv{axis}"]) for axis in "XY")
+        tiles = (math.prod(int(config.get(term, term)) for term in kernel[f"GridDiv{axis}"]) for axis in "XY")
+        grid = tuple(math.ceil(SIDE / tile) for tile in tiles)
         block = (config["block_size_x"], config["block_size_y"])
-        launches[json.dumps(config)] = (module.get_function(name), grid, block)
+        launches[key] = (module.get_function(name), grid, block)
 
     # Clearing this empties the L2, and takes long enough for the host to queue the launch behind it.
     flush = cupy.empty(1 << 30, dtype=cupy.uint8)

@@ -10,6 +10,7 @@ namespace {
 void add_replay_flags(po::options_description& flags) {
   add_strategy_flag(flags);
   flags.add_options()("budget", word("N"), "trials for each seed (default: 100)");
+  flags.add_options()("jobs", word("N"), "play a plain tune against a clock, with this many compilers");
   flags.add_options()("seeds", word("K"), "how many searches to average (default: 10)");
   flags.add_options()("seed", word("FIRST"), "seed of the first search (default: 0)");
   add_prior_flag(flags);
@@ -21,7 +22,7 @@ std::vector<std::size_t> shown_budgets(std::size_t last) {
   for (std::size_t decade = 1; decade < last; decade *= 10)
     for (const std::size_t budget : {decade, decade == 10 ? 25 : 2 * decade, 5 * decade})
       if (budget < last) budgets.push_back(budget);
-  budgets.push_back(last);
+  if (last > 0) budgets.push_back(last);
   return budgets;
 }
 
@@ -38,13 +39,16 @@ void replay_one(const Invocation& call, const tuner::Recording& recording,
     rows.push_back({std::to_string(budget), fmt::format("{:.3f}", result.by_budget[budget - 1])});
   }
   if (call.has("json")) {
-    call.terminal.object({{"score", result.score()},
+    call.terminal.object({{"score", result.score},
                           {"score_by_budget", std::move(by_budget)},
                           {"score_by_seed", json::array(result.by_seed.begin(), result.by_seed.end())},
+                          {"seconds", options.jobs ? json::value(result.seconds) : json::value()},
+                          {"trials", result.trials},
+                          {"jobs", options.jobs ? json::value(*options.jobs) : json::value()},
                           {"ask_ms", result.ask_ms},
                           {"origin", recording.origin},
                           {"strategy", strategy},
-                          {"budget", options.budget},
+                          {"budget", options.jobs ? json::value() : json::value(options.budget)},
                           {"seeds", options.seeds},
                           {"priors", result.priors},
                           {"configurations", recording.measurements.size()},
@@ -55,9 +59,14 @@ void replay_one(const Invocation& call, const tuner::Recording& recording,
   call.terminal.line(fmt::format("{} configurations of {} parameters, of which {} failed; the best takes {}",
                                  recording.measurements.size(), recording.dimensions.size(), failed,
                                  time_text(result.best_ms)));
-  call.terminal.table(rows);
-  call.terminal.line(fmt::format("Score {:.3f}: best time / best time found by {}, over {}{}.",
-                                 result.score(), strategy, counted(std::ssize(result.by_seed), "seed"),
+  if (options.jobs)
+    call.terminal.line(fmt::format(
+        "A plain tune with {} would try {:.0f} of them, in {:.2f} s of simulated time.",
+        counted(static_cast<std::int64_t>(*options.jobs), "compiler"), result.trials, result.seconds));
+  else
+    call.terminal.table(rows);
+  call.terminal.line(fmt::format("Score {:.3f}: best time / best time found by {}, over {}{}.", result.score,
+                                 strategy, counted(std::ssize(result.by_seed), "seed"),
                                  priors_text(result.priors)));
 }
 
@@ -69,6 +78,11 @@ int run_replay(const Invocation& call) {
   tuner::ReplayOptions options{
       .strategy = shared.strategy, .first_seed = shared.seed, .priors = std::move(shared.priors)};
   options.budget = shared.budget.trials.value_or(options.budget);
+  if (call.has("jobs") && call.has("budget"))
+    call.warn()(
+        "--jobs has no effect beside --budget, under which a replay tries one configuration at a time");
+  else if (call.has("jobs"))
+    options.jobs = shared.compile.jobs;
   options.seeds =
       static_cast<std::size_t>(call.number("seeds", static_cast<std::int64_t>(options.seeds), 1, 100'000));
   const std::vector<tuner::Recording> recordings = tuner::read_recordings(call.text("operand"));

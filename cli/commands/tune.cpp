@@ -1,7 +1,9 @@
 #include "base/text.hpp"
+#include "base/write_file.hpp"
 #include "cli/commands/guards.hpp"
 #include "cli/commands/output.hpp"
 #include "cli/commands/trials.hpp"
+#include "tuner/formats/destination.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/tune/tuner.hpp"
 
@@ -111,20 +113,27 @@ void add_tune_flags(po::options_description& flags) {
   flags.add_options()("force", "tune again, whatever the cache has");
   add_timeout_flag(flags);
   flags.add_options()("output", word("FILE"), "write the trials too: .json for T4 results, .csv or .html");
+  flags.add_options()("trace", word("FILE"), "write a timeline of the run, for Perfetto");
   add_compile_flags(flags);
 }
 
 int run_tune(const Invocation& call) {
+  const Trace trace = call.has("trace") ? Trace::begin() : Trace();
   const tuner::TuneOptions options = call.tune_options();
   const tuner::OpenDevice gpu = call.gpu();
   const auto [program, problems, workload] = read_operand(call);
   const tuner::Spec& spec = program.spec();
   std::optional<Output> output;
   if (call.has("output")) output.emplace(call.text("output"), call.environment, call.inputs(program));
+  std::vector<fs::path> in_use = call.inputs(program);
+  if (output) in_use.emplace_back(call.text("output"));
+  const fs::path trace_file =
+      trace ? tuner::checked_destination(call.text("trace"), "--trace", call.environment, in_use)
+            : fs::path();
   tuner::Runs runs;
 
   auto start = Clock::now();
-  tuner::Tuner tuner(gpu, call.warn(), call.stop);
+  tuner::Tuner tuner(gpu, call.warn(), call.stop, trace);
   int status = 0;
   for (const tuner::Sizes& sizes : problems) {
     const std::vector<Rate> rates = rates_of(spec, tuner.device(), sizes);
@@ -144,6 +153,7 @@ int run_tune(const Invocation& call) {
     status = 1;
   }
   if (output) output->write(runs);
+  if (trace) write_file(trace_file, valid_utf8(trace.json()));
   return status;
 }
 

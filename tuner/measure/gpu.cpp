@@ -21,7 +21,14 @@ jit::Recipe probes_recipe() {
   return recipe;
 }
 
-Gpu::Gpu(OpenDevice choice, std::stop_token stop) : choice_(std::move(choice)), stop_(std::move(stop)) {
+template <class Question>
+typename Question::Reply Gpu::exchange(const char* work, const Question& question, Seconds limit) {
+  const Trace::Scope scope(trace_, "GPU", work);
+  return worker_->ask(question, limit, stop_);
+}
+
+Gpu::Gpu(OpenDevice choice, std::stop_token stop, Trace trace)
+    : choice_(std::move(choice)), stop_(std::move(stop)), trace_(std::move(trace)) {
   despite_accidents([&] { start(); });
   choice_.uuid = device_.uuid;
   turns_.emplace(device_.uuid);
@@ -31,20 +38,20 @@ void Gpu::start() {
   if (worker_ && worker_->alive()) return;
   staged_ = false;
   worker_.emplace(find_worker(choice_.environment));
-  jit::Device device = worker_->ask(choice_, kWorkerPatience, stop_);
+  jit::Device device = exchange("start the driver", choice_);
   if (!turns_) device_ = std::move(device);  // Other threads read it from then on.
 }
 
 template <class Question>
-typename Question::Reply Gpu::ask(const Question& question, bool needs_workload) {
+typename Question::Reply Gpu::ask(const char* work, const Question& question, bool needs_workload) {
   const Turns::Turn turn = take_turn();
   return despite_accidents([&] {
     needs_workload ? stage() : start();
-    return worker_->ask(question, kWorkerPatience, stop_);
+    return exchange(work, question);
   });
 }
 
-void Gpu::open_context() { ask(OpenContext{}, false); }
+void Gpu::open_context() { ask("make a context", OpenContext{}, false); }
 
 std::size_t Gpu::set_workload(Stage stage) {
   stage_ = std::move(stage);
@@ -56,10 +63,10 @@ std::size_t Gpu::set_workload(Stage stage) {
 void Gpu::stage() {
   start();
   if (staged_) return;
-  worker_->ask(stage_, kWorkerPatience, stop_);
+  exchange("stage the buffers", stage_);
   staged_ = true;
   if (!reference_) return;
-  const Measurement again = worker_->ask(RunReference{reference_->plan, false}, kWorkerPatience, stop_);
+  const Measurement again = exchange("run the reference", RunReference{reference_->plan, false});
   if (again.ok()) return;
   worker_.reset();
   throw Error(again.spoilt() ? Error::Kind::environment : Error::Kind::no_configuration,
@@ -71,7 +78,8 @@ Measurement Gpu::measure_once(const Question& question, Seconds limit) {
   despite_accidents([&] { stage(); });
   Measurement measurement;
   try {
-    measurement = worker_->ask(question, limit, stop_);
+    measurement = exchange(std::is_same_v<Question, RunReference> ? "run the reference" : "run a variant",
+                           question, limit);
   } catch (const WorkerLost& lost) {
     using Cause = WorkerLost::Cause;
     measurement = {lost.cause == Cause::late ? Status::timeout : Status::crashed, lost.what(),
@@ -104,12 +112,14 @@ Measurement Gpu::set_reference(RunReference request, Seconds limit) {
 
 Measurement Gpu::run(const RunVariant& request, Seconds limit) { return measure(request, limit); }
 
-std::uint64_t Gpu::available_memory() { return ask(AskMemory{}, false); }
+std::uint64_t Gpu::available_memory() { return ask("ask for the free memory", AskMemory{}, false); }
 
-jit::Resources Gpu::inspect(const Launch& launch) { return ask(Inspect{launch}, true); }
+jit::Resources Gpu::inspect(const Launch& launch) { return ask("compile PTX", Inspect{launch}, true); }
 
-double Gpu::watch_load(double milliseconds) { return ask(WatchLoad{milliseconds}, true); }
+double Gpu::watch_load(double milliseconds) {
+  return ask("watch for other work", WatchLoad{milliseconds}, true);
+}
 
-std::vector<std::string> Gpu::throttling() { return ask(AskThrottling{}, false); }
+std::vector<std::string> Gpu::throttling() { return ask("ask about throttling", AskThrottling{}, false); }
 
 }  // namespace autotune::tuner

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/trace.hpp"
 #include "tuner/measure/turns.hpp"
 #include "tuner/measure/worker.hpp"
 
@@ -13,7 +14,7 @@ jit::Recipe probes_recipe();
 class Gpu {
  public:
   /// Throws an environment Error, with the remedy, if the device cannot be used.
-  Gpu(OpenDevice choice, std::stop_token stop);
+  Gpu(OpenDevice choice, std::stop_token stop, Trace trace = {});
 
   [[nodiscard]] const jit::Device& device() const { return device_; }
 
@@ -54,8 +55,12 @@ class Gpu {
   void start();
   void stage();
 
+  /// Asks the worker, and adds the time to the trace as `work`.
   template <class Question>
-  typename Question::Reply ask(const Question& question, bool needs_workload);
+  typename Question::Reply exchange(const char* work, const Question& question,
+                                    Seconds limit = kWorkerPatience);
+  template <class Question>
+  typename Question::Reply ask(const char* work, const Question& question, bool needs_workload);
   template <class Question>
   Measurement measure(const Question& question, Seconds limit);
   template <class Question>
@@ -63,6 +68,7 @@ class Gpu {
 
   OpenDevice choice_;
   std::stop_token stop_;
+  Trace trace_;
   std::optional<Worker> worker_;
   jit::Device device_;
   std::optional<Turns> turns_;

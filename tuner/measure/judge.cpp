@@ -131,6 +131,20 @@ double Judge::time_from(const std::vector<double>& times) const {
 }
 
 Trial Judge::screen(const Candidate& candidate) {
+  const std::string print = fingerprint(binding_, candidate);
+  if (const auto twin = by_fingerprint_.find(print); twin != by_fingerprint_.end()) {
+    Trial trial = twin->second;
+    trial.config = candidate.config;
+    trial.launches = 0;
+    trial.note(*candidate.binary);
+    return trial;
+  }
+  Trial trial = time_first(candidate);
+  if (trial.ok() && !print.empty()) by_fingerprint_.emplace(print, trial);
+  return trial;
+}
+
+Trial Judge::time_first(const Candidate& candidate) {
   if (seconds_since(watched_) > kSecondsBetweenWatches) watch_load();
   Trial trial = reference_ ? Trial{{}, candidate.config} : adopt(candidate);
   if (!trial.ok()) return trial;

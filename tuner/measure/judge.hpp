@@ -20,7 +20,8 @@ class Judge {
   /// candidate that runs is the reference.
   void begin(Workload workload, const SharedBinary& probes, const std::optional<Candidate>& reference);
 
-  /// Times `candidate` with one launch, and with a few more unless it is clearly slow.
+  /// Times `candidate` with one launch, and with a few more unless it is clearly slow. One with the
+  /// fingerprint of an earlier one that was right is not launched, and gets that one's time.
   Trial screen(const Candidate& candidate);
 
   /// Returns the score of each launch, or records a failure in `trial`. Throws UnsteadyReference.
@@ -61,6 +62,7 @@ class Judge {
   [[nodiscard]] Gpu& gpu() const { return gpu_; }
 
  private:
+  Trial time_first(const Candidate& candidate);
   Trial adopt(const Candidate& candidate);
   void require_steady_reference();
   [[nodiscard]] Seconds deadline() const;
@@ -78,6 +80,7 @@ class Judge {
   bool found_steady_ = false;
   double known_ms_ = 0;  ///< The time of the reference, and then of the first right variant.
   std::optional<double> best_ms_;
+  std::map<std::string, Trial> by_fingerprint_;
   std::vector<bool> loaded_;  ///< Whether each call of `watch_load` saw other work.
   Clock::time_point watched_;
 };

@@ -18,6 +18,10 @@ struct Candidate {
 std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
                               Trial& trial);
 
+/// A digest that two candidates share only if they launch the same code in the same way at this problem.
+/// Empty where that cannot be told, as for PTX.
+std::string fingerprint(const Binding& binding, const Candidate& candidate);
+
 /// Why a comparison with `reference` could not fail, or would show next to nothing; empty if it is evidence.
 std::string blindness_of(const Measurement& reference, const Workload& workload);
 

@@ -1,5 +1,5 @@
 autotune_folder(results USES select SOURCES
-  csv.cpp json_formats.cpp page.cpp priors.cpp read.cpp recording.cpp replay.cpp runs.cpp)
+  clocked_run.cpp csv.cpp json_formats.cpp page.cpp priors.cpp read.cpp recording.cpp replay.cpp runs.cpp)
 target_link_libraries(autotune_results PRIVATE ${AUTOTUNE_ZLIB})
 
 set(page page.html page.css data.js elements.js charts.js effects.js tables.js main.js)

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "tuner/results/clocked_run.hpp"
 #include "tuner/results/priors.hpp"
 
 namespace autotune::tuner {
@@ -15,7 +16,8 @@ namespace {
 struct SeedSearch {
   std::map<std::size_t, double> improvements;  ///< Each new best time, by the index of its evaluation.
   std::size_t evaluations = 0;
-  double seconds = 0;
+  double wall_seconds = 0;
+  double simulated_seconds = 0;
 };
 
 Space recorded_space(const Recording& recording) {
@@ -32,7 +34,6 @@ Space recorded_space(const Recording& recording) {
 SeedSearch run_seed(const Recording& recording, Strategy& strategy, std::size_t budget,
                     const std::stop_token& stop) {
   SeedSearch search;
-  const auto start = Clock::now();
   for (; search.evaluations < budget; ++search.evaluations) {
     if (stop.stop_requested()) fail_cancelled();
     const std::optional<Point> point = strategy.ask();
@@ -42,7 +43,12 @@ SeedSearch run_seed(const Recording& recording, Strategy& strategy, std::size_t 
     if (time && (search.improvements.empty() || *time < search.improvements.rbegin()->second))
       search.improvements.emplace(search.evaluations, *time);
   }
-  search.seconds = seconds_since(start);
+  return search;
+}
+
+SeedSearch search_of(const ClockedRun& run) {
+  SeedSearch search{.evaluations = run.trials, .simulated_seconds = run.seconds};
+  if (run.best_ms) search.improvements.emplace(0, *run.best_ms);
   return search;
 }
 
@@ -67,8 +73,15 @@ ReplayResult replay(const Recording& recording, const ReplayOptions& options, co
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (std::size_t i = next++; i < searches.size(); i = next++) {
-      const StrategyOptions chosen{options.strategy, options.first_seed + i, 1, true, priors};
-      searches[i] = run_seed(recording, *make_strategy(space, chosen), budget, stop);
+      const auto start = Clock::now();
+      const auto strategy = make_strategy(space, {.kind = options.strategy,
+                                                  .seed = options.first_seed + i,
+                                                  .width = options.jobs.value_or(1),
+                                                  .budgeted = !options.jobs,
+                                                  .priors = priors});
+      searches[i] = options.jobs ? search_of(play_clocked(recording, space, *strategy, *options.jobs, stop))
+                                 : run_seed(recording, *strategy, budget, stop);
+      searches[i].wall_seconds = seconds_since(start);
     }
   };
   std::vector<std::future<void>> threads(
@@ -76,20 +89,25 @@ ReplayResult replay(const Recording& recording, const ReplayOptions& options, co
   for (auto& thread : threads) thread = std::async(std::launch::async, work);
   for (auto& thread : threads) thread.get();
 
-  result.by_budget.resize(budget);
-  double seconds = 0, evaluations = 0;
+  result.by_budget.resize(options.jobs ? 0 : budget);
+  const auto seeds = static_cast<double>(searches.size());
+  double wall_seconds = 0;
   for (const SeedSearch& search : searches) {
     double score = 0;
-    for (std::size_t i = 0; i < budget; ++i) {
+    for (std::size_t i = 0; i < result.by_budget.size(); ++i) {
       if (search.improvements.contains(i)) score = result.best_ms / search.improvements.at(i);
       result.by_budget[i] += score;
     }
-    result.by_seed.push_back(score);
-    seconds += search.seconds;
-    evaluations += static_cast<double>(search.evaluations);
+    result.by_seed.push_back(
+        search.improvements.empty() ? 0 : result.best_ms / search.improvements.rbegin()->second);
+    result.score += result.by_seed.back();
+    result.trials += static_cast<double>(search.evaluations) / seeds;
+    result.seconds += search.simulated_seconds / seeds;
+    wall_seconds += search.wall_seconds / seeds;
   }
-  for (double& sum : result.by_budget) sum /= static_cast<double>(searches.size());
-  result.ask_ms = 1e3 * seconds / std::max(evaluations, 1.0);
+  for (double& sum : result.by_budget) sum /= seeds;
+  result.score /= seeds;
+  result.ask_ms = 1e3 * wall_seconds / std::max(result.trials, 1.0);
   return result;
 }
 

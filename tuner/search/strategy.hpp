@@ -13,14 +13,23 @@ struct Observation {
   double cost = 0;             ///< The milliseconds that it took to compile, or 0 if that is unknown.
 };
 
+/// What compiling a point has shown, before it is timed.
+struct Build {
+  double cost = 0;   ///< As in Observation.
+  std::string code;  ///< It is the same for points that run the same code in the same way; empty if unknown.
+  double occupancy = 0;  ///< 0 if unknown.
+  bool spills = false;
+};
+
 /// Chooses which points to try, and knows nothing of GPUs. A point is pending from `ask` or `claim` until
-/// `tell`, and many may be pending at once.
+/// `tell`, and many may be pending at once. The other calls have defaults, under which every point that was
+/// asked for is compiled and timed, in order.
 class Strategy {
  public:
   virtual ~Strategy() = default;
 
   /// Returns a point that was neither asked for nor claimed before, or nothing if it must be told more first.
-  /// The search is over when it returns nothing while no point is pending.
+  /// The search is over when it returns nothing while no point is being compiled or timed.
   virtual std::optional<Point> ask() = 0;
 
   /// The caller tries `point` of its own accord, or has done so, and will tell it.
@@ -28,12 +37,24 @@ class Strategy {
 
   virtual void tell(const Point& point, const Observation& observation) = 0;
 
-  /// How many points may wait to be measured. A strategy that learns chooses better if few do.
-  [[nodiscard]] virtual std::size_t backlog() const { return 256; }
+  /// The run has lasted this many milliseconds.
+  virtual void set_elapsed(double /*ms*/) {}
+
+  /// A pending point is compiled, and waits for the GPU.
+  virtual void note(const Point& /*point*/, const Build& /*build*/) {}
+
+  /// Which of the `waiting` points, of which the oldest is first, the GPU is to time next. It returns nothing
+  /// if none is worth the time for now.
+  virtual std::optional<std::size_t> pick(const std::vector<Point>& /*waiting*/) { return 0; }
+
+  /// Whether to kill a compile that has run for `ms`. That point is then no longer pending, and is never
+  /// told.
+  virtual bool give_up(const Point& /*point*/, double /*ms*/) { return false; }
 
   /// Whether it expects no further gain, even from the pending points, so that the caller need not wait for
   /// them.
   [[nodiscard]] virtual bool converged() const { return false; }
+  [[nodiscard]] virtual std::size_t backlog() const { return 256; }
 };
 
 enum class StrategyKind { automatic, exhaustive, random };

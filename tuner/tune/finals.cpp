@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tuner/check/cover.hpp"
+#include "tuner/measure/race.hpp"
 #include "tuner/measure/rules.hpp"
 #include "tuner/tune/pipeline.hpp"
 
@@ -75,26 +76,19 @@ std::optional<double> best_time(const std::vector<Finalist>& finalists) {
   return best;
 }
 
-/// Rounds in which each finalist runs in turn, so that a drift of the clocks touches all alike.
 void race(const Run& run, std::vector<Finalist>& finalists) {
-  const auto start = Clock::now();
-  std::vector<Finalist*> field;
-  for (Finalist& finalist : finalists)
-    if (finalist.trial.ok()) field.push_back(&finalist);
-  for (int rounds = 1; !field.empty(); ++rounds) {
-    for (Finalist* finalist : field) {
-      const auto times =
-          run.judge.time(finalist->candidate, launches_a_round(*finalist->trial.time_ms), finalist->trial);
-      finalist->times.insert(finalist->times.end(), times.begin(), times.end());
-      if (finalist->trial.ok()) finalist->trial.time_ms = run.judge.time_from(finalist->times);
-    }
-    const std::optional<double> best = best_time(finalists);
-    std::erase_if(field, [&](const Finalist* finalist) {
-      return !finalist->trial.ok() || !finalist->racing || !stays_in(*finalist->trial.time_ms, *best, rounds);
-    });
-    if (finals_over(rounds, 1e3 * seconds_since(start), field.size())) break;
-    std::ranges::reverse(field);
-  }
+  const auto launch = [&](std::size_t index, int launches) {
+    Finalist& finalist = finalists[index];
+    std::ranges::copy(run.judge.time(finalist.candidate, launches, finalist.trial),
+                      std::back_inserter(finalist.times));
+    if (finalist.trial.ok()) finalist.trial.time_ms = run.judge.time_from(finalist.times);
+    return finalist.trial.time_ms;
+  };
+  tuner::race(mapped(finalists,
+                     [](const Finalist& one) {
+                       return Runner{one.trial.time_ms, one.racing};
+                     }),
+              launch, [start = Clock::now()] { return 1e3 * seconds_since(start); });
 }
 
 /// The fastest, with ties going to the first in the space; null if none is right.

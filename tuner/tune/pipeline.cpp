@@ -2,14 +2,18 @@
 
 #include <deque>
 
+#include "tuner/search/scheduler.hpp"
+
 namespace autotune::tuner {
 namespace {
 
-class Pipeline {
+/// The real compilers and the real GPU, as the Scheduler sees them.
+class Pipeline final : public Machine {
  public:
   Pipeline(const Run& run, Strategy& strategy, Workload workload)
       : run_(run),
         strategy_(strategy),
+        scheduler_(strategy, *this),
         workload_(std::move(workload)),
         gpu_thread_([this](const std::stop_token& stop) {
           while (const auto task = gpu_tasks_.pop(stop)) (*task)();
@@ -29,22 +33,55 @@ class Pipeline {
     const Budget& budget = run_.options.budget;
     const auto deadline =
         run_.start + std::chrono::duration_cast<Clock::duration>(budget.time.value_or(Seconds(1e9)));
-    bool exhausted = false;
-    for (;;) {
-      exhausted = fill();
+    bool searching = false;
+    while ((searching = advance())) {
       // A time budget never ends the run before something has worked.
-      const bool judged = opened_ && best_ms_;
-      if (unfinished_ == 0 || (judged && Clock::now() >= deadline)) break;
-      // What is compiled is nearly free to time, but a compile that no longer matters is not waited for.
-      if (judged && on_gpu_ == 0 && strategy_.converged()) break;
-      run_.builder.loop().run_one(run_.stop, judged ? deadline : Clock::time_point::max());
+      const bool judged = opened_ && scheduler_.best_ms();
+      if (judged && Clock::now() >= deadline) break;
+      const auto tick = Clock::now() + std::chrono::milliseconds(static_cast<int>(Scheduler::kTickMs));
+      run_.builder.loop().run_all(run_.stop, judged ? std::min(tick, deadline) : tick);
     }
     gpu_thread_.request_stop();
     gpu_thread_.join();
+    while (!requests_.empty()) cancel(Point(requests_.begin()->first));
     run_.builder.abandon();
     if (run_.trials.by_point().size() == run_.space.size()) return cache::Coverage::whole;
-    return exhausted && (unfinished_ == 0 || strategy_.converged()) ? cache::Coverage::converged
-                                                                    : cache::Coverage::budget;
+    return !searching && scheduler_.converged() ? cache::Coverage::converged : cache::Coverage::budget;
+  }
+
+  [[nodiscard]] double elapsed() const override { return 1e3 * seconds_since(run_.start); }
+
+  [[nodiscard]] bool has_room() const override {
+    // Points whose binary is cached or shared need no compiler, and must not crowd out what is learned.
+    constexpr std::size_t kMostWithoutCompiler = 16;
+    const std::size_t width = run_.builder.width();
+    return !run_.stop.stop_requested() && run_.builder.compiling() < width &&
+           requests_.size() < width + kMostWithoutCompiler;
+  }
+
+  void compile(const Point& point) override {
+    Trial trial{{}, run_.space.config(point)};
+    trial.apply_limits(run_.binding, run_.binding.spec().step);
+    Request& request = requests_[point];
+    if (!trial.ok())
+      return run_.builder.loop().post([this, point, trial] {
+        if (requests_.erase(point) > 0) finish(point, trial);
+      });
+    request.ticket = run_.builder.build(run_.program.recipe(run_.binding, trial.config),
+                                        [this, point, config = trial.config](SharedBinary binary) {
+                                          end_request(point, "");
+                                          on_built(point, {config, std::move(binary)});
+                                        });
+  }
+
+  void cancel(const Point& point) override {
+    run_.builder.cancel(requests_.at(point).ticket);
+    end_request(point, "killed: ");
+  }
+
+  void time(const Point& point) override {
+    chosen_.push_back({point, std::move(built_.extract(point).mapped())});
+    feed_gpu();
   }
 
  private:
@@ -52,6 +89,19 @@ class Pipeline {
     Point point;
     Candidate candidate;
   };
+
+  struct Request {
+    Builder::Ticket ticket = 0;
+    Clock::time_point start = Clock::now();
+  };
+
+  bool advance() {
+    const auto start = Clock::now();
+    const bool searching = scheduler_.advance();
+    if (run_.stop.stop_requested()) fail_cancelled();
+    if (seconds_since(start) > 1e-4) run_.trace.add("strategy", "choose", start);
+    return searching;
+  }
 
   /// The opener goes to the GPU before all others, since it may be the reference: the default configuration,
   /// or the best of an earlier run in which the default failed.
@@ -61,79 +111,55 @@ class Pipeline {
       strategy_.claim(point);
       strategy_.tell(point, observe(trial));
     }
-    opener_ = run_.space.default_point();
-    if (const auto known = earlier.find(*opener_); known != earlier.end() && !known->second.ok())
+    Point opener = run_.space.default_point();
+    if (const auto known = earlier.find(opener); known != earlier.end() && !known->second.ok())
       if (const std::vector<Point> ranking = run_.trials.ranking(); !ranking.empty())
-        opener_ = ranking.front();
-    started_ = run_.options.warming ? 0 : earlier.size() - earlier.count(*opener_);
-    strategy_.claim(*opener_);
-    const Config config = run_.space.config(*opener_);
-    start(*opener_);
+        opener = ranking.front();
+    std::size_t started = 1 + (run_.options.warming ? 0 : earlier.size() - earlier.count(opener));
+    scheduler_.require(opener);
     for (const Point& point : run_.trials.unjudged()) {
-      if (point == opener_) continue;
-      strategy_.claim(point);
-      start(point);
+      if (point == opener) continue;
+      scheduler_.require(point);
+      ++started;
     }
+    if (const auto most = run_.options.budget.trials) scheduler_.limit(*most - std::min(*most, started));
     if (has_reference())
-      run_.builder.build(run_.program.reference_recipe(run_.binding, config),
+      run_.builder.build(run_.program.reference_recipe(run_.binding, run_.space.config(opener)),
                          [this](SharedBinary binary) { prefetched_ = std::move(binary); });
   }
 
-  /// Starts points while there is room. True if the strategy had none.
-  bool fill() {
-    // A spare compile keeps the pool from waiting for this thread. More would only delay what is learned.
-    const std::size_t jobs = run_.builder.pool().jobs();
-    while (run_.builder.compiling() < jobs + 1 && unfinished_ < jobs + strategy_.backlog() &&
-           started_ < run_.options.budget.trials.value_or(SIZE_MAX)) {
-      if (run_.stop.stop_requested()) fail_cancelled();
-      const auto point = strategy_.ask();
-      if (!point) return true;
-      start(*point);
-    }
-    return false;
+  void end_request(const Point& point, std::string_view prefix) {
+    const Request request = requests_.extract(point).mapped();
+    if (run_.trace)
+      run_.trace.add("compiler",
+                     fmt::format("{}{}", prefix, config_text(run_.binding.spec(), run_.space.config(point))),
+                     request.start);
   }
 
-  void start(const Point& point) {
-    ++started_;
-    ++unfinished_;
-    Trial trial{{}, run_.space.config(point)};
-    trial.apply_limits(run_.binding, run_.binding.spec().step);
-    if (!trial.ok()) return run_.builder.loop().post([this, point, trial] { finish(point, trial); });
-    run_.builder.build(run_.program.recipe(run_.binding, trial.config),
-                       [this, point, config = trial.config](SharedBinary binary) {
-                         on_built({point, {config, std::move(binary)}});
-                       });
-  }
-
-  void on_built(Entry entry) {
+  void on_built(const Point& point, Candidate candidate) {
     const Spec& spec = run_.binding.spec();
-    const jit::Binary& binary = *entry.candidate.binary;
-    Trial trial{{}, entry.candidate.config};
+    const jit::Binary& binary = *candidate.binary;
+    Trial trial{{}, candidate.config};
     trial.note(binary);
     if (binary.ok()) check_signature(spec, spec.step, binary);
     trial.apply_limits(run_.binding, spec.step, binary.resources);
-    if (!trial.ok()) return finish(entry.point, std::move(trial));
-    if (entry.point == opener_) {
-      opener_.reset();
-      waiting_.push_front(std::move(entry));
-    } else {
-      waiting_.push_back(std::move(entry));
-    }
-    feed_gpu();
+    if (!trial.ok()) return finish(point, std::move(trial));
+    scheduler_.built(point, {trial.compile_ms, fingerprint(run_.binding, candidate), trial.occupancy,
+                             trial.spill_bytes > 0});
+    built_.emplace(point, std::move(candidate));
   }
 
-  /// Candidates wait until the probes, the opener and the reference are built.
+  /// The chosen candidates wait until the probes and the reference are built.
   void feed_gpu() {
     if (!opened_) {
-      if (!probes_ || opener_ || waiting_.empty()) return;
-      if (has_reference() && !reference_) return build_reference(waiting_.front().candidate.config);
+      if (!probes_ || chosen_.empty()) return;
+      if (has_reference() && !reference_) return build_reference(chosen_.front().candidate.config);
       opened_ = true;
       on_gpu([this] { run_.judge.begin(std::move(workload_), probes_, reference_); });
     }
-    for (; !waiting_.empty(); waiting_.pop_front(), ++on_gpu_)
-      on_gpu([this, entry = std::move(waiting_.front())] {
+    for (; !chosen_.empty(); chosen_.pop_front())
+      on_gpu([this, entry = std::move(chosen_.front())] {
         run_.builder.loop().post([this, point = entry.point, trial = run_.judge.screen(entry.candidate)] {
-          --on_gpu_;
           run_.transaction.commit();
           finish(point, trial);
         });
@@ -156,17 +182,12 @@ class Pipeline {
     if (trial.accident && point == run_.space.default_point())
       fail_environment("{}: the default configuration could not be judged, for no fault of the kernel: {}",
                        run_.binding.spec().name, trial.reason);
-    --unfinished_;
-    strategy_.tell(point, observe(trial));
-    if (trial.ok()) best_ms_ = std::min(*trial.time_ms, best_ms_.value_or(HUGE_VAL));
+    scheduler_.finish(point, observe(trial));
     run_.trials.record(point, std::move(trial));
     std::optional<std::size_t> total = run_.space.size();
     if (const auto& most = run_.options.budget.trials; most && !run_.options.warming)
       total = std::min(*most, total.value_or(SIZE_MAX));
-    run_.options.progress({run_.trials.by_point().size(), total, best_ms_});
-    if (point != opener_) return;
-    opener_.reset();
-    feed_gpu();
+    run_.options.progress({run_.trials.by_point().size(), total, scheduler_.best_ms()});
   }
 
   /// Runs `task` on the GPU's thread. If it throws, the leading thread throws the same, which ends the run.
@@ -187,19 +208,17 @@ class Pipeline {
 
   const Run& run_;
   Strategy& strategy_;
+  Scheduler scheduler_;
   Workload workload_;
-  std::size_t started_ = 0;
-  std::size_t unfinished_ = 0;
-  std::size_t on_gpu_ = 0;
-  std::optional<double> best_ms_;
+  std::map<Point, Request> requests_;
+  std::map<Point, Candidate> built_;  ///< They wait for the scheduler to choose them.
+  std::deque<Entry> chosen_;          ///< They wait for the GPU to be opened.
 
-  std::optional<Point> opener_;  ///< Until it is built, or has failed.
   SharedBinary probes_;
   SharedBinary prefetched_;  ///< Held so that the builder remembers it.
   std::optional<Candidate> reference_;
   bool reference_asked_ = false;
   bool opened_ = false;
-  std::deque<Entry> waiting_;
 
   bool gpu_failed_ = false;  ///< The GPU thread's own.
   Mailbox<std::function<void()>> gpu_tasks_;

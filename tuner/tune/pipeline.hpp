@@ -83,6 +83,7 @@ struct Run {
   RunTrials& trials;
   Builder& builder;
   Judge& judge;
+  const Trace& trace;
 };
 
 /// The search: strategy, limits, compile pool, limits again, GPU. The calling thread leads, the pool's

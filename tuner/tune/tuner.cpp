@@ -63,12 +63,13 @@ Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::
   return {binding.sizes(), copy ? std::move(*copy) : make_workload(binding), std::move(data)};
 }
 
-Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop)
+Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop, Trace trace)
     : environment_(choice.environment),
       warn_(std::move(warn)),
       stop_(std::move(stop)),
+      trace_(std::move(trace)),
       store_(environment_, warn_),
-      gpu_(choice, stop_) {}
+      gpu_(choice, stop_, trace_) {}
 
 TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
                        std::optional<Workload> workload) {
@@ -179,6 +180,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
 
 void Tuner::measure(const Program& program, Subject subject, const TuneOptions& options,
                     Clock::time_point start, cache::Transaction& transaction, TuneResult& result) {
+  std::optional<Trace::Scope> stage(std::in_place, trace_, "run", "prepare");
   const Spec& spec = program.spec();
   require_output(spec);
   warn_of_mps();
@@ -210,10 +212,11 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   Builder builder(store_, environment_, device(), options.compile, stop_);
   std::optional<Judge> judge(std::in_place, gpu_, binding, options.launch_timeout);
   const auto run = [&] {
-    return Run{program, binding,     space,   options, start,   stop_,
-               store_,  transaction, logbook, trials,  builder, *judge};
+    return Run{program,     binding, space,  options, start,  stop_, store_,
+               transaction, logbook, trials, builder, *judge, trace_};
   };
   try {
+    stage.emplace(trace_, "run", "search");
     auto coverage = cache::Coverage::converged;
     FinalsOutcome finals = finalists.empty() ? FinalsOutcome() : recheck(run(), finalists, subject.workload);
     result.confirmed = finals.winner.has_value();
@@ -225,10 +228,13 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
       coverage = search(run(), *strategy, std::move(subject.workload));
       transaction.commit();
       store_.flush();
+      stage.emplace(trace_, "run", "finals");
       finals = hold_finals(run());
     }
     result.baseline = trials.by_point().at(baseline);
+    stage.emplace(trace_, "run", "probes");
     conclude(run(), finals, coverage, warn_, result);
+    stage.emplace(trace_, "run", "store");
   } catch (const UnsteadyReference& error) {
     builder.abandon();
     transaction.commit();

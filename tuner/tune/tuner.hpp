@@ -21,7 +21,7 @@ class Tuner {
  public:
   /// Throws an environment Error, with the remedy, if the GPU cannot be used. `warn` may be called from
   /// another thread. Once `stop` is requested, work ends with a cancelled Error and finished trials are kept.
-  Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop);
+  Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop, Trace trace = {});
 
   [[nodiscard]] const jit::Device& device() const { return gpu_.device(); }
   [[nodiscard]] cache::Store& store() { return store_; }
@@ -55,6 +55,7 @@ class Tuner {
   Environment environment_;
   Warn warn_;
   std::stop_token stop_;
+  Trace trace_;
   cache::Store store_;
   Gpu gpu_;
   bool warned_of_mps_ = false;
