@@ -12,9 +12,13 @@
 #include "jit/compile/compiler.hpp"
 #include "tuner/measure/channel.hpp"
 #include "worker/gpu_service.hpp"
+#include "worker/sibling.hpp"
 
 namespace autotune::tuner {
 namespace {
+
+class Server;
+[[noreturn]] void answer_requests(Server& server, std::string_view greeting);
 
 class Server {
  public:
@@ -30,7 +34,22 @@ class Server {
   }
 
   Reply operator()(const Compile& request) {
-    return compiler_.value().compile(request.recipe, request.target);
+    return compiler_.value().compile(request.variant, request.target);
+  }
+
+  Reply operator()(const CompileBatch& request) {
+    return compiler_.value().compile(request.members, request.target);
+  }
+
+  Reply operator()(const Precompile& request) {
+    const double milliseconds = compiler_.value().precompile(request.variant, request.target);
+    malloc_trim(0);  // This process compiles no more, and the less it has, the faster it forks.
+    return milliseconds;
+  }
+
+  Reply operator()(const Fork& /*request*/) {
+    if (fork_sibling()) answer_requests(*this, std::to_string(getpid()));
+    return Done();
   }
 
   Reply operator()(const OpenDevice& request) {
@@ -67,15 +86,10 @@ void die_with_parent() {
   }).detach();
 }
 
-[[noreturn]] void serve() {
-  close_range(kWorkerSocket + 1, ~0U, 0);
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(SIGXFSZ, SIG_IGN);
+void answer_requests(Server& server, std::string_view greeting) {
   die_with_parent();
   Channel channel(kWorkerSocket);
-  Server server;
-  channel.send(worker_greeting());
+  channel.send(greeting);
   for (std::string bytes; channel.receive(bytes) == Channel::Result::ok;) {
     Reply reply;
     try {
@@ -88,6 +102,15 @@ void die_with_parent() {
     if (channel.send(encode_message(reply)) != Channel::Result::ok) break;
   }
   _exit(0);
+}
+
+[[noreturn]] void serve() {
+  close_range(kWorkerSocket + 1, ~0U, 0);
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(SIGXFSZ, SIG_IGN);
+  Server server;
+  answer_requests(server, worker_greeting());
 }
 
 [[noreturn]] void play(const fs::path& script) {

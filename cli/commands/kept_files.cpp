@@ -52,7 +52,7 @@ void KeptFiles::keep(const tuner::VariantCompile& compile, const jit::Binary* bi
     const jit::CompilerInput input(
         recipe, binary == nullptr ? jit::translate(recipe) : jit::translate_verbatim(recipe), compile.toolkit,
         compile.key.target);
-    write(stem + ".cu", input.translation.opening + input.translation.rest);
+    write(stem + ".cu", input.translation.opening + input.translation.library + input.translation.rest);
     for (const auto& [name, text] : input.translation.headers)
       write(fmt::format("{}.include-{}.h", stem, header_label(name)), text);
     write(stem + ".options", fmt::format("{}\n", fmt::join(input.options, "\n")));

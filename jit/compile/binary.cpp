@@ -13,7 +13,7 @@ bool tells_of_no_memory(std::string_view log) {
          log.find("fatal   : Memory allocation failure") != std::string_view::npos;
 }
 
-std::string code_digest(const Binary& binary) {
+std::string image_digest(const Binary& binary) {
   if (!binary.ok()) return {};
   cache::KeyBuilder key("code 1");
   key.add("image", binary.image).add("entry", binary.entry);
@@ -27,6 +27,7 @@ cache::BinaryRecord to_record(const Binary& binary) {
     parameters.push_back(json::object{{"bytes", parameter.bytes}, {"type", parameter.type}});
   json::object report{{"outcome", static_cast<int>(binary.outcome)},
                       {"entry", binary.entry},
+                      {"code", binary.code},
                       {"symbols", json::array(binary.symbols.begin(), binary.symbols.end())},
                       {"parameters", parameters},
                       {"registers", binary.resources.registers},
@@ -37,6 +38,7 @@ cache::BinaryRecord to_record(const Binary& binary) {
                       {"compile_ms", binary.compile_ms}};
   if (const auto& cluster = binary.resources.cluster; cluster[0] != 0)
     report["cluster"] = json::array(cluster.begin(), cluster.end());
+  if (binary.batchable) report["batchable"] = true;
   if (binary.verbatim) report["verbatim"] = true;
   return {json::serialize(report), binary.image};
 }
@@ -64,7 +66,11 @@ std::optional<Binary> from_record(std::optional<cache::BinaryRecord> record) {
     if (!binary.ok() && tells_of_no_memory(binary.log)) return std::nullopt;  // Format 1 stored these.
     binary.compile_ms = report.at("compile_ms").to_number<double>();
     binary.verbatim = report.as_object().contains("verbatim");
-    binary.code = code_digest(binary);
+    binary.batchable = report.as_object().contains("batchable");
+    const json::value* code = report.as_object().if_contains("code");
+    // Before reports had a code, CUB's reductions could be compiled into an assertion that always fails.
+    if (code == nullptr && binary.image.find("ThreadReduceSimd") != std::string::npos) return std::nullopt;
+    binary.code = code != nullptr ? text(*code) : image_digest(binary);
     return binary;
   } catch (const std::exception&) {
     return std::nullopt;

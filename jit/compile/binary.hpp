@@ -49,6 +49,9 @@ struct Binary {
   std::string log;
   double compile_ms = 0;
   bool verbatim = false;  ///< It was compiled from `translate_verbatim`, because the translation failed.
+  /// A batch would give the same: its source may stand in one, it uses no function or variable outside the
+  /// kernel, and the compiler had nothing to say.
+  bool batchable = false;
 
   [[nodiscard]] bool ok() const { return outcome == Outcome::ok; }
 
@@ -63,8 +66,8 @@ inline bool is_ptx(std::string_view target) { return target.starts_with("compute
 /// source.
 bool tells_of_no_memory(std::string_view log);
 
-/// The value for Binary::code.
-std::string code_digest(const Binary& binary);
+/// The value for Binary::code where all of the image may matter to the kernel.
+std::string image_digest(const Binary& binary);
 
 cache::BinaryRecord to_record(const Binary& binary);
 

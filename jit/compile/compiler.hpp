@@ -4,7 +4,7 @@
 #include <string>
 
 #include "jit/compile/backend.hpp"
-#include "jit/source/translation.hpp"
+#include "jit/compile/batch.hpp"
 
 namespace autotune::jit {
 
@@ -16,7 +16,7 @@ struct CompilerInput {
   CompilerInput(const Recipe& recipe, Translation translated, const Toolkit& toolkit,
                 const std::string& target);
 
-  Translation translation;  ///< The main file is its `opening` and then its `rest`.
+  Translation translation;
   std::vector<std::string> options;
   /// What NVRTC is to give lowered names for: the kernel, its symbols, and where the language's version
   /// allows it, a variable whose name spells the kernel's parameter types.
@@ -35,11 +35,22 @@ class Compiler final : public CompileBackend {
   /// variants, which must then do so on one thread.
   void precompile_in(const fs::path& folder);
 
+  /// Precompiles the variant's opening now, if its compile would. Returns the milliseconds of CPU time spent.
+  double precompile(const TranslatedRecipe& variant, const std::string& target) const;
+
   [[nodiscard]] Binary compile(const Recipe& recipe, const std::string& target) const override;
+  [[nodiscard]] Binary compile(const TranslatedRecipe& variant, const std::string& target) const;
+
+  /// Compiles at most kLargestBatch variants as one program, for a target that is not PTX. They must suit
+  /// `batch_program`, and their recipes may differ only in the prelude.
+  [[nodiscard]] BatchResult compile(const std::vector<TranslatedRecipe>& members,
+                                    const std::string& target) const;
 
  private:
-  [[nodiscard]] Binary run_nvrtc(const Recipe& recipe, const Translation& translation,
-                                 const std::string& target, PrecompiledOpening* precompiled) const;
+  struct Run;
+
+  [[nodiscard]] Binary compile_as(const Recipe& recipe, const Translation& translation,
+                                  const std::string& target, PrecompiledOpening* precompiled) const;
 
   std::shared_ptr<const Nvrtc> api_;
   std::shared_ptr<PrecompiledOpening> precompiled_;

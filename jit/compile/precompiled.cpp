@@ -7,13 +7,18 @@
 
 namespace autotune::jit {
 
+std::string opening_key(const Translation& translation, const std::vector<std::string>& options) {
+  std::string key = fmt::format("{}{}", translation.opening, fmt::join(options, "\n"));
+  for (const auto& [name, text] : translation.headers)
+    if (!is_virtual_path(name)) key += name + text;
+  return key;
+}
+
 std::vector<std::string> PrecompiledOpening::options_to_use(const Nvrtc& api, const Translation& translation,
                                                             std::vector<std::string> options) {
   // Even a light header, such as <cuda_fp16.h>, repays the file by the third variant.
   if (translation.opening.empty()) return {};
-  std::string key = fmt::format("{}{}", translation.opening, fmt::join(options, "\n"));
-  for (const auto& [name, text] : translation.headers)
-    if (!name.starts_with("/dev/null/")) key += name + text;
+  std::string key = opening_key(translation, options);
   if (key != key_) {
     key_ = std::move(key);
     file_ = Descriptor();

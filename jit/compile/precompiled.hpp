@@ -5,11 +5,16 @@
 
 namespace autotune::jit {
 
+inline bool can_precompile(const Toolkit& toolkit) { return toolkit.version >= 12080; }
+
 /// Ends the part of a program that can be precompiled.
 inline constexpr std::string_view kEndOfOpening = "#pragma nv_hdrstop\n";
 
-/// The latest precompiled opening of this process; NVRTC cannot use another process's. For one thread at a
-/// time. Its file has no name once it is made, so it ends with the process.
+/// A text that is equal for the compiles that can use one precompiled opening.
+std::string opening_key(const Translation& translation, const std::vector<std::string>& options);
+
+/// The latest precompiled opening of this process. NVRTC can use it only here and in later forks of this
+/// process. For one thread at a time. Its file has no name once it is made, so it ends with the last of them.
 class PrecompiledOpening {
  public:
   /// The file is made in `folder`, which is created private if it is missing, and is the caller's to remove.

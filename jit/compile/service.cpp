@@ -50,9 +50,22 @@ KeyedBinary CompileService::build(const Recipe& recipe, const CompileBackend& ba
   claim.take(stop, [&] { store_.flush(); });
   if (auto stored = find(recipe, key)) return {key, std::move(*stored)};  // The last holder has compiled it.
 
-  Binary binary = backend.compile(recipe, key.target);
-  store_.log()("compiled {} with {} in {:.0f} ms: {}", name, key.compiler, binary.compile_ms,
-               outcome_text(binary));
+  return keep(recipe, key, backend.compile(recipe, key.target), std::move(claim));
+}
+
+std::optional<cache::Claim> CompileService::try_claim(const Recipe& recipe,
+                                                      const cache::BinaryKey& key) const {
+  cache::Claim claim = store_.binaries().claim(key);
+  if (!claim.try_take() ||
+      from_record(store_.binaries().get(key, {"the binary of " + binary_text(recipe, key.target)})))
+    return std::nullopt;
+  return claim;
+}
+
+KeyedBinary CompileService::keep(const Recipe& recipe, const cache::BinaryKey& key, Binary binary,
+                                 cache::Claim claim) const {
+  store_.log()("compiled {} with {} in {:.0f} ms: {}", binary_text(recipe, key.target), key.compiler,
+               binary.compile_ms, outcome_text(binary));
 
   if (binary.repeatable())
     save_ ? save_(key, to_record(binary), std::move(claim))

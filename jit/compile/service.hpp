@@ -30,6 +30,15 @@ class CompileService {
   [[nodiscard]] KeyedBinary build(const Recipe& recipe, const CompileBackend& backend,
                                   const std::stop_token& stop = {}) const;
 
+  /// For a caller that compiles by itself: the right to compile `recipe`. Empty if someone else is compiling
+  /// it or has done so, which `build` deals with.
+  [[nodiscard]] std::optional<cache::Claim> try_claim(const Recipe& recipe,
+                                                      const cache::BinaryKey& key) const;
+
+  /// Stores what was compiled under `claim`, unless another try might end otherwise.
+  KeyedBinary keep(const Recipe& recipe, const cache::BinaryKey& key, Binary binary,
+                   cache::Claim claim) const;
+
   /// What `build` would return, if the cache has it. A miss is left for `build` to log.
   [[nodiscard]] std::optional<Binary> find(const Recipe& recipe, const cache::BinaryKey& key) const;
 

@@ -78,8 +78,18 @@ std::vector<std::string> thrust_headers(const DeviceCode& code) {
 }
 
 std::string macros_to_trim_headers(const DeviceCode& code) {
-  if (mentions_like(code, {"half", "bfloat", "bf16", "fp16", "fp8", "fp6", "fp4", "nv_"})) return {};
-  return "#ifndef CCCL_DISABLE_FP16_SUPPORT\n#define CCCL_DISABLE_FP16_SUPPORT\n#endif\n";
+  std::vector<std::string> macros;
+  // Without any 16-bit float, CUB 3.0 takes a path that is meant for them for every type, and asserts.
+  if (!mentions_like(code, {"bfloat", "bf16", "fp8", "fp6", "fp4", "nv_"}))
+    macros.emplace_back("CCCL_DISABLE_BF16_SUPPORT");
+  // These are the include guards of the largest parts of <cuda/ptx>, which CUB includes and does not use.
+  if (!mentions_like(code, {"ptx", "##"}))
+    for (const std::string& part :
+         split("LD ST MULTIMEM_LD_REDUCE MULTIMEM_RED TCGEN05_LD TCGEN05_MMA TCGEN05_MMA_WS TCGEN05_ST", " "))
+      macros.push_back(fmt::format("_CUDA_PTX_{}_H_", part));
+  std::string text;
+  for (const std::string& macro : macros) text += fmt::format("#ifndef {0}\n#define {0}\n#endif\n", macro);
+  return text;
 }
 
 std::map<std::string, std::string> substitute_headers(const DeviceCode& code, bool whole) {

@@ -62,8 +62,7 @@ bool configures_toolkit(std::string_view name) {
 }
 
 struct Includes::Opening {
-  std::string text;
-  Words headers;
+  Tokens headers;
   std::set<std::size_t> visited;
   bool ended = false;  ///< The source has configured the toolkit, so later headers must stay where they are.
 };
@@ -72,10 +71,10 @@ bool Includes::is_needed(std::string_view header) const {
   return !is_standard_header(header) && (verbatim_ || !is_unused_header(header, code_));
 }
 
-std::string Includes::opening() const {
+Tokens Includes::opening() const {
   Opening opening;
   add_to_opening(0, 0, opening);
-  return opening.text;
+  return opening.headers;
 }
 
 void Includes::add_to_opening(std::size_t file, int depth, Opening& opening) const {
@@ -92,10 +91,8 @@ void Includes::add_to_opening(std::size_t file, int depth, Opening& opening) con
     if (header.empty() || !certain.back()) continue;
     if (const auto own = directives[i].own_file(files_.size())) {
       add_to_opening(*own, depth + 1, opening);
-    } else if (is_needed(header) && opening.headers.insert(subject).second) {
-      // The include stays where it is too, so that a missing header is reported there. NVRTC precompiles
-      // nothing after a #line.
-      opening.text += fmt::format("#if __has_include({0})\n#include {0}\n#endif\n", subject);
+    } else if (is_needed(header) && !has(opening.headers, subject)) {
+      opening.headers.push_back(subject);
     }
   }
 }

@@ -15,8 +15,8 @@ class Includes {
   Includes(const std::vector<Outline>& files, const DeviceCode& code, bool verbatim)
       : files_(files), code_(code), verbatim_(verbatim) {}
 
-  /// Lines that include those of the toolkit's headers which every configuration includes.
-  [[nodiscard]] std::string opening() const;
+  /// Those of the toolkit's headers which every configuration includes, in order and as #include spells them.
+  [[nodiscard]] Tokens opening() const;
 
   /// Leaves out the headers that device code does not need, and hides `parameters` from the others. False if
   /// the file needs none of the toolkit's.

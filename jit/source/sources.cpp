@@ -116,6 +116,8 @@ class Collector {
 
 std::string virtual_path(std::size_t index) { return fmt::format("/dev/null/autotune/{}", index); }
 
+bool is_virtual_path(std::string_view path) { return path.starts_with("/dev/null/autotune/"); }
+
 std::optional<std::string> read_source_file(const fs::path& path) {
   if (!is_plain_file(path)) return std::nullopt;
   return read_text(path, kMaxSourceBytes);

@@ -31,6 +31,7 @@ struct Sources {
 
 /// The name under which the compiler knows file `index`.
 std::string virtual_path(std::size_t index);
+bool is_virtual_path(std::string_view path);
 
 /// The text of the file at a path, if there is one.
 using FileReader = std::function<std::optional<std::string>(const fs::path&)>;

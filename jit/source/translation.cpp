@@ -10,6 +10,7 @@
 #include "jit/source/headers.hpp"
 #include "jit/source/includes.hpp"
 #include "jit/source/overloads.hpp"
+#include "jit/source/scanner.hpp"
 #include "jit/source/standard_library.hpp"
 
 namespace autotune::jit {
@@ -27,58 +28,121 @@ bool makes_all_device_code(std::string_view option) {
   return option == "-default-device" || option == "--device-as-default-execution-space";
 }
 
-class Translator {
- public:
-  Translator(const Recipe& recipe, bool verbatim)
-      : recipe_(recipe), files_(recipe.sources->files), verbatim_(verbatim) {
-    for (const SourceFile& file : files_) outlines_.push_back(outline_of(file.text));
-    link_fragments(outlines_, *recipe.sources);
-    read_parameters();
-    outside_ = fmt::format("{}\n{}\n{}\n{}", recipe.prelude, recipe.kernel, fmt::join(recipe.symbols, " "),
-                           fmt::join(recipe.options, "\n"));
+/// The text beside the files that may name things: the parameters, the kernel, its symbols and the options.
+std::string text_outside(const Recipe& recipe) {
+  return fmt::format("{}\n{}\n{}\n{}", recipe.prelude, recipe.kernel, fmt::join(recipe.symbols, " "),
+                     fmt::join(recipe.options, "\n"));
+}
+
+}  // namespace
+
+/// What is learnt by reading the source. Its parts point into each other, so it stays where it is.
+struct Translator::Analysis : boost::noncopyable {
+  Analysis(const Recipe& recipe, bool as_written)
+      : sources(recipe.sources), verbatim(as_written), outside(text_outside(recipe)) {
+    for (const SourceFile& file : sources->files) outlines.push_back(outline_of(file.text));
+    link_fragments(outlines, *sources);
+    for (const Outline& outline : outlines)
+      for (const Directive& directive : outline.directives)
+        if (directive.kind() == "undef") undefined.insert(directive.subject());
     const bool keep_all = verbatim || std::ranges::any_of(recipe.options, makes_all_device_code);
-    code_ = find_device_code(outlines_, outside_, keep_all);
+    code = find_device_code(outlines, outside, keep_all);
     // The driver's header, which a kernel needs for CUtensorMap, declares host functions.
-    result_.has_plain_functions =
-        (code_.has_plain_functions || !is_unused_header("cuda.h", code_)) && !keep_all;
+    common.has_plain_functions = (code.has_plain_functions || !is_unused_header("cuda.h", code)) && !keep_all;
+    common.host_names.insert(code.host_names.begin(), code.host_names.end());
+    for (const auto& [name, index] : sources->aliases)
+      common.headers[name] = fmt::format("#include \"{}\"\n", virtual_path(index));
+
+    // A parameter that is meant for the toolkit's headers must stand before them.
+    const bool configured =
+        std::ranges::any_of(outline_of(recipe.prelude).directives, configures_toolkit, &Directive::subject);
+    const Tokens headers = configured ? Tokens() : Includes(outlines, code, verbatim).opening();
+    write_opening(headers, parameters_of(recipe));
+    if (!verbatim) common.footprint = footprint_of(recipe, outlines, code, {headers.begin(), headers.end()});
   }
+
+  void write_opening(const Tokens& headers, const Macros& parameters) {
+    // Each include stays where it is too, so that a missing header is reported there. NVRTC precompiles
+    // nothing after a #line.
+    for (const std::string_view header : headers)
+      common.opening += fmt::format("#if __has_include({0})\n#include {0}\n#endif\n", header);
+    StandardLibrary library = verbatim ? StandardLibrary() : standard_library(code, own_names(parameters));
+    if (!verbatim) append(library.headers, thrust_headers(code));
+    for (const std::string& header : library.headers) common.opening += fmt::format("#include {}\n", header);
+    common.library = "#line 1 \"(standard library)\"\n" + library.declarations;
+    if (common.opening.empty()) return;
+    common.needs_toolkit = true;
+    common.headers.merge(substitute_headers(code, verbatim));
+    if (!verbatim) common.opening.insert(0, macros_to_trim_headers(code));
+  }
+
+  /// The macros of the prelude that replace the source's own, and that the toolkit's headers must not see.
+  [[nodiscard]] Macros parameters_of(const Recipe& recipe) const {
+    Macros parameters;
+    // A source that undefines a parameter keeps its own definitions of it.
+    for (const Directive& directive : outline_of(recipe.prelude).directives)
+      if (!configures_toolkit(directive.subject()) && !undefined.contains(directive.subject()))
+        parameters[directive.subject()] = text_of(directive.tokens);
+    return parameters;
+  }
+
+  /// What the source defines for itself, as one written for NVRTC does with the standard library's names.
+  [[nodiscard]] Words own_names(const Macros& parameters) const {
+    Words names;
+    for (const auto& parameter : parameters) names.insert(parameter.first);
+    bool includes_standard = false, opens_std = false;
+    for (const Outline& outline : outlines) {
+      opens_std |= has(outline.namespaces, "std");
+      for (std::size_t i = 0; i < outline.directives.size(); ++i) {
+        const Directive& directive = outline.directives[i];
+        // Under nvcc, the standard library's M_PI comes before one that stands under #ifndef.
+        if (directive.kind() == "define" && !guards_default(outline.directives, i - 1))
+          names.insert(directive.subject());
+        includes_standard |= is_standard_header(directive.header());
+      }
+      for (const Declaration& declared : outline.declarations)
+        if (!code.left_out.contains(&declared) && !declared.head.empty() && declared.head.back() != "std")
+          names.insert(declared.head.back());
+    }
+    if (opens_std && !includes_standard) names.insert("std");
+    return names;
+  }
+
+  std::shared_ptr<const Sources> sources;
+  bool verbatim;
+  std::string outside;
+  std::vector<Outline> outlines;
+  Words undefined;  ///< The macros for which the source has an #undef.
+  DeviceCode code;
+  Translation common;
+};
+
+/// Writes the text of one configuration.
+class Translator::Rewriter {
+ public:
+  Rewriter(const Analysis& analysis, const Recipe& recipe)
+      : recipe_(recipe),
+        files_(analysis.sources->files),
+        outlines_(analysis.outlines),
+        code_(analysis.code),
+        verbatim_(analysis.verbatim),
+        parameters_(analysis.parameters_of(recipe)),
+        result_(analysis.common) {}
 
   Translation run() && {
     const Includes includes(outlines_, code_, verbatim_);
     for (std::size_t file = 0; file < files_.size(); ++file) translate_file(file, includes);
-    for (const auto& [name, index] : recipe_.sources->aliases)
-      result_.headers[name] = fmt::format("#include \"{}\"\n", virtual_path(index));
-
-    StandardLibrary library = verbatim_ ? StandardLibrary() : standard_library(code_, own_names());
-    if (!verbatim_) append(library.headers, thrust_headers(code_));
-    if (!toolkit_is_configured_) result_.opening = includes.opening();
-    for (const std::string& header : library.headers) result_.opening += fmt::format("#include {}\n", header);
-    result_.needs_toolkit |= !result_.opening.empty();
-    if (result_.needs_toolkit) result_.headers.merge(substitute_headers(code_, verbatim_));
-    if (!result_.opening.empty() && !verbatim_) result_.opening.insert(0, macros_to_trim_headers(code_));
+    if (result_.needs_toolkit && result_.opening.empty())
+      result_.headers.merge(substitute_headers(code_, verbatim_));
     result_.rest =
-        fmt::format("#line 1 \"(standard library)\"\n{}#line 1 \"(parameters)\"\n{}#include \"{}\"\n",
-                    library.declarations, recipe_.prelude, virtual_path(0));
+        fmt::format("#line 1 \"(parameters)\"\n{}#include \"{}\"\n", recipe_.prelude, virtual_path(0));
     // Parameters that became constants are defined again, since the kernel's name may need them as macros.
     result_.rest += lines_to_hide(overridden_);
     for (const auto& macro : overridden_) result_.rest += fmt::format("{}\n", macro.second);
-    result_.host_names.insert(code_.host_names.begin(), code_.host_names.end());
     return std::move(result_);
   }
 
  private:
-  void read_parameters() {
-    for (const Directive& directive : outline_of(recipe_.prelude).directives) {
-      toolkit_is_configured_ |= configures_toolkit(directive.subject());
-      if (!configures_toolkit(directive.subject()))
-        parameters_[directive.subject()] = text_of(directive.tokens);
-    }
-    // A source that undefines a parameter keeps its own definitions of it.
-    for (const Outline& outline : outlines_)
-      for (const Directive& directive : outline.directives)
-        if (directive.kind() == "undef") parameters_.erase(directive.subject());
-  }
-
   void translate_file(std::size_t file, const Includes& includes) {
     Edits edits(files_[file].text);
     result_.needs_toolkit |= includes.edit(file, parameters_, edits);
@@ -133,44 +197,37 @@ class Translator {
     return names;
   }
 
-  /// What the source defines for itself, as one written for NVRTC does with the standard library's names.
-  [[nodiscard]] Words own_names() const {
-    Words names;
-    for (const auto& parameter : parameters_) names.insert(parameter.first);
-    bool includes_standard = false, opens_std = false;
-    for (const Outline& outline : outlines_) {
-      opens_std |= has(outline.namespaces, "std");
-      for (std::size_t i = 0; i < outline.directives.size(); ++i) {
-        const Directive& directive = outline.directives[i];
-        // Under nvcc, the standard library's M_PI comes before one that stands under #ifndef.
-        if (directive.kind() == "define" && !guards_default(outline.directives, i - 1))
-          names.insert(directive.subject());
-        includes_standard |= is_standard_header(directive.header());
-      }
-      for (const Declaration& declared : outline.declarations)
-        if (!code_.left_out.contains(&declared) && !declared.head.empty() && declared.head.back() != "std")
-          names.insert(declared.head.back());
-    }
-    if (opens_std && !includes_standard) names.insert("std");
-    return names;
-  }
-
   const Recipe& recipe_;
   const std::vector<SourceFile>& files_;
+  const std::vector<Outline>& outlines_;
+  const DeviceCode& code_;
   bool verbatim_;
-  std::vector<Outline> outlines_;
-  std::string outside_;  ///< The parameters, names and options of the recipe. `code_` points into it.
-  DeviceCode code_;
   Macros parameters_;
-  Macros overridden_;                   ///< The parameters that the source declares as constants.
-  bool toolkit_is_configured_ = false;  ///< A parameter is meant for the toolkit's headers to see.
+  Macros overridden_;  ///< The parameters that the source declares as constants.
   Translation result_;
 };
 
-}  // namespace
+Translator::Translator(const Recipe& recipe, bool verbatim)
+    : analysis_(std::make_shared<Analysis>(recipe, verbatim)) {}
 
-Translation translate(const Recipe& recipe) { return Translator(recipe, false).run(); }
+std::string Translator::key(const Recipe& recipe) {
+  const std::string outside = text_outside(recipe);
+  std::string key = fmt::format("{}", fmt::ptr(recipe.sources.get()));
+  Scanner scanner(outside);
+  for (std::string_view token; !(token = scanner.next()).empty();) {
+    const bool is_number =
+        token.data() < outside.data() + recipe.prelude.size() && token[0] >= '0' && token[0] <= '9';
+    key.append(scanner.line_ended() ? "\n" : " ").append(is_number ? "0" : token);
+  }
+  return key;
+}
 
-Translation translate_verbatim(const Recipe& recipe) { return Translator(recipe, true).run(); }
+Translation Translator::translate(const Recipe& recipe) const { return Rewriter(*analysis_, recipe).run(); }
+
+const Translation& Translator::common() const { return analysis_->common; }
+
+Translation translate(const Recipe& recipe) { return Translator(recipe).translate(recipe); }
+
+Translation translate_verbatim(const Recipe& recipe) { return Translator(recipe, true).translate(recipe); }
 
 }  // namespace autotune::jit

@@ -1,6 +1,6 @@
 autotune_folder(measure USES formats ALONE channel.cpp protocol.cpp SOURCES
-  check_values.cpp builder.cpp capacity.cpp capture.cpp compile_pool.cpp gpu.cpp judge.cpp process.cpp reference.cpp
-  rules.cpp trial.cpp turns.cpp worker.cpp workload.cpp)
+  check_values.cpp builder.cpp capacity.cpp capture.cpp compile_pool.cpp compile_queue.cpp compile_workers.cpp
+  gpu.cpp judge.cpp process.cpp reference.cpp rules.cpp trial.cpp turns.cpp worker.cpp workload.cpp)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 autotune_embed(autotune_measure probe_files ${here}/../expr/scalar.cuh ${here}/probes.cuh ${here}/probes.cu)

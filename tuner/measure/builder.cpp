@@ -27,21 +27,24 @@ Builder::Ticket Builder::build(const jit::Recipe& recipe, std::function<void(Sha
 
   Pending& pending = pending_[wanted];
   pending.tickets.push_back(ticket);
-  pool_.submit(pending_.size(), pending.unwanted,
-               [this, recipe](const jit::CompileBackend& worker, const std::stop_token& stop) {
-                 try {
-                   loop_.post([this, stop, built = service_.build(recipe, worker, stop)]() mutable {
-                     if (stop.stop_requested()) return;
-                     const auto tickets = std::move(pending_.extract(built.key).mapped().tickets);
-                     const SharedBinary binary = share(std::move(built));
-                     for (const Ticket waiting : tickets) answer(waiting, binary);
-                   });
-                 } catch (...) {
-                   if (!stop.stop_requested())
-                     loop_.post([error = std::current_exception()] { std::rethrow_exception(error); });
-                 }
-               });
+  if (pool_.submit(recipe, wanted, pending.unwanted, pending_.size()) && !std::exchange(holding_, true))
+    loop_.post([this] {
+      holding_ = false;
+      pool_.release();
+    });
   return ticket;
+}
+
+void Builder::deliver(std::vector<CompilePool::Built> results, const std::exception_ptr& error) {
+  loop_.post([this, results = std::move(results), error]() mutable {
+    if (error) std::rethrow_exception(error);
+    for (auto& [built, unwanted] : results) {
+      if (unwanted.stop_requested()) continue;
+      const auto tickets = std::move(pending_.extract(built.key).mapped().tickets);
+      const SharedBinary binary = share(std::move(built));
+      for (const Ticket waiting : tickets) answer(waiting, binary);
+    }
+  });
 }
 
 void Builder::answer(Ticket ticket, const SharedBinary& binary) {
@@ -77,6 +80,8 @@ SharedBinary Builder::build_now(const jit::Recipe& recipe) {
 
 void Builder::abandon() {
   pool_.abandon();
+  for (auto& pending : pending_) pending.second.unwanted.request_stop();
+  holding_ = false;
   pending_.clear();
   askers_.clear();
   loop_.clear();

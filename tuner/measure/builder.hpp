@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/mailbox.hpp"
 #include "jit/compile/service.hpp"
 #include "tuner/measure/compile_pool.hpp"
 
@@ -42,7 +43,7 @@ class Builder {
         service_(store, device_),
         stop_(std::move(stop)),
         loop_(store),
-        pool_(environment, device_, options, stop_) {}
+        pool_(environment, device_, options, service_, std::bind_front(&Builder::deliver, this), stop_) {}
 
   /// `done` is called from the loop, never from here.
   Ticket build(const jit::Recipe& recipe, std::function<void(SharedBinary)> done);
@@ -51,8 +52,10 @@ class Builder {
   /// is dequeued or killed, and nothing is stored. A request that has been answered is ignored.
   void cancel(Ticket ticket);
 
-  /// How many distinct unfinished builds keep the workers usefully busy.
-  [[nodiscard]] std::size_t width() const { return pool_.jobs(); }
+  /// How many distinct unfinished builds keep the workers usefully busy: one for each job, or more once
+  /// batches have proved to pay. Batches are formed from the requests that are made between two runs of the
+  /// loop.
+  [[nodiscard]] std::size_t width() const { return pool_.width(); }
 
   /// Runs the loop until the binary is there.
   SharedBinary build_now(const jit::Recipe& recipe);
@@ -82,6 +85,9 @@ class Builder {
     std::stop_source unwanted;
   };
 
+  /// Hands the pool's results to the loop. Any thread may call it.
+  void deliver(std::vector<CompilePool::Built> results, const std::exception_ptr& error);
+
   /// Calls the request's callback, unless it was cancelled.
   void answer(Ticket ticket, const SharedBinary& binary);
 
@@ -93,6 +99,7 @@ class Builder {
   std::stop_token stop_;
   EventLoop loop_;
   Ticket last_ticket_ = 0;
+  bool holding_ = false;  ///< The pool holds jobs back, and the event that releases them is posted.
   std::map<Ticket, Asker> askers_;
   std::map<cache::BinaryKey, Pending> pending_;
   std::map<cache::BinaryKey, std::weak_ptr<const jit::Binary>> seen_;

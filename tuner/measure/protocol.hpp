@@ -5,7 +5,7 @@
 
 #include "base/environment.hpp"
 #include "base/fail.hpp"
-#include "jit/source/recipe.hpp"
+#include "jit/compile/batch.hpp"
 #include "tuner/measure/trial.hpp"
 #include "tuner/measure/workload.hpp"
 
@@ -96,8 +96,27 @@ struct LoadCompiler {
 
 struct Compile {
   using Reply = jit::Binary;
-  jit::Recipe recipe;
+  jit::TranslatedRecipe variant;
   std::string target;
+};
+
+struct CompileBatch {
+  using Reply = jit::BatchResult;
+  std::vector<jit::TranslatedRecipe> members;
+  std::string target;
+};
+
+/// Precompiles the variant's opening, and replies with the milliseconds of CPU time that it took.
+struct Precompile {
+  using Reply = double;
+  jit::TranslatedRecipe variant;
+  std::string target;
+};
+
+/// Makes a compiler fork. The copy's socket and standard error follow this request, and the copy sends its
+/// process id in place of a greeting.
+struct Fork {
+  using Reply = Done;
 };
 
 /// Starts the driver, without a context.
@@ -164,10 +183,12 @@ struct AskThrottling {
   using Reply = std::vector<std::string>;
 };
 
-using Request = std::variant<LoadCompiler, Compile, OpenDevice, ListDevices, OpenContext, Stage, RunReference,
-                             RunVariant, Inspect, WatchLoad, AskThrottling, AskMemory>;
-using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::Device, std::vector<jit::Device>,
-                           Measurement, jit::Resources, double, std::vector<std::string>, std::uint64_t>;
+using Request =
+    std::variant<LoadCompiler, Compile, CompileBatch, Precompile, Fork, OpenDevice, ListDevices, OpenContext,
+                 Stage, RunReference, RunVariant, Inspect, WatchLoad, AskThrottling, AskMemory>;
+using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::BatchResult, jit::Device,
+                           std::vector<jit::Device>, Measurement, jit::Resources, double,
+                           std::vector<std::string>, std::uint64_t>;
 
 std::string encode_message(const Request& request);
 std::string encode_message(const Reply& reply);

@@ -35,16 +35,36 @@ fs::path find_worker(const Environment& environment) {
       fmt::join(places, ", "));
 }
 
-Worker::Worker(const fs::path& program) : program_(program) {
+UnsharedDescriptor Worker::connect() {
   std::array<int, 2> ends{};
   auto no_forks = delay_forks();
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_environment("cannot make a socket for a worker: {}", std::strerror(errno));
   socket_.emplace([&] { return ends[0]; });
-  const UnsharedDescriptor theirs([&] { return ends[1]; });
+  UnsharedDescriptor theirs([&] { return ends[1]; });
   no_forks.unlock();
   channel_.emplace(socket_->get());
-  pid_ = spawn({program.string()}, theirs.get(), errors_.descriptor());
+  return theirs;
+}
+
+Worker::Worker(const fs::path& program) : program_(program) {
+  pid_ = spawn({program.string()}, connect().get(), errors_.descriptor());
+}
+
+// Nothing may stop this halfway, or there could be a child whose number is not known.
+std::unique_ptr<Worker> Worker::fork() {
+  constexpr Seconds kLimit{30};
+  std::unique_ptr<Worker> copy(new Worker());
+  require(channel_->send(encode_message(Request(Fork())), kLimit), kLimit);
+  if (!send_descriptors(socket_->get(), {copy->connect().get(), copy->errors_.descriptor()}))
+    require(Channel::Result::closed, kLimit);
+  std::string number;
+  if (copy->channel_->receive(number, kLimit) == Channel::Result::ok)
+    copy->pid_ = to_number<pid_t>(number).value_or(0);
+  copy->greeted_ = true;
+  receive(kLimit, {});
+  if (!copy->alive()) throw WorkerLost("the worker could not fork", WorkerLost::Cause::crashed);
+  return copy;
 }
 
 bool Worker::was_suspended() const {
@@ -106,6 +126,10 @@ void Worker::greet(const std::stop_token& stop) {
 Reply Worker::exchange(const Request& request, Seconds limit, const std::stop_token& stop) {
   if (!greeted_) greet(stop);
   require(channel_->send(encode_message(request), limit, stop), limit);
+  return receive(limit, stop);
+}
+
+Reply Worker::receive(Seconds limit, const std::stop_token& stop) {
   std::string bytes;
   require(channel_->receive(bytes, limit, stop), limit);
   Reply reply = decode_reply(bytes);

@@ -37,11 +37,20 @@ class Worker : boost::noncopyable {
     return std::get<typename Question::Reply>(exchange(std::move(question), limit, stop));
   }
 
+  /// A copy of this worker, which must be a compiler. Throws WorkerLost if there is none.
+  std::unique_ptr<Worker> fork();
+
   /// False once it was lost or cancelled.
   [[nodiscard]] bool alive() const { return pid_ != 0; }
 
  private:
+  Worker() = default;
+
+  /// Makes the socket, and returns the worker's end of it.
+  UnsharedDescriptor connect();
+
   Reply exchange(const Request& request, Seconds limit, const std::stop_token& stop);
+  Reply receive(Seconds limit, const std::stop_token& stop);
   void greet(const std::stop_token& stop);
   void require(Channel::Result result, Seconds limit);
 

@@ -56,7 +56,7 @@ CompileReport compile_for_device(const Program& program, const Binding& binding,
       transaction.commit();
       trial.apply_limits(binding, spec.step, binary->resources);
     });
-    wait_until(2 * builder.pool().jobs());
+    wait_until(2 * std::max(builder.width(), 2 * jit::kLargestBatch));
   }
   wait_until(0);
   report.compiled = builder.compiled();
@@ -82,7 +82,9 @@ std::vector<CompileReport> compile_ahead(const Program& program, const Sizes& si
           R"({0}: tuning and launches will not use binaries for {1} until the spec has target = "{1}")",
           spec.origin, device.name));
     const std::vector<Config> configs = configs_to_compile(binding, wanted);
-    Builder builder(store, environment, device, options.compile, stop);
+    CompileOptions compile = options.compile;
+    compile.thrifty = true;
+    Builder builder(store, environment, device, compile, stop);
     try {
       reports.push_back(
           compile_for_device(program, binding, configs, wanted, transaction, builder, options, stop));
