@@ -78,9 +78,10 @@ Translation batch_program(const std::vector<TranslatedRecipe>& members) {
     for (const auto& [path, text] : translation.headers)
       if (is_virtual_path(path)) program.headers[fmt::format("{}-{}", path, name)] = for_member(text, name);
     Footprint own = translation.footprint.value();
+    // A variable that held the kernel's address would change how its registers are allocated.
     namespaces += fmt::format(
         "namespace {0} {{\n{1}using autotune_kernel_type = decltype({2});\n"
-        "constexpr autotune_kernel_type* autotune_kernel = &{2};\n{3}}}\n",
+        "__device__ constexpr autotune_kernel_type* autotune_kernel() {{ return &{2}; }}\n{3}}}\n",
         name, for_member(translation.rest, name), recipe.kernel, lines_after_member(own));
     all.names.merge(own.names);
     all.macros.merge(own.macros);

@@ -33,7 +33,7 @@ struct BatchResult {
 /// The namespace of a member. Its files have it in their names too, so any message about it mentions it.
 std::string member_name(std::size_t index);
 
-/// One program with each member in its namespace, where `autotune_kernel` points to its kernel and
+/// One program with each member in its namespace, where `autotune_kernel()` points to its kernel and
 /// `autotune_kernel_type` is that kernel's type. It does not compile if the namespaces could change what a
 /// name or a macro means. The members must have footprints, and agree in `opening` and `library`.
 Translation batch_program(const std::vector<TranslatedRecipe>& members);

@@ -219,7 +219,7 @@ BatchResult Compiler::compile(const std::vector<TranslatedRecipe>& members, cons
   CompilerInput input(members.front().recipe, batch_program(members), toolkit_, target);
   input.expressions.clear();
   for (std::size_t i = 0; i < members.size(); ++i) {
-    input.expressions.push_back(member_name(i) + "::autotune_kernel");
+    input.expressions.push_back(member_name(i) + "::autotune_kernel()");
     input.expressions.push_back(fmt::format("&autotune_signature<{}::autotune_kernel_type>", member_name(i)));
   }
   const Run run(*this, input, precompiled_.get());

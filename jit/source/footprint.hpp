@@ -4,10 +4,12 @@
 #include <set>
 #include <string>
 
-#include "jit/source/device_code.hpp"
 #include "jit/source/recipe.hpp"
 
 namespace autotune::jit {
+
+struct DeviceCode;
+struct Outline;
 
 /// What a source leaves behind for the text after it. A program that holds the source several times, each in
 /// a namespace, must take the macros back, and have the compiler check that the names hide nothing.
@@ -24,6 +26,6 @@ struct Footprint {
 /// are the outlines of the recipe's files, and `included` the toolkit's headers that stand before them, as
 /// #include spells them. The values of the parameters count only by the names in them.
 std::optional<Footprint> footprint_of(const Recipe& recipe, const std::vector<Outline>& files,
-                                      const DeviceCode& code, const Words& included);
+                                      const DeviceCode& code, const std::set<std::string_view>& included);
 
 }  // namespace autotune::jit
