@@ -1,2 +1,3 @@
 autotune_folder(compile USES source SOURCES
-  advice.cpp batch.cpp binary.cpp compiler.cpp compiler_output.cpp cubin.cpp nvrtc.cpp precompiled.cpp service.cpp)
+  advice.cpp batch.cpp batch_compiler.cpp binary.cpp compiler.cpp compiler_output.cpp cubin.cpp nvrtc.cpp
+  precompiled.cpp ptx.cpp run.cpp service.cpp)

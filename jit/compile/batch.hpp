@@ -23,11 +23,12 @@ struct BatchResult {
     };
 
     Fate fate = Fate::alone;
-    Binary binary;  ///< Its image is left out.
+    Binary binary;          ///< Its image is left out, since many share one.
+    std::size_t image = 0;  ///< Which of the `images` it is, if it compiled.
   };
 
   std::vector<Member> members;
-  std::string image;  ///< The cubin of all that were built.
+  std::vector<std::string> images;
 };
 
 /// The namespace of a member. Its files have it in their names too, so any message about it mentions it.

@@ -1,18 +1,18 @@
 #include "jit/compile/compiler.hpp"
 
 #include <algorithm>
-#include <boost/algorithm/string/erase.hpp>
-#include <ctime>
-#include <numeric>
 
 #include "base/text.hpp"
 #include "jit/compile/advice.hpp"
 #include "jit/compile/compiler_output.hpp"
 #include "jit/compile/cubin.hpp"
-#include "jit/compile/precompiled.hpp"
+#include "jit/compile/ptx.hpp"
+#include "jit/compile/run.hpp"
 
 namespace autotune::jit {
 namespace {
+
+constexpr std::size_t kLongestLog = 16384;
 
 SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
   std::string why;
@@ -32,75 +32,7 @@ bool has_variable_templates(const Recipe& recipe) {
   });
 }
 
-/// The CPU time of this thread, on which NVRTC works. Unlike the clock, it does not grow on a busy machine.
-double thread_ms() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return 1e3 * static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_nsec);
-}
-
-/// Marks `binary` as batchable, and gives it a code that does not depend on the rest of `cubin`. Returns the
-/// size of its instructions, or 0 and changes nothing if the cubin cannot be read.
-std::uint64_t note_own_code(std::string_view cubin, Binary& binary) {
-  const auto code = read_kernel_code(cubin, binary.entry);
-  if (!code) return 0;
-  binary.batchable = true;
-  binary.code = cache::KeyBuilder("own code 1")
-                    .add("kernel", code->digest)
-                    .add("registers", binary.resources.registers)
-                    .finish();
-  return code->instruction_bytes;
-}
-
-/// The lines of `log` that mention `name`.
-std::string lines_about(std::string_view log, const std::string& name) {
-  std::vector<std::string> lines = split(log, "\n");
-  std::erase_if(lines, [&](const std::string& line) { return line.find(name) == std::string::npos; });
-  return fmt::format("{}", fmt::join(lines, "\n"));
-}
-
 }  // namespace
-
-/// One call of NVRTC, and what it said.
-struct Compiler::Run {
-  Run(const Compiler& compiler, CompilerInput input, PrecompiledOpening* precompiled)
-      : program(
-            *compiler.api_,
-            fmt::format("{}{}{}{}", input.translation.opening, precompiled != nullptr ? kEndOfOpening : "",
-                        input.translation.library, input.translation.rest),
-            input.translation.headers) {
-    if (precompiled != nullptr)
-      append(input.options, precompiled->options_to_use(*compiler.api_, input.translation, input.options));
-    result = program.compile(input.options, input.expressions);
-    log = program.log();
-    diagnostics = shortened(read_diagnostics(log), 16384);
-    if (result == NVRTC_ERROR_INVALID_OPTION)
-      fail_input("{} refuses an option: {}", compiler.toolkit_.describe(), diagnostics);
-    if (result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)
-      fail_environment("{} is incompletely installed: {}", compiler.toolkit_.describe(), diagnostics);
-    if (result == NVRTC_SUCCESS) ptx = program.ptx();
-  }
-
-  /// The facts about one kernel of a program that compiled. Both arguments are among its expressions, but
-  /// `signature` may be empty.
-  [[nodiscard]] Binary describe(const std::string& kernel, const std::string& signature) const {
-    Binary binary;
-    binary.entry = program.lowered(kernel);
-    binary.resources = read_resources(log, binary.entry);
-    read_entry(ptx, binary);
-    if (signature.empty()) return binary;
-    const auto types = read_parameter_types(program.lowered(signature).c_str());
-    if (types.size() == binary.parameters.size())
-      for (std::size_t i = 0; i < types.size(); ++i) binary.parameters[i].type = types[i];
-    return binary;
-  }
-
-  NvrtcProgram program;
-  nvrtcResult result = NVRTC_SUCCESS;
-  std::string log;
-  std::string diagnostics;
-  std::string ptx;
-};
 
 Compiler::Compiler(const Environment& environment, const Device& device) {
   const SharedLibrary library = open_nvrtc(environment, device);
@@ -183,9 +115,9 @@ Binary Compiler::compile_as(const Recipe& recipe, const Translation& translation
                             PrecompiledOpening* precompiled) const {
   const CompilerInput input(recipe, translation, toolkit_, target);
   const Run run(*this, input, precompiled);
-  if (run.result != NVRTC_SUCCESS) {
+  if (!run.ok()) {
     Binary failed;
-    failed.log = run.diagnostics;
+    failed.log = shortened(run.diagnostics, kLongestLog);
     failed.outcome = run.result == NVRTC_ERROR_OUT_OF_MEMORY || tells_of_no_memory(run.log)
                          ? Binary::Outcome::interrupted
                      : run.result == NVRTC_ERROR_COMPILATION ? Binary::Outcome::error
@@ -201,60 +133,18 @@ Binary Compiler::compile_as(const Recipe& recipe, const Translation& translation
 
   Binary binary =
       run.describe(input.expressions[0], has_variable_templates(recipe) ? input.expressions.back() : "");
-  binary.log = run.diagnostics;
+  run.add_resources(binary);
+  binary.log = shortened(run.diagnostics, kLongestLog);
   for (std::size_t i = 1; i <= recipe.symbols.size(); ++i)
     binary.symbols.push_back(run.program.lowered(input.expressions[i]));
   binary.image = is_ptx(target) ? run.ptx : run.program.cubin();
   binary.code = image_digest(binary);
-  if (translation.footprint && is_self_contained(run.ptx, binary.entry, names_outside_kernels(run.ptx)))
-    note_own_code(binary.image, binary);
-  binary.batchable &= binary.log.empty();
+  if (!translation.footprint) return binary;
+  const std::vector<PtxKernel> kernels = read_kernels(run.ptx);
+  const auto own = std::ranges::find(kernels, binary.entry, &PtxKernel::name);
+  if (own != kernels.end() && own->self_contained && use_own_code(binary.image, binary) > 0)
+    binary.batchable = binary.log.empty() && std::ranges::all_of(kernels, &PtxKernel::self_contained);
   return binary;
-}
-
-BatchResult Compiler::compile(const std::vector<TranslatedRecipe>& members, const std::string& target) const {
-  using enum BatchResult::Member::Fate;
-  precompile(members.front(), target);
-  const double start = thread_ms();
-  CompilerInput input(members.front().recipe, batch_program(members), toolkit_, target);
-  input.expressions.clear();
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    input.expressions.push_back(member_name(i) + "::autotune_kernel()");
-    input.expressions.push_back(fmt::format("&autotune_signature<{}::autotune_kernel_type>", member_name(i)));
-  }
-  const Run run(*this, input, precompiled_.get());
-  BatchResult batch{std::vector<BatchResult::Member>(members.size())};
-  const std::string messages = read_diagnostics(run.log);
-  std::vector<std::string> said(members.size());
-  for (std::size_t i = 0; i < members.size(); ++i) said[i] = lines_about(messages, member_name(i));
-  if (!messages.empty() && std::ranges::all_of(said, &std::string::empty)) return batch;
-
-  if (run.result == NVRTC_SUCCESS) batch.image = run.program.cubin();
-  const Words outside = names_outside_kernels(run.ptx);
-  std::vector<double> sizes(members.size());
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    auto& [fate, binary] = batch.members[i];
-    if (said[i].find("uses too much shared data") != std::string::npos && said[i].starts_with("ptxas")) {
-      fate = built;
-      binary.outcome = Binary::Outcome::over_limit;
-      binary.log = read_resource_refusal(said[i]).value_or(said[i]);
-    } else if (said[i].empty() && run.result != NVRTC_SUCCESS) {
-      fate = messages.empty() ? alone : again;
-    } else if (said[i].empty()) {
-      binary = run.describe(input.expressions[2 * i], input.expressions[2 * i + 1]);
-      for (KernelParameter& parameter : binary.parameters)
-        boost::erase_all(parameter.type, member_name(i) + "::");
-      if (is_self_contained(run.ptx, binary.entry, outside))
-        sizes[i] = static_cast<double>(note_own_code(batch.image, binary));
-      fate = binary.batchable ? built : alone;
-    }
-  }
-  // Half of the time is shared equally, and half by the size of the code.
-  const double spent = thread_ms() - start, equal = 1 / static_cast<double>(members.size());
-  const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
-  for (std::size_t i = 0; i < members.size(); ++i)
-    batch.members[i].binary.compile_ms = spent * (equal + (total > 0 ? sizes[i] / total : equal)) / 2;
-  return batch;
 }
 
 }  // namespace autotune::jit

@@ -17,7 +17,7 @@ struct CompilerInput {
                 const std::string& target);
 
   Translation translation;
-  std::vector<std::string> options;
+  std::vector<std::string> options;  ///< The first names the target.
   /// What NVRTC is to give lowered names for: the kernel, its symbols, and where the language's version
   /// allows it, a variable whose name spells the kernel's parameter types.
   std::vector<std::string> expressions;
@@ -48,6 +48,7 @@ class Compiler final : public CompileBackend {
 
  private:
   struct Run;
+  class Batch;
 
   [[nodiscard]] Binary compile_as(const Recipe& recipe, const Translation& translation,
                                   const std::string& target, PrecompiledOpening* precompiled) const;

@@ -38,31 +38,6 @@ std::int64_t parameter_bytes(std::string_view declaration) {
   return 0;
 }
 
-/// The names in some PTX. Instructions count too, but not registers, numbers and words that start with a dot.
-Tokens names_in_ptx(std::string_view ptx) {
-  const auto is_part = [](char c) { return is_identifier_char(c) || c == '$' || c == '.' || c == '%'; };
-  Tokens names;
-  for (std::size_t start = 0, end = 0; start < ptx.size(); start = end + 1) {
-    for (end = start; end < ptx.size() && is_part(ptx[end]);) ++end;
-    if (end > start && std::string_view(".%0123456789").find(ptx[start]) == kNowhere)
-      names.push_back(ptx.substr(start, end - start));
-  }
-  return names;
-}
-
-/// Takes the first line off `text`, and returns it with its end.
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-  text.remove_prefix(line.size());
-  return line;
-}
-
-/// Whether a line of PTX begins a kernel, a function or a variable of the whole program.
-bool begins_definition(std::string_view line) {
-  return among(line.substr(0, line.find_first_of(" \t")),
-               ".visible .weak .extern .common .entry .func .global .const .shared");
-}
-
 }  // namespace
 
 Resources read_resources(std::string_view log, std::string_view entry) {
@@ -91,11 +66,12 @@ std::optional<std::string> read_resource_refusal(std::string_view log) {
 std::string read_diagnostics(std::string_view log) {
   std::string kept;
   while (!log.empty()) {
-    const std::string_view line = take_line(log);
+    const std::string_view line = log.substr(0, std::min(log.find('\n'), log.size() - 1) + 1);
     // The count of errors names the generated main file, which the user has never seen.
     if (!line.starts_with("ptxas info") && line.find(" bytes stack frame") == kNowhere &&
         line.find(" detected in the compilation of ") == kNowhere)
       kept += line;
+    log.remove_prefix(line.size());
   }
   return std::string(trimmed(kept));
 }
@@ -110,31 +86,6 @@ void read_entry(std::string_view ptx, Binary& binary) {
   const std::vector<std::string> cluster = split(between(head, ".reqnctapercluster", "\n"), ", ");
   for (std::size_t axis = 0; axis < 3 && !cluster.empty(); ++axis)
     binary.resources.cluster[axis] = axis < cluster.size() ? to_number<int>(cluster[axis]).value_or(1) : 1;
-}
-
-Words names_outside_kernels(std::string_view ptx) {
-  Words names;
-  while (!ptx.empty()) {
-    const std::string_view line = take_line(ptx);
-    if (!begins_definition(line) || line.starts_with(".extern .shared") || line.find(".entry ") != kNowhere)
-      continue;
-    for (const std::string_view name : names_in_ptx(line.substr(0, line.find('=')))) names.insert(name);
-  }
-  return names;
-}
-
-bool is_self_contained(std::string_view ptx, std::string_view entry, const Words& outside) {
-  const std::size_t start = ptx.find(fmt::format(".entry {}(", entry));
-  if (start == kNowhere) return false;
-  ptx.remove_prefix(start);
-  take_line(ptx);
-  while (!ptx.empty()) {
-    const std::string_view line = take_line(ptx);
-    if (begins_definition(line) && (line.find(".entry ") != kNowhere || line.find(".func ") != kNowhere))
-      break;
-    if (has_any(names_in_ptx(line.substr(0, line.find("//"))), outside)) return false;
-  }
-  return true;
 }
 
 std::vector<std::string> read_parameter_types(const char* mangled) {

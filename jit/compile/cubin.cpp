@@ -65,25 +65,38 @@ std::string without_symbol_number(std::string_view section) {
   return attributes;
 }
 
+/// The 3 of ".nv.constant3". It is empty for a bank of one kernel's, whose name goes on, and for other
+/// sections.
+std::optional<int> common_bank(std::string_view name) {
+  constexpr std::string_view kStart = ".nv.constant";
+  return name.starts_with(kStart) ? to_number<int>(name.substr(kStart.size())) : std::nullopt;
+}
+
 }  // namespace
 
-std::optional<KernelCode> read_kernel_code(std::string_view cubin, std::string_view entry) {
-  const std::string suffix = "." + std::string(entry);
+bool has_common_constants(std::string_view cubin) {
+  return std::ranges::any_of(sections_of(cubin), [](const auto& section) {
+    return common_bank(section.first) && section.second.size > 0;
+  });
+}
+
+std::uint64_t use_own_code(std::string_view cubin, Binary& binary) {
+  const std::string suffix = "." + binary.entry;
   cache::KeyBuilder key("kernel code 1");
-  std::optional<std::uint64_t> instruction_bytes;
+  key.add("registers", binary.resources.registers);
+  std::uint64_t instruction_bytes = 0;
   for (const auto& [name, section] : sections_of(cubin)) {
     const bool own = name.ends_with(suffix);
     const std::string_view kind = name.substr(0, name.size() - (own ? suffix.size() : 0));
     // Bank 4 has the addresses of the variables. The "merc" sections have the same kernel in another form.
-    const bool shared_bank =
-        kind.starts_with(".nv.constant") && to_number<int>(kind.substr(12)).value_or(4) != 4;
+    const bool shared_bank = common_bank(name).value_or(4) != 4;
     if (!(own || shared_bank) || section.size == 0 || kind.find("merc.") != std::string_view::npos) continue;
     if (kind == ".text") instruction_bytes = section.size;
     key.add(kind, static_cast<std::int64_t>(section.size));
     key.add(kind, kind == ".nv.info" ? without_symbol_number(section.contents) : section.contents);
   }
-  if (!instruction_bytes) return std::nullopt;
-  return KernelCode{key.finish(), *instruction_bytes};
+  if (instruction_bytes > 0) binary.code = key.finish();
+  return instruction_bytes;
 }
 
 }  // namespace autotune::jit

@@ -1,21 +1,15 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include "jit/compile/binary.hpp"
 
 namespace autotune::jit {
 
-/// One kernel's part of a cubin.
-struct KernelCode {
-  /// Of its instructions, constants and attributes. It leaves out the kernel's name and all other kernels,
-  /// and also the variables, so it describes only a kernel that uses none.
-  std::string digest;
-  std::uint64_t instruction_bytes = 0;
-};
+/// Gives `binary` a code from its kernel's part of `cubin`: the instructions, constants and attributes. That
+/// leaves out the kernel's name, the other kernels and all variables, so the kernel must be self-contained.
+/// Returns the size of its instructions, or 0 and changes nothing if it is not found.
+std::uint64_t use_own_code(std::string_view cubin, Binary& binary);
 
-/// Empty if `cubin` cannot be read, or has no such kernel.
-std::optional<KernelCode> read_kernel_code(std::string_view cubin, std::string_view entry);
+/// Whether `cubin` has constants for all of its kernels, whose places then depend on which kernels those are.
+bool has_common_constants(std::string_view cubin);
 
 }  // namespace autotune::jit

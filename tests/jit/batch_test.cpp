@@ -32,7 +32,10 @@ class Batches : public Compilers {
       Binary ours = batch.members[i].binary;
       const Binary plain = compiler_->compile(members[i], target);
       EXPECT_GT(ours.compile_ms, 0);
-      EXPECT_TRUE(instructions(batch.image, ours.entry) == instructions(plain.image, plain.entry));
+      if (ours.ok()) {
+        EXPECT_TRUE(instructions(batch.images.at(batch.members[i].image), ours.entry) ==
+                    instructions(plain.image, plain.entry));
+      }
       ours.entry = plain.entry;
       ours.compile_ms = plain.compile_ms;
       EXPECT_EQ(to_record(ours).report, to_record(plain).report);
@@ -42,7 +45,6 @@ class Batches : public Compilers {
 
   /// The machine code of a kernel, read without the product's help.
   static std::string instructions(const std::string& cubin, const std::string& entry) {
-    if (entry.empty()) return {};
     Elf64_Ehdr file;
     std::memcpy(&file, cubin.data(), sizeof file);
     std::vector<Elf64_Shdr> sections(file.e_shnum);
@@ -92,6 +94,27 @@ TEST_P(Batches, MacrosAndHeadersStartAfreshForEachMember) {
     }
     int main() { puts(__FILE__); })")),
             built_);
+}
+
+TEST_P(Batches, OneMembersDynamicSharedMemoryMovesNoOthers) {
+  for (const char* target : {"sm_80", "sm_90"})
+    EXPECT_EQ(fates(variants(R"(
+      __global__ void k(int* x) {
+        __shared__ int s[N];
+      #if N == 2
+        extern __shared__ __align__(256) int more[];
+      #elif N == 3
+        extern __shared__ int more[];
+      #else
+        int* more = x;
+      #endif
+        s[*x] = more[*x];
+        __syncthreads();
+        *x = s[1] + more[1];
+      })",
+                             {2, 3, 5}),
+                    target),
+              std::vector(3, Fate::built));
 }
 
 TEST_P(Batches, AKernelsNameMayUseTheParameters) {
@@ -149,7 +172,7 @@ TEST_P(Batches, AFailureSparesTheOthers) {
   EXPECT_EQ(fates(variants(text, {2, 3, 6})), (std::vector{again, alone, again}));
   EXPECT_EQ(fates(variants(text, {4, 2})), (std::vector{alone, again}));
   EXPECT_EQ(fates(variants(text, {2, 5})), (std::vector{built, alone}));
-  EXPECT_EQ(fates(variants(text, {20000, 2, 30000})), (std::vector{built, again, built}));
+  EXPECT_EQ(fates(variants(text, {20000, 2, 30000})), (std::vector{built, built, built}));
 }
 
 TEST_P(Batches, WhatANamespaceWouldChangeIsHandedBack) {

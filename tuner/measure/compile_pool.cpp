@@ -162,13 +162,13 @@ void CompilePool::compile_batch(CompileWorkers::Seat& seat, const std::vector<Co
       std::ranges::all_of(batch.members, [](const auto& one) { return one.fate == Fate::alone; });
   for (std::size_t i = 0; i < members.size(); ++i) {
     auto& [job, claim] = members[i];
-    auto& [fate, binary] = batch.members[i];
+    auto& [fate, binary, image] = batch.members[i];
     if (job->unwanted.stop_requested()) continue;
     if (fate != Fate::built) {
       outcome.left.emplace_back(*job).alone = fate == Fate::alone;
       continue;
     }
-    if (binary.ok()) binary.image = batch.image;
+    if (binary.ok()) binary.image = batch.images.at(image);
     outcome.built.push_back({service_.keep(job->recipe, job->key, std::move(binary), std::move(claim)),
                              job->unwanted.get_token()});
   }

@@ -36,11 +36,18 @@ double CompileQueue::variant_ms(const Family& family) const {
                   program_ms(family) / 8);
 }
 
+std::size_t CompileQueue::paying(const Family& family, std::size_t size) const {
+  // A batch is assembled as a program of its own, and must save a fifth of the time.
+  const auto count = static_cast<double>(size);
+  const double saved = (count - 1) * program_ms(family) - kEmptyProgramMs;
+  return saved >= 0.2 * count * (program_ms(family) + variant_ms(family)) ? size : 1;
+}
+
 std::size_t CompileQueue::full_batch(const Family& family) const {
   const double ratio = program_ms(family) / variant_ms(family);
-  // A batch must save a third of the time at least, and is full when little is left to save.
-  if (2 * family.batchable <= family.built || family.credit < 0 || ratio < 0.5) return 1;
-  return std::min(static_cast<std::size_t>((thrifty_ ? 12 : 6) * ratio), jit::kLargestBatch);
+  if (2 * family.batchable <= family.built || family.credit < 0) return 1;
+  // From this size on, little is left to save.
+  return paying(family, std::min(static_cast<std::size_t>((thrifty_ ? 12 : 6) * ratio), jit::kLargestBatch));
 }
 
 std::size_t CompileQueue::next_batch(const CompileJob& job, Clock::time_point& wake) {
@@ -66,8 +73,8 @@ std::size_t CompileQueue::next_batch(const CompileJob& job, Clock::time_point& w
   const std::size_t even = divide_up(count, divide_up(count, full));
   if (thrifty_ && heavy) return even;
   // Each idle compiler gets its part, and none takes so much that the others end long before it.
-  return std::min(
-      {even, divide_up(count, lanes_ - family.programs), divide_up(count + family.running, lanes_)});
+  return paying(family, std::min({even, divide_up(count, lanes_ - family.programs),
+                                  divide_up(count + family.running, lanes_)}));
 }
 
 std::vector<CompileJob> CompileQueue::take_next(Clock::time_point& wake) {

@@ -76,6 +76,8 @@ class CompileQueue {
 
   [[nodiscard]] double program_ms(const Family& family) const REQUIRES(mutex_);
   [[nodiscard]] double variant_ms(const Family& family) const REQUIRES(mutex_);
+  /// `size` if a batch of so many of its jobs pays, and else 1.
+  [[nodiscard]] std::size_t paying(const Family& family, std::size_t size) const REQUIRES(mutex_);
   /// How many of its jobs a program should have if there is no hurry.
   [[nodiscard]] std::size_t full_batch(const Family& family) const REQUIRES(mutex_);
   /// How many of its jobs the next program should have; 0 if they should wait. That may bring `wake` forward.
