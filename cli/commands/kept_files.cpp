@@ -60,6 +60,8 @@ void KeptFiles::keep(const tuner::VariantCompile& compile, const jit::Binary* bi
   if (binary == nullptr) return;
   if (!binary->log.empty()) write(stem + ".log", binary->log + "\n");
   if (!binary->ok()) return;
+  // The cache may have it from a batch, whose cubin holds many kernels.
+  if (jit::is_member_name(binary->entry)) write(stem + ".entry", binary->entry + "\n");
   if (jit::is_ptx(compile.key.target))
     write(stem + ".ptx", binary->image.substr(0, binary->image.find('\0')));
   else

@@ -10,6 +10,8 @@
 namespace autotune::jit {
 namespace {
 
+constexpr std::string_view kMemberPrefix = "autotune_batch_";
+
 /// `text` for the namespace `name`. It includes the member's own copies of the user's files, which
 /// `#pragma once` takes for new ones, and declares nothing extern "C", which would be one name for all.
 std::string for_member(std::string_view text, const std::string& name) {
@@ -65,7 +67,11 @@ std::string lines_after_members(const Footprint& footprint) {
 
 }  // namespace
 
-std::string member_name(std::size_t index) { return fmt::format("autotune_batch_{:02}", index); }
+std::string member_name(std::size_t index) { return fmt::format("{}{:02}", kMemberPrefix, index); }
+
+bool is_member_name(std::string_view lowered) {
+  return lowered.find(kMemberPrefix) != std::string_view::npos;
+}
 
 Translation batch_program(const std::vector<TranslatedRecipe>& members) {
   Translation program = members.front().translation;

@@ -34,6 +34,9 @@ struct BatchResult {
 /// The namespace of a member. Its files have it in their names too, so any message about it mentions it.
 std::string member_name(std::size_t index);
 
+/// Whether a lowered name belongs to a member of some batch.
+bool is_member_name(std::string_view lowered);
+
 /// One program with each member in its namespace, where `autotune_kernel()` points to its kernel and
 /// `autotune_kernel_type` is that kernel's type. It does not compile if the namespaces could change what a
 /// name or a macro means. The members must have footprints, and agree in `opening` and `library`.

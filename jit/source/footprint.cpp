@@ -31,14 +31,13 @@ bool is_local_option(std::string_view option) {
       "device-as-default-execution-space");
 }
 
-/// Whether `tokens` call a function of this name without a qualifier.
-bool calls(const Declaration& declared, std::string_view name) {
+/// Adds the names that `declared` may call without a qualifier to `called`.
+void note_calls(const Declaration& declared, Words& called) {
   const Tokens& tokens = declared.tokens;
   for (std::size_t i = 0; i < tokens.size(); ++i)
-    if (tokens[i] == name && among(at(tokens, i + 1), "( <") && !among(at(tokens, i - 1), ". :") &&
+    if (among(at(tokens, i + 1), "( <") && !among(at(tokens, i - 1), ". :") &&
         (declared.head.empty() || tokens[i].data() != declared.head.back().data()))
-      return true;
-  return false;
+      called.insert(tokens[i]);
 }
 
 class FootprintFinder {
@@ -48,7 +47,8 @@ class FootprintFinder {
       : files_(files), code_(code), included_(included), prelude_(outline_of(recipe.prelude)) {}
 
   std::optional<Footprint> find() && {
-    if (!code_.kept_signatures.empty() ||
+    constexpr std::size_t kMostFiles = 1000;  // Their includes are followed by recursion.
+    if (files_.size() > kMostFiles || !code_.kept_signatures.empty() ||
         std::ranges::any_of(code_.mentioned, [](std::string_view word) { return among(word, kPlaceWords); }))
       return std::nullopt;
     if (!read_directives(prelude_) ||
@@ -125,7 +125,7 @@ class FootprintFinder {
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       if (tokens[i] == "_Pragma" && !at(tokens, i + 2).starts_with("\"unroll")) return false;
       if (tokens[i] == "extern" && at(tokens, i + 1) != "\"C\"" && at(tokens, i - 1) != "__shared__" &&
-          !has(slice(tokens, i, index_of(tokens, "[", i)), "__shared__"))
+          !has(slice(tokens, i, find_outside(tokens, i, "; [")), "__shared__"))
         return false;
       if (tokens[i] != "using" || at(tokens, i + 1) != "namespace") continue;
       const Tokens path = slice(tokens, i + 2, index_of(tokens, ";", i));
@@ -186,15 +186,13 @@ class FootprintFinder {
   /// Whether a template calls a function that is declared after it. Only lookup by the arguments' types finds
   /// that one, and for a type such as float2 it looks in the global namespace.
   [[nodiscard]] bool declares_after_use() const {
-    std::vector<const Declaration*> templates;
+    Words called;
     auto function = functions_.begin();
     for (const Declaration* declared : kept_) {
-      if (function != functions_.end() && *function == declared) {
-        const std::string_view name = (*function++)->head.back();
-        for (const Declaration* earlier : templates)
-          if (calls(*earlier, name)) return true;
-      }
-      if (has_any(declared->tokens, "template auto")) templates.push_back(declared);
+      if (function != functions_.end() && *function == declared &&
+          called.contains((*function++)->head.back()))
+        return true;
+      if (has_any(declared->tokens, "template auto")) note_calls(*declared, called);
     }
     // A macro could stand in any template.
     std::map<std::string_view, int> overloads;

@@ -59,10 +59,12 @@ class Builders : public testing::Test {
     while (got_.size() < count) builder_->loop().run_one({});
   }
 
-  /// Has the builder see that batches pay, which the first compile of a worker may be too slow to show.
+  /// Has the builder see that batches pay, with a header that is heavy enough for that on any machine.
   void warm_up() {
-    for (int value = 100; value < 130 && builder_->width() == builder_->pool().jobs(); ++value)
-      builder_->build_now(recipe(value));
+    sources_ = std::make_shared<jit::Sources>(
+        jit::collect_sources({"k.cu", std::string("#include <cuda/std/tuple>\n") + kVariants}));
+    builder_->build_now(recipe(100));
+    EXPECT_GT(builder_->width(), builder_->pool().jobs());
   }
 
   /// Lets the loop run until someone holds the claim on a binary, and so is compiling it.
@@ -109,10 +111,11 @@ TEST_F(Builders, ABatchGivesWhatPlainCompilesGive) {
   const std::vector<int> values{1, 2, 3, 20000, 4, 5};
   for (const int value : values) ask(value);
   const auto cancelled = ask(6);
-  await_compile(6);
+  builder_->loop().run_one({});  // This lets the batch start.
   builder_->cancel(cancelled);
   await(values.size());
-  const jit::Compiler compiler(environment_, device_);
+  jit::Compiler compiler(environment_, device_);
+  compiler.precompile_in(project_.path("precompiled"));
   for (const int value : values) {
     const jit::Binary plain = compiler.compile(recipe(value), "sm_90");
     EXPECT_EQ(std::tie(got_[value]->outcome, got_[value]->code, got_[value]->log),
@@ -125,8 +128,8 @@ TEST_F(Builders, ABatchGivesWhatPlainCompilesGive) {
 }
 
 TEST_F(Builders, AMemberThatNeverEndsIsTheOnlyOneToTimeOut) {
-  start({1, Seconds(1.5)});
-  warm_up();
+  start({1, Seconds(2)});
+  builder_->build_now(recipe(100));
   for (const int value : {1, 0, 2}) ask(value);
   await(3);
   EXPECT_EQ(got_[0]->outcome, jit::Binary::Outcome::timeout);

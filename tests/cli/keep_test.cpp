@@ -40,6 +40,28 @@ TEST(Keep, LeavesTheSameFilesWhenTheBinariesComeFromTheCache) {
   EXPECT_TRUE(kept(project, "deep/out", "") == first);
 }
 
+TEST(Keep, MakesNoBatchAndNamesTheKernelOfACachedOne) {
+  Project project;
+  project.write("fill.cu", "#include <cuda/std/type_traits>\n__global__ void fill(int* x) { *x = VALUE; }");
+  project.write("fill.toml", R"(
+    kernel = "fill"
+    args = [{ name = "x", type = "int", size = 1, access = "out" }]
+    launch = { block = 1, grid = 1 }
+    params = { VALUE = [1, 2, 3, 4, 5, 6] })");
+  const std::string command = "compile fill.toml --all --arch sm_90 --jobs 1";
+  project.json(command + " --keep plain");
+  EXPECT_EQ(kept(project, "plain", ".entry").size(), 0U);
+
+  project.variables["AUTOTUNE_CACHE"] = project.path("other.db");
+  project.json(command);
+  EXPECT_EQ(project.json(command + " --keep out").at("cached"), 6);
+  const auto entries = kept(project, "out", ".entry");
+  EXPECT_EQ(entries.size(), 5U);
+  for (const auto& [name, entry] : entries)
+    EXPECT_TRUE(
+        mentions(project.read(replaced(name, ".entry", ".cubin")), {".text." + replaced(entry, "\n", "")}));
+}
+
 TEST(Keep, LeavesPtxForAGpuThatIsNewerThanTheCompiler) {
   Project project;
   project.use_stand_in("cc=200");

@@ -67,6 +67,7 @@ CompilePool::CompilePool(const Environment& environment, const jit::Device& devi
     : service_(service),
       deliver_(std::move(deliver)),
       jobs_(options.jobs != 0 ? options.jobs : Capacity::current().compile_jobs()),
+      batches_(options.batches),
       queue_(
           std::clamp<std::size_t>(static_cast<std::size_t>(std::ceil(Capacity::current().cores)), 1, jobs_),
           options.thrifty),
@@ -83,7 +84,7 @@ CompileJob CompilePool::job_like(const jit::Recipe& recipe, const std::string& t
   const std::string opening =
       jit::opening_key(common, jit::CompilerInput(recipe, common, toolkit(), target).options);
   if (!common.opening.empty() && jit::can_precompile(toolkit())) job.header = cache::digest(opening);
-  if (common.footprint && !jit::is_ptx(target))
+  if (batches_ && common.footprint && !jit::is_ptx(target))
     job.family = cache::KeyBuilder("family")
                      .add("opening", opening)
                      .add("library", common.library)

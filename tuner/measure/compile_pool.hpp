@@ -11,6 +11,7 @@ namespace autotune::tuner {
 struct CompileOptions {
   std::size_t jobs = 0;  ///< 0 to follow the machine's cores and free memory.
   Seconds timeout{120};
+  bool batches = true;   ///< Variants may share a program.
   bool thrifty = false;  ///< Nobody waits for any one binary, so CPU time counts for more than its delay.
 };
 
@@ -63,6 +64,7 @@ class CompilePool {
   const jit::CompileService& service_;
   Deliver deliver_;
   std::size_t jobs_;
+  bool batches_;
   CompileQueue queue_;
   CompileWorkers workers_;
   std::string target_;

@@ -84,6 +84,7 @@ std::vector<CompileReport> compile_ahead(const Program& program, const Sizes& si
     const std::vector<Config> configs = configs_to_compile(binding, wanted);
     CompileOptions compile = options.compile;
     compile.thrifty = true;
+    compile.batches = !wanted.watch;  // Whoever watches wants each binary to be that of its own text.
     Builder builder(store, environment, device, compile, stop);
     try {
       reports.push_back(
