@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -16,6 +17,19 @@
 
 namespace autotune::tuner {
 namespace {
+
+/// Ends this process by a signal if it uses `seconds` of CPU time while this lives.
+class CpuLimit : boost::noncopyable {
+ public:
+  explicit CpuLimit(int seconds) { set(seconds); }
+  ~CpuLimit() { set(0); }
+
+ private:
+  static void set(int seconds) {
+    const itimerval timer{.it_value = {seconds, 0}};
+    setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+  }
+};
 
 class Server;
 [[noreturn]] void answer_requests(Server& server, std::string_view greeting);
@@ -38,6 +52,8 @@ class Server {
   }
 
   Reply operator()(const CompileBatch& request) {
+    compiler_.value().precompile(request.members.at(0), request.target);
+    const CpuLimit limit(request.cpu_seconds);
     return compiler_.value().compile(request.members, request.target);
   }
 

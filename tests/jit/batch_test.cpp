@@ -168,7 +168,7 @@ TEST_P(Batches, AFailureSparesTheOthers) {
       __syncthreads();
       *x = s[1];
     })";
-  using enum Fate;
+  using enum BatchResult::Member::Fate;
   EXPECT_EQ(fates(variants(text, {2, 3, 6})), (std::vector{again, alone, again}));
   EXPECT_EQ(fates(variants(text, {4, 2})), (std::vector{alone, again}));
   EXPECT_EQ(fates(variants(text, {2, 5})), (std::vector{built, alone}));
@@ -180,8 +180,7 @@ TEST_P(Batches, WhatANamespaceWouldChangeIsHandedBack) {
            // In a namespace, each of the first three would hide the built-in functions of its name.
            "__device__ int max(char2 a, float b) { return 0; } __global__ void k(int* x) { *x = N; }",
            "__device__ float fabs(int a) { return 1; } __global__ void k(float* x) { *x = fabs(*x) + N; }",
-           "namespace { __device__ int min(short a, short b) { return 1; } } __global__ void k(int* x) { *x "
-           "= min(*x, N); }",
+           "namespace { __device__ int min(int2) { return N; } } __global__ void k() {}",
            "__device__ int f() { return N; } __global__ void k(int* x) { *x = ::f(); }",
            "#undef __CUDACC_RTC__\n__global__ void k(int* x) { *x = N; }",
            "__global__ void k(int* x) { static int calls; *x = calls += N; }",
@@ -197,6 +196,7 @@ TEST_P(Batches, WhatANamespaceWouldChangeIsHandedBack) {
 }
 
 TEST_P(Batches, WhatTheCompilerCannotCheckIsNeverTried) {
+  folder_.write("early.h", "template <class T> __device__ int g(T) { return 1; }\n");
   folder_.write("late.h", "__device__ int g(float2) { return 2; }\n");
   const std::string kernel = "\n__global__ void k(int* x) { *x = N; }";
   EXPECT_TRUE(variants("struct A { __device__ A operator+(A); };" + kernel)[0].translation.footprint);
@@ -207,8 +207,7 @@ TEST_P(Batches, WhatTheCompilerCannotCheckIsNeverTried) {
            "__device__ void swap(float2& a, float2& b) {}",
            "#define DEFINE(name) __device__ int name(int2) { return 0; }\nDEFINE(max)",
            "#define NAME max\n__device__ int NAME(int2) { return 0; }",
-           "template <class T> __device__ int g(T) { return 1; }\n"
-           "template <class T> __device__ int f(T a) { return g(a); }\n#include \"late.h\"",
+           "#include \"early.h\"\ntemplate <class T> __device__ int f(T a) { g(a); }\n#include \"late.h\"",
            "constexpr int kCount = __COUNTER__;",
            "#pragma pack(1)",
            "#if N > 2\n#include <cuda_fp16.h>\n#endif",

@@ -154,10 +154,11 @@ void CompilePool::compile_batch(CompileWorkers::Seat& seat, const std::vector<Co
   }
   if (members.empty()) return;
 
-  // One variant that takes far longer than its kin must not hold up the others until the timeout.
-  const Seconds limit = Seconds(2) + 8 * queue_.expected(jobs.front(), members.size());
+  // One variant that takes far longer than its kin must not hold up the others until the timeout. The limit
+  // is on CPU time, so that a busy machine spoils no batch.
+  request.cpu_seconds = 2 + static_cast<int>(6 * queue_.expected(jobs.front(), members.size()).count());
   jit::BatchResult batch =
-      workers_.compile(seat, jobs.front().header, request, limit, stop).value_or(jit::BatchResult());
+      workers_.compile(seat, jobs.front().header, request, stop).value_or(jit::BatchResult());
   batch.members.resize(members.size());
   outcome.refused =
       std::ranges::all_of(batch.members, [](const auto& one) { return one.fate == Fate::alone; });

@@ -119,14 +119,14 @@ jit::Binary CompileWorkers::compile(Seat& seat, const std::string& header, const
 }
 
 std::optional<jit::BatchResult> CompileWorkers::compile(Seat& seat, const std::string& header,
-                                                        const CompileBatch& request, Seconds limit,
+                                                        const CompileBatch& request,
                                                         const std::stop_token& stop) {
   std::unique_lock turn(turnstile_);
   const std::shared_lock shared(memory_);
   turn.unlock();
   try {
     fill(seat, header, {request.members.front(), request.target}, stop);
-    return seat.worker->ask(request, std::min(limit, timeout_), stop);
+    return seat.worker->ask(request, timeout_, stop);
   } catch (const WorkerLost&) {
     return std::nullopt;
   }

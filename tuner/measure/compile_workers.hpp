@@ -37,9 +37,9 @@ class CompileWorkers {
   jit::Binary compile(Seat& seat, const std::string& header, const Compile& request,
                       const std::stop_token& stop);
 
-  /// Empty if the worker is lost, or takes longer than `limit` or the timeout.
+  /// Empty if the worker is lost, or overruns the request's limit or the timeout.
   std::optional<jit::BatchResult> compile(Seat& seat, const std::string& header, const CompileBatch& request,
-                                          Seconds limit, const std::stop_token& stop);
+                                          const std::stop_token& stop);
 
  private:
   /// A precompiled header. Only the thread that has made it `busy` may use `worker` and `losses`.

@@ -104,6 +104,7 @@ struct CompileBatch {
   using Reply = jit::BatchResult;
   std::vector<jit::TranslatedRecipe> members;
   std::string target;
+  int cpu_seconds = 0;  ///< The worker ends itself once the batch has used so much.
 };
 
 /// Precompiles the variant's opening, and replies with the milliseconds of CPU time that it took.
