@@ -121,7 +121,9 @@ def tune(spec: Path, guided_seconds: float | None) -> PeerRun:
     for result in results:
         if "__error__" not in result and result["time"] < least:
             least = result["time"]
-            leaders.append((datetime.fromisoformat(result["timestamp"]).timestamp() - start, config_of(result)))
+            leaders.append(
+                (datetime.fromisoformat(result["timestamp"]).timestamp() - start, config_of(result))
+            )
     return PeerRun(
         version=kernel_tuner.__version__,
         backend=backend.__module__.rpartition(".")[2],

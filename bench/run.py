@@ -12,11 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from peer import PeerRun, cold_environment, run_peer
+from peer import cold_environment, run_peer
 from side_by_side import Config, time_side_by_side
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS = ("stencil", "blur", "matmul")
+# Too large to try in full. These are the winners of far longer searches, which docs/performance.md describes.
+BEST_KNOWN: dict[str, Config] = json.loads((HERE / "workloads" / "best_known.json").read_text())
+PEER_SECONDS = 100
 
 
 @dataclass
@@ -40,14 +43,10 @@ def tune(programs: Path, spec: Path, cache: Path, *flags: str) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, json.load(output))
 
 
-def describe_time(runs: list[Run], peer: PeerRun | None) -> str:
+def describe_time(runs: list[Run], peer_seconds: float | None) -> str:
     seconds = [run.seconds for run in runs]
     median = statistics.median(seconds)
-    ratio = (
-        f", {peer.seconds / median:.1f}x sooner than Kernel Tuner (slowest run {peer.seconds / max(seconds):.1f}x)"
-        if peer
-        else ""
-    )
+    ratio = f", {peer_seconds / median:.1f}x sooner than Kernel Tuner" if peer_seconds else ""
     return f"median {median:.2f} s of {len(runs)} ({min(seconds):.2f} to {max(seconds):.2f}){ratio}"
 
 
@@ -55,43 +54,66 @@ def winners(runs: list[Run]) -> list[Config]:
     return [run.result["best"]["config"] for run in runs]
 
 
-def measure_workload(programs: Path, name: str, count: int, guided_count: int, with_peer: bool) -> None:
+def within(time_ms: float, best_ms: float) -> bool:
+    return time_ms <= 1.02 * best_ms
+
+
+def plain_runs(programs: Path, spec: Path, seeds: int) -> list[Run]:
+    with tempfile.TemporaryDirectory() as folder:
+        return [
+            tune(programs, spec, Path(folder) / f"{seed}.db", "--seed", str(seed)) for seed in range(seeds)
+        ]
+
+
+def print_plain_runs(runs: list[Run], times: list[float], best_ms: float, peer_seconds: float | None) -> None:
+    trials = statistics.median(len(run.result["trials"]) for run in runs)
+    print(f"  plain: {describe_time(runs, peer_seconds)}, {trials:.0f} trials")
+    print(
+        f"  its winners: {sum(within(one, best_ms) for one in times)} of {len(times)} within 2% of {best_ms:.4f} ms"
+    )
+    gaps = (
+        f"{run.seconds:.2f} s {100 * (one / best_ms - 1):+.1f}%" for run, one in zip(runs, times, strict=True)
+    )
+    print(f"  its runs: {', '.join(gaps)}")
+    print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
+
+
+def measure_small(programs: Path, name: str, seeds: int, with_peer: bool) -> None:
+    """Beside an exhaustive search, and Kernel Tuner's default run."""
     spec = HERE / "workloads" / f"{name}.json"
     peer = run_peer(spec) if with_peer else None
-    if peer:
-        print(f"{name} by {peer.describe()}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        caches = [Path(folder) / f"{i}.db" for i in range(count)]
-        runs = [tune(programs, spec, cache, "--strategy", "exhaustive") for cache in caches]
-        again = tune(programs, spec, caches[0], "--strategy", "exhaustive")
-        guided = [
-            tune(programs, spec, Path(folder) / f"g{i}.db", "--seed", str(i)) for i in range(guided_count)
-        ]
-    all_times = time_side_by_side(spec, winners(runs) + winners(guided) + ([peer.winner] if peer else []))
-    times, guided_times = all_times[:count], all_times[count : count + guided_count]
-    print(f"{name} on {runs[0].result['device']}, {len(runs[0].result['trials'])} configurations")
-    print(f"  exhaustive, cold: {describe_time(runs, peer)}")
-    print(
-        f"  its winners, side by side: {min(times):.4f} ms, within {100 * (max(times) / min(times) - 1):.2f}%"
-    )
+        whole, again = (
+            tune(programs, spec, Path(folder) / "cache.db", "--strategy", "exhaustive") for _ in range(2)
+        )
+    runs = plain_runs(programs, spec, seeds)
+    times = time_side_by_side(spec, winners([*runs, whole]) + ([peer.winner] if peer else []))
+    print(f"{name} on {whole.result['device']}, {len(whole.result['trials'])} configurations")
     if peer:
-        gap = 100 * (all_times[-1] / statistics.median(times) - 1)
-        print(f"  Kernel Tuner's winner beside them: {all_times[-1]:.4f} ms, {gap:+.1f}%")
+        print(f"  {peer.describe()}; {times[-1]:.4f} ms beside ours")
+    print(f"  exhaustive: {describe_time([whole], peer.seconds if peer else None)}")
     print(
-        f"  second run: {again.seconds:.2f} s, cached {again.result['cached']}, compiled {again.result['compiled']}"
+        f"  again: {again.seconds:.2f} s, cached {again.result['cached']}, compiled {again.result['compiled']}"
     )
-    if guided:
-        gaps = [100 * (time_ms / statistics.median(times) - 1) for time_ms in guided_times]
-        trials = statistics.median(len(run.result["trials"]) for run in guided)
-        print(f"  auto, cold: {describe_time(guided, peer)}, {trials:.0f} trials")
-        print(
-            f"  its winners: {sum(gap <= 2 for gap in gaps)} of {len(gaps)} within 2%, the worst {max(gaps):.1f}% slower"
-        )
-        print(
-            "  its runs:",
-            ", ".join(f"{run.seconds:.2f} s {gap:+.1f}%" for run, gap in zip(guided, gaps, strict=True)),
-        )
-    print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
+    print_plain_runs(runs, times[:seeds], min(times), peer.seconds if peer else None)
+
+
+def measure_large(programs: Path, name: str, seeds: int, with_peer: bool) -> None:
+    """Beside the best known, and the time that Kernel Tuner's best strategy needs to come within 2% of ours."""
+    spec = HERE / "workloads" / f"{name}.json"
+    peer = run_peer(spec, PEER_SECONDS) if with_peer else None
+    leaders = peer.leaders if peer else []
+    runs = plain_runs(programs, spec, seeds)
+    times = time_side_by_side(spec, [*winners(runs), BEST_KNOWN[name], *(config for _, config in leaders)])
+    print(f"{name} on {runs[0].result['device']}; the best known takes {times[seeds]:.4f} ms")
+    needed = None
+    if peer:
+        ours = statistics.median(times[:seeds])
+        near = [at for (at, _), one in zip(leaders, times[seeds + 1 :], strict=True) if within(one, ours)]
+        needed = min([*near, PEER_SECONDS])
+        print(f"  {peer.describe()}; {times[-1]:.4f} ms beside ours")
+        print(f"  it came within 2% after {needed:.1f} s" if near else "  it never came within 2%")
+    print_plain_runs(runs, times[:seeds], min(times), needed)
 
 
 def measure_headers(programs: Path) -> None:
@@ -109,20 +131,23 @@ def measure_headers(programs: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help=f"any of {', '.join(WORKLOADS)}, cub, launch, host and tests (default: all)"
+        "parts",
+        nargs="*",
+        help=f"any of {', '.join([*WORKLOADS, *BEST_KNOWN])}, cub, launch, host and tests (default: all)",
     )
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build/bin", help="where the programs are")
-    parser.add_argument("--runs", type=int, default=5, help="cold exhaustive runs of each workload")
     parser.add_argument(
-        "--guided-runs", type=int, default=10, help="cold runs of the default strategy, by seed"
+        "--seeds", type=int, default=10, help="plain runs of each workload, from empty caches"
     )
     parser.add_argument(
         "--peer", action="store_true", help="also tune each workload once with Kernel Tuner, and give ratios"
     )
     options = parser.parse_args()
-    for part in options.parts or [*WORKLOADS, "cub", "launch", "host", "tests"]:
+    for part in options.parts or [*WORKLOADS, *BEST_KNOWN, "cub", "launch", "host", "tests"]:
         if part in WORKLOADS:
-            measure_workload(options.bin, part, options.runs, options.guided_runs, options.peer)
+            measure_small(options.bin, part, options.seeds, options.peer)
+        elif part in BEST_KNOWN:
+            measure_large(options.bin, part, options.seeds, options.peer)
         elif part == "cub":
             measure_headers(options.bin)
         elif part == "launch":

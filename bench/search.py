@@ -56,16 +56,15 @@ def print_scores(title: str, columns: list[str], rows: dict[str, list[float]]) -
 def report_quality(program: Path, spaces: Path) -> None:
     rows = {}
     for file in sorted(spaces.glob("*.csv.gz")):
-        results = [
-            run(program, "replay", file, "--strategy", strategy, "--budget", 100, "--seeds", 10).result
+        plain = run(program, "replay", file, "--jobs", 16).result
+        rows[file.name.removesuffix(".csv.gz")] = [plain["score"], plain["seconds"]] + [
+            run(program, "replay", file, "--strategy", strategy, "--budget", budget).result["score"]
+            for budget in (50, 100)
             for strategy in ("auto", "random")
         ]
-        rows[file.name.removesuffix(".csv.gz")] = [
-            result["score_by_budget"].get(budget, result["score"])
-            for budget in ("50", "100")
-            for result in results
-        ]
-    print_scores("space", ["auto, 50", "random, 50", "auto, 100", "random, 100"], rows)
+    print_scores(
+        "space", ["plain", "its seconds", "auto, 50", "random, 50", "auto, 100", "random, 100"], rows
+    )
 
 
 def report_priors(program: Path, spaces: Path) -> None:

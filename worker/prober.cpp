@@ -5,20 +5,24 @@
 
 namespace autotune::tuner {
 
-Prober::Prober(const jit::Driver& driver, const jit::Device& device, const std::string& image)
+Prober::Prober(const jit::Driver& driver, const jit::Device& device, const std::vector<std::string>& images)
     : driver_(driver),
       max_blocks_(static_cast<std::uint64_t>(device.sm_count) *
                   static_cast<std::uint64_t>(device.threads_per_sm) / kProbeBlock),
-      module_(driver, image),
-      fill_(module_.function("autotune_fill")),
-      compare_(module_.function("autotune_compare")),
-      survey_(module_.function("autotune_survey")),
-      checksum_(module_.function("autotune_checksum")),
-      gate_(module_.function("autotune_gate")),
-      watch_(module_.function("autotune_watch")),
+      fill_(find(images, 0, "autotune_fill")),
+      compare_(find(images, 1, "autotune_compare")),
+      survey_(find(images, 2, "autotune_survey")),
+      checksum_(find(images, 3, "autotune_checksum")),
+      gate_(find(images, 3, "autotune_gate")),
+      watch_(find(images, 3, "autotune_watch")),
       findings_(driver, kFindings * sizeof(Finding)),
       tally_(driver, sizeof(Tally)) {
   set_bytes(findings_.span(), 0);
+}
+
+jit::Function Prober::find(const std::vector<std::string>& images, std::size_t part, const char* name) {
+  while (modules_.size() < images.size()) modules_.emplace_back(driver_, images[modules_.size()]);
+  return modules_[std::min(part, modules_.size() - 1)].function(name);
 }
 
 template <class Job>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "jit/cuda/module.hpp"
 #include "tuner/measure/probes.cuh"
 #include "tuner/measure/workload.hpp"
@@ -17,7 +19,7 @@ class Prober {
  public:
   static constexpr std::size_t kFindings = 2048;
 
-  Prober(const jit::Driver& driver, const jit::Device& device, const std::string& image);
+  Prober(const jit::Driver& driver, const jit::Device& device, const std::vector<std::string>& images);
 
   [[nodiscard]] const jit::Driver& driver() const { return driver_; }
 
@@ -44,6 +46,8 @@ class Prober {
   double watch(double milliseconds);
 
  private:
+  /// Loads the images on its first call.
+  jit::Function find(const std::vector<std::string>& images, std::size_t part, const char* name);
   template <class Job>
   void queue(const jit::Function& function, Job job, std::uint64_t items);
   [[nodiscard]] Bits finding_at(std::size_t index) const {
@@ -55,7 +59,7 @@ class Prober {
 
   const jit::Driver& driver_;
   std::uint64_t max_blocks_;
-  jit::Module module_;
+  std::deque<jit::Module> modules_;
   jit::Function fill_, compare_, survey_, checksum_, gate_, watch_;
   jit::DeviceMemory findings_;
   jit::DeviceMemory tally_;

@@ -52,7 +52,7 @@ void KeptFiles::keep(const tuner::VariantCompile& compile, const jit::Binary* bi
     const jit::CompilerInput input(
         recipe, binary == nullptr ? jit::translate(recipe) : jit::translate_verbatim(recipe), compile.toolkit,
         compile.key.target);
-    write(stem + ".cu", input.translation.opening + input.translation.rest);
+    write(stem + ".cu", input.translation.opening + input.translation.library + input.translation.rest);
     for (const auto& [name, text] : input.translation.headers)
       write(fmt::format("{}.include-{}.h", stem, header_label(name)), text);
     write(stem + ".options", fmt::format("{}\n", fmt::join(input.options, "\n")));
@@ -60,6 +60,8 @@ void KeptFiles::keep(const tuner::VariantCompile& compile, const jit::Binary* bi
   if (binary == nullptr) return;
   if (!binary->log.empty()) write(stem + ".log", binary->log + "\n");
   if (!binary->ok()) return;
+  // The cache may have it from a batch, whose cubin holds many kernels.
+  if (jit::is_member_name(binary->entry)) write(stem + ".entry", binary->entry + "\n");
   if (jit::is_ptx(compile.key.target))
     write(stem + ".ptx", binary->image.substr(0, binary->image.find('\0')));
   else

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
-#include "base/clock.hpp"
+#include "base/text.hpp"
 #include "jit/compile/advice.hpp"
 #include "jit/compile/compiler_output.hpp"
-#include "jit/compile/precompiled.hpp"
+#include "jit/compile/cubin.hpp"
+#include "jit/compile/ptx.hpp"
+#include "jit/compile/run.hpp"
 
 namespace autotune::jit {
 namespace {
+
+constexpr std::size_t kLongestLog = 16384;
 
 SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
   std::string why;
@@ -50,7 +54,7 @@ Compiler::Compiler(const Environment& environment, const Device& device) {
 }
 
 void Compiler::precompile_in(const fs::path& folder) {
-  if (toolkit_.version >= 12080) precompiled_ = std::make_shared<PrecompiledOpening>(folder);
+  if (can_precompile(toolkit_)) precompiled_ = std::make_shared<PrecompiledOpening>(folder);
 }
 
 CompilerInput::CompilerInput(const Recipe& recipe, Translation translated, const Toolkit& toolkit,
@@ -74,68 +78,72 @@ CompilerInput::CompilerInput(const Recipe& recipe, Translation translated, const
   expressions.push_back(fmt::format("&autotune_signature<decltype({})>", recipe.kernel));
 }
 
+double Compiler::precompile(const TranslatedRecipe& variant, const std::string& target) const {
+  if (!precompiled_ || variant.translation.opening.empty()) return 0;
+  const double start = thread_ms();
+  const CompilerInput input(variant.recipe, variant.translation, toolkit_, target);
+  precompiled_->options_to_use(*api_, input.translation, input.options);
+  return thread_ms() - start;
+}
+
 Binary Compiler::compile(const Recipe& recipe, const std::string& target) const {
-  const auto start = Clock::now();
-  const Translation translation = translate(recipe);
-  Binary binary = run_nvrtc(recipe, translation, target, precompiled_.get());
+  return compile(TranslatedRecipe{recipe, translate(recipe)}, target);
+}
+
+Binary Compiler::compile(const TranslatedRecipe& variant, const std::string& target) const {
+  const auto& [recipe, translation] = variant;
+  precompile(variant, target);
+  const double start = thread_ms();
+  Binary binary = compile_as(recipe, translation, target, precompiled_.get());
   // The translation guesses, and a wrong guess must not break a source that NVRTC takes as it is. An
   // assertion is how a source refuses a configuration, so that needs no second try.
-  if (binary.outcome == Binary::Outcome::error && binary.log.find("static assertion") == std::string::npos)
-    if (const Translation verbatim = translate_verbatim(recipe); verbatim != translation)
-      if (Binary second = run_nvrtc(recipe, verbatim, target, nullptr);
+  if (binary.outcome == Binary::Outcome::error && binary.log.find("static assertion") == std::string::npos) {
+    Translation verbatim = translate_verbatim(recipe), first = translation;
+    first.footprint.reset();
+    if (verbatim != first)
+      if (Binary second = compile_as(recipe, verbatim, target, nullptr);
           second.ok() || second.outcome == Binary::Outcome::over_limit) {
         binary = std::move(second);
         binary.verbatim = true;
       }
-  binary.compile_ms = 1e3 * seconds_since(start);
+  }
+  binary.compile_ms = thread_ms() - start;
   return binary;
 }
 
-Binary Compiler::run_nvrtc(const Recipe& recipe, const Translation& translation, const std::string& target,
-                           PrecompiledOpening* precompiled) const {
-  auto [source, options, expressions] = CompilerInput(recipe, translation, toolkit_, target);
-  if (precompiled != nullptr) {
-    for (std::string& option : precompiled->options_to_use(*api_, translation, options))
-      options.push_back(std::move(option));
-    source.opening += kEndOfOpening;
-  }
-  NvrtcProgram program(*api_, source.opening + source.rest, source.headers);
-  const nvrtcResult result = program.compile(options, expressions);
-  const std::string log = program.log();
-
-  Binary binary;
-  binary.log = read_diagnostics(log);
-  if (result == NVRTC_ERROR_INVALID_OPTION)
-    fail_input("{} refuses an option: {}", toolkit_.describe(), binary.log);
-  if (result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)
-    fail_environment("{} is incompletely installed: {}", toolkit_.describe(), binary.log);
-  if (result != NVRTC_SUCCESS) {
-    binary.outcome = result == NVRTC_ERROR_OUT_OF_MEMORY || tells_of_no_memory(log)
+Binary Compiler::compile_as(const Recipe& recipe, const Translation& translation, const std::string& target,
+                            PrecompiledOpening* precompiled) const {
+  const CompilerInput input(recipe, translation, toolkit_, target);
+  const Run run(*this, input, precompiled);
+  if (!run.ok()) {
+    Binary failed;
+    failed.log = shortened(run.diagnostics, kLongestLog);
+    failed.outcome = run.result == NVRTC_ERROR_OUT_OF_MEMORY || tells_of_no_memory(run.log)
                          ? Binary::Outcome::interrupted
-                     : result == NVRTC_ERROR_COMPILATION ? Binary::Outcome::error
-                                                         : Binary::Outcome::died;
-    if (auto reason = read_resource_refusal(log)) {
-      binary.outcome = Binary::Outcome::over_limit;
-      binary.log = std::move(*reason);
+                     : run.result == NVRTC_ERROR_COMPILATION ? Binary::Outcome::error
+                                                             : Binary::Outcome::died;
+    if (auto reason = read_resource_refusal(run.log)) {
+      failed.outcome = Binary::Outcome::over_limit;
+      failed.log = std::move(*reason);
     }
-    if (binary.log.empty()) binary.log = api_->error_string(result);
-    binary.log += advice_on(translation, log);
-    return binary;
+    if (failed.log.empty()) failed.log = api_->error_string(run.result);
+    failed.log += advice_on(translation, run.log);
+    return failed;
   }
 
-  binary.entry = program.lowered(expressions[0]);
+  Binary binary =
+      run.describe(input.expressions[0], has_variable_templates(recipe) ? input.expressions.back() : "");
+  run.add_resources(binary);
+  binary.log = shortened(run.diagnostics, kLongestLog);
   for (std::size_t i = 1; i <= recipe.symbols.size(); ++i)
-    binary.symbols.push_back(program.lowered(expressions[i]));
-  binary.resources = read_resources(log, binary.entry);
-  std::string ptx = program.ptx();
-  read_entry(ptx, binary);
-  if (has_variable_templates(recipe)) {
-    const auto types = read_parameter_types(program.lowered(expressions.back()).c_str());
-    if (types.size() == binary.parameters.size())
-      for (std::size_t i = 0; i < types.size(); ++i) binary.parameters[i].type = types[i];
-  }
-  binary.image = is_ptx(target) ? std::move(ptx) : program.cubin();
-  binary.code = code_digest(binary);
+    binary.symbols.push_back(run.program.lowered(input.expressions[i]));
+  binary.image = is_ptx(target) ? run.ptx : run.program.cubin();
+  binary.code = image_digest(binary);
+  if (!translation.footprint) return binary;
+  const std::vector<PtxKernel> kernels = read_kernels(run.ptx);
+  const auto own = std::ranges::find(kernels, binary.entry, &PtxKernel::name);
+  if (own != kernels.end() && own->self_contained && use_own_code(binary.image, binary) > 0)
+    binary.batchable = binary.log.empty() && std::ranges::all_of(kernels, &PtxKernel::self_contained);
   return binary;
 }
 

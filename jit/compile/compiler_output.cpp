@@ -73,7 +73,7 @@ std::string read_diagnostics(std::string_view log) {
       kept += line;
     log.remove_prefix(line.size());
   }
-  return shortened(trimmed(kept), 16384);
+  return std::string(trimmed(kept));
 }
 
 void read_entry(std::string_view ptx, Binary& binary) {

@@ -39,6 +39,20 @@ TEST(Replay, ASeedRepeatsItsSearch) {
             boost::json::array(all.begin() + 5, all.end()));
 }
 
+TEST(Replay, WithJobsItPlaysAgainstAClock) {
+  const Project project;
+  project.write("r.csv", "A,time_ms,compile_ms\n1,0.004,1000\n2,,3000\n3,0.002,2000\n");
+  const Json one = project.json("replay r.csv --jobs 1"), many = project.json("replay r.csv --jobs 16");
+  EXPECT_NEAR(one.at("seconds").as_double(), 6, 0.01);
+  EXPECT_NEAR(many.at("seconds").as_double(), 3, 0.01);
+  EXPECT_EQ(many.at("score"), 1.0);
+  EXPECT_EQ(many.at("score_by_seed").as_array().size(), 10U);
+  EXPECT_TRUE(mentions(project.run("replay r.csv --jobs 16").out, {"3.00 s of simulated time"}));
+  EXPECT_TRUE(project.json("replay r.csv").at("seconds").is_null());
+  EXPECT_TRUE(ends_with(project.run("replay r.csv --jobs 16 --budget 2"), 0, {"--jobs has no effect"}));
+  EXPECT_TRUE(ends_with(project.run("replay r.csv --jobs 0"), 2, {"--jobs 0"}));
+}
+
 TEST(Replay, BadInputIsRefused) {
   const Project project;
   project.write("r.csv", kRecorded);

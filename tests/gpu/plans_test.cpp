@@ -18,7 +18,7 @@ class Plans : public Contract {
     const tuner::Binding binding(spec_, device_, spec_.default_sizes);
     launch_ = {binary.image, binary.entry, {}, binding.fit(spec_.step.launch, {128}).geometry};
     const std::string target = jit::choose_target(compiler_->toolkit(), device_);
-    stage_ = {compiler_->compile(tuner::probes_recipe(), target).image, tuner::make_workload(binding)};
+    stage_ = {{compiler_->compile(tuner::probes_recipes(1)[0], target).image}, tuner::make_workload(binding)};
   }
 
   const tuner::Spec spec_ = tuner::parse_spec(scripted_spec(""), "axpy.toml");

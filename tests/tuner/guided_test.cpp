@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 #include <set>
 
 #include "tuner/formats/load.hpp"
-#include "tuner/search/time_model.hpp"
+#include "tuner/search/prospects.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -99,24 +100,6 @@ TEST_F(GuidedSearch, EnumeratesASmallSpace) {
   EXPECT_EQ(search({}, 1000).asked.size(), 60U);
 }
 
-TEST_F(GuidedSearch, TheSecondOpinionDropsOnlyHopelessPoints) {
-  make_space(2);
-  const Features features(*space_, {});
-  const auto contenders = [&](std::uint64_t step) {
-    RankedTrials told;
-    for (std::uint64_t i = 0; i < 100; i += step) told.push_back({space_->at(i), {bowl(space_->at(i))}});
-    std::sort(told.begin(), told.end(),
-              [](const auto& a, const auto& b) { return a.second.time < b.second.time; });
-    told.push_back({{6, 5}, {}});  // A failure beside the best.
-    std::vector<Point> points;
-    for (const auto& contender : TimeModel(features).contenders(told, {{0, 1}, {6, 6}, {4, 9}}))
-      points.push_back(contender.point);
-    return points;
-  };
-  EXPECT_EQ(contenders(7), (std::vector<Point>{{6, 6}, {4, 9}}));
-  EXPECT_EQ(contenders(23).size(), 3U);  // Too few to judge by.
-}
-
 TEST_F(GuidedSearch, StopsWhenOnlyHopelessPointsAreLeftThoughTrialsAreCheap) {
   make_space(2);
   const auto strategy = make_strategy(*space_, {});
@@ -129,14 +112,71 @@ TEST_F(GuidedSearch, StopsWhenOnlyHopelessPointsAreLeftThoughTrialsAreCheap) {
   EXPECT_LT(asked.size(), 80U);
 }
 
-TEST_F(GuidedSearch, WaitsForANeighbourOfTheBestButNotForAFarPoint) {
+TEST_F(GuidedSearch, WaitsForAPromisingPointButNotForAFarPoint) {
   make_space(2);
-  for (const Point& late : {Point{6, 7}, Point{0, 0}}) {
+  for (const Point& late : {Point{6, 6}, Point{0, 0}}) {
     const auto strategy = make_strategy(*space_, {});
     strategy->claim(late);
-    while (const auto point = strategy->ask()) strategy->tell(*point, {bowl(*point), 1000});
+    while (const auto point = strategy->ask()) strategy->tell(*point, {bowl(*point), 100});
     EXPECT_EQ(strategy->converged(), late[0] == 0);
   }
+}
+
+TEST_F(GuidedSearch, StopsAtOnceAtTheMemorysLimitUnlessTheBytesAreWrong) {
+  make_space(4);
+  const auto flat = [](const Point& point) { return std::optional(1 + 0.001 * point[0]); };
+  const std::size_t unlimited = search({}, 1000, flat).asked.size();
+  EXPECT_GE(unlimited, 12U);
+  EXPECT_EQ(search({.floor_ms = 0.95}, 1000, flat).asked.size(), 4U);
+  EXPECT_LT(search({.floor_ms = 0.86}, 1000, flat).asked.size(), 12U);
+  EXPECT_EQ(search({.floor_ms = 0.7}, 1000, flat).asked.size(), unlimited);
+  EXPECT_EQ(search({.floor_ms = 1.2}, 1000, flat).asked.size(), unlimited);
+}
+
+TEST_F(GuidedSearch, NeverAsksForAPointThatCannotLaunchWhileOthersAreLeft) {
+  make_space(3);
+  const auto launch_of = [](const Point& point) { return LaunchFacts{.fits = point[0] < 7}; };
+  const Outcome outcome = search({.launch_of = launch_of}, 1000);
+  for (const Point& point : outcome.asked) EXPECT_LT(point[0], 7U);
+  EXPECT_LT(outcome.best, 1.02);
+}
+
+TEST_F(GuidedSearch, TimesAVariantThatSpillsAfterOneThatDoesNot) {
+  make_space(2);
+  for (const std::size_t spilling : {0U, 1U}) {
+    const auto strategy = make_strategy(*space_, {.budgeted = true});
+    const std::vector<Point> waiting{{6, 5}, {5, 6}};
+    for (std::uint32_t i = 0; i < 10; ++i) {
+      strategy->claim({i, i});
+      strategy->tell({i, i}, {bowl({i, i})});
+    }
+    for (const std::size_t i : {0U, 1U}) {
+      strategy->claim(waiting[i]);
+      strategy->note(waiting[i], {.spills = i == spilling});
+    }
+    EXPECT_EQ(strategy->pick(waiting), 1 - spilling);
+  }
+}
+
+TEST_F(GuidedSearch, LearnsWhereAParameterDoesNotChangeTheCode) {
+  make_space(3);
+  Twins twins(*space_);
+  // The last value matters only where the first is 9.
+  for (const Point& point :
+       {Point{0, 0, 0}, {0, 0, 1}, {0, 1, 0}, {0, 1, 5}, {9, 0, 0}, {9, 0, 1}, {0, 4, 4}, {9, 4, 4}})
+    twins.add(point, fmt::format("{} {} {}", point[0], point[1], point[0] == 9 ? point[2] : 0));
+  EXPECT_TRUE(twins.suspects({0, 4, 7}));
+  EXPECT_FALSE(twins.suspects({9, 4, 7}));
+  EXPECT_FALSE(twins.suspects({0, 7, 4})) << "no point has that code yet";
+}
+
+TEST_F(GuidedSearch, LearnsWhatACompileCosts) {
+  make_space(3);
+  CostModel costs(*space_);
+  const auto cost = [](const Point& point) { return 100.0 * (point[0] + 1) * (point[1] == 3 ? 4 : 1); };
+  for (std::uint64_t i = 0; i < 1000; i += 7) costs.add(space_->at(i), cost(space_->at(i)));
+  for (const Point& point : {Point{0, 0, 9}, {9, 1, 0}, {5, 3, 5}})
+    EXPECT_NEAR(costs.predict(point) / cost(point), 1, 0.25);
 }
 
 TEST(Features, StepsGoBySizeAndNotByTheOrderOfAList) {

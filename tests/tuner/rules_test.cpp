@@ -13,12 +13,15 @@ TEST(Rules, TheTypicalTimeIgnoresOutliers) {
 }
 
 TEST(Rules, OnlyAClearlySlowVariantGetsOneLaunch) {
-  for (const double best : {0.003, 0.5, 20.0}) {
+  for (const double best : {0.003, 0.5, 5.0}) {
     EXPECT_GT(further_launches(1.05 * best, best), 0);
     EXPECT_GT(further_launches(best, HUGE_VAL), 0);
     EXPECT_EQ(further_launches(3 * best, best), 0);
   }
   EXPECT_GT(further_launches(0.004, 0.002), 0) << "that is within the timer's jitter";
+  EXPECT_EQ(further_launches(21, 20), 0);
+  EXPECT_TRUE(is_finalist(2, 21, 20))
+      << "so a long kernel that is near the best gets its second launch later";
 }
 
 TEST(Rules, TheFinalsNarrowAndEnd) {

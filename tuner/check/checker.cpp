@@ -38,7 +38,7 @@ Checker::Checker(Tools tools, Subject subject, std::vector<Config> stand_ins)
       stand_ins_(std::move(stand_ins)),
       own_(case_of(spec(), subject_.sizes, subject_.workload)),
       default_(default_config(bind(own_))),
-      probes_(tools.builder.build_now(probes_recipe())->image),
+      probes_(build_probes(tools.builder)),
       listed_data_(subject_.real() && !spec().verify_sizes.empty() ? file_data_name(spec()) : subject_.data) {
   adopt_range(subject_.workload);
 }

@@ -126,7 +126,7 @@ class Checker {
   std::vector<Config> stand_ins_;
   Case own_;
   Config default_;
-  std::string probes_;
+  std::vector<std::string> probes_;
   std::string listed_data_;
 
   // `choose_data` sets these, from runs of the reference at the own case.

@@ -4,7 +4,7 @@
 
 namespace autotune::tuner {
 
-jit::Recipe probes_recipe() {
+std::vector<jit::Recipe> probes_recipes(std::size_t jobs) {
   const auto read = [](const fs::path& path) -> std::optional<std::string> {
     for (const EmbeddedFile& file : probe_files())
       if (file.name == path.filename().string()) return std::string(file.text);
@@ -18,7 +18,16 @@ jit::Recipe probes_recipe() {
   recipe.kernel = "autotune_fill";
   recipe.options = {"--std=c++17"};
   recipe.minimal = true;
-  return recipe;
+  constexpr std::array kFirstKernels{"autotune_fill", "autotune_compare", "autotune_survey",
+                                     "autotune_checksum"};
+  if (jobs < 2 * kFirstKernels.size()) return {recipe};
+  std::vector<jit::Recipe> parts;
+  for (const char* kernel : kFirstKernels) {
+    recipe.prelude = fmt::format("#define PART {}\n", parts.size());
+    recipe.kernel = kernel;
+    parts.push_back(recipe);
+  }
+  return parts;
 }
 
 template <class Question>

@@ -6,8 +6,9 @@
 
 namespace autotune::tuner {
 
-/// The recipe of the kernels that the GPU worker needs for `Stage`.
-jit::Recipe probes_recipe();
+/// The recipes of the kernels that the GPU worker needs for `Stage`. Nothing can be timed before these are
+/// compiled, so with enough `jobs` they come in several parts.
+std::vector<jit::Recipe> probes_recipes(std::size_t jobs);
 
 /// One GPU, reached through a worker that is replaced whenever a kernel takes it down. Each use waits its
 /// turn among the tuners of that GPU. For one thread at a time.

@@ -30,8 +30,9 @@ Bits written_by(const Measurement& reference) {
 Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout)
     : gpu_(gpu), binding_(binding), timeout_(timeout) {}
 
-void Judge::begin(Workload workload, const SharedBinary& probes, const std::optional<Candidate>& reference) {
-  stage_ = {probes->image, std::move(workload), binding_.spec().objective.meter};
+void Judge::begin(Workload workload, std::vector<std::string> probes,
+                  const std::optional<Candidate>& reference) {
+  stage_ = {std::move(probes), std::move(workload), binding_.spec().objective.meter};
   staged_as_ = gpu_.set_workload(stage_);
   watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;

@@ -1,5 +1,6 @@
 // The kernels with which the worker fills and checks buffers, so that no buffer crosses the bus.
-// Each works with any grid.
+// Each works with any grid. With PART defined, only some are compiled, so that several compilers can share
+// the work.
 #include "tuner/measure/probes.cuh"
 
 using namespace autotune::tuner;
@@ -46,6 +47,7 @@ __device__ inline void raise_to(Bits* largest, double magnitude) {
   if (threadIdx.x % 32 == 0 && bits != 0) atomicMax(largest, bits);
 }
 
+#if !defined(PART) || PART == 0
 extern "C" __global__ void autotune_fill(FillJob job) {
   const Scalar type = job.target.type;
   for (Bits i = first_index(); i < job.target.count; i += index_stride()) {
@@ -70,7 +72,9 @@ extern "C" __global__ void autotune_fill(FillJob job) {
     if (type.bytes == 8) pointer_to<Bits>(job.target.address)[i] = bits;
   }
 }
+#endif
 
+#if !defined(PART) || PART == 1
 /// For two elements whose bits differ. `largest` takes their difference if they are not near enough.
 __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits,
                                    double& largest) {
@@ -100,7 +104,9 @@ extern "C" __global__ void autotune_compare(CompareJob job) {
   add_to(&pointer_to<Finding>(job.finding)->unwritten, unwritten);
   raise_to(&pointer_to<Finding>(job.finding)->largest, largest);
 }
+#endif
 
+#if !defined(PART) || PART == 2
 extern "C" __global__ void autotune_survey(SurveyJob job) {
   const Elements source = job.source;
   Tally* tally = pointer_to<Tally>(job.tally);
@@ -127,7 +133,9 @@ extern "C" __global__ void autotune_survey(SurveyJob job) {
   add_to(&tally->hash, hash);
   raise_to(&tally->largest, largest);
 }
+#endif
 
+#if !defined(PART) || PART == 3
 extern "C" __global__ void autotune_checksum(ChecksumJob job) {
   // Whole words, with the bytes outside the range masked off. Allocations are padded, so they can be read.
   const Bits start = job.address / 8, end = (job.address + job.bytes + 7) / 8;
@@ -169,4 +177,5 @@ extern "C" __global__ void autotune_watch(WatchJob job) {
   }
   report(job.finding, lost, 0);
 }
+#endif
 #endif

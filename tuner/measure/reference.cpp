@@ -40,6 +40,18 @@ double share_left(const OutputSummary& output) {
 
 }  // namespace
 
+std::string probes_image(const Builder& builder, const jit::Binary& binary) {
+  if (!binary.ok())
+    fail_environment("{} cannot compile autotune's own kernels: {}", builder.pool().toolkit().describe(),
+                     binary.log);
+  return binary.image;
+}
+
+std::vector<std::string> build_probes(Builder& builder) {
+  return mapped(probes_recipes(builder.pool().jobs()),
+                [&](const jit::Recipe& recipe) { return probes_image(builder, *builder.build_now(recipe)); });
+}
+
 std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
                               Trial& trial) {
   jit::Binary binary = *candidate.binary;

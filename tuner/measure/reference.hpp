@@ -14,6 +14,12 @@ struct Candidate {
   SharedBinary binary;
 };
 
+/// The image of one of the `probes_recipes`. Throws an environment Error if it did not compile.
+std::string probes_image(const Builder& builder, const jit::Binary& binary);
+
+/// Returns the images for Stage::probes.
+std::vector<std::string> build_probes(Builder& builder);
+
 /// Empty, with the reason in `trial`, if `candidate` did not compile or does not fit.
 std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
                               Trial& trial);

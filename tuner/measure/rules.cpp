@@ -20,13 +20,14 @@ double typical_time(std::vector<double> times) {
 }
 
 int further_launches(double first, double best) {
-  // Long kernels vary little, and cost much.
-  if (first > 1) return first < 1.1 * best ? 1 : 0;
+  // Long kernels vary little, and cost much. The longest get their second launch in the finals.
+  if (first > 1) return first < 10 && first < 1.1 * best ? 1 : 0;
   if (first > 1.3 * best + 4 * kJitterMs) return 0;
   return first > 0.2 ? 2 : 4;
 }
 
 bool is_finalist(std::size_t rank, double time, double best) {
+  if (best > 1) return rank < (best > 10 ? 3 : 6) && time <= best * (rank < 3 ? 1.1 : 1.02);
   return rank < 12 && time <= best * (rank < 3 ? 1.15 : 1.06) + kJitterMs;
 }
 
@@ -37,7 +38,7 @@ bool stays_in(double time, double best, int rounds) {
 }
 
 bool finals_over(int rounds, double elapsed, std::size_t left) {
-  return rounds >= 8 || (rounds >= 2 && (left <= 1 || elapsed > 200));
+  return rounds >= 8 || (rounds >= 2 && (left <= 1 || elapsed > 50));
 }
 
 bool is_tie(double time, double best) { return time <= 1.003 * best; }

@@ -31,6 +31,24 @@ Space recorded_space(const Recording& recording) {
   return {recording.dimensions, points};
 }
 
+/// A recording has no spec, but Kernel Tuner and T1 files give the sides of a block these names.
+std::function<LaunchFacts(const Point&)> recorded_launches(const Recording& recording) {
+  std::vector<std::size_t> sides;
+  for (std::size_t d = 0; d < recording.dimensions.size(); ++d) {
+    const auto& [name, values] = recording.dimensions[d];
+    if ((name == "block_size_x" || name == "block_size_y" || name == "block_size_z") &&
+        std::ranges::all_of(values,
+                            [](const Value& value) { return value.is_integer() && value.integer() > 0; }))
+      sides.push_back(d);
+  }
+  if (sides.empty()) return {};
+  return [&recording, sides](const Point& point) {
+    LaunchFacts launch{.threads = 1};
+    for (const std::size_t d : sides) launch.threads *= recording.dimensions[d].values[point[d]].real();
+    return launch;
+  };
+}
+
 SeedSearch run_seed(const Recording& recording, Strategy& strategy, std::size_t budget,
                     const std::stop_token& stop) {
   SeedSearch search;
@@ -74,11 +92,14 @@ ReplayResult replay(const Recording& recording, const ReplayOptions& options, co
   const auto work = [&] {
     for (std::size_t i = next++; i < searches.size(); i = next++) {
       const auto start = Clock::now();
-      const auto strategy = make_strategy(space, {.kind = options.strategy,
-                                                  .seed = options.first_seed + i,
-                                                  .width = options.jobs.value_or(1),
-                                                  .budgeted = !options.jobs,
-                                                  .priors = priors});
+      const auto strategy =
+          make_strategy(space, {.kind = options.strategy,
+                                .seed = options.first_seed + i,
+                                .width = options.jobs.value_or(1),
+                                .budgeted = !options.jobs,
+                                .priors = priors,
+                                .trials = options.jobs ? std::nullopt : std::optional(budget),
+                                .launch_of = recorded_launches(recording)});
       searches[i] = options.jobs ? search_of(play_clocked(recording, space, *strategy, *options.jobs, stop))
                                  : run_seed(recording, *strategy, budget, stop);
       searches[i].wall_seconds = seconds_since(start);

@@ -10,13 +10,14 @@ namespace {
 
 // The weight that each kind of column starts with. It is the squared distance that the whole span of the
 // column stands for.
-constexpr double kProductWeight = 0.02;
+constexpr double kProductWeight = 0.023;
+constexpr double kLaunchWeight = 0.018;
 constexpr double kPriorWeight = 0.1;
-constexpr double kIdentityWeight = 0.007;
-constexpr double kCategoryWeight = 0.07;
-constexpr double kMagnitudeWeight = 0.17;
-constexpr double kFactorWeight = 0.025;
-constexpr double kPowerWeight = 0.12;
+constexpr double kIdentityWeight = 0.0066;
+constexpr double kCategoryWeight = 0.015;
+constexpr double kMagnitudeWeight = 0.39;
+constexpr double kFactorWeight = 0.042;
+constexpr double kPowerWeight = 0.076;
 
 /// Numbers rank by size, and other values as they are listed.
 std::vector<int> ranks_of(const std::vector<Value>& values) {
@@ -31,7 +32,7 @@ std::vector<int> ranks_of(const std::vector<Value>& values) {
 
 }  // namespace
 
-Features::Features(const Space& space, const std::vector<Prior>& priors) {
+Features::Features(const Space& space, const StrategyOptions& options) : launch_of_(options.launch_of) {
   std::vector<Term> magnitudes;
   for (std::size_t d = 0; d < space.dimensions().size(); ++d)
     add_dimension(d, space.dimensions()[d], magnitudes);
@@ -41,7 +42,8 @@ Features::Features(const Space& space, const std::vector<Prior>& priors) {
   magnitudes.resize(std::min(magnitudes.size(), kMaxPaired));
   for (std::size_t a = 0; a < magnitudes.size(); ++a)
     for (std::size_t b = 0; b < a; ++b) add_column({magnitudes[a], magnitudes[b]}, {false, kProductWeight});
-  rate_priors(space, priors);
+  if (launch_of_) columns_.insert(columns_.end(), 3, {false, kLaunchWeight});
+  rate_priors(space, options.priors);
   if (!prior_speeds_.empty()) columns_.push_back({false, kPriorWeight});
 }
 
@@ -83,14 +85,31 @@ void Features::add_dimension(std::size_t index, const Dimension& dimension, std:
     return;
   add_column({term([&](const Value& value) { return std::countr_zero(bits(value)); })},
              {false, kFactorWeight});
-  non_powers_.push_back(term([&](const Value& value) { return !std::has_single_bit(bits(value)); }));
-  add_column({non_powers_.back()}, {false, kPowerWeight});
+  add_column({term([&](const Value& value) { return !std::has_single_bit(bits(value)); })},
+             {false, kPowerWeight});
+  // A small number is likely a count of items for each thread, and there 3 is as good as 4.
+  non_powers_.push_back(
+      term([&](const Value& value) { return bits(value) > 16 && !std::has_single_bit(bits(value)); }));
 }
 
-double Features::count_non_powers(const Point& point) const {
+const LaunchFacts& Features::launch_of(const Point& point) const {
+  static constexpr LaunchFacts kUnknown;
+  constexpr std::size_t kMostKept = 20'000;
+  if (!launch_of_) return kUnknown;
+  if (const auto known = launches_.find(point); known != launches_.end()) return known->second;
+  if (launches_.size() == kMostKept) launches_.clear();
+  return launches_.emplace(point, launch_of_(point)).first->second;
+}
+
+double Features::oddness(const Point& point) const {
   double count = 0;
   for (const Term& term : non_powers_) count += term.by_value[point[term.dimension]];
-  return count;
+  const auto halvings = [](double from, double to) { return std::clamp(std::log2(from / to), 0.0, 2.0); };
+  const LaunchFacts& launch = launch_of(point);
+  if (launch.threads > 0)
+    count += (std::fmod(launch.threads, 32) > 0 ? 1.8 : 0) + 0.69 * halvings(64, launch.threads) +
+             0.43 * halvings(launch.threads, 256);
+  return launch.waves > 0 ? count + halvings(1, launch.waves) : count;
 }
 
 int Features::steps(const Point& a, const Point& b) const {
@@ -141,6 +160,12 @@ std::vector<float> Features::of(const Point& point) const {
   std::vector<float> row(columns_.size());
   for (std::size_t c = 0; c < terms_.size(); ++c)
     for (const Term& term : terms_[c]) row[c] += term.by_value[point[term.dimension]];
+  if (launch_of_) {
+    const LaunchFacts& launch = launch_of(point);
+    row[terms_.size()] = static_cast<float>(std::log2(1 + launch.threads) / 5);
+    row[terms_.size() + 1] = static_cast<float>(std::log2(1 + launch.waves) / 8);
+    row[terms_.size() + 2] = static_cast<float>(std::sqrt(launch.shared));
+  }
   if (!prior_speeds_.empty()) row.back() = prior_speed(point);
   return row;
 }

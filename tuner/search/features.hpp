@@ -6,16 +6,13 @@
 
 namespace autotune::tuner {
 
-/// Describes a point by numbers that tend to matter to a GPU. They come from the values alone, and never from
-/// the parameters' names. Each dimension gives its value's magnitude, its identity, its largest power-of-two
-/// factor and whether it is a power of two. Pairs of dimensions give their product, such as the threads of a
-/// block or the elements of a tile.
-///
-/// For each dimension: a value's magnitude, its identity, its largest power-of-two factor and whether it is a
-/// power of two. For pairs of dimensions: their product, as in threads a block or elements a tile.
+/// Describes a point by numbers that tend to matter to a GPU. They come from the values and the launch, and
+/// never from the parameters' names. Each dimension gives its value's magnitude, its identity, its largest
+/// power-of-two factor and whether it is a power of two. Pairs of dimensions give their product, such as the
+/// elements of a tile. The launch gives its threads, its waves and its shared memory.
 class Features {
  public:
-  Features(const Space& space, const std::vector<Prior>& priors);
+  Features(const Space& space, const StrategyOptions& options);
 
   struct Column {
     bool categorical = false;  ///< Only whether two values are equal matters.
@@ -27,8 +24,11 @@ class Features {
   /// Returns a number for each column, with a span of about 1. With priors, the last is `prior_speed`.
   [[nodiscard]] std::vector<float> of(const Point& point) const;
 
-  /// Counts the point's values that are not powers of two, since hardware favours those that are.
-  [[nodiscard]] double count_non_powers(const Point& point) const;
+  /// Counts the ways in which a point goes against what hardware favours: large values that are not powers of
+  /// two, blocks that are small, large or end in part of a warp, and grids that leave multiprocessors idle.
+  [[nodiscard]] double oddness(const Point& point) const;
+
+  [[nodiscard]] const LaunchFacts& launch_of(const Point& point) const;
 
   /// Counts the moves to a next greater or lesser value that lead from `a` to `b`, in whatever order the
   /// values are listed.
@@ -51,6 +51,8 @@ class Features {
   /// What the priors say of a point's speed, from 0 to 1.
   [[nodiscard]] float prior_speed(const Point& point) const;
 
+  std::function<LaunchFacts(const Point&)> launch_of_;
+  mutable std::map<Point, LaunchFacts> launches_;  ///< What `launch_of_` has said lately.
   std::vector<Column> columns_;
   std::vector<std::vector<Term>> terms_;  ///< A column is the sum of its terms.
   std::vector<Term> non_powers_;

@@ -9,9 +9,10 @@ using Matrix = Eigen::MatrixXf;
 using Vector = Eigen::VectorXf;
 using Grid = Eigen::ArrayXXf;
 
-constexpr float kLogVariance = 3;  ///< How far the data may move a logarithm from what was expected.
+constexpr float kLogVariance = 1.4F;  ///< How far the data may move a logarithm from what was expected.
 constexpr float kLearningRate = 0.2F;
-constexpr float kExpectedNoise = 0.002F;
+constexpr float kExpectedNoise = 0.0006F;
+constexpr float kAwaitedNoise = 0.014F;  ///< A result that is only awaited counts for less than a known one.
 constexpr float kExpectedTrend = 20;
 
 }  // namespace
@@ -49,42 +50,42 @@ struct GaussianProcess::State {
     features.columns()[static_cast<std::size_t>(c)].categorical ? use(squares.min(1.0F)) : use(squares);
   }
 
-  /// Returns the weighted distance between each row of `a` and each of `b`, times the square root of 3.
-  [[nodiscard]] Grid distances(const Matrix& a, const Matrix& b) const {
-    const Vector weights = 3 * logs.array().exp();
-    Grid squared = Grid::Zero(a.rows(), b.rows());
+  /// Returns how alike each row of `a` is to each of `b`. This is the rational quadratic kernel, whose long
+  /// tail lets far points still say something of each other.
+  [[nodiscard]] Grid likeness(const Matrix& a, const Matrix& b) const {
+    const Vector weights = logs.array().exp();
+    Grid squared = Grid::Ones(a.rows(), b.rows());
     for (Eigen::Index j = 0; j < b.rows(); ++j)
       for (Eigen::Index c = 0; c < width; ++c)
         with_gaps(a, c, b(j, c), [&](const auto& gaps) { squared.col(j) += weights[c] * gaps; });
-    return squared.sqrt();
+    return squared.inverse();
   }
 
-  /// This is Matern's kernel of order 3/2, which suits a rough function such as a kernel's time, plus a
-  /// constant for the unknown mean.
-  [[nodiscard]] Matrix covariance(const Grid& distance, const Matrix& a, const Matrix& b) const {
-    Matrix result = (1 + distance) * (-distance).exp() + 1;
+  /// Adds a constant for the unknown mean, and the trend.
+  [[nodiscard]] Matrix covariance(const Grid& alike, const Matrix& a, const Matrix& b) const {
+    Matrix result = alike + 1;
     if (trend) result.noalias() += trend_variance() * slope(a) * slope(b).transpose();
     return result;
   }
 
   Grid factorise(const Matrix& rows) {
-    Grid distance = distances(rows, rows);
-    Matrix kernel = covariance(distance, rows, rows);
+    Grid alike = likeness(rows, rows);
+    Matrix kernel = covariance(alike, rows, rows);
     kernel.diagonal().array() += noise();
     factor.compute(kernel);
-    return distance;
+    return alike;
   }
 
   /// Takes one step of Adam up the marginal likelihood, while holding the logarithms near `expected`.
   void learn(const Matrix& rows, const Vector& targets) {
     const Eigen::Index count = rows.rows();
-    const Grid distance = factorise(rows);
+    const Grid alike = factorise(rows);
     const Matrix inverse = factor.solve(Matrix::Identity(count, count));
     const Vector alpha = inverse * targets;
     const Matrix residual =
         0.5F *
         (alpha * alpha.transpose() * (static_cast<float>(count) / (alpha.dot(targets) + 1e-6F)) - inverse);
-    const Grid pull = -1.5F * residual.array() * (-distance).exp();
+    const Grid pull = -residual.array() * alike.square();
 
     Vector gradient = Vector::Zero(logs.size());
     for (Eigen::Index j = 0; j < count; ++j)
@@ -114,34 +115,60 @@ GaussianProcess::GaussianProcess(const Features& features, bool trend)
 
 GaussianProcess::~GaussianProcess() = default;
 
-void GaussianProcess::fit(const std::vector<Point>& points, const std::vector<double>& targets, int steps) {
+void GaussianProcess::fit(const std::vector<Point>& points, const std::vector<double>& targets) {
   State& state = *state_;
-  const auto count = static_cast<Eigen::Index>(targets.size());
+  const Eigen::Index count = std::ssize(targets);
   const Eigen::Map<const Eigen::ArrayXd> raw(targets.data(), count);
-  state.centre = raw.mean();
-  state.scale = std::sqrt((raw - state.centre).square().mean()) + 1e-4;
+  state.scale = std::sqrt((raw - raw.mean()).square().mean()) + 1e-4;
+  // A search tries the fast points first, so those that it knows flatter the rest.
+  state.centre = raw.mean() - state.scale;
   const Vector standard = ((raw - state.centre) / state.scale).cast<float>();
   state.known = state.rows_of(points);
-  for (int step = 0; step < steps; ++step) state.learn(state.known, standard);
+  state.learn(state.known, standard);
   state.factorise(state.known);
   state.whitened = state.factor.matrixL().solve(standard);
   state.amplitude = (state.whitened.squaredNorm() + 1) / static_cast<double>(count + 1);
 }
 
-std::vector<GaussianProcess::Prediction> GaussianProcess::predict(const std::vector<Point>& points) const {
-  const State& state = *state_;
-  const Matrix wanted = state.rows_of(points);
-  Matrix cross = state.covariance(state.distances(wanted, state.known), wanted, state.known);
-  state.factor.matrixU().solveInPlace<Eigen::OnTheRight>(cross);
-  const Vector means = cross * state.whitened;
-  const Vector variances = 2 + state.trend_variance() * state.slope(wanted).array().square() -
-                           cross.rowwise().squaredNorm().array();
-  std::vector<Prediction> predictions;
-  predictions.reserve(points.size());
-  for (Eigen::Index i = 0; i < means.size(); ++i)
-    predictions.push_back({state.centre + state.scale * means[i],
-                           state.scale * std::sqrt(state.amplitude * std::max(variances[i], 1e-6F))});
-  return predictions;
+struct GaussianProcess::Forecast::Numbers {
+  const State& state;
+  Matrix rows;
+  /// The covariances with the known points, solved against the factor, and then a column for each awaited
+  /// one.
+  Matrix whitened;
+  Vector means, variances;
+};
+
+GaussianProcess::Forecast::Forecast(const GaussianProcess& process, const std::vector<Point>& points)
+    : numbers_(std::make_unique<Numbers>(Numbers{*process.state_, process.state_->rows_of(points)})) {
+  auto& [state, rows, whitened, means, variances] = *numbers_;
+  whitened = state.covariance(state.likeness(rows, state.known), rows, state.known);
+  state.factor.matrixU().solveInPlace<Eigen::OnTheRight>(whitened);
+  means = whitened * state.whitened;
+  variances = 2 + state.trend_variance() * state.slope(rows).array().square() -
+              whitened.rowwise().squaredNorm().array();
+}
+
+GaussianProcess::Forecast::~Forecast() = default;
+
+double GaussianProcess::Forecast::mean(std::size_t index) const {
+  return numbers_->state.centre + numbers_->state.scale * numbers_->means[static_cast<Eigen::Index>(index)];
+}
+
+double GaussianProcess::Forecast::deviation(std::size_t index) const {
+  const float variance = std::max(numbers_->variances[static_cast<Eigen::Index>(index)], 1e-6F);
+  return numbers_->state.scale * std::sqrt(numbers_->state.amplitude * variance);
+}
+
+void GaussianProcess::Forecast::await(std::size_t index) {
+  auto& [state, rows, whitened, means, variances] = *numbers_;
+  const auto at = static_cast<Eigen::Index>(index);
+  const Matrix row = rows.row(at);
+  const Vector shared =
+      state.covariance(state.likeness(rows, row), rows, row) - whitened * whitened.row(at).transpose();
+  whitened.conservativeResize(Eigen::NoChange, whitened.cols() + 1);
+  whitened.rightCols<1>() = shared / std::sqrt(std::max(shared[at], 0.0F) + state.noise() + kAwaitedNoise);
+  variances -= whitened.rightCols<1>().cwiseAbs2();
 }
 
 }  // namespace autotune::tuner

@@ -14,15 +14,26 @@ class GaussianProcess {
   GaussianProcess(const Features& features, bool trend);
   ~GaussianProcess();
 
-  /// Learns a target for each point. Each of the `steps` refines the weights of the features.
-  void fit(const std::vector<Point>& points, const std::vector<double>& targets, int steps);
+  /// Learns a target for each point, in place of earlier ones. Each call also refines the weights of the
+  /// features.
+  void fit(const std::vector<Point>& points, const std::vector<double>& targets);
 
-  struct Prediction {
-    double mean = 0;
-    double deviation = 0;
+  /// What is expected of some points. It is valid until the next `fit`.
+  class Forecast {
+   public:
+    Forecast(const GaussianProcess& process, const std::vector<Point>& points);
+    ~Forecast();
+
+    [[nodiscard]] double mean(std::size_t index) const;
+    [[nodiscard]] double deviation(std::size_t index) const;
+
+    /// Narrows the deviations by what the number of one point will show, once it is known.
+    void await(std::size_t index);
+
+   private:
+    struct Numbers;
+    std::unique_ptr<Numbers> numbers_;
   };
-
-  [[nodiscard]] std::vector<Prediction> predict(const std::vector<Point>& points) const;
 
  private:
   struct State;

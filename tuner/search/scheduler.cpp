@@ -39,8 +39,7 @@ void Scheduler::finish(const Point& point, const Observation& observation) {
 void Scheduler::feed_gpu() {
   // A queue keeps the GPU busy while the strategy thinks. Long kernels need none, and are better chosen late.
   const std::size_t depth = best_ms_ < 1.0 ? 6 : best_ms_ < 20.0 ? 2 : 1;
-  while (on_gpu_ < std::max(depth, strategy_.backlog() + 16) && !waiting_.empty() &&
-         !(opener_ && compiling_.contains(*opener_))) {
+  while (on_gpu_ < depth && !waiting_.empty() && !(opener_ && compiling_.contains(*opener_))) {
     auto next = opener_ ? std::ranges::find(waiting_, *std::exchange(opener_, std::nullopt))
                         : std::ranges::find_first_of(waiting_, required_);
     if (next == waiting_.end()) {
@@ -67,9 +66,7 @@ void Scheduler::kill_hopeless() {
 void Scheduler::feed_compilers() {
   constexpr std::size_t kMostWaiting = 256;  // Each holds a binary.
   exhausted_ = false;
-  while (trials_left_ > 0 && machine_.has_room() &&
-         compiling_.size() + waiting_.size() + on_gpu_ < 16 + strategy_.backlog() &&
-         waiting_.size() < kMostWaiting) {
+  while (trials_left_ > 0 && machine_.has_room() && waiting_.size() < kMostWaiting) {
     const std::optional<Point> point = strategy_.ask();
     exhausted_ = !point;
     if (exhausted_) return;
@@ -79,7 +76,7 @@ void Scheduler::feed_compilers() {
 }
 
 bool Scheduler::advance() {
-  strategy_.set_elapsed(machine_.elapsed());
+  strategy_.review();
   feed_gpu();
   kill_hopeless();
   feed_compilers();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -37,8 +38,8 @@ class Strategy {
 
   virtual void tell(const Point& point, const Observation& observation) = 0;
 
-  /// The run has lasted this many milliseconds.
-  virtual void set_elapsed(double /*ms*/) {}
+  /// Draws the conclusions from what it was told, on which `give_up` and `converged` rest.
+  virtual void review() {}
 
   /// A pending point is compiled, and waits for the GPU.
   virtual void note(const Point& /*point*/, const Build& /*build*/) {}
@@ -54,7 +55,6 @@ class Strategy {
   /// Whether it expects no further gain, even from the pending points, so that the caller need not wait for
   /// them.
   [[nodiscard]] virtual bool converged() const { return false; }
-  [[nodiscard]] virtual std::size_t backlog() const { return 256; }
 };
 
 enum class StrategyKind { automatic, exhaustive, random };
@@ -69,12 +69,24 @@ StrategyKind strategy_named(std::string_view name);
 /// points may break this space's constraints.
 using Prior = std::vector<std::pair<Point, Observation>>;
 
+/// What the spec says of a point's launch, before it is compiled.
+struct LaunchFacts {
+  double threads = 0;  ///< In a block; 0 if unknown.
+  double waves = 0;    ///< The blocks for each multiprocessor; 0 if unknown.
+  double shared = 0;   ///< The share of a multiprocessor's shared memory that a block asks for.
+  bool fits = true;
+};
+
 struct StrategyOptions {
   StrategyKind kind = StrategyKind::automatic;
   std::uint64_t seed = 0;
   std::size_t width = 1;  ///< How many points the caller works on at once.
   bool budgeted = false;  ///< The caller stops at a count or a time of its own.
   std::vector<Prior> priors;
+  std::optional<std::size_t> trials;  ///< The count at which the caller stops, if it has one.
+  std::function<LaunchFacts(const Point&)> launch_of;  ///< Empty if launches are unknown.
+  /// The time in which the GPU's memory could move the kernel's bytes at its peak rate; 0 if unknown.
+  double floor_ms = 0;
 };
 
 /// The space must outlive the strategy.

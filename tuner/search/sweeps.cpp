@@ -1,7 +1,5 @@
 #include "tuner/search/sweeps.hpp"
 
-#include <cmath>
-
 namespace autotune::tuner {
 
 std::optional<Point> RandomOrder::next() {
@@ -27,9 +25,7 @@ std::optional<Point> RandomOrder::ask() {
 }
 
 ExhaustiveOrder::ExhaustiveOrder(const Space& space, const StrategyOptions& options)
-    : order_(space, options.seed), width_(options.width) {
-  for (const Dimension& dimension : space.dimensions()) effects_.emplace_back(dimension.values.size());
-}
+    : order_(space, options.seed), width_(options.width), costs_(space) {}
 
 void ExhaustiveOrder::claim(const Point& point) {
   order_.claim(point);
@@ -37,30 +33,7 @@ void ExhaustiveOrder::claim(const Point& point) {
 }
 
 void ExhaustiveOrder::tell(const Point& point, const Observation& observation) {
-  if (observation.cost > 0) log_costs_.emplace_back(point, std::log(observation.cost));
-}
-
-double ExhaustiveOrder::log_cost(const Point& point) const {
-  double sum = mean_;
-  for (std::size_t d = 0; d < point.size(); ++d) sum += effects_[d][point[d]];
-  return sum;
-}
-
-void ExhaustiveOrder::refit() {
-  if (4 * log_costs_.size() <= 5 * fitted_) return;
-  fitted_ = log_costs_.size();
-  mean_ = 0;
-  for (const auto& sample : log_costs_) mean_ += sample.second / static_cast<double>(fitted_);
-  for (int round = 0; round < 4; ++round) {
-    for (std::size_t d = 0; d < effects_.size(); ++d) {
-      std::vector<double> sums(effects_[d].size()), weights(sums.size(), 0.5);
-      for (const auto& [point, observed] : log_costs_) {
-        sums[point[d]] += observed - log_cost(point) + effects_[d][point[d]];
-        weights[point[d]] += 1;
-      }
-      for (std::size_t v = 0; v < sums.size(); ++v) effects_[d][v] = sums[v] / weights[v];
-    }
-  }
+  costs_.add(point, observation.cost);
 }
 
 std::optional<Point> ExhaustiveOrder::ask() {
@@ -71,11 +44,10 @@ std::optional<Point> ExhaustiveOrder::ask() {
     upcoming_.push_back(std::move(*point));
   }
   if (upcoming_.empty()) return std::nullopt;
-  refit();
   double remaining = 0, most = 0;
   auto costliest = upcoming_.begin();
   for (auto point = upcoming_.begin(); point != upcoming_.end(); ++point) {
-    const double cost = std::exp(log_cost(*point));
+    const double cost = costs_.predict(*point);
     remaining += cost;
     if (cost > most) {
       most = cost;

@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "tuner/search/cost_model.hpp"
 #include "tuner/search/strategy.hpp"
 
 // The strategies that ignore the times.
@@ -42,17 +43,10 @@ class ExhaustiveOrder : public Strategy {
   void tell(const Point& point, const Observation& observation) override;
 
  private:
-  /// Predicts the logarithm of the cost, as the mean plus one effect for each dimension's value.
-  [[nodiscard]] double log_cost(const Point& point) const;
-  void refit();
-
   RandomOrder order_;
   std::size_t width_;
   std::vector<Point> upcoming_;
-  std::vector<std::pair<Point, double>> log_costs_;
-  std::vector<std::vector<double>> effects_;
-  double mean_ = 0;
-  std::size_t fitted_ = 0;
+  CostModel costs_;
 };
 
 }  // namespace autotune::tuner

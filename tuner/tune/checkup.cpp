@@ -15,7 +15,7 @@ using State = CheckupItem::State;
 
 /// Runs a kernel that writes a known value, and has the worker compare its output with that value.
 std::string run_test_kernel(Gpu& gpu, Builder& builder) {
-  const SharedBinary probes = builder.build_now(probes_recipe());
+  const SharedBinary probes = builder.build_now(probes_recipes(1)[0]);
   if (!probes->ok()) fail_environment("it does not compile: {}", probes->log);
   const Scalar type{Scalar::signed_integer, 4, 0};
   Workload workload;
@@ -27,7 +27,7 @@ std::string run_test_kernel(Gpu& gpu, Builder& builder) {
                      .poisoned = true,
                      .expected = {Contents::Kind::constant, type, kAnswer}}};
   workload.parameters = {{"", 0}};
-  gpu.set_workload({probes->image, workload});
+  gpu.set_workload({{probes->image}, workload});
   const Plan plan{
       {{probes->image, "autotune_answer", {}, {.grid = {kAnswerCount / 64, 1, 1}, .block = {64, 1, 1}}}}};
   Measurement measurement = gpu.set_reference({plan}, kWorkerPatience);

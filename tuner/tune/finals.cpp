@@ -25,9 +25,13 @@ std::vector<Finalist> pick_finalists(const Run& run) {
   const std::vector<Point> ranking = run.trials.ranking();
   const auto time_of = [&](const Point& point) { return *run.trials.by_point().at(point).time_ms; };
   std::vector<Finalist> finalists;
-  for (std::size_t rank = 0;
-       rank < ranking.size() && is_finalist(rank, time_of(ranking[rank]), time_of(ranking[0])); ++rank)
-    finalists.push_back(make_finalist(run, ranking[rank]));
+  std::set<std::string> fingerprints;
+  for (const Point& point : ranking) {
+    if (!is_finalist(finalists.size(), time_of(point), time_of(ranking[0]))) break;
+    Finalist finalist = make_finalist(run, point);
+    const std::string print = fingerprint(run.binding, finalist.candidate);
+    if (print.empty() || fingerprints.insert(print).second) finalists.push_back(std::move(finalist));
+  }
   return finalists;
 }
 

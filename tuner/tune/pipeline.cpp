@@ -21,13 +21,7 @@ class Pipeline final : public Machine {
 
   cache::Coverage run() {
     on_gpu([this] { run_.judge.gpu().open_context(); });
-    run_.builder.build(probes_recipe(), [this](SharedBinary binary) {
-      if (!binary->ok())
-        fail_environment("{} cannot compile autotune's own kernels: {}",
-                         run_.builder.pool().toolkit().describe(), binary->log);
-      probes_ = std::move(binary);
-      feed_gpu();
-    });
+    start_probes();
     start_opener();
 
     const Budget& budget = run_.options.budget;
@@ -103,6 +97,17 @@ class Pipeline final : public Machine {
     return searching;
   }
 
+  void start_probes() {
+    const std::vector<jit::Recipe> recipes = probes_recipes(run_.builder.pool().jobs());
+    probes_.resize(recipes.size());
+    for (std::size_t part = 0; part < recipes.size(); ++part)
+      run_.builder.build(recipes[part], [this, part, start = Clock::now()](const SharedBinary& binary) {
+        run_.trace.add("compiler", "autotune's own kernels", start);
+        probes_[part] = probes_image(run_.builder, *binary);
+        feed_gpu();
+      });
+  }
+
   /// The opener goes to the GPU before all others, since it may be the reference: the default configuration,
   /// or the best of an earlier run in which the default failed.
   void start_opener() {
@@ -152,7 +157,7 @@ class Pipeline final : public Machine {
   /// The chosen candidates wait until the probes and the reference are built.
   void feed_gpu() {
     if (!opened_) {
-      if (!probes_ || chosen_.empty()) return;
+      if (contains(probes_, std::string()) || chosen_.empty()) return;
       if (has_reference() && !reference_) return build_reference(chosen_.front().candidate.config);
       opened_ = true;
       on_gpu([this] { run_.judge.begin(std::move(workload_), probes_, reference_); });
@@ -214,8 +219,8 @@ class Pipeline final : public Machine {
   std::map<Point, Candidate> built_;  ///< They wait for the scheduler to choose them.
   std::deque<Entry> chosen_;          ///< They wait for the GPU to be opened.
 
-  SharedBinary probes_;
-  SharedBinary prefetched_;  ///< Held so that the builder remembers it.
+  std::vector<std::string> probes_;  ///< An image is empty until it is built.
+  SharedBinary prefetched_;          ///< Held so that the builder remembers it.
   std::optional<Candidate> reference_;
   bool reference_asked_ = false;
   bool opened_ = false;

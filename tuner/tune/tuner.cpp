@@ -7,6 +7,7 @@
 #include "tuner/results/priors.hpp"
 #include "tuner/tune/conclusion.hpp"
 #include "tuner/tune/recheck.hpp"
+#include "tuner/tune/search_setup.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -222,9 +223,15 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
     result.confirmed = finals.winner.has_value();
     if (!result.confirmed) {
       judge.emplace(gpu_, binding, options.launch_timeout);  // Without the recheck's reference.
-      const auto strategy =
-          make_strategy(space, {options.strategy, options.seed, builder.pool().jobs(),
-                                options.budget.limited() && !options.warming, std::move(priors)});
+      const auto strategy = make_strategy(
+          space, {.kind = options.strategy,
+                  .seed = options.seed,
+                  .width = builder.pool().jobs(),
+                  .budgeted = options.budget.limited() && !options.warming,
+                  .priors = std::move(priors),
+                  .trials = options.budget.trials,
+                  .launch_of = [&](const Point& point) { return launch_facts(binding, space.config(point)); },
+                  .floor_ms = memory_floor_ms(binding, subject.workload)});
       coverage = search(run(), *strategy, std::move(subject.workload));
       transaction.commit();
       store_.flush();
