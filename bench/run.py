@@ -8,11 +8,12 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from peer import cold_environment, run_peer
+from peer import PeerRun, cold_environment, run_peer
 from side_by_side import Config, time_side_by_side
 
 HERE = Path(__file__).resolve().parent
@@ -78,10 +79,21 @@ def print_plain_runs(runs: list[Run], times: list[float], best_ms: float, peer_s
     print(f"  peak memory of any one process: {max(run.peak_mb for run in runs):.0f} MB", flush=True)
 
 
-def measure_small(programs: Path, name: str, seeds: int, with_peer: bool) -> None:
+def run_peers(parts: list[str]) -> dict[str, PeerRun]:
+    """Each run takes one core and leaves the GPU nearly idle, so they go side by side. matmul's does not."""
+
+    def one(name: str) -> PeerRun:
+        return run_peer(HERE / "workloads" / f"{name}.json", PEER_SECONDS if name in BEST_KNOWN else None)
+
+    names = [name for name in [*WORKLOADS, *BEST_KNOWN] if name in parts and name != "matmul"]
+    with ThreadPoolExecutor() as pool:
+        peers = dict(zip(names, pool.map(one, names), strict=True))
+    return peers | ({"matmul": one("matmul")} if "matmul" in parts else {})
+
+
+def measure_small(programs: Path, name: str, seeds: int, peer: PeerRun | None) -> None:
     """Beside an exhaustive search, and Kernel Tuner's default run."""
     spec = HERE / "workloads" / f"{name}.json"
-    peer = run_peer(spec) if with_peer else None
     with tempfile.TemporaryDirectory() as folder:
         whole, again = (
             tune(programs, spec, Path(folder) / "cache.db", "--strategy", "exhaustive") for _ in range(2)
@@ -98,10 +110,9 @@ def measure_small(programs: Path, name: str, seeds: int, with_peer: bool) -> Non
     print_plain_runs(runs, times[:seeds], min(times), peer.seconds if peer else None)
 
 
-def measure_large(programs: Path, name: str, seeds: int, with_peer: bool) -> None:
+def measure_large(programs: Path, name: str, seeds: int, peer: PeerRun | None) -> None:
     """Beside the best known, and the time that Kernel Tuner's best strategy needs to come within 2% of ours."""
     spec = HERE / "workloads" / f"{name}.json"
-    peer = run_peer(spec, PEER_SECONDS) if with_peer else None
     leaders = peer.leaders if peer else []
     runs = plain_runs(programs, spec, seeds)
     times = time_side_by_side(spec, [*winners(runs), BEST_KNOWN[name], *(config for _, config in leaders)])
@@ -117,14 +128,16 @@ def measure_large(programs: Path, name: str, seeds: int, with_peer: bool) -> Non
 
 
 def measure_headers(programs: Path) -> None:
-    """What each variant of a kernel that includes CUB takes in one compiler. It needs no GPU."""
+    """The CPU time that each of 64 variants of a CUB kernel takes, in all processes. It needs no GPU."""
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["--arch", "sm_90", "--all", "--jobs", "1", "--json", "--cache", f"{folder}/cache.db"]
+        flags = ["--arch", "sm_90", "--all", "--json", "--cache", f"{folder}/cache.db"]
+        before = os.times()
         output = subprocess.check_output([programs / "autotune", "compile", HERE / "cub_sums.toml", *flags])
-    first, *rest = (variant["compile_ms"] / 1e3 for variant in json.loads(output)["variants"])
+        after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    count = len(json.loads(output)["variants"])
     print(
-        f"CUB: {first:.2f} s for the first variant, then a median of {statistics.median(rest):.3f} s",
-        f"({min(rest):.3f} to {max(rest):.3f}) for {len(rest)} more",
+        f"CUB: {seconds / count:.3f} s of CPU time for each of {count} variants, with the precompiled header"
     )
 
 
@@ -143,11 +156,13 @@ def main() -> None:
         "--peer", action="store_true", help="also tune each workload once with Kernel Tuner, and give ratios"
     )
     options = parser.parse_args()
-    for part in options.parts or [*WORKLOADS, *BEST_KNOWN, "cub", "launch", "host", "tests"]:
+    parts = options.parts or [*WORKLOADS, *BEST_KNOWN, "cub", "launch", "host", "tests"]
+    peers = run_peers(parts) if options.peer else {}
+    for part in parts:
         if part in WORKLOADS:
-            measure_small(options.bin, part, options.seeds, options.peer)
+            measure_small(options.bin, part, options.seeds, peers.get(part))
         elif part in BEST_KNOWN:
-            measure_large(options.bin, part, options.seeds, options.peer)
+            measure_large(options.bin, part, options.seeds, peers.get(part))
         elif part == "cub":
             measure_headers(options.bin)
         elif part == "launch":
