@@ -26,6 +26,19 @@ TEST(Speed, AVariantWithTheCodeAndTheLaunchOfAnotherIsNotTimedAgain) {
   EXPECT_EQ(result.at("best").at("config").at("UNUSED"), 1);
 }
 
+TEST(Speed, TheTwinsOfAFinalistThatFailsAtAnotherSizeAreJudgedByThemselves) {
+  const Project project;
+  const Json result = project.tune(scripted_spec("FAULT = [0, 4]\nONLY_AT = [5000]\nUNUSED = [1, 2, 3]",
+                                                 "[verify]\nproblems = [{ n = 5000 }]"));
+  for (const Json& trial : result.at("trials").as_array())
+    EXPECT_EQ(trial.at("status"), trial.at("config").at("FAULT") == 0 ? "ok" : "wrong_result");
+}
+
+TEST(Speed, OneCompilerGoesOnAfterADefaultThatCannotLaunch) {
+  const Json result = Project().tune(scripted_spec("BLOCK = [2048, 128, 256]"), "--jobs 1");
+  EXPECT_EQ(result.at("trials").as_array().size(), 3U);
+}
+
 TEST(Speed, TheSearchEndsOnceTheBytesShowTheMemorysLimit) {
   // The stand-in's memory moves 1 GB/s, so these bytes take 1,000 us.
   const std::string spec =

@@ -50,7 +50,7 @@ bool Prospects::tell(const Point& point, const Observation& observation) {
   const auto node = prospects_.extract(point);
   const Prospect prospect = node ? node.mapped() : Prospect();
   if (prospect.stage < Stage::waiting) costs_.add(point, observation.cost);
-  if (prospect.run_ms > 0 && observation.time) {
+  if (prospect.run_ms > 0 && observation.time && trials_[0].second.time) {
     constexpr double kWorst = 0.3, kMemory = 16;
     const double surprise = *trials_[0].second.time / *observation.time - prospect.speed;
     handicaps_.learn(prospect.build, best_build_, surprise);

@@ -46,6 +46,8 @@ void StoppingRule::tell(const Point& point, const Observation& observation, bool
     switched_.clear();
     switched_at_ms_ = time;
   }
+  // A time that is exactly another is that of a stored twin, or of a point that was told twice.
+  if (contains(least_times_, time)) return;
   least_times_.back() = std::min(least_times_.back(), time);
   std::ranges::sort(least_times_);
 }
@@ -72,10 +74,13 @@ bool StoppingRule::is_at_memory_limit() const {
 bool StoppingRule::is_worth_its_time(const Prospects& prospects, const Prospect& prospect) const {
   // In a huge or rough space the model always expects a gain, so it is believed less while none comes.
   const double trust = std::exp(-static_cast<double>(stalled_) / patience_);
+  // That does not go for a pending point that it expects to win, since there are few of those.
+  const bool is_ahead = prospect.stage != Prospect::Stage::fresh && prospect.speed > 1;
+  const double gain = (is_ahead ? 1 : trust) * prospects.gain(prospect, 1);
   const double seconds = (prospect.run_ms + prospect.compile_ms_left() / compilers_) / 1e3;
   // A large gain is worth any wait, or slow compiles and small machines would get poor winners.
   constexpr double kGainASecond = 0.07, kLargeGain = 0.04;
-  return trust * prospects.gain(prospect, 1) > std::min(kGainASecond * seconds, kLargeGain);
+  return gain > std::min(kGainASecond * seconds, kLargeGain);
 }
 
 bool StoppingRule::is_over(const Prospects& prospects) const {

@@ -13,7 +13,8 @@ struct Finalist {
   Candidate candidate;
   Trial trial;
   std::vector<double> times;
-  bool racing = true;  ///< False for a default configuration that runs only for comparison.
+  bool racing = true;        ///< False for a default configuration that runs only for comparison.
+  std::vector<Point> twins;  ///< They have its fingerprint, so it runs for them too.
 };
 
 Finalist make_finalist(const Run& run, const Point& point) {
@@ -25,12 +26,18 @@ std::vector<Finalist> pick_finalists(const Run& run) {
   const std::vector<Point> ranking = run.trials.ranking();
   const auto time_of = [&](const Point& point) { return *run.trials.by_point().at(point).time_ms; };
   std::vector<Finalist> finalists;
-  std::set<std::string> fingerprints;
+  std::map<std::string, std::size_t> by_fingerprint;
   for (const Point& point : ranking) {
-    if (!is_finalist(finalists.size(), time_of(point), time_of(ranking[0]))) break;
+    const bool has_place = is_finalist(finalists.size(), time_of(point), time_of(ranking[0]));
+    if (!has_place && time_of(point) != finalists.back().trial.time_ms) break;
     Finalist finalist = make_finalist(run, point);
     const std::string print = fingerprint(run.binding, finalist.candidate);
-    if (print.empty() || fingerprints.insert(print).second) finalists.push_back(std::move(finalist));
+    if (const auto first = by_fingerprint.find(print); first != by_fingerprint.end()) {
+      finalists[first->second].twins.push_back(point);
+    } else if (has_place) {
+      if (!print.empty()) by_fingerprint.emplace(print, finalists.size());
+      finalists.push_back(std::move(finalist));
+    }
   }
   return finalists;
 }
@@ -70,6 +77,27 @@ void screen(Checker& checker, bool blind, std::vector<Finalist>& finalists) {
   const auto failures = checker.check_listed(configs);
   for (std::size_t i = 0; i < failures.size(); ++i)
     if (failures[i]) failures[i]->blame(*trials[i]);
+}
+
+/// Twins are alike only at the problem itself. So one whose finalist has failed elsewhere must get its own
+/// turn.
+bool has_stranded_twin(const std::vector<Finalist>& finalists) {
+  return std::ranges::any_of(finalists,
+                             [](const Finalist& one) { return !one.trial.ok() && !one.twins.empty(); });
+}
+
+/// With `at_own_problem`, a finalist's failure is that of its twins too.
+void record(const Run& run, const std::vector<Finalist>& finalists, bool at_own_problem) {
+  for (const Finalist& finalist : finalists) {
+    run.trials.record(finalist.point, finalist.trial);
+    if (finalist.trial.ok() || !at_own_problem) continue;
+    for (const Point& twin : finalist.twins) {
+      Trial trial = finalist.trial;
+      trial.config = run.space.config(twin);
+      trial.launches = 0;
+      run.trials.record(twin, std::move(trial));
+    }
+  }
 }
 
 std::optional<double> best_time(const std::vector<Finalist>& finalists) {
@@ -145,6 +173,10 @@ FinalsOutcome hold_finals(const Run& run) {
     run.options.progress(
         {run.trials.by_point().size(), run.trials.by_point().size(), best_time(finalists), true});
     screen(*checker, !blindness.empty(), finalists);
+    if (has_stranded_twin(finalists)) {
+      record(run, finalists, false);
+      continue;
+    }
     const Point baseline = run.space.default_point();
     const auto is_baseline = [&](const Finalist& finalist) { return finalist.point == baseline; };
     const bool has_runner = best_time(finalists).has_value();
@@ -160,7 +192,7 @@ FinalsOutcome hold_finals(const Run& run) {
         check_own(*checker, first->trial);
       if (first->trial.ok()) finals.winner = first->point;
     }
-    for (const Finalist& finalist : finalists) run.trials.record(finalist.point, finalist.trial);
+    record(run, finalists, true);
     finals.checker = checker;
     finals.blindness = blindness;
     if (finals.winner) return finals;

@@ -49,8 +49,10 @@ class Pipeline final : public Machine {
     // Points whose binary is cached or shared need no compiler, and must not crowd out what is learned.
     constexpr std::size_t kMostWithoutCompiler = 16;
     const std::size_t width = run_.builder.width();
-    return !run_.stop.stop_requested() && run_.builder.compiling() < width &&
-           requests_.size() < width + kMostWithoutCompiler;
+    if (run_.stop.stop_requested()) return false;
+    // The pool may be full of other builds, such as the reference's, and the search must not end over that.
+    return requests_.empty() ||
+           (run_.builder.compiling() < width && requests_.size() < width + kMostWithoutCompiler);
   }
 
   void compile(const Point& point) override {
