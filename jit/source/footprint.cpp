@@ -189,9 +189,10 @@ class FootprintFinder {
     Words called;
     auto function = functions_.begin();
     for (const Declaration* declared : kept_) {
-      if (function != functions_.end() && *function == declared &&
-          called.contains((*function++)->head.back()))
-        return true;
+      if (function != functions_.end() && *function == declared) {
+        if (called.contains(declared->head.back())) return true;
+        ++function;
+      }
       if (has_any(declared->tokens, "template auto")) note_calls(*declared, called);
     }
     // A macro could stand in any template.
