@@ -84,5 +84,12 @@ TEST_F(BadInput, SpecsThatDifferFromTheKernel) {
                       {"bad.toml", "'axpy_script' 20 bytes", "16"});
 }
 
+TEST(BadData, AFileThatNeverEndsIsRefused) {
+  const Project project;
+  project.write("axpy.toml", replaced(scripted_spec("MICROS = [100]"), "name = \"x\",",
+                                      "name = \"x\", file = \"/dev/zero\","));
+  EXPECT_TRUE(ends_with(project.run("tune axpy.toml"), 2, {"/dev/zero"}));
+}
+
 }  // namespace
 }  // namespace autotune::test

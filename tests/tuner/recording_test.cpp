@@ -96,6 +96,7 @@ TEST(Recording, ADoubtfulTableIsRefusedWithItsLine) {
   EXPECT_REFUSED(rows_of("a,time_ms\n1,2,5\n"), ":2: has 3 fields");
   EXPECT_REFUSED(rows_of("a,time_ms,status\n1,,ok\n"), ":2: time_ms is ''");
   EXPECT_REFUSED(rows_of("a,time_ms,status\n1,2,fine\n"), "'fine' is unknown");
+  EXPECT_REFUSED(rows_of("a,time_ms,compile_ms\n1,2,1 200\n"), ":2: compile_ms is '1 200'");
   EXPECT_REFUSED(rows_of("a,time_ms\n1,-2\n"), "above zero");
   EXPECT_REFUSED(rows_of("a,time_ms\n,2\n"), "a has no value");
   EXPECT_REFUSED(rows_of("a,time_ms\n\"1,2\n"), "never closed");

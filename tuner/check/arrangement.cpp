@@ -162,7 +162,10 @@ std::string real_data_name(const Workload& workload) {
 std::string file_data_name(const Spec& spec) {
   if (spec.data_files().empty()) return {};
   cache::KeyBuilder key("file data 2");
-  for (const fs::path& file : spec.data_files()) add_file(key.add("file", ""), file.string(), 0, UINT64_MAX);
+  // A device or a pipe may never end. It is refused when the workload is made.
+  std::error_code ignored;
+  for (const fs::path& file : spec.data_files())
+    if (!fs::is_other(file, ignored)) add_file(key.add("file", ""), file.string(), 0, UINT64_MAX);
   return std::string(kFileData) + key.finish();
 }
 

@@ -269,6 +269,8 @@ class CsvReader {
     while (next_row(std::max(time_, status.value_or(0)) + 1)) {
       json::object config = read_config();
       const auto compile_ms = compile ? number_of(json_at(*compile)) : std::nullopt;
+      if (compile && !compile_ms && cells_[*compile].find_first_of("0123456789") != std::string::npos)
+        refuse("compile_ms is '{}'; expected a plain number", shortened(cells_[*compile], 40));
       const std::string word = status ? lower_case(cells_[*status]) : "";
       if (!run.add(std::move(config), read_time(word), compile_ms, word.empty() ? cells_[time_] : word) &&
           !ignored.empty())
