@@ -142,6 +142,7 @@ struct GaussianProcess::Forecast::Numbers {
 GaussianProcess::Forecast::Forecast(const GaussianProcess& process, const std::vector<Point>& points)
     : numbers_(std::make_unique<Numbers>(Numbers{*process.state_, process.state_->rows_of(points)})) {
   auto& [state, rows, whitened, means, variances] = *numbers_;
+  if (points.empty()) return;
   whitened = state.covariance(state.likeness(rows, state.known), rows, state.known);
   state.factor.matrixU().solveInPlace<Eigen::OnTheRight>(whitened);
   means = whitened * state.whitened;
