@@ -16,6 +16,12 @@ std::string binary_text(const Recipe& recipe, std::string_view target) {
   return fmt::format("{} ({}) for {}", recipe.kernel, fmt::join(macros, ", "), target);
 }
 
+std::optional<Binary> look_up(cache::Store& store, const Recipe& recipe, const cache::BinaryKey& key,
+                              bool log_miss) {
+  return from_record(store.binaries().get(
+      key, {.subject = "the binary of " + binary_text(recipe, key.target), .log_miss = log_miss}));
+}
+
 std::string outcome_text(const Binary& binary) {
   return binary.ok() ? fmt::format("{} registers, {} bytes of static shared memory",
                                    binary.resources.registers, binary.resources.shared_bytes)
@@ -41,12 +47,12 @@ cache::BinaryKey binary_key(const Recipe& recipe, const Toolkit& toolkit, const 
 KeyedBinary CompileService::build(const Recipe& recipe, const CompileBackend& backend,
                                   const std::stop_token& stop) const {
   const cache::BinaryKey key = binary_key(recipe, backend.toolkit(), device_);
-  const std::string name = binary_text(recipe, key.target);
-  if (auto stored = from_record(store_.binaries().get(key, {"the binary of " + name})))
-    return {key, std::move(*stored)};
+  if (auto stored = look_up(store_, recipe, key, true)) return {key, std::move(*stored)};
 
   cache::Claim claim = store_.binaries().claim(key);
-  if (!claim.try_take()) store_.log()("waiting for another thread or process that is compiling {}", name);
+  if (!claim.try_take())
+    store_.log()("waiting for another thread or process that is compiling {}",
+                 binary_text(recipe, key.target));
   claim.take(stop, [&] { store_.flush(); });
   if (auto stored = find(recipe, key)) return {key, std::move(*stored)};  // The last holder has compiled it.
 
@@ -56,9 +62,7 @@ KeyedBinary CompileService::build(const Recipe& recipe, const CompileBackend& ba
 std::optional<cache::Claim> CompileService::try_claim(const Recipe& recipe,
                                                       const cache::BinaryKey& key) const {
   cache::Claim claim = store_.binaries().claim(key);
-  if (!claim.try_take() ||
-      from_record(store_.binaries().get(key, {"the binary of " + binary_text(recipe, key.target)})))
-    return std::nullopt;
+  if (!claim.try_take() || look_up(store_, recipe, key, true)) return std::nullopt;
   return claim;
 }
 
@@ -74,8 +78,7 @@ KeyedBinary CompileService::keep(const Recipe& recipe, const cache::BinaryKey& k
 }
 
 std::optional<Binary> CompileService::find(const Recipe& recipe, const cache::BinaryKey& key) const {
-  return from_record(store_.binaries().get(
-      key, {.subject = "the binary of " + binary_text(recipe, key.target), .log_miss = false}));
+  return look_up(store_, recipe, key, false);
 }
 
 std::optional<KeyedBinary> CompileService::find_runnable(const Recipe& recipe,

@@ -38,7 +38,8 @@ void Scheduler::finish(const Point& point, const Observation& observation) {
 
 void Scheduler::feed_gpu() {
   // A queue keeps the GPU busy while the strategy thinks. Long kernels need none, and are better chosen late.
-  const std::size_t depth = best_ms_ < 1.0 ? 6 : best_ms_ < 20.0 ? 2 : 1;
+  const double ms = best_ms_.value_or(0);  // Until one is timed, a kernel counts as short.
+  const std::size_t depth = ms < 1 ? 6 : ms < 20 ? 2 : 1;
   while (on_gpu_ < depth && !waiting_.empty() && !(opener_ && compiling_.contains(*opener_))) {
     auto next = opener_ ? std::ranges::find(waiting_, *std::exchange(opener_, std::nullopt))
                         : std::ranges::find_first_of(waiting_, required_);
