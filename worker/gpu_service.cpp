@@ -28,8 +28,9 @@ GpuService::GpuService(const OpenDevice& request)
       memory_limit_(request.memory_limit) {
   for (;; ++ordinal_) {
     device_ = jit::query_device(driver_, ordinal_);
-    if (request.uuid.empty() || device_.uuid == request.uuid) return;
+    if (request.uuid.empty() || device_.uuid == request.uuid) break;
   }
+  device_.memory_bandwidth = jit::query_bandwidth(driver_, ordinal_);
 }
 
 Done GpuService::answer(const OpenContext& /*request*/) {

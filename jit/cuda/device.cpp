@@ -41,14 +41,6 @@ bool uses_mps(const Driver& driver, CUdevice device) {
   return path_exists(fs::path(folder.empty() ? "/tmp/nvidia-mps" : folder) / "control");
 }
 
-double bandwidth_of(const Driver& driver, CUdevice device) {
-  int kilohertz = 0, bits = 0;
-  if (driver.device_attribute(&kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, device) != CUDA_SUCCESS ||
-      driver.device_attribute(&bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, device) != CUDA_SUCCESS)
-    return 0;
-  return 2e3 * kilohertz * bits / 8;  // Data moves twice in each cycle.
-}
-
 }  // namespace
 
 std::string Device::describe() const {
@@ -60,6 +52,16 @@ int count_devices(const Driver& driver) {
   int count = 0;
   driver.check(driver.device_count(&count), "counting GPUs");
   return count;
+}
+
+double query_bandwidth(const Driver& driver, int ordinal) {
+  CUdevice device = 0;
+  int kilohertz = 0, bits = 0;
+  if (driver.device_get(&device, ordinal) != CUDA_SUCCESS ||
+      driver.device_attribute(&kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, device) != CUDA_SUCCESS ||
+      driver.device_attribute(&bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, device) != CUDA_SUCCESS)
+    return 0;
+  return 2e3 * kilohertz * bits / 8;  // Data moves twice in each cycle.
 }
 
 Device query_device(const Driver& driver, int ordinal) {
@@ -97,7 +99,6 @@ Device query_device(const Driver& driver, int ordinal) {
           .shared_reserved = attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
           .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
           .memory_bytes = memory,
-          .memory_bandwidth = bandwidth_of(driver, handle),
           .mps = uses_mps(driver, handle)};
 }
 

@@ -26,7 +26,7 @@ struct Device {
   int shared_reserved = 0;  ///< What the system takes from each block.
   int l2_bytes = 0;
   std::uint64_t memory_bytes = 0;
-  double memory_bandwidth = 0;  ///< The peak, in bytes a second; 0 if the driver does not say.
+  double memory_bandwidth = 0;  ///< From `query_bandwidth`. Only tuning needs it, so it is 0 elsewhere.
   std::string suffix;           ///< The "a" of an absent device that was named as "sm_90a".
   bool mps = false;             ///< Its processes share it through MPS, where a fault in one ends them all.
 
@@ -38,6 +38,9 @@ int count_devices(const Driver& driver);
 
 /// Throws an environment Error if there is no such device.
 Device query_device(const Driver& driver, int ordinal);
+
+/// The peak rate of the memory, in bytes a second; 0 if the driver does not say.
+double query_bandwidth(const Driver& driver, int ordinal);
 
 /// The limits of `arch`, such as "sm_87", "87", "8.7" or "sm_90a". Throws an input Error for an unknown one.
 Device absent_device(std::string_view arch);
