@@ -81,6 +81,15 @@ TEST_F(GuidedSearch, StopsByItselfAtTheBestHavingTriedLittle) {
   }
 }
 
+TEST_F(GuidedSearch, TheSurroundingsOfAPointAreItsLinesAndItsTrades) {
+  make_space(2, "P0 != 2");
+  Random random(0);
+  const std::set<Point> around = surroundings(*space_, {2, 3}, random);  // The values are 3 and 4.
+  EXPECT_EQ(around.size(), 8U + 9U + 2U);
+  for (const Point& point : {Point{9, 3}, Point{2, 0}, Point{3, 2}, Point{5, 1}})
+    EXPECT_TRUE(around.contains(point));
+}
+
 TEST_F(GuidedSearch, ASeedRepeatsASearchAndAnotherDoesNot) {
   make_space(4);
   EXPECT_EQ(search({.seed = 5}, 30).asked, search({.seed = 5}, 30).asked);

@@ -21,6 +21,31 @@ void add_mutants(const Space& space, const Point& centre, std::size_t count, Ran
   }
 }
 
+/// Adds the points that trade one of `centre`'s numbers for another and keep their product, as a block of 8 x
+/// 12 threads does beside one of 32 x 3. A change to just one of the two often breaks a limit, or is slow.
+void add_trades(const Space& space, const Point& centre, std::set<Point>& points) {
+  constexpr std::size_t kMostValues = 32;
+  const std::vector<Dimension>& dimensions = space.dimensions();
+  std::vector<std::size_t> factors;
+  for (std::size_t d = 0; d < centre.size(); ++d)
+    if (const auto& values = dimensions[d].values;
+        values.size() > 2 && values.size() <= kMostValues &&
+        std::ranges::all_of(values, [](const Value& value) { return value.is_number() && value.real() > 0; }))
+      factors.push_back(d);
+  for (std::size_t i = 0; i < factors.size(); ++i)
+    for (std::size_t j = 0; j < i; ++j) {
+      const std::size_t a = factors[i], b = factors[j];
+      const auto product = [&](const Point& point) {
+        return dimensions[a].values[point[a]].real() * dimensions[b].values[point[b]].real();
+      };
+      Point point = centre;
+      for (point[a] = 0; point[a] < dimensions[a].values.size(); ++point[a])
+        for (point[b] = 0; point[b] < dimensions[b].values.size(); ++point[b])
+          if (product(point) == product(centre) && point != centre && space.contains(point))
+            points.insert(point);
+    }
+}
+
 }  // namespace
 
 void add_neighbours(const Space& space, const Point& centre, Random& random, std::set<Point>& points) {
@@ -36,6 +61,13 @@ void add_neighbours(const Space& space, const Point& centre, Random& random, std
       if (point[d] != centre[d] && space.contains(point)) points.insert(point);
     }
   }
+}
+
+std::set<Point> surroundings(const Space& space, const Point& centre, Random& random) {
+  std::set<Point> points;
+  add_neighbours(space, centre, random, points);
+  add_trades(space, centre, points);
+  return points;
 }
 
 std::set<Point> candidates(const Space& space, const RankedTrials& trials, Random& random) {

@@ -14,4 +14,7 @@ std::set<Point> candidates(const Space& space, const RankedTrials& trials, Rando
 /// values and a few far ones.
 void add_neighbours(const Space& space, const Point& centre, Random& random, std::set<Point>& points);
 
+/// The neighbours of `centre`, and the points that differ in two of its numbers but not in their product.
+std::set<Point> surroundings(const Space& space, const Point& centre, Random& random);
+
 }  // namespace autotune::tuner

@@ -89,6 +89,9 @@ void Prospects::renew_fresh(Random& random) {
   std::erase_if(prospects_, [](const auto& entry) { return entry.second.stage == Stage::fresh; });
 
   std::set<Point> fresh = candidates(space_, trials_, random);
+  if (std::exchange(surrounded_, trials_[0].first) != trials_[0].first)
+    surroundings_ = surroundings(space_, surrounded_, random);
+  fresh.insert(surroundings_.begin(), surroundings_.end());
   fresh.insert(features_.priors_best().begin(), features_.priors_best().end());
   for (std::size_t i = 0; i < std::min(earlier.size(), kKept); ++i) {
     if (i < kClimbs) add_neighbours(space_, earlier[i].second, random, fresh);
@@ -121,7 +124,8 @@ bool Prospects::rate(Random& random) {
         kLaunchOverheadMs + *observation.time / std::clamp(prospect.speed - prospect.deviation, 0.1, 1.0);
     prospect.favour =
         std::exp(-bias * features_.oddness(point)) * (features_.steps(point, best) == 1 ? kBesideBest : 1);
-    if (prospect.stage == Stage::fresh && twins_.suspects(point)) prospect.favour *= kLikelyTwin;
+    prospect.likely_twin = prospect.stage == Stage::fresh && twins_.suspects(point);
+    if (prospect.likely_twin) prospect.favour *= kLikelyTwin;
   }
   for (const auto& [point, prospect] : prospects_)
     if (prospect.stage == Stage::compiling || prospect.stage == Stage::timing)

@@ -20,6 +20,7 @@ struct Prospect {
   double favour = 1;      ///< The factor on its gain for what the model of speeds does not see.
   double compile_ms = 0;
   double run_ms = 0;
+  bool likely_twin = false;  ///< It is expected to compile to code that has been seen.
 
   /// A compile that has outlasted its prediction is expected to go on in proportion.
   [[nodiscard]] double compile_ms_left() const;
@@ -64,6 +65,7 @@ class Prospects {
 
   [[nodiscard]] const RankedTrials& trials() const { return trials_; }
   [[nodiscard]] const std::set<Point>& taken() const { return taken_; }
+  [[nodiscard]] const std::set<Point>& around_best() const { return surroundings_; }
   [[nodiscard]] const Features& features() const { return features_; }
   [[nodiscard]] const CostModel& costs() const { return costs_; }
 
@@ -81,6 +83,8 @@ class Prospects {
 
   RankedTrials trials_;
   Build best_build_;
+  Point surrounded_;  ///< The best, when `surroundings_` were last found.
+  std::set<Point> surroundings_;
   double squared_surprise_ = 0;  ///< A running mean of the squared errors of the predicted speeds.
   std::set<std::string> told_codes_;
   std::set<Point> taken_;  ///< The trials and the pending points.

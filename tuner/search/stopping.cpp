@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace autotune::tuner {
+namespace {
+
+/// A model smooths over a sharp optimum, so it stops beside one. Trying all around the best finds it, and is
+/// worth its cost once the search has made several times as many trials.
+bool may_hide_beside_best(const Prospects& prospects, const Point& point, const Prospect& prospect) {
+  constexpr std::size_t kTrialsForEach = 3;
+  constexpr double kHopeless = 0.8;
+  const std::set<Point>& around = prospects.around_best();
+  return prospects.trials().size() >= kTrialsForEach * around.size() && !prospect.likely_twin &&
+         prospect.speed + 2 * prospect.deviation > kHopeless && around.contains(point);
+}
+
+}  // namespace
 
 StoppingRule::StoppingRule(const Space& space, const StrategyOptions& options)
     : compilers_(std::sqrt(static_cast<double>(options.width))), floor_ms_(options.floor_ms) {
@@ -58,8 +71,8 @@ bool StoppingRule::is_unseen(const Prospects& prospects, const Point& point) con
   const auto region = switch_of(point);
   bool unseen = region && !switched_.contains(*region);
   for (std::size_t d = 0; d < point.size(); ++d) unseen |= region_trials_[region_of_[d][point[d]]] < kEnough;
-  if (!unseen) return false;
   const Prospect& prospect = prospects.all().at(point);
+  if (!unseen && !may_hide_beside_best(prospects, point, prospect)) return false;
   return prospect.stage >= Prospect::Stage::waiting || std::max(prospect.compile_ms, prospect.compiled_for) <=
                                                            kStraggling * prospects.costs().predict(best_);
 }

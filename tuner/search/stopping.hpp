@@ -26,7 +26,8 @@ class StoppingRule {
 
   /// Whether `point` would show something that must be seen before the end, and is no straggler. That is a
   /// region in which hardly anything was tried, or the best with another value of a switch. Each value of a
-  /// short dimension makes one region, and so does each quarter of a long one.
+  /// short dimension makes one region, and so does each quarter of a long one. Late in a long search, the
+  /// surroundings of the best count too.
   [[nodiscard]] bool is_unseen(const Prospects& prospects, const Point& point) const;
 
   /// Counts the trials since the best last improved by 1%.
