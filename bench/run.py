@@ -80,15 +80,15 @@ def print_plain_runs(runs: list[Run], times: list[float], best_ms: float, peer_s
 
 
 def run_peers(parts: list[str]) -> dict[str, PeerRun]:
-    """Each run takes one core and leaves the GPU nearly idle, so they go side by side. matmul's does not."""
+    """The timed runs go side by side, since each takes one core and leaves the GPU nearly idle."""
 
     def one(name: str) -> PeerRun:
         return run_peer(HERE / "workloads" / f"{name}.json", PEER_SECONDS if name in BEST_KNOWN else None)
 
-    names = [name for name in [*WORKLOADS, *BEST_KNOWN] if name in parts and name != "matmul"]
+    timed = [name for name in BEST_KNOWN if name in parts]
     with ThreadPoolExecutor() as pool:
-        peers = dict(zip(names, pool.map(one, names), strict=True))
-    return peers | ({"matmul": one("matmul")} if "matmul" in parts else {})
+        peers = dict(zip(timed, pool.map(one, timed), strict=True))
+    return peers | {name: one(name) for name in WORKLOADS if name in parts}
 
 
 def measure_small(programs: Path, name: str, seeds: int, peer: PeerRun | None) -> None:
