@@ -4,6 +4,7 @@
 
 #include <boost/nowide/utf/utf.hpp>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 
 #include "base/fail.hpp"
@@ -25,8 +26,15 @@ void Terminal::write(std::FILE* stream, std::string_view text) {
   const Lock lock(mutex_);
   if (std::exchange(bar_shown_, false)) put_text(stderr, "\r\033[K");
   // Work goes on without its notes, but must not seem to have succeeded without its results.
-  if (!put_text(stream, fmt::format("{}\n", text)) && stream == stdout)
+  if (!put_text(stream, fmt::format("{}\n", text)) && stream == stdout &&
+      !(outlives_reader_ && errno == EPIPE))
     fail_environment("cannot write to standard output: {}", std::strerror(errno));
+}
+
+void Terminal::outlive_reader() {
+  const Lock lock(mutex_);
+  outlives_reader_ = true;
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 void Terminal::line(std::string_view text) { write(stdout, text); }

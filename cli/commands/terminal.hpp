@@ -26,6 +26,9 @@ class Terminal {
 
   void note(std::string_view text);
 
+  /// From now on, output to a pipe that nobody reads is dropped, and does not end the process.
+  void outlive_reader();
+
   /// A bar that is redrawn in place; away from a terminal, a line every few seconds.
   void show(const tuner::Progress& progress);
 
@@ -34,6 +37,7 @@ class Terminal {
 
   Mutex mutex_;
   bool interactive_;
+  bool outlives_reader_ GUARDED_BY(mutex_) = false;
   bool bar_shown_ GUARDED_BY(mutex_) = false;
   Clock::time_point last_shown_ GUARDED_BY(mutex_) = Clock::now();
 };

@@ -131,6 +131,8 @@ int run_tune(const Invocation& call) {
       trace ? tuner::checked_destination(call.text("trace"), "--trace", call.environment, in_use)
             : fs::path();
   tuner::Runs runs;
+  // The files must be written even if nobody reads the rest of the output, as after `| head`.
+  if (output || trace) call.terminal.outlive_reader();
 
   auto start = Clock::now();
   tuner::Tuner tuner(gpu, call.warn(), call.stop, trace);

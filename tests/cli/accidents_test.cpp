@@ -51,6 +51,15 @@ TEST_F(Accidents, AVariantWhoseWorkerIsKilledIsTriedAgain) {
   }
 }
 
+TEST_F(Accidents, TheFilesAreWrittenThoughNobodyReadsTheOutput) {
+  Process({"/bin/sh", "-c", "\"$0\" tune axpy.toml --output trials.csv --trace trace.json | true",
+           own_folder() / "autotune"},
+          project_.path(""), project_.variables)
+      .wait();
+  EXPECT_TRUE(mentions(project_.read("trials.csv"), {"MICROS", "60000"}));
+  EXPECT_TRUE(mentions(project_.read("trace.json"), {"traceEvents"}));
+}
+
 TEST_F(Accidents, AVariantWhoseWorkersAreAllKilledIsLeftToTheNextRun) {
   Process process = project_.start(tune_);
   pid_t worker = 0;
