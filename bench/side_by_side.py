@@ -17,7 +17,10 @@ PADDED = SIDE + 20
 
 
 def time_side_by_side(spec: Path, configs: list[Config]) -> list[float]:
-    """The median milliseconds of each. It runs in a child, so that no context stays open during later runs."""
+    """The median milliseconds of each, or infinity for one that does not compile here.
+
+    It runs in a child, so that no context stays open during later runs.
+    """
     command = [sys.executable, __file__, str(spec), json.dumps(configs)]
     times: list[float] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return times
@@ -40,13 +43,20 @@ def measure(spec: Path, configs: list[Config]) -> list[float]:
     def build(key: str) -> Any:
         macros = (f"-D{macro}={value}" for macro, value in json.loads(key).items())
         module = cupy.RawModule(code=source, options=("--std=c++17", *macros), name_expressions=[name])
-        module.compile()
+        try:
+            module.compile()
+        except cupy.cuda.compiler.CompileException as error:
+            # Kernel Tuner compiles for sm_90a, which allows more static shared memory than CuPy's sm_90.
+            print(f"  not timed: {key}: {str(error).splitlines()[0]}", file=sys.stderr)
+            return None
         return module
 
     keys = list(dict.fromkeys(json.dumps(config) for config in configs))
     with ThreadPoolExecutor() as pool:
         modules = list(pool.map(build, keys))
     for key, module in zip(keys, modules, strict=True):
+        if module is None:
+            continue
         config = json.loads(key)
         for argument, buffer in zip(kernel["Arguments"], arguments, strict=True):
             if argument.get("MemType") == "Constant":
@@ -68,7 +78,7 @@ def measure(spec: Path, configs: list[Config]) -> list[float]:
             stop.record()
             stop.synchronize()
             times[key].append(cupy.cuda.get_elapsed_time(start, stop))
-    return [statistics.median(times[json.dumps(config)]) for config in configs]
+    return [statistics.median(times.get(json.dumps(config), [math.inf])) for config in configs]
 
 
 if __name__ == "__main__":
