@@ -61,6 +61,7 @@ if(AUTOTUNE_TESTS)
     add_subdirectory(tests/cluster)
     add_subdirectory(tests/report)
     add_subdirectory(tests/manual)
+    add_subdirectory(tests/nvcc)
   endif()
 endif()
 

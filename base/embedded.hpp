@@ -17,6 +17,9 @@ std::span<const EmbeddedFile> bundled_files();
 /// The source of the kernels with which the GPU worker fills and checks buffers; the main file is last.
 std::span<const EmbeddedFile> probe_files();
 
+/// The files of jit/source/supplied/, and the host's macros as cmake/HostMacros.cmake records them.
+std::span<const EmbeddedFile> supplied_files();
+
 /// The files of cli/shells/.
 std::span<const EmbeddedFile> completion_files();
 

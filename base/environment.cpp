@@ -33,6 +33,7 @@ Environment Environment::read() {
   environment.warn_once = std::make_shared<WarnOnce>();
   environment.driver = variable("AUTOTUNE_DRIVER");
   environment.nvrtc = variable("AUTOTUNE_NVRTC");
+  environment.nvcc = variable("AUTOTUNE_NVCC");
   environment.worker = variable("AUTOTUNE_WORKER");
   environment.sanitizer = variable("AUTOTUNE_SANITIZER");
   environment.mode = variable("AUTOTUNE_MODE");

@@ -18,6 +18,7 @@ struct Environment {
   std::vector<fs::path> shared_caches;  ///< Read where `cache` has no answer, in order, and never written.
   fs::path driver;
   fs::path nvrtc;
+  fs::path nvcc;  ///< "none" for none.
   fs::path worker;
   fs::path sanitizer;  ///< "none" for none.
   std::string mode;

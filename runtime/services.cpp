@@ -103,7 +103,12 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   std::optional<jit::KeyedBinary> found = service.find_runnable(recipe, compiler);
   if (found) own_.store.binaries().favour(found->key.recipe);
   own_.store.unlock_file();  // Compiling or loading may take long.
-  if (found) return std::move(found->binary);
+  try {
+    if (found && found->stale) compiler_for(device);
+  } catch (const Error&) {
+    found->stale = false;
+  }
+  if (found && !found->stale) return std::move(found->binary);
 
   jit::KeyedBinary built = service.build(recipe, compiler_for(device));
   if (!built.compiled) own_.store.binaries().favour(built.key.recipe);

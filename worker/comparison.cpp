@@ -80,6 +80,7 @@ void Comparison::set_tolerance(Output& output, const Tally& tally) const {
                           std::min(double_of(tally.largest), 8 * output.median));
   output.absolute = std::max(stated.absolute.value_or(output.relative * output.median),
                              buffers_.signed_by_default() ? output.relative * output.large : 0);
+  if (stated.bound == Bound::either) output.absolute = std::max(output.absolute, kLeastRelativeError);
 }
 
 void Comparison::keep(Measurement& measurement) {
@@ -155,7 +156,7 @@ void Comparison::queue() {
         buffers_.unprotect(expected.address);
       }
     }
-    prober_.compare(actual, expected.address, output.relative, output.absolute, 1 + i);
+    prober_.compare(actual, expected.address, output.relative, output.absolute, view.tolerance.bound, 1 + i);
   }
 }
 
@@ -184,6 +185,12 @@ void Comparison::judge(std::span<const Finding> findings, std::size_t launches, 
     const View& view = *output.view;
     const Finding& finding = findings[1 + i];
     const bool skipped = poison_tells(view) && finding.unwritten > 0;
+    const double share = static_cast<double>(finding.shares) / kWholeShare / static_cast<double>(launches);
+    if (finding.count == 0 && share > 1)
+      measurement = {Status::wrong_result,
+                     fmt::format("the sum of the differences in {} is {:.3g}{}at most {:.3g}", view.name,
+                                 share * output.absolute, kMismatchWords, output.absolute),
+                     Flaw::mismatch};
     if (finding.count <= launches * allowed_mismatches(view) && !skipped) continue;
     measurement = {Status::wrong_result, describe(output, finding, launches), Flaw::mismatch};
     if (advise)

@@ -148,8 +148,7 @@ void answer_requests(Server& server, std::string_view greeting) {
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]).starts_with("/proc/")) autotune::tuner::play(argv[1]);
   struct stat socket {};
-  if (fstat(autotune::tuner::kWorkerSocket, &socket) == 0 && S_ISSOCK(socket.st_mode))
-    autotune::tuner::serve();
+  if (fstat(autotune::kWorkerSocket, &socket) == 0 && S_ISSOCK(socket.st_mode)) autotune::tuner::serve();
   fmt::print(stderr, "{}: autotune starts this program; it is not run by hand\n",
              autotune::tuner::worker_greeting());
   return 2;

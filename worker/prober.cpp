@@ -95,9 +95,10 @@ void Prober::fill(const Contents& contents, jit::DeviceSpan target, Bits seed, b
 }
 
 void Prober::compare(const Elements& actual, CUdeviceptr expected, double relative, double absolute,
-                     std::size_t finding) {
+                     Bound bound, std::size_t finding) {
   queue(compare_,
-        CompareJob{actual, expected, relative, absolute, finding_at(finding), poison_bits(actual.type)},
+        CompareJob{actual, expected, relative, absolute, finding_at(finding), poison_bits(actual.type),
+                   bound == Bound::either, bound == Bound::total},
         actual.count);
 }
 

@@ -33,7 +33,7 @@ class Prober {
   void write(const Elements& target, const std::vector<Bits>& values) const;
 
   // Each adds to the finding of that index.
-  void compare(const Elements& actual, CUdeviceptr expected, double relative, double absolute,
+  void compare(const Elements& actual, CUdeviceptr expected, double relative, double absolute, Bound bound,
                std::size_t finding);
   void checksum(jit::DeviceSpan span, std::size_t finding);
   void gate(CUdeviceptr flag, Bits ticket, std::size_t finding);

@@ -37,10 +37,11 @@ void print_compile_report(Terminal& terminal, const tuner::Spec& spec, const tun
         only.registers == 0 ? "as PTX"
                             : fmt::format("{} registers, {} bytes of static shared memory, {:.0f}% occupancy",
                                           only.registers, only.shared_bytes, 100 * only.occupancy);
-    return terminal.line(fmt::format("{}: {} fits: {}", arch, tuner::config_text(spec, only.config), needs));
+    terminal.line(fmt::format("{}: {} fits: {}", arch, tuner::config_text(spec, only.config), needs));
+  } else {
+    terminal.line(fmt::format("{}: {} of {} configurations fit", arch,
+                              tuner::count_statuses(report.variants)[0], report.variants.size()));
   }
-  terminal.line(fmt::format("{}: {} of {} configurations fit", arch,
-                            tuner::count_statuses(report.variants)[0], report.variants.size()));
   terminal.table(failure_rows(spec, report.variants));
 }
 

@@ -4,6 +4,7 @@
 #include "base/write_file.hpp"
 #include "cache/file.hpp"
 #include "jit/compile/compiler.hpp"
+#include "jit/compile/nvcc.hpp"
 #include "tuner/formats/destination.hpp"
 
 namespace autotune::cli {
@@ -48,10 +49,15 @@ KeptFiles::KeptFiles(const Invocation& call, const tuner::Program& program)
 void KeptFiles::keep(const tuner::VariantCompile& compile, const jit::Binary* binary) const {
   const std::string stem = variant_stem(program_.spec(), compile);
   const jit::Recipe& recipe = compile.recipe;
-  if (binary == nullptr || binary->verbatim) {
+  if (binary != nullptr && !binary->provenance.nvcc.empty()) {
+    const jit::NvccInput input(recipe, compile.key.target);
+    for (const auto& [name, text] : input.files)
+      write(fmt::format("{}.nvcc-{}", stem, name == "main.cu" ? name : header_label(name) + ".h"), text);
+    write(stem + ".nvcc-options", fmt::format("{}\n", fmt::join(input.options, "\n")));
+  } else if ((binary == nullptr && recipe.compiler != "nvcc") || (binary != nullptr && binary->verbatim)) {
     const jit::CompilerInput input(
-        recipe, binary == nullptr ? jit::translate(recipe) : jit::translate_verbatim(recipe), compile.toolkit,
-        compile.key.target);
+        recipe, jit::translate(recipe, binary == nullptr ? jit::Dialect::adapted : jit::Dialect::verbatim),
+        compile.toolkit, compile.key.target);
     write(stem + ".cu", input.translation.opening + input.translation.library + input.translation.rest);
     for (const auto& [name, text] : input.translation.headers)
       write(fmt::format("{}.include-{}.h", stem, header_label(name)), text);

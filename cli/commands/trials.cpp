@@ -6,11 +6,22 @@
 namespace autotune::cli {
 
 json::object trial_json(const tuner::Spec& spec, const tuner::Trial& trial) {
-  return tuner::trial_json(tuner::config_json(spec, trial.config), tuner::name_of(trial.status), trial);
+  json::object object =
+      tuner::trial_json(tuner::config_json(spec, trial.config), tuner::name_of(trial.status), trial);
+  if (trial.compiler.starts_with("nvcc")) object["compiler"] = trial.compiler;
+  return object;
 }
 
 std::vector<Row> failure_rows(const tuner::Spec& spec, const std::vector<tuner::Trial>& trials) {
   std::vector<Row> rows;
+  const auto by_nvcc = [](const tuner::Trial& trial) {
+    return trial.ok() && trial.compiler.starts_with("nvcc");
+  };
+  if (const auto first = std::ranges::find_if(trials, by_nvcc); first != trials.end())
+    rows.push_back(
+        {"by nvcc", std::to_string(std::ranges::count_if(trials, by_nvcc)),
+         fmt::format("compiled by {}{}", first->compiler,
+                     spec.compiler.empty() ? ", since NVRTC refused them; --verbose says why" : "")});
   const auto counts = tuner::count_statuses(trials);
   for (std::size_t index = 1; index < counts.size(); ++index) {
     const auto status = static_cast<tuner::Status>(index);

@@ -69,6 +69,10 @@ class ArgumentDrafter {
     }
     for (const std::string& size : draft_.sizes)
       if (has(draft_.body, size) && !has(explained, size)) unexplained_ = size;
+    for (const Variable& parameter : parameters_)
+      if (const Strings sizes = draft_.sizes_in(parameter.pointers > 0 ? checked_size(parameter).first : "");
+          !sizes.empty())
+        draft_.rank = std::max(draft_.rank, Words(sizes.begin(), sizes.end()).size());
     if (!unexplained_.empty()) draft_.rank = std::max(draft_.rank, draft_.sizes.size());
     for (const Variable& parameter : parameters_)
       draft_.args.push_back(parameter.pointers > 0 ? buffer_entry(parameter) : value_entry(parameter));
@@ -137,6 +141,12 @@ class ArgumentDrafter {
     const std::string element = draft_.type_size(draft_.resolved(buffer).type);
     if (bytes.empty() || element.empty()) return {};
     if (bytes == element) return "1";
+    // The host may pass a product as one size, and allocate by its factors.
+    for (const std::string& size : draft_.sizes)
+      if (const std::string product = draft_.invariant(
+              draft_.host.copies(definition(draft_.host.arguments, size)).back(), Side::host);
+          product.find(" * ") != std::string::npos && bytes.starts_with(product + " * "))
+        bytes.replace(0, product.size(), size);
     for (const std::string& factor : {" * " + element, element + " * "})
       if (const std::size_t found = bytes.find(factor);
           found != std::string::npos && bytes.find("sizeof") == bytes.rfind("sizeof"))
@@ -164,6 +174,27 @@ class ArgumentDrafter {
 
   /// The size, if it can be trusted, and its note.
   [[nodiscard]] std::pair<std::string, std::string> checked_size(const Variable& buffer) const {
+    auto [size, note] = guessed_size(buffer);
+    if (!size.empty()) return {size, note};
+    if (std::string bound = bound_of(draft_, buffer.name); !bound.empty() && bound != "0 + 1")
+      return {std::move(bound), "the size, from the greatest value of its indices"};
+    if (std::string usual = size_by_name(buffer); !usual.empty())
+      return {std::move(usual), "the size, as in BLAS"};
+    return {"", note};
+  }
+
+  /// The size of an operand of a matrix product whose names are those of BLAS.
+  [[nodiscard]] std::string size_by_name(const Variable& buffer) const {
+    const std::string name = lower_case(buffer.name);
+    Strings factors;
+    for (const std::string& size : draft_.sizes)
+      if (among(lower_case(size), name == "a" ? "m k" : name == "b" ? "k n" : name == "c" ? "m n" : ""))
+        factors.push_back(size);
+    return factors.size() == 2 && draft_.sizes.size() <= 3 && draft_.guessed.empty() ? joined(factors, " * ")
+                                                                                     : "";
+  }
+
+  [[nodiscard]] std::pair<std::string, std::string> guessed_size(const Variable& buffer) const {
     const std::string size = size_of(buffer);
     const std::string hint = draft_.host.quote("allocates", definition(draft_.host.allocations, buffer.name));
     if (size.empty()) return {"", "its number of elements" + hint};
@@ -230,6 +261,9 @@ class ArgumentDrafter {
                    draft_.parameters_in(value.substr(1, value.size() - 2)).empty()
                        ? "the value, as the host passes it"
                        : "the value, which each launch works out in place of the one that you pass");
+    if (const auto guessed = draft_.guessed.find(scalar.name); guessed != draft_.guessed.end())
+      return entry(scalar.name, type, ", value = " + toml_value(guessed->second),
+                   "the value, guessed from its name" + draft_.host.quote("passes", passed));
     if (!has(draft_.reached, scalar.name)) return entry(scalar.name, type, ", value = 0", "");
     // An integer may steer loops and indices, so no value is safe.
     const auto known = tuner::find_type(type);
@@ -249,6 +283,7 @@ class ArgumentDrafter {
       return scalar_entry(parameter, definition(draft_.host.arguments, parameter.name));
     Strings fields;
     std::string note = "the values of the fields";
+    std::int64_t bytes = 0, alignment = 1;
     for (const Variable& written : fields_of(found->second)) {
       Variable field = draft_.resolved(written);
       if (field.pointers > 0) {
@@ -256,6 +291,16 @@ class ArgumentDrafter {
         note = "a field must be a scalar: write an array out, and pass a pointer as an argument of its own";
       }
       fields.push_back(scalar_entry(field, {}).value);
+      const auto known =
+          tuner::find_type(draft_.type_name(field.type)).value_or(tuner::Type{{.bytes = 1}, 1});
+      alignment = std::max(alignment, known.alignment());
+      bytes = (bytes + known.alignment() - 1) / known.alignment() * known.alignment() + known.bytes();
+    }
+    if (const jit::KernelParameter* compiled = draft_.as_compiled(parameter);
+        compiled != nullptr && compiled->bytes != (bytes + alignment - 1) / alignment * alignment &&
+        joined(fields, "").find(kTodo) == std::string::npos) {
+      fields.push_back(kTodo);
+      note = fmt::format("the fields, which must come to {} bytes", compiled->bytes);
     }
     return {std::string(parameter.name),
             fmt::format("{{ name = {}, fields = [{}] }}", toml_string(parameter.name), joined(fields, ", ")),

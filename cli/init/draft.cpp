@@ -131,7 +131,24 @@ Variable Draft::resolved(Variable variable) const {
     variable.pointers += meaning.pointers;
     if (meaning.pointers > 0) variable.is_const = meaning.is_const;
   }
+  const jit::KernelParameter* parameter = as_compiled(variable);
+  if (parameter == nullptr || knobs.contains(at(variable.type, 0))) return variable;
+  const std::string_view element = parameter->element();
+  const std::string_view name = element == "c10::Half"       ? "half"
+                                : element == "c10::BFloat16" ? "bfloat16"
+                                                             : element;
+  if (tuner::find_type(name)) {
+    variable.type = {name};
+    variable.pointers = parameter->is_pointer() ? 1 : 0;
+    variable.is_const = parameter->points_to_const();
+  }
   return variable;
+}
+
+const jit::KernelParameter* Draft::as_compiled(const Variable& variable) const {
+  for (std::size_t i = 0; i < compiled.size() && !variable.name.empty(); ++i)
+    if (kernel.parameters[i].name.data() == variable.name.data()) return &compiled[i];
+  return nullptr;
 }
 
 std::string Draft::type_name(const Tokens& type) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/init/host_launch.hpp"
+#include "jit/compile/binary.hpp"
 
 namespace autotune::init {
 
@@ -40,12 +41,15 @@ struct Draft {
   Tokens tested;       ///< The names whose values the directives in that code need.
   std::map<std::string, Knob, std::less<>> knobs;  ///< The key is the name in the source.
   Strings sizes;                                   ///< The kernel's parameters that are problem sizes.
+  std::map<std::string_view, std::string>
+      guessed;                       ///< The values of other integers, where a name suggests one.
   std::array<std::string, 3> block;  ///< An extent that is not known is empty, here and in `grid`.
   Strings grid;
   std::size_t rank = 1;  ///< The most sizes that make up a buffer or the grid.
 
-  std::string instance;  ///< The kernel's full name, with its template's arguments.
-  Tokens fixed;          ///< The numeric macros that the spec leaves alone.
+  std::vector<jit::KernelParameter> compiled;  ///< The kernel's parameters, if it compiles.
+  std::string instance;                        ///< The kernel's full name, with its template's arguments.
+  Tokens fixed;                                ///< The numeric macros that the spec leaves alone.
   std::vector<SpecLine> constraints, args, symbols, constants, problem, params, launch;
 
   /// `wanted`, lengthened until neither `code` nor the spec has such a name.
@@ -81,8 +85,12 @@ struct Draft {
     return has(closure(tokens, locals), token);
   }
 
-  /// `variable` with the aliases and macros in its type written out.
+  /// `variable` with the aliases and macros in its type written out. For a parameter of the kernel, the
+  /// compiler has the last word, unless the type is one that the spec sets.
   [[nodiscard]] Variable resolved(Variable variable) const;
+
+  /// What the compiler says of a parameter of the kernel. It is null for any other variable.
+  [[nodiscard]] const jit::KernelParameter* as_compiled(const Variable& variable) const;
 
   /// The spec's name for a resolved type, and an expression of its bytes. Both are empty if it has no name.
   [[nodiscard]] std::string type_name(const Tokens& type) const;
@@ -107,6 +115,9 @@ bool shapes_shared_memory(const Draft& draft, std::string_view name);
 
 /// The factors of the number of elements that the body reaches in a buffer, or none if that does not show.
 Strings extent_of(const Draft& draft, std::string_view buffer);
+
+/// An expression that no index of `buffer` reaches, if the limits of all that its indices are made of show.
+std::string bound_of(const Draft& draft, std::string_view buffer);
 
 /// Whether an index of `array` is compared with an argument, as a mask's is with its width. Nothing else is
 /// then a fair guess at its size.

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "cli/init/draft.hpp"
+#include "jit/source/options.hpp"
 
 namespace autotune::init {
 namespace {
@@ -37,7 +38,7 @@ const FunctionDefinition& choose_kernel(const ParsedSource& parsed, const std::s
     chosen = &function;
   }
   if (names.empty())
-    fail_input("{}: no __global__ function is defined here or in a header that it includes with quotes{}",
+    fail_input("{}: no __global__ function is defined here or in a header that it includes{}",
                source.string(),
                parsed.missing.empty()
                    ? ""
@@ -88,7 +89,41 @@ fs::path seen_from(const fs::path& spec, const fs::path& source) {
   return error ? fs::absolute(source) : (folder / source.filename()).lexically_normal();
 }
 
-DraftedSpec write_spec(Draft& draft, const std::string& source) {
+/// The options of the spec. A macro that it sets as a parameter or a constant is not among them.
+Strings options_of(const Draft& draft, const DraftRequest& request) {
+  Strings options;
+  for (const fs::path& folder : request.flags.include_folders)
+    options.push_back(
+        "-I" + seen_from(request.spec, folder.has_filename() ? folder : folder.parent_path()).string());
+  for (const fs::path& header : request.flags.included_first)
+    options.push_back("-include " +
+                      (path_exists(header) ? seen_from(request.spec, header) : header).string());
+  for (const std::string& text : request.flags.options)
+    if (const jit::Option option = jit::parse_options({text}).at(0);
+        option.name != "D" || !draft.knobs.contains(option.value.substr(0, option.value.find('='))))
+      options.push_back(text);
+  return options;
+}
+
+/// The default configuration, unless one of its values is still to be filled in.
+std::optional<jit::Recipe> recipe_of(const Draft& draft, const DraftRequest& request,
+                                     std::shared_ptr<jit::Sources> sources) {
+  jit::Recipe recipe{.sources = std::move(sources), .kernel = draft.instance};
+  for (const auto* lines : {&draft.constants, &draft.params})
+    for (const SpecLine& line : *lines) {
+      if (line.value == kTodo) return std::nullopt;
+      const std::string value = line.value.starts_with('"') ? line.value.substr(1, line.value.size() - 2)
+                                                            : split(line.value, "[,]").at(0);
+      recipe.prelude += fmt::format("#define {} {}\n", line.key, value);
+    }
+  for (const std::string& option : options_of(draft, request))
+    if (!option.starts_with("-I") && !option.starts_with("-include")) recipe.options.push_back(option);
+  for (const fs::path& folder : request.flags.include_folders)
+    recipe.include_folders.push_back(fs::absolute(folder));
+  return recipe;
+}
+
+DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& options) {
   const auto is_output = [](const SpecLine& entry) {
     return entry.value.find("access =") != std::string::npos;
   };
@@ -103,11 +138,13 @@ DraftedSpec write_spec(Draft& draft, const std::string& source) {
     out.line(
         "# NAME_TYPE or NAME_VALUE stands for the template parameter NAME. The source sees each as a macro,\n"
         "# so the suffix keeps it apart from other uses of NAME there.");
+  const std::string listed = fmt::format("options = [{}]", joined(mapped(options, toml_string), ", "));
+  if (draft.parsed.missing.empty() && !options.empty()) out.line(listed);
   if (!draft.parsed.missing.empty())
-    out.noted("options = []", {"options", "",
-                               missing_headers(draft.parsed) +
-                                   ", so this draft knows nothing from there; add \"-IFOLDER\", relative to "
-                                   "this file, or make an empty header if only host code needs it"});
+    out.noted(listed, {"options", "",
+                       missing_headers(draft.parsed) +
+                           ", so this draft knows nothing from there; give init its folder with -IFOLDER, "
+                           "or make an empty header if only host code needs it"});
   out.list("constraints", "What every configuration must meet.", draft.constraints);
   if (draft.constraints.empty() && draft.params.size() > 1)
     out.line(fmt::format("\n# What the kernel assumes goes here, as in: constraints = [\"{} % {} == 0\"]",
@@ -149,20 +186,34 @@ std::string toml_list(std::optional<std::int64_t> first, std::vector<std::int64_
   return "[" + joined(values, ", ") + "]";
 }
 
-DraftedSpec draft_spec(const fs::path& source, const std::string& kernel, const fs::path& spec) {
-  const jit::Sources sources = jit::collect_sources({source, read_text(source, kMaxMainFileBytes)});
-  const ParsedSource parsed(sources);
-  Draft draft(parsed, choose_kernel(parsed, kernel, source));
+DraftedSpec draft_spec(const DraftRequest& request) {
+  const fs::path& source = request.source;
+  const auto sources = std::make_shared<jit::Sources>(jit::collect_sources(
+      {.path = source,
+       .text = read_text(source, kMaxMainFileBytes),
+       .include_folders = request.flags.include_folders,
+       .included_first = mapped(request.flags.included_first, [](const fs::path& header) {
+         return (path_exists(header) ? fs::absolute(header) : header).string();
+       })}));
+  const std::string given = jit::macros_of_options(request.flags.options);
+  const ParsedSource parsed(*sources, given);
+  Draft draft(parsed, choose_kernel(parsed, request.kernel, source));
   draft_knobs(draft);
+  const std::optional<jit::Recipe> recipe = recipe_of(draft, request, sources);
+  std::optional<jit::Binary> binary = recipe ? request.compile(*recipe) : std::nullopt;
+  if (binary && binary->parameters.size() == draft.kernel.parameters.size())
+    draft.compiled = binary->parameters;
   draft_sizes(draft);
   draft_launch(draft);
   draft_arguments(draft);
   draft_problem(draft);
-  const std::string path = seen_from(spec, source).string();
+  const std::string path = seen_from(request.spec, source).string();
   boost::json::error_code invalid;
   if (boost::json::parse(toml_string(path), invalid); invalid)
     fail_input("{}: a spec can name only a path that is UTF-8; rename the file", source.string());
-  return write_spec(draft, path);
+  DraftedSpec spec = write_spec(draft, path, options_of(draft, request));
+  spec.binary = std::move(binary);
+  return spec;
 }
 
 }  // namespace autotune::init

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include "cli/init/build_flags.hpp"
+#include "jit/compile/binary.hpp"
+#include "jit/source/recipe.hpp"
 
 namespace autotune::init {
 
@@ -17,11 +19,20 @@ struct DraftNote {
 struct DraftedSpec {
   std::string kernel;
   std::string text;
-  std::vector<DraftNote> todo;   ///< The spec is refused until these are filled in.
-  std::vector<DraftNote> check;  ///< These are guesses.
+  std::vector<DraftNote> todo;        ///< The spec is refused until these are filled in.
+  std::vector<DraftNote> check;       ///< These are guesses.
+  std::optional<jit::Binary> binary;  ///< Of the default configuration, if that could be tried.
 };
 
-/// Drafts the text of the file `spec` for a kernel of `source`. `kernel` may be empty if there is just one.
-DraftedSpec draft_spec(const fs::path& source, const std::string& kernel, const fs::path& spec);
+struct DraftRequest {
+  fs::path source;
+  std::string kernel;  ///< It may be empty if there is just one.
+  fs::path spec;       ///< The file that the text is meant for.
+  BuildFlags flags;
+  std::function<std::optional<jit::Binary>(const jit::Recipe&)>
+      compile;  ///< Its result is empty without a compiler.
+};
+
+DraftedSpec draft_spec(const DraftRequest& request);
 
 }  // namespace autotune::init

@@ -27,6 +27,7 @@ std::string operand(const Draft& draft, std::string_view token, Side side, int d
     return knob->second.type.empty() ? knob->second.name : "";
   if (side == Side::host) return draft.expression(definition(draft.host.values, token), side, depth);
   if (has(draft.sizes, token)) return std::string(token);
+  if (const auto guessed = draft.guessed.find(token); guessed != draft.guessed.end()) return guessed->second;
   if (token == "warpSize") return "32";
   if (among(token, "blockDim.x blockDim.y blockDim.z"))
     return draft.block.at(static_cast<std::size_t>(token.back() - 'x'));
@@ -59,8 +60,25 @@ std::string call(const Draft& draft, std::string_view function, Tokens list, Sid
   if (among(name, "ceildiv cdiv divup idivup divceil divroundup")) name = "ceil_div";
   Strings arguments;
   for (const Tokens& item : split_list(list)) arguments.push_back(bare(draft.expression(item, side, depth)));
-  if (!among(name, "ceil_div min max") || arguments.size() != 2 || has(arguments, "")) return {};
+  if (among(name, "nextpow2 nextpowerof2 nextpoweroftwo")) name = "next_pow2";
+  if (!among(name, "ceil_div min max next_pow2") || arguments.size() != (name == "next_pow2" ? 1 : 2) ||
+      has(arguments, ""))
+    return {};
   return name + "(" + joined(arguments, ", ") + ")";
+}
+
+/// `a < b ? c : d`, whose "?" is at the index `mark`.
+std::string choice(const Draft& draft, const Tokens& tokens, std::size_t mark, Side side, int depth) {
+  const Tokens test =
+      tokens[0] == "(" && partner(tokens, 0) + 1 == mark ? inside(tokens, 0) : slice(tokens, 0, mark);
+  const std::size_t sign = find_outside(test, 0, "< <= > >= == !="), colon = find_outside(tokens, mark, ":");
+  Strings parts;
+  for (const Tokens& part : {slice(tokens, mark + 1, colon), slice(test, 0, sign), slice(test, sign + 1),
+                             slice(tokens, colon + 1)})
+    parts.push_back(draft.expression(part, side, depth));
+  return has(parts, "")
+             ? ""
+             : fmt::format("({} if {} {} {} else {})", parts[0], parts[1], test[sign], parts[2], parts[3]);
 }
 
 }  // namespace
@@ -77,6 +95,8 @@ std::string bare(std::string expression) {
 
 std::string Draft::expression(const Tokens& tokens, Side side, int depth) const {
   if (++depth > kMaxDepth || tokens.size() > kMaxTerms) return {};
+  if (const std::size_t mark = find_outside(tokens, 0, "?"); at(tokens, mark) == "?")
+    return choice(*this, tokens, mark, side, depth);
   std::string text;
   bool product = true;
   for (std::size_t i = 0; i < tokens.size(); ++i) {

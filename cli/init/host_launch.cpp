@@ -38,6 +38,15 @@ std::pair<std::size_t, std::size_t> find_launch(const Tokens& code, std::string_
   return {code.size(), code.size()};
 }
 
+/// The index of the bracket that opens the first call of `function`, or past the end if there is none.
+std::size_t find_call(const Tokens& code, std::string_view function) {
+  for (const std::size_t i : positions(code, function))
+    if (const std::size_t open = (at(code, i + 1) == "<" ? partner(code, i + 1) : i) + 1;
+        at(code, open) == "(")
+      return open;
+  return code.size();
+}
+
 /// `tokens` as text, with the spec's names and with the values of other variables, `depth` levels deep.
 std::string written_out(const HostLaunch& host, const Tokens& tokens, int depth) {
   std::string text;
@@ -57,16 +66,26 @@ std::string written_out(const HostLaunch& host, const Tokens& tokens, int depth)
 }  // namespace
 
 HostLaunch::HostLaunch(const ParsedSource& parsed, const FunctionDefinition& kernel) {
+  // A macro that has the launch is read as if it stood where a function first uses it.
+  Definitions launching;
+  for (const Definitions* macros : {&parsed.macros, &parsed.function_macros})
+    for (const auto& [macro, text] : *macros)
+      if (find_launch(text, kernel.name).first < text.size()) launching.emplace(macro, text);
+  const auto use_in = [&](const Tokens& body) {
+    return std::ranges::find_if(body, [&](std::string_view token) { return launching.contains(token); });
+  };
   const auto caller = std::ranges::find_if(parsed.functions, [&](const FunctionDefinition& other) {
-    return find_launch(other.body, kernel.name).first < other.body.size();
+    return find_launch(other.body, kernel.name).first < other.body.size() ||
+           use_in(other.body) != other.body.end();
   });
   if (caller == parsed.functions.end()) return;
-  const Tokens code = with_chains_joined(without_casts(caller->body));
+  Tokens body(caller->body.begin(), use_in(caller->body));
+  if (body.size() < caller->body.size()) append(body, launching.at(caller->body[body.size()]));
+  const Tokens code = with_chains_joined(without_casts(body));
   const auto [name, open] = find_launch(code, kernel.name);
-  const Tokens before = slice(code, 0, name);
   values = parsed.macros;
   values.insert(parsed.variables.begin(), parsed.variables.end());
-  for (const Variable& input : caller->parameters) values.erase(input.name);
+  const Tokens before = with_callers(parsed, *caller, slice(code, 0, name));
   read_values(before);
 
   template_arguments = split_list(slice(code, name + 2, open - 1));
@@ -80,8 +99,51 @@ HostLaunch::HostLaunch(const ParsedSource& parsed, const FunctionDefinition& ker
   const std::vector<Tokens> passed = split_list(inside(code, close + 3));
   for (std::size_t i = 0; i < std::min(passed.size(), kernel.parameters.size()); ++i) {
     arguments[kernel.parameters[i].name] = unbracketed(passed[i]);
-    allocations[kernel.parameters[i].name] = allocation(before, unbracketed(passed[i]));
+    Tokens& bytes = allocations[kernel.parameters[i].name];
+    for (const Tokens& pointer : copies(unbracketed(passed[i])))
+      if (bytes.empty()) bytes = allocation(before, pointer);
   }
+}
+
+/// `code`, which is the start of `function`, behind the code that leads to its first call and gives its
+/// parameters their values, and so on up to main().
+Tokens HostLaunch::with_callers(const ParsedSource& parsed, const FunctionDefinition& function, Tokens code) {
+  constexpr int kMostCallers = 4;
+  const FunctionDefinition* callee = &function;
+  for (int level = 0; level <= kMostCallers; ++level) {
+    for (const Variable& input : callee->parameters) values.erase(input.name);
+    const auto caller = std::ranges::find_if(parsed.functions, [&](const FunctionDefinition& other) {
+      return other.name != callee->name && find_call(other.body, callee->name) < other.body.size();
+    });
+    if (level == kMostCallers || caller == parsed.functions.end()) break;
+    const Tokens body = with_chains_joined(without_casts(caller->body));
+    const std::size_t open = find_call(body, callee->name);
+    const std::vector<Tokens> passed = split_list(inside(body, open));
+    if (passed.size() != callee->parameters.size()) break;
+    // A name that both functions have means the same only where the one passes it to the other.
+    Words clashing(code.begin(), code.end());
+    for (std::size_t i = 0; i < passed.size(); ++i)
+      if (const std::string_view name = callee->parameters[i].name; passed[i] == Tokens{name})
+        clashing.erase(name);
+      else
+        clashing.insert(name);
+    const auto renamed = [&](Tokens tokens) {
+      for (std::string_view& token : tokens)
+        if (clashing.contains(token) && jit::has_sequence(body, {token, "="}))
+          token = make_token(fmt::format("{}_{}", caller->name, token));
+      return tokens;
+    };
+    Tokens outer = renamed(slice(body, 0, open));
+    for (std::size_t i = 0; i < passed.size(); ++i)
+      if (passed[i] != Tokens{callee->parameters[i].name}) {
+        append(outer, Tokens{";", callee->parameters[i].name, "="});
+        append(outer, renamed(passed[i]));
+      }
+    outer.emplace_back(";");
+    code.insert(code.begin(), outer.begin(), outer.end());
+    callee = &*caller;
+  }
+  return code;
 }
 
 Tokens HostLaunch::with_chains_joined(const Tokens& code) {
@@ -94,14 +156,26 @@ Tokens HostLaunch::with_chains_joined(const Tokens& code) {
   return result;
 }
 
+/// A variable that `code` sets under a condition has no known value after it. One whose value is a plain
+/// number keeps that, since it is a default that an option of the program may change.
+void HostLaunch::forget_changes(const Tokens& code) {
+  for (std::size_t i = 0; i < code.size(); ++i)
+    if (among(at(code, i + 1), "= += -= *= /=") && !is_name(at(code, i - 1)) && values.contains(code[i]) &&
+        std::ranges::any_of(values.at(code[i]), is_name))
+      values.erase(code[i]);
+}
+
 /// Notes the last assignment to each variable in `code` that is not under a condition.
 void HostLaunch::read_values(const Tokens& code) {
   bool declares_dim3 = false;
   for (std::size_t i = 0; i < code.size(); ++i) {
     const std::string_view before = at(code, i - 1), after = at(code, i + 1);
     declares_dim3 = (declares_dim3 || (before == "dim3" && is_name(code[i]))) && code[i] != ";";
-    if (code[i] == "{" && among(before, ") else do ; }") && partner(code, i) < code.size())
+    if (code[i] == "{" && among(before, ") else do ; }") && partner(code, i) < code.size()) {
+      forget_changes(inside(code, i));
       i = partner(code, i);
+    }
+    if (among(before, ") else")) forget_changes(slice(code, i, find_outside(code, i, "; {")));
     if (!is_name(code[i]) || among(before, ") else")) continue;
     if (before == "&" || among(after, "+= -= *= /=")) values.erase(code[i]);
     if (after != "=" && !(declares_dim3 && among(before, "dim3 ,") && among(after, "( {"))) continue;

@@ -32,7 +32,9 @@ class HostLaunch {
 
  private:
   std::string_view make_token(std::string text) { return *made_tokens_.insert(std::move(text)).first; }
+  Tokens with_callers(const ParsedSource& parsed, const FunctionDefinition& function, Tokens code);
   Tokens with_chains_joined(const Tokens& code);
+  void forget_changes(const Tokens& code);
   void read_values(const Tokens& code);
   std::array<Tokens, 3> shape_of(const Tokens& given);
 

@@ -1,5 +1,6 @@
 // Chooses the macros and template parameters that the spec sets, and the values to try.
 #include "cli/init/draft.hpp"
+#include "jit/source/host_macros.hpp"
 #include "tuner/expr/types.hpp"
 
 namespace autotune::init {
@@ -44,6 +45,9 @@ void add_number(Draft& draft, const std::string& written, const std::string& nam
     draft.params.push_back(
         {name, toml_list(own, values_for(draft, written, own)),
          own ? "" : "the source gives it no value; keep only values that give the same result"});
+  else if (!own && sounds_like(written, "width d dim per") && written != name)
+    draft.constants.push_back(
+        {name, "4", "the source gives it no value; to tune it, move it to [params] with a list"});
   else
     draft.constants.push_back(
         {name, own ? std::to_string(*own) : kTodo,
@@ -67,12 +71,40 @@ Tokens deduced_type(const Draft& draft, std::string_view parameter) {
   return {};
 }
 
+/// The first number that the source gives as the kernel's template argument `index` anywhere.
+Tokens instantiated_with(const Draft& draft, std::size_t index) {
+  const Tokens& code = draft.parsed.tokens;
+  for (const std::size_t i : positions(code, draft.kernel.name))
+    if (const std::vector<Tokens> given = split_list(at(code, i + 1) == "<" ? inside(code, i + 1) : Tokens());
+        index < given.size() && draft.number(given[index]))
+      return given[index];
+  return {};
+}
+
 /// The type for the template parameter `written`, from what is `given` or else its name. It may be empty.
 std::string type_argument(const Draft& draft, std::string_view written, const Tokens& given) {
   const Tokens type = draft.resolved(parse_variable(given)).type;
   if (const auto knob = draft.knobs.find(at(type, 0)); knob != draft.knobs.end()) return knob->second.type;
   if (!draft.type_name(type).empty() || draft.parsed.structs.contains(at(type, 0))) return joined(type, " ");
   return sounds_like(written, "index idx offset int size") ? "int" : "";
+}
+
+/// The argument for a template parameter that takes an enumerator or a function, or kTodo if it is not known.
+/// It is empty for a number.
+std::string named_argument(const Draft& draft, const Variable& parameter, const Tokens& given) {
+  if (parameter.type == Tokens{"(function)"}) return kTodo;
+  const auto found = draft.parsed.enumerations.find(at(parameter.type, 0));
+  if (found == draft.parsed.enumerations.end()) return {};
+  const auto& [namespaces, first] = found->second;
+  Tokens path = namespaces;
+  const bool is_given = !given.empty() && draft.parsed.variables.contains(given.back()) && given.size() != 2;
+  append(path, Tokens{found->first, is_given ? given.back() : first});
+  return toml_string(joined(path, "::"));
+}
+
+void add_word(Draft& draft, const std::string& written, const std::string& name, const std::string& value) {
+  draft.knobs[written] = {name, "(no type)"};
+  draft.constants.push_back({name, value, "what stands for " + written + ", as C++ text"});
 }
 
 /// Adds a knob for each template parameter, under a new name: as a macro, its own might clash in the source.
@@ -83,6 +115,8 @@ void add_template_parameters(Draft& draft) {
     if (parameter.name.empty() && !parameter.value.empty()) break;  // This is an enable_if or the like.
     const std::size_t index = arguments.size();
     Tokens given = index < launched.size() ? launched[index] : parameter.value;
+    if (given.empty() && !among(at(parameter.type, 0), "typename class"))
+      given = instantiated_with(draft, index);
     if (given.empty()) given = deduced_type(draft, parameter.name);
     const std::string written =
         parameter.name.empty() ? fmt::format("ARG{}", index + 1) : std::string(parameter.name);
@@ -91,6 +125,11 @@ void add_template_parameters(Draft& draft) {
         draft.fresh_name(written + (is_type ? "_TYPE" : "_VALUE"), draft.parsed.tokens));
     if (is_type)
       add_type(draft, written, name, type_argument(draft, written, given));
+    else if (const std::string word = named_argument(draft, parameter, given); !word.empty())
+      add_word(draft, written, name, word);
+    else if (parameter.type == Tokens{"bool"} && !among(at(given, 0), "true false") &&
+             !draft.number(given, Side::host))
+      add_number(draft, written, name, 0);
     else if (among(at(given, 0), "true false"))
       add_number(draft, written, name, given[0] == "true" ? 1 : 0);
     else
@@ -106,15 +145,10 @@ void add_template_parameters(Draft& draft) {
 
 /// Whether `name` is spelt like a constant of the standard library or of the toolkit.
 bool is_library_constant(std::string_view name) {
-  return matches(name,
-                 "_* NULL NAN INFINITY true false BLOCK_LOAD_* BLOCK_STORE_* BLOCK_REDUCE_* BLOCK_SCAN_*") ||
-         among(name, "BLOCK_LOAD BLOCK_STORE BLOCK_REDUCE BLOCK_SCAN") ||
-         among(
-             name.substr(0, name.find('_')),
-             "FLT DBL INT UINT LONG ULONG LLONG ULLONG SHRT USHRT CHAR UCHAR SIZE INT32 UINT32 INT64 UINT64 "
-             "HUGE CUDA CUDART CUB") ||
-
-         (name.starts_with("M_") && sounds_like(name.substr(2), "pi e ln log sqrt sqrtpi"));
+  return jit::find_host_macro(name).group != nullptr ||
+         matches(
+             name,
+             "_* NULL true false BLOCK_LOAD* BLOCK_STORE* BLOCK_REDUCE* BLOCK_SCAN* CUDA_* CUDART_* CUB_*");
 }
 
 /// Whether `name` looks like a macro that a compiler's command line is meant to define.

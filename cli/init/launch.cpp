@@ -8,7 +8,9 @@ namespace {
 constexpr std::size_t kMaxOpeningTokens = 4096;
 
 bool uses(const Draft& draft, std::string_view built_in, std::size_t axis) {
-  return has(draft.reached, along(built_in, axis));
+  // Cooperative groups read the built-ins for the kernel.
+  return has(draft.reached, along(built_in, axis)) ||
+         (axis == 0 && built_in == "blockDim" && has_any(draft.body, "meta_group_size num_threads"));
 }
 
 std::size_t axes_of(const Draft& draft, std::string_view built_in) {

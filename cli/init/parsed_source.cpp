@@ -83,14 +83,20 @@ void add_declaration(ParsedSource& parsed, const jit::Declaration& declared) {
   const std::size_t open = find_outside(tokens, 0, "; {"), close = partner(tokens, open);
   const Tokens head = with_specifiers(slice(tokens, 0, open), parsed.macros), body = inside(tokens, open);
   if (at(tokens, open) != "{") return add_statement(parsed, head);
-  const std::string_view type = at(head, 0) == "typedef" ? at(tokens, close + 1) : at(declared.names, 0);
+  const std::size_t bases = index_of(head, ":");
+  const std::string_view type = at(head, 0) == "typedef" ? at(tokens, close + 1)
+                                : bases < head.size()
+                                    ? at(head, bases - (at(head, bases - 1) == "final" ? 2 : 1))
+                                    : at(declared.names, 0);
   if (FunctionDefinition function = parse_signature(head); !function.name.empty()) {
     function.namespaces = declared.namespaces;
     function.body = body;
     function.tokens = slice(tokens, 0, close);
     parsed.functions.push_back(std::move(function));
   } else if (has(head, "enum")) {
-    if (!has(head, ":")) parsed.aliases[type] = {"int"};
+    const std::string_view name = at(head, 0) == "typedef" ? type : at(head, bases - 1);
+    parsed.aliases[name] = bases < head.size() ? slice(head, bases + 1) : Tokens{"int"};
+    parsed.enumerations[name] = {declared.namespaces, at(body, 0)};
     for (const Tokens& item : split_list(body)) parsed.variables[at(item, 0)] = slice(item, 2);
   } else if (!has_any(head, "struct class")) {
     parsed.variables[parse_variable(head).name] = body;
@@ -107,6 +113,8 @@ Variable parse_variable(const Tokens& tokens) {
   Variable variable{.value = slice(tokens, equals + 1)};
   for (std::size_t i = 0; i < equals; ++i) {
     const std::string_view token = tokens[i];
+    if (token == "(" && at(tokens, i + 1) == "*" && at(tokens, past(tokens, i)) == "(")
+      return {at(tokens, partner(tokens, i) - 1), {"(function)"}, 0, false, {}, variable.value};
     if (jit::is_attribute(token) || token == "__declspec") {
       i = partner(tokens, i + 1);
     } else if (among(token, "[ < {")) {
@@ -135,7 +143,8 @@ Variable parse_variable(const Tokens& tokens) {
   return variable;
 }
 
-ParsedSource::ParsedSource(const jit::Sources& sources) : Preprocessed(preprocess(sources)) {
+ParsedSource::ParsedSource(const jit::Sources& sources, std::string_view given)
+    : Preprocessed(preprocess(sources, given)) {
   for (const jit::Declaration& declared : jit::outline_of_code(with_bodies_ended(tokens)).declarations)
     add_declaration(*this, declared);
 }

@@ -20,8 +20,8 @@ struct Preprocessed {
   Tokens missing;  ///< Quoted headers that were not found, with their quotes.
 };
 
-/// The result points into `sources`.
-Preprocessed preprocess(const jit::Sources& sources);
+/// `given` has the #define lines of the options. The result points into both arguments.
+Preprocessed preprocess(const jit::Sources& sources, std::string_view given);
 
 /// A parameter, a field or a variable.
 struct Variable {
@@ -51,12 +51,14 @@ struct FunctionDefinition {
 
 /// What a source defines outside functions and classes, by name. It points into the `sources` that it reads.
 struct ParsedSource : Preprocessed {
-  explicit ParsedSource(const jit::Sources& sources);
+  ParsedSource(const jit::Sources& sources, std::string_view given);
 
   std::vector<FunctionDefinition> functions;
   Definitions aliases;
-  Definitions structs;            ///< The tokens between the braces of each class that has no bases.
-  Definitions variables;          ///< The values of variables and enumerators, and the bodies of other types.
+  Definitions structs;    ///< The tokens between the braces of each class that has no bases.
+  Definitions variables;  ///< The values of variables and enumerators, and the bodies of other types.
+  /// The namespaces and the first enumerator of each enumeration.
+  std::map<std::string_view, std::pair<Tokens, std::string_view>> enumerations;
   std::vector<Variable> symbols;  ///< The __constant__ variables that have no value.
 };
 

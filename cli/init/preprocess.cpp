@@ -1,13 +1,17 @@
 // Decides a source's conditions, follows its includes and notes its macros.
-#include "base/fail.hpp"
 #include "cli/init/parsed_source.hpp"
+#include "jit/source/conditions.hpp"
 #include "jit/source/headers.hpp"
-#include "tuner/expr/expression.hpp"
 
 namespace autotune::init {
 namespace {
 
-constexpr std::size_t kMaxFiles = 200;
+constexpr int kDeepestIncludes = 200;
+
+/// A draft is for no GPU or toolkit in particular, so it takes recent ones.
+constexpr std::string_view kOfCompiler =
+    "#define __CUDACC__ 1\n#define __CUDA_ARCH__ 900\n#define __cplusplus 201703L\n"
+    "#define __CUDACC_VER_MAJOR__ 13\n#define __CUDACC_VER_MINOR__ 0\n";
 
 /// Whether `both`, which is `token` with what touches it, is or begins a number, an operator or a built-in.
 bool is_one_token(std::string_view token, std::string_view both) {
@@ -32,18 +36,13 @@ Tokens with_parts_joined(const Tokens& parts) {
   return tokens;
 }
 
-/// Whether `header` comes with the compiler, though people may include it with quotes.
-bool comes_with_toolkit(std::string_view header) {
-  return jit::is_standard_header(header) || matches(header, "cub/* cuda/* thrust/*") ||
-         among(
-             header.substr(0, header.find('.')),
-             "cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cuda_fp8 cooperative_groups mma "
-             "device_launch_parameters device_functions math_constants vector_types cublas_v2 curand_kernel");
-}
-
 class Preprocessor {
  public:
-  explicit Preprocessor(const jit::Sources& sources) : files_(sources.files) { read(0); }
+  Preprocessor(const jit::Sources& sources, std::string_view given) : files_(sources.files) {
+    for (const Tokens& line : jit::split_at_directives(kOfCompiler)) known_.emplace(line[2], line);
+    read_text(given, 0);
+    read(0, 0);
+  }
 
   Preprocessed result;
 
@@ -51,12 +50,16 @@ class Preprocessor {
   /// An open #if is in the branch that it takes, has taken none yet, or will take no more.
   enum class Branch { taken, waiting, done };
 
-  void read(std::size_t file) {
-    if (visited_.size() >= kMaxFiles || !visited_.insert(file).second) return;
-    for (const Tokens& piece : jit::split_at_directives(files_[file].text)) {
+  void read(std::size_t file, int depth) {
+    if (depth < kDeepestIncludes && files_[file].toolkit_name.empty() && visited_.insert(file).second)
+      read_text(files_[file].text, depth);
+  }
+
+  void read_text(std::string_view text, int depth) {
+    for (const Tokens& piece : jit::split_at_directives(text)) {
       const Tokens tokens = with_parts_joined(piece);
       if (tokens[0] == "#")
-        obey({tokens});
+        obey({piece}, slice(tokens, 2), depth);
       else if (active())
         append(result.tokens, tokens);
       else
@@ -66,11 +69,6 @@ class Preprocessor {
 
   [[nodiscard]] bool active() const { return branches_.empty() || branches_.back() == Branch::taken; }
 
-  [[nodiscard]] bool defined(std::string_view name) const {
-    return result.macros.contains(name) || result.function_macros.contains(name) ||
-           among(name, "__CUDACC__ __CUDA_ARCH__ __cplusplus");
-  }
-
   void skip(const Tokens& tokens, bool tested) {
     const char* const place = at(result.tokens, result.tokens.size() - 1).data();
     for (std::size_t i = 0; i < tokens.size(); ++i)
@@ -78,46 +76,38 @@ class Preprocessor {
         result.skipped.insert({place, {tokens[i], tested}});
   }
 
-  /// Evaluates the condition of an #if as an expression of a spec. One that is not understood counts as true.
-  [[nodiscard]] bool holds(const Tokens& condition) const {
-    std::string text;
-    for (std::size_t i = 0; i < condition.size(); ++i) {
-      std::string word(condition[i]);
-      if (word == "defined") {
-        word = defined(at(condition, at(condition, i + 1) == "(" ? i + 2 : i + 1)) ? "1" : "0";
-        i = past(condition, i + 1) - 1;
-      } else if (result.macros.contains(word)) {
-        word = joined(result.macros.at(word), " ");
-      } else if (is_identifier(word)) {
-        word = defined(word) ? "999999" : "0";
-      }
-      text += (word == "&&" ? "and" : word == "||" ? "or" : word == "!" ? "not" : word) + " ";
-    }
-    try {
-      return tuner::Expression(text, "#if", {}).evaluate({}).truth();
-    } catch (const Error&) {
-      return true;
-    }
+  /// A condition that is not understood counts as true.
+  bool holds(const jit::Directive& condition) {
+    const auto lookup = [&](std::string_view name) -> jit::MacroState {
+      if (const auto [group, line] = jit::find_host_macro(name);
+          !line.empty() && !among(group->name, "param posix") && !known_.contains(name))
+        known_.emplace(name, jit::split_at_directives(line).front());
+      const auto found = known_.find(name);
+      return found != known_.end() ? jit::MacroState{true, &found->second} : jit::MacroState();
+    };
+    return jit::holds(condition, lookup).value_or(true);
   }
 
-  void obey(const jit::Directive& directive) {
+  /// `rest` is what follows the directive's kind, with its parts joined.
+  void obey(const jit::Directive& directive, const Tokens& rest, int depth) {
     const std::string_view kind = directive.kind(), subject = directive.subject();
-    const Tokens rest = slice(directive.tokens, 2);
     if (among(kind, "if elif")) skip(rest, true);
     if (among(kind, "if ifdef ifndef")) {
-      const bool taken = kind == "if" ? holds(rest) : defined(subject) == (kind == "ifdef");
+      const bool taken = active() && holds(directive);
       branches_.push_back(!active() ? Branch::done : taken ? Branch::taken : Branch::waiting);
     } else if (among(kind, "elif else") && !branches_.empty()) {
       if (branches_.back() != Branch::waiting)
         branches_.back() = Branch::done;
-      else if (kind == "else" || holds(rest))
+      else if (kind == "else" || holds(directive))
         branches_.back() = Branch::taken;
     } else if (kind == "endif" && !branches_.empty()) {
       branches_.pop_back();
     } else if (active() && !rest.empty()) {
+      if (among(kind, "define undef")) known_.erase(subject);
+      if (kind == "define") known_.emplace(subject, directive.tokens);
       if (kind == "define") define(subject, slice(rest, 1));
       if (kind == "pragma" && subject == "unroll") skip(slice(rest, 1), true);
-      if (kind == "include") include(directive);
+      if (kind == "include") include(directive, depth);
     }
   }
 
@@ -127,24 +117,28 @@ class Preprocessor {
       return;
     }
     Tokens& body = result.function_macros[name] = slice(rest, past(rest, 0));
-    for (const std::string_view parameter : inside(rest, 0)) std::erase(body, parameter);
+    for (const std::string_view parameter : inside(rest, 0))
+      if (parameter != ",") std::erase(body, parameter);
   }
 
-  void include(const jit::Directive& directive) {
-    if (const auto own = directive.own_file(files_.size())) return read(*own);
+  void include(const jit::Directive& directive, int depth) {
+    if (const auto own = directive.own_file(files_.size())) return read(*own, depth + 1);
     const std::string_view header = directive.header(), written = directive.subject();
-    if (!header.empty() && written[0] == '"' && !comes_with_toolkit(header) &&
-        !jit::is_sample_helper(header) && !has(result.missing, written))
+    if (!header.empty() && written[0] == '"' && !jit::is_known_header(header) &&
+        !has(result.missing, written))
       result.missing.push_back(written);
   }
 
   const std::vector<jit::SourceFile>& files_;
+  std::map<std::string_view, jit::Macro> known_;  ///< The macros as conditions see them.
   std::set<std::size_t> visited_;
   std::vector<Branch> branches_;
 };
 
 }  // namespace
 
-Preprocessed preprocess(const jit::Sources& sources) { return Preprocessor(sources).result; }
+Preprocessed preprocess(const jit::Sources& sources, std::string_view given) {
+  return Preprocessor(sources, given).result;
+}
 
 }  // namespace autotune::init

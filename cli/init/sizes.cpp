@@ -19,7 +19,8 @@ bool is_size(const Draft& draft, std::string_view name) {
       passed.size() == 1 && !integer_literal(passed[0]))
     for (const auto& [buffer, bytes] : draft.host.allocations)
       if (has(closure(bytes, draft.host.values), passed[0])) return true;
-  if (among(lower_case(name), "m k nx ny nz nnz lda ldb ldc numel") ||
+  const bool is_letter = name.size() <= 2 && name[0] >= 'A' && name[0] <= 'Z';
+  if (is_letter || among(lower_case(name), "d m k nx ny nz nnz lda ldb ldc numel") ||
       sounds_like(
           name,
           "n w h num size count len length width height depth rows cols columns nrows ncols dim dimx dimy "
@@ -90,6 +91,54 @@ std::optional<Strings> reach_of(const Draft& draft, const Tokens& index) {
   return factors;
 }
 
+/// A variable of unknown value that gives the grid, such as the number of rows, is a problem size too.
+void add_sizes_of_grid(Draft& draft) {
+  for (const Tokens& extent : draft.host.grid) {
+    if (!draft.expression(extent, Side::host).empty()) continue;
+    for (const Tokens& copy : draft.host.copies(extent)) {
+      const std::string name(at(copy, 0));
+      if (copy.size() != 1 || !is_identifier(name) ||
+          !sounds_like(name,
+                       "n m num rows nrows tokens batch count size channels nchannels samples nsamples") ||
+          sounds_like(name, "grid block blocks") || has(draft.sizes, name) || has(draft.kernel.tokens, name))
+        continue;
+      draft.sizes.push_back(name);
+      draft.problem.push_back({name});
+      draft.host.bind(extent, name);
+      break;
+    }
+  }
+}
+
+/// Guesses the usual value of an integer from its name, where the host does not tell it.
+void guess_integers(Draft& draft) {
+  Strings inner;  // The sizes that the kernel is told make up one row, whose length a stride is at least.
+  for (const Variable& parameter : draft.kernel.parameters)
+    if (has(draft.sizes, parameter.name) &&
+        !has(draft.sizes_in(draft.expression(draft.host.grid[0], Side::host)), parameter.name))
+      inner.emplace_back(parameter.name);
+  const bool slides = std::ranges::any_of(draft.kernel.parameters, [](const Variable& one) {
+    return sounds_like(one.name, "pad padding ksize");
+  });
+  for (const Variable& written : draft.kernel.parameters) {
+    const Variable parameter = draft.resolved(written);
+    const std::string_view name = parameter.name;
+    if (parameter.pointers > 0 || !draft.is_index(parameter.type) || has(draft.sizes, name) ||
+        draft.host.block[0].empty() ||
+        !draft.expression(definition(draft.host.arguments, name), Side::host).empty())
+      continue;
+    if (sounds_like(name, "offset start") || among(name, "pad padding"))
+      draft.guessed[name] = "0";
+    else if (sounds_like(name, "dilation iteration iterations") || (slides && sounds_like(name, "stride")))
+      draft.guessed[name] = "1";
+    else if (sounds_like(name, "ksize"))
+      draft.guessed[name] = "3";
+    else if (sounds_like(name, "stride") && !inner.empty() && inner.size() <= 2 &&
+             !sounds_like(name, "channel sample batch block page"))
+      draft.guessed[name] = joined(inner, " * ");
+  }
+}
+
 }  // namespace
 
 std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer) {
@@ -146,6 +195,8 @@ void draft_sizes(Draft& draft) {
               : SpecLine{name});
       draft.host.bind(passed, name);
     }
+  add_sizes_of_grid(draft);
+  guess_integers(draft);
 }
 
 void draft_problem(Draft& draft) {

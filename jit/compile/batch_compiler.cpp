@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "jit/compile/compiler_output.hpp"
 #include "jit/compile/cubin.hpp"
+#include "jit/compile/freshness.hpp"
 #include "jit/compile/ptx.hpp"
 #include "jit/compile/run.hpp"
 
@@ -124,9 +125,7 @@ class Compiler::Batch {
     for (const MemberPtx& part : parts)
       if (const std::string& log = said[part.member];
           log.find("uses too much shared data") != std::string::npos)
-        result_.members[part.member] = {
-            Fate::built,
-            {.outcome = Binary::Outcome::over_limit, .log = read_resource_refusal(log).value_or(log)}};
+        result_.members[part.member] = {Fate::built, read_failure(log)};
     if (std::erase_if(parts, [&](const MemberPtx& part) { return !said[part.member].empty(); }) == 0)
       parts.clear();
   }
@@ -136,7 +135,7 @@ class Compiler::Batch {
     if (has_common_constants(cubin)) return;
     for (const MemberPtx& part : parts) {
       auto& [fate, binary, image] = result_.members[part.member];
-      assembled.add_resources(binary);
+      read_resources(assembled.log, binary);
       sizes_[part.member] = static_cast<double>(use_own_code(cubin, binary));
       if (sizes_[part.member] == 0) continue;
       binary.batchable = true;
@@ -155,7 +154,10 @@ class Compiler::Batch {
 
 BatchResult Compiler::compile(const std::vector<TranslatedRecipe>& members, const std::string& target) const {
   precompile(members.front(), target);
-  return Batch(*this, members, target).run();
+  BatchResult result = Batch(*this, members, target).run();
+  const Provenance provenance = provenance_of(members.front().recipe, toolkit_);
+  for (BatchResult::Member& member : result.members) member.binary.provenance = provenance;
+  return result;
 }
 
 }  // namespace autotune::jit

@@ -27,6 +27,16 @@ struct KernelParameter {
   }
 };
 
+/// What decided the outcome of a compile, beside what its key says. See freshness.hpp.
+struct Provenance {
+  int translation = 1;  ///< The version of the translation.
+  std::string setting;  ///< A digest of the headers and the nvcc that were at hand.
+  std::string nvcc;     ///< The path of nvcc, if it was run.
+  std::string nvcc_version;
+  std::vector<std::string> files;  ///< What nvcc read beside the snapshot. Empty if it did not find all.
+  std::string files_digest;
+};
+
 /// The outcome of one compile.
 struct Binary {
   enum class Outcome {
@@ -48,7 +58,8 @@ struct Binary {
   Resources resources;
   std::string log;
   double compile_ms = 0;
-  bool verbatim = false;  ///< It was compiled from `translate_verbatim`, because the translation failed.
+  bool verbatim = false;  ///< It was compiled in the verbatim dialect, because the adapted one failed.
+  Provenance provenance;
   /// A batch would give the same: its source may stand in one, it uses no function or variable outside the
   /// kernel, and the compiler had nothing to say.
   bool batchable = false;
@@ -56,7 +67,14 @@ struct Binary {
   [[nodiscard]] bool ok() const { return outcome == Outcome::ok; }
 
   /// Whether another try would end the same way, so that the outcome may be cached.
-  [[nodiscard]] bool repeatable() const { return outcome < Outcome::timeout; }
+  [[nodiscard]] bool repeatable() const {
+    return outcome < Outcome::timeout && (provenance.nvcc.empty() || !provenance.files.empty());
+  }
+
+  /// "NVRTC", or such as "nvcc 13.0.88".
+  [[nodiscard]] std::string compiler() const {
+    return provenance.nvcc.empty() ? "NVRTC" : "nvcc " + provenance.nvcc_version;
+  }
 };
 
 /// Whether a target such as "sm_90" or "compute_90" asks for PTX and not machine code.

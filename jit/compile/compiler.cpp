@@ -2,17 +2,20 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "jit/compile/advice.hpp"
 #include "jit/compile/compiler_output.hpp"
 #include "jit/compile/cubin.hpp"
+#include "jit/compile/freshness.hpp"
+#include "jit/compile/nvcc.hpp"
 #include "jit/compile/ptx.hpp"
 #include "jit/compile/run.hpp"
+#include "jit/source/options.hpp"
+#include "jit/source/standard_library.hpp"
 
 namespace autotune::jit {
 namespace {
-
-constexpr std::size_t kLongestLog = 16384;
 
 SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
   std::string why;
@@ -27,9 +30,8 @@ SharedLibrary open_nvrtc(const Environment& environment, const Device& device) {
 }
 
 bool has_variable_templates(const Recipe& recipe) {
-  return std::ranges::none_of(recipe.options, [](const std::string& option) {
-    return option.ends_with("c++11") || option.ends_with("c++03");
-  });
+  const int version = language_version(recipe.options);
+  return version != 11 && version != 3;
 }
 
 }  // namespace
@@ -46,6 +48,7 @@ Compiler::Compiler(const Environment& environment, const Device& device) {
   toolkit_.architectures.resize(static_cast<std::size_t>(count));
   api_->check(api_->get_archs(toolkit_.architectures.data()));
   find_headers(environment, toolkit_);
+  toolkit_.nvcc = find_nvcc(environment, toolkit_);
 
   // NVRTC opens this by its bare name, which the loader does not find in a wheel or a conda prefix.
   std::string ignored;
@@ -66,10 +69,18 @@ CompilerInput::CompilerInput(const Recipe& recipe, Translation translated, const
   if (toolkit.version >= 12090) options.emplace_back("--no-cache");
   if (recipe.minimal && translation.opening.empty() && toolkit.version >= 12040)
     options.emplace_back("--minimal");
+  if (translation.has_wide_integers &&
+      std::ranges::count(parse_options(recipe.options), "device-int128", &Option::name) == 0)
+    options.emplace_back("--device-int128");
   if (translation.has_plain_functions) options.emplace_back("--device-as-default-execution-space");
   if (translation.needs_toolkit)
     for (const std::string& folder : toolkit.include_folders) options.push_back("--include-path=" + folder);
-  options.insert(options.end(), recipe.options.begin(), recipe.options.end());
+  append(options, nvrtc_options(recipe.options));
+  if (translation.needs_toolkit && translation.has_host_integers)
+    for (const std::string& folder : toolkit.include_folders)
+      for (const char* header : {"cuda/std/cstdint", "cuda/std/detail/libcxx/include/cstdint"})
+        if (const fs::path path = fs::path(folder) / header; is_plain_file(path))
+          translation.headers.emplace(header, with_host_integers(read_file(path, kMaxSourceBytes)));
 
   for (const std::string& symbol : recipe.symbols) expressions.push_back("&" + symbol);
   if (!has_variable_templates(recipe)) return;
@@ -79,7 +90,7 @@ CompilerInput::CompilerInput(const Recipe& recipe, Translation translated, const
 }
 
 double Compiler::precompile(const TranslatedRecipe& variant, const std::string& target) const {
-  if (!precompiled_ || variant.translation.opening.empty()) return 0;
+  if (!precompiled_ || variant.translation.opening.empty() || variant.recipe.compiler == "nvcc") return 0;
   const double start = thread_ms();
   const CompilerInput input(variant.recipe, variant.translation, toolkit_, target);
   precompiled_->options_to_use(*api_, input.translation, input.options);
@@ -91,6 +102,28 @@ Binary Compiler::compile(const Recipe& recipe, const std::string& target) const 
 }
 
 Binary Compiler::compile(const TranslatedRecipe& variant, const std::string& target) const {
+  const Recipe& recipe = variant.recipe;
+  if (recipe.compiler == "nvcc") return compile_with_nvcc(recipe, toolkit_, target);
+  Binary first = compile_with_nvrtc(variant, target);
+  first.provenance = provenance_of(recipe, toolkit_);
+  if (first.outcome != Binary::Outcome::error || !recipe.compiler.empty() || toolkit_.nvcc.empty() ||
+      !may_suit_nvcc(recipe, first.log))
+    return first;
+  try {
+    Binary second = compile_with_nvcc(recipe, toolkit_, target);
+    second.compile_ms += first.compile_ms;
+    if (second.outcome == Binary::Outcome::error) second.log = both_logs(first.log, second.log);
+    if (second.ok())
+      second.log = fmt::format("NVRTC did not take it: {}\n{}", first_error(first.log), second.log);
+    return second;
+  } catch (const Error& error) {
+    first.log += fmt::format("\nnote: nvcc could not try it: {}", error.what());
+    first.provenance.setting.clear();  // So the next compile tries again.
+    return first;
+  }
+}
+
+Binary Compiler::compile_with_nvrtc(const TranslatedRecipe& variant, const std::string& target) const {
   const auto& [recipe, translation] = variant;
   precompile(variant, target);
   const double start = thread_ms();
@@ -98,8 +131,9 @@ Binary Compiler::compile(const TranslatedRecipe& variant, const std::string& tar
   // The translation guesses, and a wrong guess must not break a source that NVRTC takes as it is. An
   // assertion is how a source refuses a configuration, so that needs no second try.
   if (binary.outcome == Binary::Outcome::error && binary.log.find("static assertion") == std::string::npos) {
-    Translation verbatim = translate_verbatim(recipe), first = translation;
+    Translation verbatim = translate(recipe, Dialect::verbatim), first = translation;
     first.footprint.reset();
+    first.has_host_integers &= first.needs_toolkit;
     if (verbatim != first)
       if (Binary second = compile_as(recipe, verbatim, target, nullptr);
           second.ok() || second.outcome == Binary::Outcome::over_limit) {
@@ -116,16 +150,10 @@ Binary Compiler::compile_as(const Recipe& recipe, const Translation& translation
   const CompilerInput input(recipe, translation, toolkit_, target);
   const Run run(*this, input, precompiled);
   if (!run.ok()) {
-    Binary failed;
-    failed.log = shortened(run.diagnostics, kLongestLog);
-    failed.outcome = run.result == NVRTC_ERROR_OUT_OF_MEMORY || tells_of_no_memory(run.log)
-                         ? Binary::Outcome::interrupted
-                     : run.result == NVRTC_ERROR_COMPILATION ? Binary::Outcome::error
-                                                             : Binary::Outcome::died;
-    if (auto reason = read_resource_refusal(run.log)) {
-      failed.outcome = Binary::Outcome::over_limit;
-      failed.log = std::move(*reason);
-    }
+    Binary failed = read_failure(run.log);
+    if (run.result != NVRTC_ERROR_COMPILATION && failed.outcome == Binary::Outcome::error)
+      failed.outcome =
+          run.result == NVRTC_ERROR_OUT_OF_MEMORY ? Binary::Outcome::interrupted : Binary::Outcome::died;
     if (failed.log.empty()) failed.log = api_->error_string(run.result);
     failed.log += advice_on(translation, run.log);
     return failed;
@@ -133,7 +161,7 @@ Binary Compiler::compile_as(const Recipe& recipe, const Translation& translation
 
   Binary binary =
       run.describe(input.expressions[0], has_variable_templates(recipe) ? input.expressions.back() : "");
-  run.add_resources(binary);
+  read_resources(run.log, binary);
   binary.log = shortened(run.diagnostics, kLongestLog);
   for (std::size_t i = 1; i <= recipe.symbols.size(); ++i)
     binary.symbols.push_back(run.program.lowered(input.expressions[i]));

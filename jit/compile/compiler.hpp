@@ -23,7 +23,8 @@ struct CompilerInput {
   std::vector<std::string> expressions;
 };
 
-/// NVRTC, loaded into this process. Thread-safe, though threads compile little faster than one does.
+/// NVRTC, loaded into this process, and nvcc for what NVRTC refuses. Thread-safe, though threads compile
+/// little faster than one does.
 class Compiler final : public CompileBackend {
  public:
   /// Loads the NVRTC that suits `device` best. Throws an environment Error, with the remedy, if none loads.
@@ -50,6 +51,7 @@ class Compiler final : public CompileBackend {
   struct Run;
   class Batch;
 
+  [[nodiscard]] Binary compile_with_nvrtc(const TranslatedRecipe& variant, const std::string& target) const;
   [[nodiscard]] Binary compile_as(const Recipe& recipe, const Translation& translation,
                                   const std::string& target, PrecompiledOpening* precompiled) const;
 

@@ -38,16 +38,6 @@ std::int64_t parameter_bytes(std::string_view declaration) {
   return 0;
 }
 
-}  // namespace
-
-Resources read_resources(std::string_view log, std::string_view entry) {
-  const auto part =
-      between(log, fmt::format("Compiling entry function '{}'", entry), "Compiling entry function");
-  return {.registers = static_cast<int>(number_before(part, " registers")),
-          .shared_bytes = number_before(part, " bytes smem"),
-          .spill_bytes = number_before(part, " bytes spill stores")};
-}
-
 std::optional<std::string> read_resource_refusal(std::string_view log) {
   if (const auto sizes = between(log, "uses too much shared data (0x", "\n"); !sizes.empty()) {
     const auto hex = [](std::string_view digits) {
@@ -61,31 +51,6 @@ std::optional<std::string> read_resource_refusal(std::string_view log) {
         (line.find("uses too much") != kNowhere || line.find("Insufficient registers") != kNowhere))
       return std::string(between(line, ": ", "\n"));
   return std::nullopt;
-}
-
-std::string read_diagnostics(std::string_view log) {
-  std::string kept;
-  while (!log.empty()) {
-    const std::string_view line = log.substr(0, std::min(log.find('\n'), log.size() - 1) + 1);
-    // The count of errors names the generated main file, which the user has never seen.
-    if (!line.starts_with("ptxas info") && line.find(" bytes stack frame") == kNowhere &&
-        line.find(" detected in the compilation of ") == kNowhere)
-      kept += line;
-    log.remove_prefix(line.size());
-  }
-  return std::string(trimmed(kept));
-}
-
-void read_entry(std::string_view ptx, Binary& binary) {
-  const std::string_view head = between(ptx, fmt::format(".entry {}(", binary.entry), "{");
-  for (const std::string& declaration : split(head.substr(0, head.find(')')), ","))
-    binary.parameters.push_back({parameter_bytes(declaration), ""});
-  for (const std::string& extent : split(between(head, ".maxntid", "\n"), ","))
-    binary.resources.max_threads =
-        std::max(binary.resources.max_threads, 1) * to_number<int>(extent).value_or(1);
-  const std::vector<std::string> cluster = split(between(head, ".reqnctapercluster", "\n"), ", ");
-  for (std::size_t axis = 0; axis < 3 && !cluster.empty(); ++axis)
-    binary.resources.cluster[axis] = axis < cluster.size() ? to_number<int>(cluster[axis]).value_or(1) : 1;
 }
 
 std::vector<std::string> read_parameter_types(const char* mangled) {
@@ -105,6 +70,66 @@ std::vector<std::string> read_parameter_types(const char* mangled) {
     }
   }
   return types;
+}
+
+/// The three extents after `directive` in the head of a kernel, or zeros without it.
+std::array<int, 3> extents_after(std::string_view head, std::string_view directive) {
+  std::array<int, 3> extents{};
+  const std::vector<std::string> words = split(between(head, directive, "\n"), ", ");
+  for (std::size_t axis = 0; axis < 3 && !words.empty(); ++axis)
+    extents.at(axis) = axis < words.size() ? to_number<int>(words[axis]).value_or(1) : 1;
+  return extents;
+}
+
+}  // namespace
+
+void read_resources(std::string_view log, Binary& binary) {
+  const auto part =
+      between(log, fmt::format("Compiling entry function '{}'", binary.entry), "Compiling entry function");
+  binary.resources.registers = static_cast<int>(number_before(part, " registers"));
+  binary.resources.shared_bytes = number_before(part, " bytes smem");
+  binary.resources.spill_bytes = number_before(part, " bytes spill stores");
+}
+
+Binary read_failure(std::string_view log) {
+  if (auto reason = read_resource_refusal(log))
+    return {.outcome = Binary::Outcome::over_limit, .log = std::move(*reason)};
+  return {.outcome = tells_of_no_memory(log) ? Binary::Outcome::interrupted : Binary::Outcome::error,
+          .log = shortened(read_diagnostics(log), kLongestLog)};
+}
+
+std::string read_diagnostics(std::string_view log) {
+  std::string kept;
+  while (!log.empty()) {
+    const std::string_view line = log.substr(0, std::min(log.find('\n'), log.size() - 1) + 1);
+    // The count of errors names the generated main file, which the user has never seen.
+    if (!line.starts_with("ptxas info") && line.find(" bytes stack frame") == kNowhere &&
+        line.find(" detected in the compilation of ") == kNowhere)
+      kept += line;
+    log.remove_prefix(line.size());
+  }
+  return std::string(trimmed(kept));
+}
+
+void read_entry(std::string_view ptx, Binary& binary) {
+  // A declaration of the kernel may come first, and its definition is the last.
+  const std::string opening = fmt::format(".entry {}(", binary.entry);
+  const std::string_view head = between(ptx.substr(std::min(ptx.rfind(opening), ptx.size())), opening, "{");
+  for (const std::string& declaration : split(head.substr(0, head.find(')')), ","))
+    binary.parameters.push_back({parameter_bytes(declaration), ""});
+  Resources& resources = binary.resources;
+  const auto [x, y, z] = extents_after(head, ".maxntid");
+  resources.max_threads = x * y * z;
+  resources.block = extents_after(head, ".reqntid");
+  resources.cluster = extents_after(head, ".reqnctapercluster");
+  resources.max_cluster = extents_after(head, ".maxclusterrank")[0];
+  resources.grid_counts_clusters = head.find(".blocksareclusters") != kNowhere;
+}
+
+void read_signature(const std::string& mangled, Binary& binary) {
+  const std::vector<std::string> types = read_parameter_types(mangled.c_str());
+  if (types.size() == binary.parameters.size())
+    for (std::size_t i = 0; i < types.size(); ++i) binary.parameters[i].type = types[i];
 }
 
 }  // namespace autotune::jit

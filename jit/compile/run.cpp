@@ -38,18 +38,8 @@ Binary Compiler::Run::describe(const std::string& kernel, const std::string& sig
   Binary binary;
   binary.entry = program.lowered(kernel);
   read_entry(ptx, binary);
-  if (signature.empty()) return binary;
-  const auto types = read_parameter_types(program.lowered(signature).c_str());
-  if (types.size() == binary.parameters.size())
-    for (std::size_t i = 0; i < types.size(); ++i) binary.parameters[i].type = types[i];
+  if (!signature.empty()) read_signature(program.lowered(signature), binary);
   return binary;
-}
-
-void Compiler::Run::add_resources(Binary& binary) const {
-  const Resources used = read_resources(log, binary.entry);
-  binary.resources.registers = used.registers;
-  binary.resources.shared_bytes = used.shared_bytes;
-  binary.resources.spill_bytes = used.spill_bytes;
 }
 
 }  // namespace autotune::jit

@@ -22,9 +22,6 @@ struct Compiler::Run {
   /// among its expressions, but `signature` may be empty.
   [[nodiscard]] Binary describe(const std::string& kernel, const std::string& signature) const;
 
-  /// Sets what the assembler has reported of the kernel of `binary`.
-  void add_resources(Binary& binary) const;
-
   NvrtcProgram program;
   nvrtcResult result = NVRTC_SUCCESS;
   std::string log;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jit/compile/advice.hpp"
+#include "jit/compile/freshness.hpp"
 #include "jit/cuda/target.hpp"
 
 namespace autotune::jit {
@@ -22,9 +24,14 @@ std::optional<Binary> look_up(cache::Store& store, const Recipe& recipe, const c
       key, {.subject = "the binary of " + binary_text(recipe, key.target), .log_miss = log_miss}));
 }
 
+std::optional<Binary> if_fresh(std::optional<Binary> binary, const Recipe& recipe, const Toolkit& toolkit) {
+  return binary && is_fresh(*binary, recipe, toolkit) ? std::move(binary) : std::nullopt;
+}
+
 std::string outcome_text(const Binary& binary) {
-  return binary.ok() ? fmt::format("{} registers, {} bytes of static shared memory",
-                                   binary.resources.registers, binary.resources.shared_bytes)
+  return binary.ok() ? fmt::format("{} registers, {} bytes of static shared memory{}",
+                                   binary.resources.registers, binary.resources.shared_bytes,
+                                   binary.provenance.nvcc.empty() ? "" : ". " + first_error(binary.log))
                      : "failed: " + shortened(binary.log, 400);
 }
 
@@ -47,29 +54,32 @@ cache::BinaryKey binary_key(const Recipe& recipe, const Toolkit& toolkit, const 
 KeyedBinary CompileService::build(const Recipe& recipe, const CompileBackend& backend,
                                   const std::stop_token& stop) const {
   const cache::BinaryKey key = binary_key(recipe, backend.toolkit(), device_);
-  if (auto stored = look_up(store_, recipe, key, true)) return {key, std::move(*stored)};
+  if (auto stored = if_fresh(look_up(store_, recipe, key, true), recipe, backend.toolkit()))
+    return {key, std::move(*stored)};
 
   cache::Claim claim = store_.binaries().claim(key);
   if (!claim.try_take())
     store_.log()("waiting for another thread or process that is compiling {}",
                  binary_text(recipe, key.target));
   claim.take(stop, [&] { store_.flush(); });
-  if (auto stored = find(recipe, key)) return {key, std::move(*stored)};  // The last holder has compiled it.
+  if (auto stored = find(recipe, key, backend.toolkit()))
+    return {key, std::move(*stored)};  // The last holder has compiled it.
 
   return keep(recipe, key, backend.compile(recipe, key.target), std::move(claim));
 }
 
-std::optional<cache::Claim> CompileService::try_claim(const Recipe& recipe,
-                                                      const cache::BinaryKey& key) const {
+std::optional<cache::Claim> CompileService::try_claim(const Recipe& recipe, const cache::BinaryKey& key,
+                                                      const Toolkit& toolkit) const {
   cache::Claim claim = store_.binaries().claim(key);
-  if (!claim.try_take() || look_up(store_, recipe, key, true)) return std::nullopt;
+  if (!claim.try_take() || if_fresh(look_up(store_, recipe, key, true), recipe, toolkit)) return std::nullopt;
   return claim;
 }
 
 KeyedBinary CompileService::keep(const Recipe& recipe, const cache::BinaryKey& key, Binary binary,
                                  cache::Claim claim) const {
-  store_.log()("compiled {} with {} in {:.0f} ms: {}", binary_text(recipe, key.target), key.compiler,
-               binary.compile_ms, outcome_text(binary));
+  store_.log()("compiled {} with {} in {:.0f} ms: {}", binary_text(recipe, key.target),
+               binary.provenance.nvcc.empty() ? key.compiler : binary.compiler(), binary.compile_ms,
+               outcome_text(binary));
 
   if (binary.repeatable())
     save_ ? save_(key, to_record(binary), std::move(claim))
@@ -77,8 +87,9 @@ KeyedBinary CompileService::keep(const Recipe& recipe, const cache::BinaryKey& k
   return {key, std::move(binary), true};
 }
 
-std::optional<Binary> CompileService::find(const Recipe& recipe, const cache::BinaryKey& key) const {
-  return look_up(store_, recipe, key, false);
+std::optional<Binary> CompileService::find(const Recipe& recipe, const cache::BinaryKey& key,
+                                           const Toolkit& toolkit) const {
+  return if_fresh(look_up(store_, recipe, key, false), recipe, toolkit);
 }
 
 std::optional<KeyedBinary> CompileService::find_runnable(const Recipe& recipe,
@@ -93,9 +104,14 @@ std::optional<KeyedBinary> CompileService::find_runnable(const Recipe& recipe,
     return std::tuple(key.compiler == preferred, !is_ptx(key.target), CompilerId::version_in(key.compiler),
                       key.compiler);
   });
-  for (const cache::BinaryKey& key : keys)
-    if (auto binary = find(recipe, key); binary && binary->ok()) return KeyedBinary{key, std::move(*binary)};
-  return std::nullopt;
+  std::optional<KeyedBinary> stale;
+  for (const cache::BinaryKey& key : keys) {
+    std::optional<Binary> binary = look_up(store_, recipe, key, false);
+    if (!binary || !binary->ok()) continue;
+    if (seems_fresh(*binary, recipe)) return KeyedBinary{key, std::move(*binary)};
+    if (!stale) stale = {key, std::move(*binary), false, true};
+  }
+  return stale;
 }
 
 }  // namespace autotune::jit

@@ -12,6 +12,7 @@ struct KeyedBinary {
   cache::BinaryKey key;
   Binary binary;
   bool compiled = false;  ///< False if it came from the cache.
+  bool stale = false;     ///< It is to be used only where nothing can be compiled.
 };
 
 /// Gets the binaries for one device from the cache, or else has them compiled. Of all threads and processes
@@ -32,15 +33,16 @@ class CompileService {
 
   /// For a caller that compiles by itself: the right to compile `recipe`. Empty if someone else is compiling
   /// it or has done so, which `build` deals with.
-  [[nodiscard]] std::optional<cache::Claim> try_claim(const Recipe& recipe,
-                                                      const cache::BinaryKey& key) const;
+  [[nodiscard]] std::optional<cache::Claim> try_claim(const Recipe& recipe, const cache::BinaryKey& key,
+                                                      const Toolkit& toolkit) const;
 
   /// Stores what was compiled under `claim`, unless another try might end otherwise.
   KeyedBinary keep(const Recipe& recipe, const cache::BinaryKey& key, Binary binary,
                    cache::Claim claim) const;
 
   /// What `build` would return, if the cache has it. A miss is left for `build` to log.
-  [[nodiscard]] std::optional<Binary> find(const Recipe& recipe, const cache::BinaryKey& key) const;
+  [[nodiscard]] std::optional<Binary> find(const Recipe& recipe, const cache::BinaryKey& key,
+                                           const Toolkit& toolkit) const;
 
   /// A cached binary of `recipe` by any compiler that is sure to load on the device, as a launch needs. This
   /// loads no compiler. `preferred` is the BinaryKey::compiler to take if there are several.

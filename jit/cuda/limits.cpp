@@ -48,6 +48,10 @@ std::optional<std::string> cluster_violation(const Device& device, const Geometr
                                 ? 16
                                 : kPortableClusterBlocks;
   if (auto why = extent_violation("cluster", cluster, {most, most, most})) return why;
+  if (const auto blocks = cluster[0] * cluster[1] * cluster[2];
+      resources.max_cluster != 0 && blocks > resources.max_cluster)
+    return fmt::format("a cluster of {} blocks is over the kernel's __launch_bounds__ of {}", blocks,
+                       resources.max_cluster);
   if (const auto blocks = cluster[0] * cluster[1] * cluster[2]; blocks > most)
     return fmt::format("a cluster of {} blocks is over the limit of {}", blocks, most);
   return std::nullopt;
@@ -74,6 +78,10 @@ std::optional<std::string> block_violation(const Device& device, const Geometry&
     return fmt::format("a block of {} threads is over the kernel's __launch_bounds__ of {}", threads,
                        resources.max_threads);
 
+  if (const auto& [x, y, z] = resources.block; x != 0 && geometry.block != Extent{x, y, z})
+    return fmt::format("a block of {} differs from the kernel's __block_size__ of {}",
+                       fmt::join(geometry.block, " x "), fmt::join(resources.block, " x "));
+
   if (geometry.shared_bytes < 0)
     return fmt::format("{} bytes of shared memory is negative", geometry.shared_bytes);
   if (geometry.shared_bytes > device.shared_per_block - resources.shared_bytes)
@@ -87,7 +95,7 @@ std::optional<std::string> grid_violation(const Device& device, const Geometry& 
   const Extent& grid = geometry.grid;
   if (auto why = extent_violation("grid", grid, kMaxGrid)) return why;
   const Extent cluster = cluster_of(geometry, resources);
-  for (std::size_t axis = 0; axis < 3; ++axis)
+  for (std::size_t axis = 0; axis < 3 && !resources.grid_counts_clusters; ++axis)
     if (cluster[axis] > 1 && grid[axis] % cluster[axis] != 0)
       return fmt::format("the grid is {} in {}, which is no multiple of the cluster's {}", grid[axis],
                          "xyz"[axis], cluster[axis]);

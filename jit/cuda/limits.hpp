@@ -30,8 +30,11 @@ struct Resources {
   int registers = 0;
   std::int64_t shared_bytes = 0;  ///< Static.
   std::int64_t spill_bytes = 0;
-  int max_threads = 0;           ///< From __launch_bounds__; 0 without.
-  std::array<int, 3> cluster{};  ///< From __cluster_dims__; zeros without.
+  int max_threads = 0;                ///< From __launch_bounds__; 0 without.
+  std::array<int, 3> cluster{};       ///< From __cluster_dims__; zeros without.
+  std::array<int, 3> block{};         ///< From __block_size__; zeros without.
+  int max_cluster = 0;                ///< The third of its __launch_bounds__; 0 without.
+  bool grid_counts_clusters = false;  ///< __block_size__ makes it so.
 };
 
 /// The shared memory that a block may have without opting in, and the most that may be static on a plain

@@ -106,6 +106,23 @@ void find_headers(const Environment& environment, Toolkit& toolkit) {
       cuda_version_text(version) + (cccl != 0 ? fmt::format(" with CCCL {}", cccl) : "");
 }
 
+std::string find_nvcc(const Environment& environment, const Toolkit& toolkit) {
+  if (environment.nvcc == "none") return {};
+  if (environment.nvcc.has_parent_path()) return fs::absolute(environment.nvcc);
+  std::vector<fs::path> folders;
+  for (const std::string& folder : split(variable("PATH"), ":"))
+    if (folder.starts_with('/')) folders.emplace_back(folder);
+  // A toolkit keeps NVRTC in lib64/ or in targets/SYSTEM/lib/.
+  for (const char* relative : {"../bin", "../../../bin"})
+    folders.push_back((fs::path(toolkit.path).parent_path() / relative).lexically_normal());
+  for (const fs::path& root : installation_roots(environment)) folders.push_back(root / "bin");
+  for (const fs::path& folder : folders)
+    if (const fs::path program = folder / (environment.nvcc.empty() ? "nvcc" : environment.nvcc);
+        is_plain_file(program))
+      return program;
+  return environment.nvcc;
+}
+
 std::string choose_target(const Toolkit& toolkit, const Device& device) {
   if (device.driver_cuda != 0 && device.driver_cuda / 1000 < toolkit.version / 1000)
     fail_environment(

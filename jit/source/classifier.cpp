@@ -1,6 +1,7 @@
 #include "jit/source/classifier.hpp"
 
 #include "base/text.hpp"
+#include "jit/source/standard_library.hpp"
 
 namespace autotune::jit {
 namespace {
@@ -8,7 +9,8 @@ namespace {
 /// Whether `word` marks device code. The toolkit's own macros for that have DEVICE in their names.
 bool is_device_mark(std::string_view word) {
   return among(word, "__device__ __global__ __constant__ __shared__ __managed__") ||
-         (word.find("DEVICE") != std::string_view::npos && matches(word, "_CCCL_* _LIBCUDACXX_* THRUST_*"));
+         (word.find("DEVICE") != std::string_view::npos &&
+          matches(word, "_CCCL_* _LIBCUDACXX_* THRUST_* C10_*"));
 }
 
 Tokens before_body(const Tokens& tokens) { return slice(tokens, 0, index_of(tokens, "{")); }
@@ -87,10 +89,10 @@ void Classifier::classify_macros(const Tokens& outside) {
     for (const std::string_view token : start) users_before_body[token].push_back(name);
     if (begins_type_or_constant(start)) users_before_body[""].push_back(name);
   }
-  // If a parameter or an option such as -DNAME holds a device mark, any name among them may stand for it.
+  // If a parameter or an option holds a device mark, any name among them may stand for it.
   if (std::ranges::any_of(outside, is_device_mark))
     for (const std::string_view token : outside)
-      if (is_identifier(token)) append(users[""], Tokens{token, token.substr(token[0] == 'D' ? 1 : 0)});
+      if (is_identifier(token)) users[""].push_back(token);
   for (const std::string_view name : closure({""}, users)) device_macros_.insert(name);
   for (const std::string_view name : closure({""}, users_before_body)) declaring_macros_.insert(name);
 }
@@ -111,7 +113,10 @@ Words Classifier::macros_that_name(const Words& names) const {
 }
 
 bool Classifier::is_macro_use(const Declaration& declared) const {
-  return !declared.head.empty() && macros_.contains(declared.head.back()) &&
+  const auto macro = declared.head.empty() ? macros_.end() : macros_.find(declared.head.back());
+  // A macro that calls a function of its own name is a wrapper, and this is that function.
+  return macro != macros_.end() &&
+         !(declared.head.size() > 1 && has(slice(*macro->second, 3), macro->first)) &&
          (declared.kind == Declaration::Kind::function || declared.head.size() == 1);
 }
 
@@ -143,19 +148,20 @@ bool Classifier::for_host(const Declaration& declared, bool is_member) const {
 
 bool Classifier::is_optional(const Declaration& declared, const Words& host_macros) const {
   const Tokens& head = declared.head;
-  if (has(head, "operator") || has_any(head, declaring_macros_)) return false;
+  if (head.empty() || has(head, "operator") || has_any(head, declaring_macros_)) return false;
   if (is_macro_use(declared)) {
     // Without a semicolon, it runs on into whatever follows.
     const Tokens start = before_body(declared.tokens);
     return !for_device(declared) && !begins_type_or_constant(start) && !has_any(start, declaring_macros_) &&
            host_macros.contains(head.back());
   }
-  // Kernels and types are found only by name. A library may call any other device function that suits its
-  // arguments, so such a function goes only if it seems to be for Thrust, which may well not compile.
-  const bool may_go = declared.kind == Declaration::Kind::function
-                          ? has(head, "__global__") || has(declared.tokens, "thrust")
-                          : declared.kind == Declaration::Kind::type;
-  if (!may_go && for_device(declared)) return false;
+  // Device code is found only by name, unless a library's templates may call it for its arguments' sake.
+  if (declared.kind == Declaration::Kind::function && for_device(declared) && !is_kernel(declared) &&
+      (is_customization(head.back()) || is_math_function(head.back()) ||
+       among(declared.scope, "std cuda cub thrust")) &&
+      !has(declared.tokens, "thrust"))
+    return false;
+  if (declared.kind == Declaration::Kind::other && for_device(declared)) return false;
   // A library may use a specialisation of its own template without the source naming it.
   if (!declared.specialized.empty() && !own_templates_.contains(declared.specialized))
     return among(declared.specialized, "hash formatter");

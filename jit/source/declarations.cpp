@@ -33,8 +33,10 @@ Declaration::Kind kind_of(const Tokens& head, bool parameters_follow) {
 /// The last word of `head` and each word before a comma, or else the name of a class that has bases.
 Tokens names_in(Tokens head) {
   Tokens names;
-  std::erase_if(head, is_attribute);
   const bool may_have_bases = is_class(head);
+  std::erase_if(
+      head, [](std::string_view word) { return is_attribute(word) || among(word, "struct class union"); });
+  if (head == Tokens{"typedef"}) return {};
   for (std::size_t i = 0; i < head.size(); ++i) {
     const std::string_view next = at(head, i + 1);
     const bool bases_follow =
@@ -164,6 +166,7 @@ class DeclarationReader {
     const bool function = declared.kind == Declaration::Kind::function;
     const bool alias = ahead() == "=" && has(declared.head, "using");
     bool second_head = false;  // The branches of an #if may each begin the kernel, under another name.
+    bool in_value = false;
     while (at_ < tokens_.size() && ahead() != "}" && !at_scope_edge()) {
       const std::string_view token = ahead();
       if (token == "{" && !function && !declared.has_body && is_class(declared.head) &&
@@ -176,7 +179,8 @@ class DeclarationReader {
       second_head |= token == "__global__";
       const bool ends_name = function ? second_head && ahead() == "(" && !takes_operand(token)
                                       : among(ahead(), "; , = [ {") || is_attribute(ahead());
-      if (ends_name && !alias && is_identifier(token)) declared.names.push_back(token);
+      if (among(token, "= ,")) in_value = token == "=" && !function;
+      if (ends_name && !alias && !in_value && is_identifier(token)) declared.names.push_back(token);
     }
   }
 

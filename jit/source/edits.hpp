@@ -21,6 +21,11 @@ class Edits {
     replace(part.substr(part.size()), std::move(text));
   }
 
+  /// Whether `part` is a view into this file.
+  [[nodiscard]] bool covers(std::string_view part) const {
+    return !std::less()(part.data(), text_.data()) && std::less()(part.data(), text_.data() + text_.size());
+  }
+
   [[nodiscard]] std::string apply() const;
 
  private:

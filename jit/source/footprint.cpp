@@ -4,6 +4,8 @@
 
 #include "base/text.hpp"
 #include "jit/source/headers.hpp"
+#include "jit/source/options.hpp"
+#include "jit/source/standard_library.hpp"
 
 namespace autotune::jit {
 namespace {
@@ -12,10 +14,6 @@ namespace {
 constexpr std::string_view kPlaceWords =
     "__COUNTER__ __FILE__ __FILE_NAME__ __BASE_FILE__ __PRETTY_FUNCTION__ __FUNCSIG__ __builtin_FILE "
     "__builtin_FUNCTION __builtin_FUNCSIG source_location typeid";
-
-/// A library's templates look for these in the namespaces of their arguments' types.
-constexpr std::string_view kCustomizations =
-    "swap iter_* get begin end rbegin rend size data empty query tag_invoke *_property";
 
 /// Whether an option affects each kernel by itself, and adds nothing to the source but plain macros.
 bool is_local_option(std::string_view option) {
@@ -158,7 +156,7 @@ class FootprintFinder {
     if (declared.kind == function && !has(head, "__global__")) functions_.push_back(&declared);
     return !names.empty() && std::ranges::none_of(names, [&](std::string_view name) {
       return name.starts_with("__") || naming_macros_.contains(name) ||
-             (declared.kind == function && matches(name, kCustomizations));
+             (declared.kind == function && is_customization(name));
     });
   }
 
@@ -223,7 +221,8 @@ class FootprintFinder {
 
 std::optional<Footprint> footprint_of(const Recipe& recipe, const std::vector<Outline>& files,
                                       const DeviceCode& code, const Words& included) {
-  if (!recipe.symbols.empty() || !std::ranges::all_of(recipe.options, is_local_option)) return std::nullopt;
+  if (!recipe.symbols.empty() || !std::ranges::all_of(nvrtc_options(recipe.options), is_local_option))
+    return std::nullopt;
   return FootprintFinder(recipe, files, code, included).find();
 }
 

@@ -40,16 +40,38 @@ std::set<const char*> places_for_device(const Outline& file, std::size_t files, 
   return places;
 }
 
-/// The macros that a condition tests, but for the compiler's or the system's own and an include guard.
-Words tested_macros(const std::vector<Directive>& directives, std::size_t index) {
+/// The macros that a condition tests, itself or through those of `code`, but for an include guard.
+Words tested_macros(const std::vector<Directive>& directives, std::size_t index, const DeviceCode& code) {
   Words names;
   if (guards_default(directives, index) && directives[index + 1].tokens.size() == 3) return names;
   const Tokens& tokens = directives[index].tokens;
-  for (std::size_t i = 2; i < tokens.size() && tokens[i] != "__has_include"; ++i)
-    if (is_identifier(tokens[i]) && !tokens[i].starts_with('_') &&
-        !among(tokens[i], "defined true false and or not WIN32 WIN64"))
-      names.insert(tokens[i]);
+  const Tokens direct = slice(tokens, 2, index_of(tokens, "__has_include"));
+  // The other words in a macro's text may be its parameters.
+  for (const std::string_view name : closure(direct, code.macros))
+    if (has(direct, name) ? is_identifier(name) && !among(name, "defined true false and or not WIN32 WIN64")
+                          : find_host_macro(name).group != nullptr)
+      names.insert(name);
   return names;
+}
+
+std::string doubt_macro(const MacroGroup& group) { return fmt::format("__AUTOTUNE_DOUBT_{}", group.name); }
+
+/// The lines that refuse a condition on `name` if that is undefined, and a header might have defined it.
+std::string guard_of(std::string_view name) {
+  constexpr std::string_view kGuard =
+      "#if {0} && !defined({1})\n#error device code depends on {2}, which {3}\n#endif\n";
+  const auto [group, line] = find_host_macro(name);
+  const bool is_always_there = group == macro_groups().data();
+  if (is_always_there && !line.empty()) return {};
+  if (group != nullptr)
+    return fmt::format(kGuard, is_always_there ? "1" : doubt_macro(*group), name, public_name(name),
+                       "a header that NVRTC cannot read may define. Include the header that is meant to, or "
+                       "add a -D or -U to options");
+  if (name.starts_with('_')) return {};
+  return fmt::format(
+      kGuard, fmt::format("defined({})", kMissingHeaderMacro), name, name,
+      fmt::format("a header that is not found may define. Add -IFOLDER, -D{0}=VALUE or -U{0} to options",
+                  name));
 }
 
 }  // namespace
@@ -61,6 +83,59 @@ bool configures_toolkit(std::string_view name) {
       "NDEBUG* QUALIFIERS*");
 }
 
+std::string_view lines_to_renew_assert(Dialect dialect) {
+  if (dialect == Dialect::nvcc) return "#include <assert.h>\n";
+  return "#undef assert\n#ifdef NDEBUG\n#define assert(e) static_cast<void>(0)\n#else\n"
+         "#define assert(e) ((e) ? static_cast<void>(0) : __assertfail(#e, __FILE__, __LINE__, "
+         "__PRETTY_FUNCTION__, 1))\n"
+         "#endif\n";
+}
+
+Includes::Includes(const std::vector<Outline>& files, const DeviceCode& code, Dialect dialect,
+                   const Words& taken, const Words& given)
+    : files_(files), code_(code), dialect_(dialect) {
+  for (const Outline& file : files)
+    for (const Directive& directive : file.directives) {
+      if (directive.is_condition())
+        for (const std::string_view name : closure(slice(directive.tokens, 2), code.macros))
+          in_conditions_.insert(name);
+      if (!directive.header().empty() && !directive.own_file(files.size()))
+        foreign_.insert(directive.header());
+      sets_ndebug_ |= among(directive.kind(), "define undef") && directive.subject() == "NDEBUG";
+    }
+  Words names = in_conditions_;
+  for (const std::string_view name : code.mentioned)
+    if (name != public_name(name) || (dialect == Dialect::adapted && !taken.contains(name)))
+      names.insert(name);
+  for (const std::string_view name : names)
+    if (const MacroGroup* group = find_host_macro(name).group;
+        group != nullptr && dialect != Dialect::nvcc && !given.contains(name) &&
+        (name != public_name(name) || private_name(name) == name))
+      host_macros_[group].push_back(name);
+}
+
+std::string Includes::first_macros() const {
+  Tokens names;
+  // A macro that is only used must have come from somewhere. Whether one that is tested has, matters.
+  for (const auto& [group, macros] : host_macros_)
+    for (const std::string_view name : macros)
+      if (group == macro_groups().data() ||
+          (!in_conditions_.contains(name) && !among(group->name, "param posix")))
+        names.push_back(name);
+  return lines_to_define(names);
+}
+
+/// The lines that do to the host's macros what `header` does under nvcc.
+std::string Includes::macros_of(std::string_view header) const {
+  std::string lines(sets_ndebug_ && among(header, "assert.h cassert") ? lines_to_renew_assert(dialect_) : "");
+  for (const auto& [group, names] : host_macros_)
+    if (matches(header, group->headers))
+      lines += lines_to_define(names);
+    else if (may_define(header, *group) && !is_needed(header))
+      lines += fmt::format("#define {} 1\n", doubt_macro(*group));
+  return lines;
+}
+
 struct Includes::Opening {
   Tokens headers;
   std::set<std::size_t> visited;
@@ -68,7 +143,8 @@ struct Includes::Opening {
 };
 
 bool Includes::is_needed(std::string_view header) const {
-  return !is_standard_header(header) && (verbatim_ || !is_unused_header(header, code_));
+  return dialect_ == Dialect::nvcc ||
+         (!is_standard_header(header) && (dialect_ == Dialect::verbatim || !is_unused_header(header, code_)));
 }
 
 Tokens Includes::opening() const {
@@ -101,10 +177,11 @@ bool Includes::edit(std::size_t file, const Macros& parameters, Edits& edits) co
   bool needs_toolkit = false;
   for (const Directive& directive : files_[file].directives) {
     const std::string_view subject = directive.subject(), header = directive.header();
+    needs_toolkit |= directive.is_condition() && has(directive.tokens, "__has_include");
     if (directive.kind() != "include" || directive.own_file(files_.size())) continue;
     const std::string_view line = text_of(directive.tokens);
     if (!header.empty() && !is_needed(header)) {
-      edits.replace(line);
+      edits.replace(line, macros_of(header));
       continue;
     }
     needs_toolkit = true;
@@ -113,40 +190,46 @@ bool Includes::edit(std::size_t file, const Macros& parameters, Edits& edits) co
     std::string before = lines_to_hide(parameters), after;
     // Beside host code, a missing <header> is most likely one that nvcc finds in the system's folders. A
     // missing "header" is the project's, which may hold anything.
-    if (!verbatim_ && (is_sample_helper(header) || (!code_.left_out.empty() && subject.starts_with('<')))) {
+    if (dialect_ == Dialect::adapted &&
+        (is_sample_helper(header) || (!code_.left_out.empty() && subject.starts_with('<')))) {
       before += fmt::format("#if __has_include({})\n", subject);
       after = fmt::format("#else\n#warning {} is not found, and is taken for host code\n", subject);
       if (!is_sample_helper(header)) after += fmt::format("#define {}\n", kMissingHeaderMacro);
       after += "#endif\n";
     }
     edits.insert_before(line, before);
-    edits.insert_after(line, after + lines_to_restore(parameters));
+    edits.insert_after(
+        line, after + (dialect_ == Dialect::nvcc ? "" : macros_of(header)) + lines_to_restore(parameters));
   }
   return needs_toolkit;
 }
 
 void Includes::guard_conditions(std::size_t file, const Words& undefined, Edits& edits) const {
-  if (code_.left_out.empty()) return;
+  if (dialect_ == Dialect::nvcc || (code_.left_out.empty() && host_macros_.empty())) return;
   const std::vector<Directive>& directives = files_[file].directives;
-  const std::set<const char*> for_device = places_for_device(files_[file], files_.size(), code_);
+  std::optional<std::set<const char*>> for_device;
+  const bool may_miss_one = !std::ranges::all_of(foreign_, is_known_header);
+  // A file that knows NVRTC expects to have no standard library there.
+  const bool knows_nvrtc =
+      std::ranges::any_of(directives, [](const Directive& one) { return has(one.tokens, "__CUDACC_RTC__"); });
   std::vector<std::pair<std::string_view, Words>> open;  // Each #if, and what it and its #elif lines test.
   for (std::size_t i = 0; i < directives.size(); ++i) {
     const std::string_view kind = directives[i].kind(), line = text_of(directives[i].tokens);
     if (kind.starts_with("if")) open.emplace_back(line, Words());
     if (open.empty()) continue;
-    if (directives[i].is_condition()) open.back().second.merge(tested_macros(directives, i));
+    if (directives[i].is_condition()) open.back().second.merge(tested_macros(directives, i, code_));
     if (kind != "endif") continue;
     const auto [start, names] = std::move(open.back());
     open.pop_back();
-    if (for_device.lower_bound(start.data()) == for_device.lower_bound(line.data())) continue;
+    std::string guards;
     for (const std::string_view name : names)
-      if (!undefined.contains(name))
-        edits.insert_before(
-            start,
-            fmt::format(
-                "#if defined({0}) && !defined({1})\n#error device code depends on {1}, which a header that "
-                "is not found may define. Add -IFOLDER, -D{1}=VALUE or -U{1} to options\n#endif\n",
-                kMissingHeaderMacro, name));
+      if (!undefined.contains(public_name(name)) && !(knows_nvrtc && name.starts_with("__cpp_lib")) &&
+          (may_miss_one || find_host_macro(name).group != nullptr))
+        guards += guard_of(name);
+    if (guards.empty()) continue;
+    if (!for_device) for_device = places_for_device(files_[file], files_.size(), code_);
+    if (for_device->lower_bound(start.data()) != for_device->lower_bound(line.data()))
+      edits.insert_before(start, guards);
   }
 }
 

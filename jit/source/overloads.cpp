@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::string_view kQualifiers = "const volatile struct class enum typename";
 constexpr std::string_view kOtherKeywords =
-    "template operator friend explicit extern noexcept decltype sizeof typedef using true false nullptr "
+    "template operator friend virtual override final constexpr explicit extern noexcept decltype sizeof "
+    "typedef using true false nullptr "
     "__restrict__ __restrict";
 
 /// Whether `word` names a type that needs no declaration. The vector types, such as float3, are among them.
@@ -28,39 +29,59 @@ bool is_given_name(const Tokens& tokens, std::size_t index) {
   return is_identifier(before) ? !among(before, kQualifiers) : among(before, "* & >");
 }
 
+/// Whether it is a default constructor or a destructor that does nothing. A __shared__ or __constant__ object
+/// may have one, so it needs its definition.
+bool is_empty_special_member(const Declaration& function) {
+  const Tokens rest = slice(function.tokens, index_of(function.tokens, function.head.back()) + 1);
+  return (rest == Tokens{"(", ")", "{", "}"} || rest == Tokens{"(", "void", ")", "{", "}"}) &&
+         std::all_of(function.head.begin(), function.head.end() - 1, [](std::string_view word) {
+           return among(word, "explicit ~") || (word != "static" && is_function_specifier(word));
+         });
+}
+
+/// Replaces `tokens`, in as few edits as the directives among them allow.
+void remove(const Tokens& tokens, std::size_t first, Edits& edits) {
+  for (std::size_t end = first + 1; first < tokens.size(); first = end++) {
+    while (end < tokens.size() &&
+           std::string_view(tokens[end - 1].end(), tokens[end].begin()).find('#') == std::string_view::npos)
+      ++end;
+    edits.replace({tokens[first].begin(), tokens[end - 1].end()});
+  }
+}
+
 }  // namespace
 
 bool is_function_specifier(std::string_view word) {
   return among(word, "static inline __inline__ __forceinline__ __noinline__ __host__");
 }
 
-std::string placeholder_constructor(const Declaration& member, std::size_t index) {
+std::string placeholder_member(const Declaration& member, std::size_t index) {
   const auto is_specifier = [](std::string_view word) {
     return among(word, "explicit template") || (word != "static" && is_function_specifier(word));
   };
   const std::string_view name = member.head.back();
-  if (name == "operator" || !std::all_of(member.head.begin(), member.head.end() - 1, is_specifier)) return {};
-  const Tokens rest = slice(member.tokens, index_of(member.tokens, name) + 1);
-  // A __shared__ or __constant__ object may have a default constructor only if that is empty.
-  if (rest == Tokens{"(", ")", "{", "}"} || rest == Tokens{"(", "void", ")", "{", "}"})
-    return fmt::format("__device__ {}() {{}}", name);
+  if (is_empty_special_member(member))
+    return fmt::format("__device__ {}{}() {{}}", has(member.head, "~") ? "~" : "", name);
+  if (has(member.head, "virtual"))
+    return has(member.head, "~") ? fmt::format("__device__ virtual ~{}();", name)
+                                 : fmt::format("__device__ virtual void autotune_virtual_{}();", index);
+  if (member.kind != Declaration::Kind::function || name == "operator" ||
+      !std::all_of(member.head.begin(), member.head.end() - 1, is_specifier))
+    return {};
   return fmt::format("__device__ {}(char (&)[{}], char (&)[1]);", name, index + 1);
 }
 
 Tokens signature_of(const Declaration& function) {
   const Tokens &head = function.head, &tokens = function.tokens;
   if (function.kind != Declaration::Kind::function || !function.specialized.empty() ||
-      (tokens[0] == "template" && tokens[1] != "<") || among(at(head, head.size() - 2), ": ~"))
+      (tokens[0] == "template" && tokens[1] != "<") || at(head, head.size() - 2) == ":" ||
+      (has(head, "~") && has(head, ":")))
     return {};
   std::size_t name = 0;
   while (name < tokens.size() && tokens[name].data() != head.back().data()) ++name;
   const std::size_t open = index_of(tokens, "(", name);
   if (open + 3 > tokens.size()) return {};
-  const std::string_view first = tokens[open + 1];
-  // Without a body it may be a variable, as in `dim3 grid(N);`.
-  if (!function.has_body && !among(first, ") const") && !is_built_in_type(first)) return {};
-  // A default constructor competes with no other, and needs a definition if it is empty.
-  if (!placeholder_constructor(function, 0).empty() && among(first, ") void")) return {};
+  if (is_empty_special_member(function)) return {};
   std::size_t end = find_outside(tokens, open, "{ try ; :");
   while (at(tokens, end) == ":" && at(tokens, end + 1) == ":")
     end = find_outside(tokens, end + 2, "{ try ; :");
@@ -83,13 +104,19 @@ Words names_needed(const Declaration& function, const Tokens& signature) {
 
 void leave_out(const Declaration& declared, bool is_member, const DeviceCode& code, Edits& edits) {
   const std::size_t staying = code.kept_signatures.contains(&declared) ? signature_of(declared).size() : 0;
-  for (std::size_t i = 0; i < declared.tokens.size(); ++i) {
-    const std::string_view token = declared.tokens[i];
-    // An inline or static function must have a definition, even if it repeats a built-in one.
-    if (i >= staying || ((is_function_specifier(token) || code.specifier_macros.contains(token)) &&
-                         !(is_member && token == "static")))
+  // An inline or static function must have a definition, even if it repeats a built-in one.
+  for (const std::string_view token : slice(declared.tokens, 0, staying))
+    if ((is_function_specifier(token) || code.specifier_macros.contains(token)) &&
+        !(is_member && token == "static"))
       edits.replace(token);
-  }
+  remove(declared.tokens, staying, edits);
+  if (code.only_declared.contains(&declared))
+    edits.insert_after(
+        declared.tokens.back(),
+        fmt::format("{} {};", has(declared.head, "union") ? "union" : "struct", declared.names.front()));
+  // Any use of the name is then an error, and does not go to an outer one.
+  if (code.hiding.contains(&declared) && !is_member)
+    edits.insert_after(declared.tokens.back(), fmt::format("namespace {} {{}}", declared.names.front()));
   if (staying == 0) return;
   const auto first = std::find_if(declared.head.begin(), declared.head.end() - 1, [](std::string_view token) {
     return !among(token, "template extern") && !token.starts_with('"');

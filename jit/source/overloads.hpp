@@ -17,9 +17,10 @@ Words names_needed(const Declaration& function, const Tokens& signature);
 /// Whether `word` only says where or how a function is compiled.
 bool is_function_specifier(std::string_view word);
 
-/// The text that replaces member number `index` of a class, if it is a constructor that is left out. A class
-/// that lost its constructors could be laid out differently, and be created without one having run.
-std::string placeholder_constructor(const Declaration& member, std::size_t index);
+/// The text that replaces member number `index` of a class, if it is a constructor, a destructor or a virtual
+/// function that is left out. A class that lost those could be laid out differently, and be created without a
+/// constructor having run.
+std::string placeholder_member(const Declaration& member, std::size_t index);
 
 /// Leaves out `declared`, but for its signature if that is one of `code.kept_signatures`.
 void leave_out(const Declaration& declared, bool is_member, const DeviceCode& code, Edits& edits);

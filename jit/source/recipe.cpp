@@ -12,6 +12,7 @@ std::string Recipe::digest() const {
   for (const std::string& symbol : symbols) key.add("symbol", symbol);
   for (const std::string& option : options) key.add("option", option);
   if (!target_request.empty()) key.add("target", target_request);
+  if (!compiler.empty()) key.add("compiler", compiler);
   return key.finish();
 }
 

@@ -19,6 +19,10 @@ struct Recipe {
   std::vector<std::string> options;
   bool minimal = false;  ///< The source needs no runtime or texture declarations, which are slow to parse.
   std::string target_request;  ///< See target.hpp.
+  std::string compiler;  ///< "nvrtc" or "nvcc" for that one alone. Empty lets nvcc take what NVRTC cannot.
+  /// Where nvcc finds the headers that `sources` leaves out, such as PyTorch's. Its binaries list what it
+  /// read.
+  std::vector<std::string> include_folders;
 
   [[nodiscard]] std::string digest() const;
   [[nodiscard]] cache::BinaryKey key(const Toolkit& toolkit, const std::string& target) const;

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cache/key.hpp"
+#include "jit/source/headers.hpp"
 #include "jit/source/scanner.hpp"
 
 namespace autotune::jit {
@@ -11,6 +12,13 @@ namespace {
 class Collector {
  public:
   explicit Collector(const SourceRequest& request) : request_(request) {
+    // With -include options, the first file is made up, and includes the main one after those.
+    std::string first;
+    for (const std::string& header : request.included_first)
+      first += fmt::format("#include \"{}\"\n", header);
+    if (!first.empty())
+      add(request.path.parent_path() / "(options)", "(options)",
+          fmt::format("{}#include \"{}\"\n", first, virtual_path(1)));
     add(request.path, request.path.filename().string(), request.text);
     for (const std::string& value : request.macro_values) note_literals(value);
   }
@@ -60,20 +68,33 @@ class Collector {
     return fs::weakly_canonical(path, ignored);
   }
 
+  /// Whether `path` is `name` in a folder that has the toolkit's headers, or in its subfolder for CCCL.
+  [[nodiscard]] bool is_in_toolkit(const fs::path& path, const fs::path& name) const {
+    return std::ranges::any_of(request_.include_folders, [&](const fs::path& folder) {
+      return path == folder / name &&
+             (path_exists(folder / "cuda_runtime.h") || path_exists(folder / "../cuda_runtime.h")) &&
+             is_known_header(name.native());
+    });
+  }
+
   /// The user's file that `token`, with its quotes or angle brackets, means in file `from`.
   std::optional<std::size_t> resolve(std::size_t from, std::string_view token) {
     const fs::path name = token.substr(1, token.size() - 2);
+    if (from == 0 && !request_.included_first.empty() && name == virtual_path(1)) return 1;
     std::vector<std::pair<fs::path, fs::path>> places;  // Where to look, and the name to show.
     if (token.front() == '"')
       places.emplace_back(paths_[from].parent_path() / name,
                           fs::path(sources_.files[from].name).parent_path() / name);
-    for (const fs::path& folder : request_.include_folders) places.emplace_back(folder / name, name);
+    for (const fs::path& folder : request_.include_folders)
+      if (!is_pytorch_header(name.native())) places.emplace_back(folder / name, name);
     if (name.is_absolute()) places.emplace_back(name, name);
     for (const auto& [path, shown] : places) {
       auto text = request_.read(path);
       if (!text) continue;
       if (const auto known = indices_.find(identity(path)); known != indices_.end()) return known->second;
-      return add(path, shown.lexically_normal().string(), std::move(*text));
+      const std::size_t index = add(path, shown.lexically_normal().string(), std::move(*text));
+      if (is_in_toolkit(path, name)) sources_.files[index].toolkit_name = name.string();
+      return index;
     }
     return std::nullopt;
   }

@@ -16,6 +16,7 @@ inline constexpr std::size_t kMaxSourceBytes = std::size_t{64} << 20;  ///< A so
 struct SourceFile {
   std::string name;  ///< As the compiler's log shows it.
   std::string text;
+  std::string toolkit_name;  ///< As it is included, if an include folder that is the toolkit's own has it.
 };
 
 /// A kernel's source with every header of the user's that it can reach, read once.
@@ -44,6 +45,7 @@ struct SourceRequest {
   std::vector<fs::path> include_folders;
   std::vector<std::string> macro_values;  ///< These may name headers too.
   FileReader read = read_source_file;
+  std::vector<std::string> included_first;  ///< The headers of -include options.
 };
 
 /// Follows the includes. Conditions are not evaluated, so a header behind `#if 0` counts as used.

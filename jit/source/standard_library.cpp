@@ -5,15 +5,42 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "jit/source/host_macros.hpp"
 
 namespace autotune::jit {
 namespace {
 
-constexpr std::string_view kIntegers =
-    "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t intmax_t "
-    "uintmax_t int_fast8_t int_fast16_t int_fast32_t int_fast64_t uint_fast8_t uint_fast16_t uint_fast32_t "
-    "uint_fast64_t int_least8_t int_least16_t int_least32_t int_least64_t uint_least8_t uint_least16_t "
-    "uint_least32_t uint_least64_t";
+/// The integer types as glibc has them on 64-bit machines. Each name also has an unsigned twin.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kIntegers{{
+    {"char", "int8_t int_least8_t int_fast8_t"},
+    {"short", "int16_t int_least16_t"},
+    {"int", "int32_t int_least32_t"},
+    {"long", "int64_t int_least64_t int_fast16_t int_fast32_t int_fast64_t intptr_t intmax_t"},
+}};
+
+/// The other types of glibc's that device code may hold.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kAliases{{
+    {"unsigned char", "u_char u_int8_t"},
+    {"unsigned short", "ushort u_short u_int16_t"},
+    {"unsigned int", "uint u_int u_int32_t"},
+    {"unsigned long", "ulong u_long u_int64_t"},
+    {"long", "ssize_t off_t time_t"},
+    {"float", "float_t"},
+    {"double", "double_t"},
+    {"struct _IO_FILE", "FILE"},
+    {"struct cublasContext*", "cublasHandle_t"},
+}};
+
+/// Device code can hold a pointer to one of these, and a signature can name it.
+constexpr std::string_view kHostTemplates =
+    "vector map set list deque unordered_map unordered_set unique_ptr shared_ptr function";
+constexpr std::string_view kHostClasses = "string ostream istream";
+
+/// With an integer argument, these work in double.
+constexpr std::string_view kUnaryMath =
+    "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor ilogb lgamma "
+    "llrint "
+    "llround log log10 log1p log2 logb lrint lround nearbyint rint round sin sinh sqrt tan tanh tgamma trunc";
 
 /// NVRTC has these in the global namespace.
 constexpr std::string_view kBuiltIn =
@@ -43,7 +70,6 @@ constexpr std::string_view kCommonTraits =
 
 /// What namespace std gets from libcu++. A name comes from the first header that declares it.
 constexpr std::array kInNamespace{
-    Header{"cstdint", kIntegers},
     Header{"cstddef", "byte nullptr_t max_align_t to_integer"},
     Header{"limits", "numeric_limits"},
     Header{"array", "array to_array size data begin end"},
@@ -75,29 +101,6 @@ constexpr std::array kInNamespace{
            "integral_constant bool_constant conjunction disjunction negation extent rank alignment_of"},
 };
 
-/// libcu++ defines these types and macros globally.
-constexpr std::array kGlobal{
-    Header{"cstdint", kIntegers},
-    Header{"cstdint", "INT8_* INT16_* INT32_* INT64_* UINT8_* UINT16_* UINT32_* UINT64_* SIZE_MAX"},
-    Header{"cstdint", "INTPTR_* UINTPTR_MAX INTMAX_* UINTMAX_* PTRDIFF_*"},
-    Header{"climits",
-           "CHAR_BIT CHAR_MIN CHAR_MAX SCHAR_MIN SCHAR_MAX UCHAR_MAX SHRT_MIN SHRT_MAX USHRT_MAX INT_MIN "
-           "INT_MAX UINT_MAX LONG_MIN LONG_MAX ULONG_MAX LLONG_MIN LLONG_MAX ULLONG_MAX"},
-};
-
-/// The macros of the C headers and of the host's compiler, as NAME=VALUE.
-constexpr std::string_view kMacros =
-    "INFINITY=(1.0f/0.0f) HUGE_VALF=(1.0f/0.0f) HUGE_VAL=(1.0/0.0) NAN=(0.0f/0.0f) RAND_MAX=2147483647 "
-    "M_E=2.718281828459045235 M_LOG2E=1.442695040888963407 M_LOG10E=0.434294481903251828 "
-    "M_LN2=0.693147180559945309 M_LN10=2.302585092994045684 M_PI=3.141592653589793238 "
-    "M_PI_2=1.570796326794896619 M_PI_4=0.785398163397448310 M_1_PI=0.318309886183790672 "
-    "M_2_PI=0.636619772367581343 M_2_SQRTPI=1.128379167095512574 M_SQRT2=1.414213562373095049 "
-    "M_SQRT1_2=0.707106781186547524 FLT_MAX=3.402823466e38f FLT_MIN=1.175494351e-38f "
-    "FLT_EPSILON=1.192092896e-7f FLT_TRUE_MIN=1.401298464e-45f FLT_RADIX=2 FLT_MANT_DIG=24 FLT_DIG=6 "
-    "FLT_MAX_EXP=128 FLT_MIN_EXP=(-125) DBL_MAX=1.7976931348623157e308 DBL_MIN=2.2250738585072014e-308 "
-    "DBL_EPSILON=2.2204460492503131e-16 DBL_MANT_DIG=53 DBL_DIG=15 DBL_MAX_EXP=1024 DBL_MIN_EXP=(-1021) "
-    "__BYTE_ORDER__=1234 __ORDER_LITTLE_ENDIAN__=1234 __ORDER_BIG_ENDIAN__=4321";
-
 /// These are written out, since libcu++'s <algorithm> takes over a second to compile.
 constexpr std::string_view kExtremes = R"(
 template <class A> __device__ constexpr const A& min(const A& a, const A& b) { return b < a ? b : a; }
@@ -117,11 +120,58 @@ template <class A> __device__ constexpr A max(initializer_list<A> all) {
 }
 )";
 
-/// Of the standard's overloads for mixed and integer arguments, nvcc has this one on the device.
-constexpr std::string_view kMixedPower = R"(
-template <class _A, class _B, char (*)[__is_class(_A) || __is_class(_B) ? -1 : 1] = nullptr>
-__device__ double pow(_A __a, _B __b) { return pow((double)__a, (double)__b); }
+// In these, {0} is the function's name, and {1} the name that the source's text has for it.
+constexpr std::string_view kForIntegers = R"(
+template <class _A, char (*)[__is_class(_A) ? -1 : 1] = nullptr, class = decltype(_A() % 2)>
+__device__ auto {1}(_A __a) -> decltype({1}(0.0)) {{ return {1}((double)__a); }}
 )";
+constexpr std::string_view kForMixedTypes = R"(
+template <class _A, class _B, char (*)[__is_class(_A) || __is_class(_B) ? -1 : 1] = nullptr,
+          class = decltype(_A() * _B())>
+__device__ double {1}(_A __a, _B __b) {{ return {0}((double)__a, (double)__b); }}
+)";
+constexpr std::string_view kOwnPower = R"(
+__device__ inline float {1}(float __a, float __b) {{ return {0}(__a, __b); }}
+__device__ inline double {1}(double __a, double __b) {{ return {0}(__a, __b); }}
+template <class _A, class _B, class = decltype(_A().imag())>
+__device__ auto {1}(const _A& __a, const _B& __b) -> decltype({0}(__a, __b)) {{ return {0}(__a, __b); }}
+)";
+constexpr std::string_view kOwnPredicate = R"(
+__device__ inline bool {1}(float __a) {{ return {0}(__a); }}
+__device__ inline bool {1}(double __a) {{ return {0}(__a); }}
+)";
+
+/// What nvcc has for the device and NVRTC lacks, and what simplification.cpp writes, each by its name.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kDefinitions{{
+    {"cudaGridDependencySynchronize",
+     R"(__device__ inline void cudaGridDependencySynchronize() { asm volatile("griddepcontrol.wait;" ::: "memory"); })"},
+    {"cudaTriggerProgrammaticLaunchCompletion",
+     R"(__device__ inline void cudaTriggerProgrammaticLaunchCompletion() { asm volatile("griddepcontrol.launch_dependents;"); })"},
+    {"autotune_throw", R"(struct autotune_throw {
+  __device__ autotune_throw() { __trap(); }
+  template <class _A> __device__ operator _A() const { return _A(); }
+};)"},
+    {"typeof", R"(template <class _A> struct autotune_value { typedef _A type; };
+template <class _A> struct autotune_value<_A&> { typedef _A type; };
+template <class _A> using autotune_value_type = typename autotune_value<_A>::type;)"},
+}};
+
+/// The declaration of the type `name` of the C library, or an empty text.
+std::string type_declaration(std::string_view name) {
+  const bool is_unsigned = name.starts_with('u');
+  for (const auto& [type, names] : kIntegers)
+    if (among(name.substr(is_unsigned ? 1 : 0), names))
+      return fmt::format("typedef {}signed {} {};\n", is_unsigned ? "un" : "", type, name);
+  for (const auto& [type, names] : kAliases)
+    if (among(name, names)) return fmt::format("typedef {} {};\n", type, name);
+  return {};
+}
+
+const Header* header_of(std::string_view name) {
+  const auto* header =
+      std::ranges::find_if(kInNamespace, [&](const Header& one) { return matches(name, one.names); });
+  return header != kInNamespace.end() ? header : nullptr;
+}
 
 bool is_global_built_in(std::string_view name) {
   return among(name, kBuiltIn) || (name.ends_with('f') && among(name.substr(0, name.size() - 1), kBuiltIn));
@@ -129,16 +179,11 @@ bool is_global_built_in(std::string_view name) {
 
 class LibraryWriter {
  public:
-  LibraryWriter(const DeviceCode& code, const Words& taken) : code_(code), taken_(taken) {
-    for (const std::string& macro : split(kMacros, " "))
-      macros_.emplace(macro.substr(0, macro.find('=')), macro.substr(macro.find('=') + 1));
-  }
+  LibraryWriter(const DeviceCode& code, const Words& taken) : code_(code), taken_(taken) {}
 
   StandardLibrary write() && {
-    Words names = code_.mentioned;
-    names.insert(code_.tested.begin(), code_.tested.end());
-    for (const std::string_view name : names)
-      if (!taken_.contains(name)) add_global(name);
+    for (const std::string_view name : code_.mentioned)
+      if (!taken_.contains(name) || name != public_name(name)) add_global(name);
     if (code_.mentioned.contains("std") && !taken_.contains("std")) {
       library_.declarations += "namespace std {\n";
       for (const std::string_view name : code_.mentioned)
@@ -160,16 +205,18 @@ class LibraryWriter {
 
   void add_global(std::string_view name) {
     std::string& text = library_.declarations;
-    for (const Header& header : kGlobal)
-      if (matches(name, header.names)) include(header.name);
-    if (const auto macro = macros_.find(name); macro != macros_.end())
-      text += fmt::format("#ifndef {0}\n#define {0} {1}\n#endif\n", name, macro->second);
-    if (among(name, "uint ushort ulong"))
-      text += fmt::format("typedef unsigned {} {};\n", name.substr(1), name);
-    if (name == "pow") text += kMixedPower;
-    if (name == "ssize_t") text += "typedef long ssize_t;\n";
-    if (name == "offsetof")
-      text += "#ifndef offsetof\n#define offsetof(type, member) ((size_t)&((type*)0)->member)\n#endif\n";
+    const std::string_view plain = public_name(name);
+    text += type_declaration(name);
+    if (name != plain && has_own_overloads(plain))
+      text += fmt::format(fmt::runtime(plain == "pow" ? kOwnPower : kOwnPredicate), plain, name);
+    if (name != plain ? has_own_overloads(plain) && plain != "pow" : among(name, kUnaryMath))
+      text += fmt::format(kForIntegers, plain, name);
+    if (name != plain ? plain == "pow" : among(name, kBinaryMath))
+      text += fmt::format(kForMixedTypes, plain, name);
+    for (const auto& [needed_by, definition] : kDefinitions)
+      if ((needed_by == "typeof" ? among(plain, "typeof __typeof __typeof__") : name == needed_by) &&
+          text.find(definition) == std::string::npos)
+        text.append(definition).append("\n");
   }
 
   void add_to_std(std::string_view name) {
@@ -181,13 +228,15 @@ class LibraryWriter {
           "template <class A, class... B, class = {1}> __device__ auto {0}(const A& a, const B&... b) {{\n  "
           "return ::cuda::std::{0}(a, b...);\n}}\n",
           name, name == "polar" ? "void" : "typename A::value_type");
-    if (is_global_built_in(name)) {
+    if (is_global_built_in(public_name(name)) ||
+        (!type_declaration(name).empty() && !taken_.contains(name))) {
       if (qualified) text += fmt::format("using ::{};\n", name);
       return;
     }
-    const auto header =
-        std::ranges::find_if(kInNamespace, [&](const Header& one) { return matches(name, one.names); });
-    if (header == kInNamespace.end()) return;
+    if (qualified && (among(name, kHostTemplates) || among(name, kHostClasses)))
+      text += fmt::format("{}struct {};\n", among(name, kHostClasses) ? "" : "template <class...> ", name);
+    const Header* header = header_of(name);
+    if (header == nullptr) return;
     const bool is_exact = among(name, header->names) || among(name, kCommonTraits);
     if (!qualified && (!is_exact || among(name, kCommonWords))) return;
     include(header->name);
@@ -196,7 +245,6 @@ class LibraryWriter {
 
   const DeviceCode& code_;
   const Words& taken_;
-  std::map<std::string, std::string, std::less<>> macros_;
   StandardLibrary library_;
 };
 
@@ -205,6 +253,27 @@ class LibraryWriter {
 StandardLibrary standard_library(const DeviceCode& code, const Words& taken) {
   return LibraryWriter(code, taken).write();
 }
+
+bool is_supplied_in_std(std::string_view name) {
+  return is_global_built_in(public_name(name)) || header_of(name) != nullptr || among(name, kOfComplex) ||
+         among(name, "min max clamp initializer_list move forward") || !type_declaration(name).empty();
+}
+
+std::string with_host_integers(std::string_view header) {
+  std::string kept;
+  for (std::string_view line; !header.empty(); header.remove_prefix(line.size())) {
+    line = header.substr(0, std::min(header.find('\n'), header.size() - 1) + 1);
+    const std::vector<std::string> words = split(line, " ;\n");
+    const std::string own = words.size() < 3                         ? ""
+                            : words[0] == "typedef"                  ? type_declaration(words.back())
+                            : words[0] == "using" && words[2] == "=" ? type_declaration(words[1])
+                                                                     : "";
+    kept += own.empty() ? line : own;
+  }
+  return kept;
+}
+
+bool is_math_function(std::string_view name) { return among(name, kBuiltIn) || among(name, "min max conj"); }
 
 bool is_built_in(std::string_view name) {
   return is_global_built_in(name) ||

@@ -21,6 +21,12 @@ inline std::string_view text_of(const Tokens& tokens) {
 /// Whether `next` follows `token` in the text with no blank between them.
 inline bool touches(std::string_view token, std::string_view next) { return token.end() == next.begin(); }
 
+/// Whether `token` is a number, or the start of one.
+inline bool is_number(std::string_view token) {
+  if (token.starts_with('.')) token.remove_prefix(1);
+  return !token.empty() && token[0] >= '0' && token[0] <= '9';
+}
+
 /// The token at `index`, or an empty one outside the list, so that `at(tokens, i - 1)` needs no check.
 inline std::string_view at(const Tokens& tokens, std::size_t index) {
   return index < tokens.size() ? tokens[index] : std::string_view();
@@ -38,7 +44,9 @@ bool among(std::string_view word, std::string_view words);
 /// Like `among`, but a pattern such as "is_*" or "*_t" stands for every word that begins or ends so.
 bool matches(std::string_view word, std::string_view patterns);
 
-bool has(const auto& list, std::string_view word) { return std::ranges::find(list, word) != list.end(); }
+template <class List>
+requires std::convertible_to<typename List::value_type, std::string_view>
+bool has(const List& list, std::string_view word) { return std::ranges::find(list, word) != list.end(); }
 bool has_any(const Tokens& tokens, std::string_view words);
 bool has_any(const Tokens& tokens, const Words& words);
 bool has_sequence(const Tokens& tokens, const Tokens& sequence);

@@ -2,12 +2,13 @@
 
 #include <map>
 
+#include "jit/source/dialect.hpp"
 #include "jit/source/footprint.hpp"
 #include "jit/source/recipe.hpp"
 
 namespace autotune::jit {
 
-/// A recipe's source, as NVRTC gets it. The main file is `opening`, `library` and `rest`.
+/// A recipe's source, as a compiler gets it. The main file is `opening`, `library` and `rest`.
 struct Translation {
   /// The toolkit's headers. It is the same for all of a kernel's configurations and has nothing of the
   /// user's in it, so it can be precompiled and never goes stale.
@@ -16,6 +17,8 @@ struct Translation {
   std::string rest;
   std::map<std::string, std::string> headers;
   bool needs_toolkit = false;
+  bool has_host_integers = false;      ///< libcu++ is to have the host's integer types too.
+  bool has_wide_integers = false;      ///< It names __int128, which NVRTC takes only with an option.
   bool has_plain_functions = false;    ///< Functions without __device__ are to count as device code.
   std::set<std::string> host_names;    ///< Functions and variables that were left out.
   std::optional<Footprint> footprint;  ///< Empty if it must have a program to itself.
@@ -26,8 +29,7 @@ struct Translation {
 /// Translates the recipes that have one `key`, and reads their source only once. Thread-safe.
 class Translator {
  public:
-  /// With `verbatim`, it translates as `translate_verbatim` does.
-  explicit Translator(const Recipe& recipe, bool verbatim = false);
+  explicit Translator(const Recipe& recipe, Dialect dialect = Dialect::adapted);
 
   /// It is equal for recipes that share their Sources and differ at most in the numbers of their preludes.
   static std::string key(const Recipe& recipe);
@@ -44,11 +46,8 @@ class Translator {
   std::shared_ptr<const Analysis> analysis_;
 };
 
-/// Leaves out host code, supplies the standard library, and keeps the prelude's macros from the toolkit's
-/// headers and from templates' parameters of the same name. They replace the source's own definitions.
-Translation translate(const Recipe& recipe);
-
-/// Does only what the prelude's macros need, and so makes no guess about the source.
-Translation translate_verbatim(const Recipe& recipe);
+/// In every dialect, the prelude's macros replace the source's own definitions, and are kept from the
+/// toolkit's headers and from templates' parameters of the same name.
+Translation translate(const Recipe& recipe, Dialect dialect = Dialect::adapted);
 
 }  // namespace autotune::jit

@@ -30,5 +30,23 @@ TEST(T1, EachDialectOfLaunchSizeCanBeTuned) {
   }
 }
 
+TEST(T1, OutputsAreJudgedAsKttJudgesThem) {
+  const Project project;
+  // Each of the 1,000 outputs is 7.
+  const auto passes = [&](const std::string& expected, const std::string& method,
+                          const std::string& threshold) {
+    project.write("axpy.json",
+                  replaced(replaced(kT1Problem, "LAUNCH", R"("ProblemSize": [1000])"), R"("FillValue": 7)",
+                           R"("FillValue": )" + expected + R"(, "ValidationMethod": ")" + method +
+                               R"(", "ValidationThreshold": )" + threshold));
+    return project.run("tune axpy.json").status == 0;
+  };
+  EXPECT_TRUE(passes("7.001", "SideBySideComparison", "0.5"));
+  EXPECT_FALSE(passes("7.001", "AbsoluteDifference", "0.5"));
+  EXPECT_TRUE(passes("7.001", "AbsoluteDifference", "1.5"));
+  EXPECT_TRUE(passes("7.00009", "SideBySideRelativeComparison", "1e-9"));
+  EXPECT_FALSE(passes("7.00015", "SideBySideRelativeComparison", "1e-5"));
+}
+
 }  // namespace
 }  // namespace autotune::test

@@ -139,7 +139,6 @@ TEST_P(Features, MistakesAreNamed) {
   const std::string spec = scripted_spec("");
   for (const char* target : {"sm_90", "sm_80a", "sm_90f", "a", ""})
     EXPECT_TRUE(refuses({fmt::format("target = '{}'\n{}", target, spec)}, R"(expected "specific")"));
-  EXPECT_TRUE(refuses({"options = ['-arch=sm_90a']\n" + spec}, R"(target = "sm_90a")"));
   EXPECT_TRUE(refuses({replaced(spec, "[launch]", "[launch]\ncooperative = 'yes'")}, "true or false"));
 }
 

@@ -149,7 +149,8 @@ TEST_P(Batches, CubGivesTheCodeOfItsWholeHeaders) {
   environment.nvrtc = compiler_->toolkit().path;
   const Binary whole =
       Compiler(environment, absent_device("sm_80"))
-          .compile(TranslatedRecipe{members[0].recipe, translate_verbatim(members[0].recipe)}, "sm_80");
+          .compile(TranslatedRecipe{members[0].recipe, translate(members[0].recipe, Dialect::verbatim)},
+                   "sm_80");
   EXPECT_TRUE(instructions(trimmed.image, trimmed.entry) == instructions(whole.image, whole.entry));
 }
 
@@ -205,8 +206,9 @@ TEST_P(Batches, WhatTheCompilerCannotCheckIsNeverTried) {
            "#define SPACE __device__\nSPACE const int table[4] = {};",
            "__device__ float2 operator+(float2 a, float2 b) { return a; }",
            "__device__ void swap(float2& a, float2& b) {}",
-           "#define DEFINE(name) __device__ int name(int2) { return 0; }\nDEFINE(max)",
-           "#define NAME max\n__device__ int NAME(int2) { return 0; }",
+           "#if __CUDA_ARCH__ > 1\n#define DEFINE(name) __device__ int name(int2) { return 0; "
+           "}\n#endif\nDEFINE(max)",
+           "#if __CUDA_ARCH__ > 1\n#define NAME max\n#endif\n__device__ int NAME(int2) { return 0; }",
            "#include \"early.h\"\ntemplate <class T> __device__ int f(T a) { g(a); }\n#include \"late.h\"",
            "constexpr int kCount = __COUNTER__;",
            "#pragma pack(1)",

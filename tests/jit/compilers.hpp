@@ -10,6 +10,7 @@ class Compilers : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     Environment environment = Environment::read();
+    environment.nvcc = "none";
     if (GetParam() == "Twelve") {
       const char* library = std::getenv("AUTOTUNE_TEST_NVRTC12");
       if (library == nullptr || *library == '\0')

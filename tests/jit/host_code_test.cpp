@@ -258,9 +258,10 @@ TEST_P(Compilers, WhatOnlyLooksLikeHostCodeStays) {
     EXPECT_TRUE(binary.ok()) << text << binary.log;
     EXPECT_EQ(binary.resources.shared_bytes, 0) << text;
   }
-  EXPECT_HAS(
-      compile("struct Sum { Sum() : a(0) {} int a; };\n__global__ void k(int* x) { Sum s; *x = s.a; }").log,
-      "mine.cu(2): error");
+  const Binary made =
+      compile("struct Sum { Sum() : a(0) {} int a; };\n__global__ void k(int* x) { Sum s; *x = s.a; }");
+  EXPECT_FALSE(made.ok());
+  EXPECT_HAS(made.log, "mine.cu(2): warning");
 }
 
 }  // namespace

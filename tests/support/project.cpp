@@ -16,7 +16,10 @@ Project::Project() {
   std::string pattern = fs::temp_directory_path() / "autotune-test-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) throw std::system_error(errno, std::generic_category(), pattern);
   folder_ = pattern;
-  variables = {{"AUTOTUNE_CACHE", path("cache.db")}, {"AUTOTUNE_WORKER", ""}, {"AUTOTUNE_SANITIZER", "none"}};
+  variables = {{"AUTOTUNE_CACHE", path("cache.db")},
+               {"AUTOTUNE_WORKER", ""},
+               {"AUTOTUNE_SANITIZER", "none"},
+               {"AUTOTUNE_NVCC", "none"}};
   use_stand_in("");
   write("axpy.cu", kScriptedSource);
 }

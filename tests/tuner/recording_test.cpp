@@ -169,5 +169,13 @@ TEST(Recording, ThreeFormatsOfOnePublishedRunAgree) {
   }
 }
 
+TEST(Recording, WhatPythonWritesIsRead) {
+  EXPECT_EQ(rows_of(edited(edited(edited(kTable, "128,", "128.0,"), "32,", "32.0,"), "64,", "64.0,")),
+            kTableRows);
+  EXPECT_EQ(rows_of(R"({"tune_params_keys": ["a"], "cache": {"1": {"a": 1, "time": NaN, "note": "\"NaN"},
+    "2": {"a": 2, "time": 1.5, "GFLOPs": -Infinity}, "None": {"a": null, "time": 2}}})"),
+            "1: failed; 2: 1.5; 'None': 2; ");
+}
+
 }  // namespace
 }  // namespace autotune::tuner

@@ -17,6 +17,11 @@ constexpr const char* kT1 = R"json({"ConfigurationSpace": {
     {"Name": "out", "Type": "float", "MemoryType": "Vector", "Size": "ProblemSize[0] * max(tile)", "AccessType": "WriteOnly"},
     {"Name": "f", "Type": "float", "MemoryType": "Vector", "Size": 9, "MemType": "Constant"}]}})json";
 
+std::string for_ktt() {
+  return edited(edited(kT1, R"("ProblemSize": [1000, 7], "GridDivX": ["bx", "tile"],)", ""), "ProblemSize[0]",
+                "1000");
+}
+
 Spec t1_with(std::string_view from, std::string_view to) {
   return parse_spec(edited(kT1, from, to), "k.json");
 }
@@ -45,7 +50,7 @@ TEST(T1Spec, ADefaultOutsideItsValuesIsRefusedWhereThereIsAChoice) {
 }
 
 TEST(T1Spec, AMisspeltWordIsNotTakenForAnother) {
-  const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");
+  const std::string ktt = for_ktt();
   EXPECT_HAS(parse_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpneCL)"), "k.json").defect,
              "did you mean 'OpenCL'?");
   EXPECT_HAS(t1_with(R"("X": "bx")", R"("XX": "bx")").defect, "did you mean 'X'?");
@@ -54,12 +59,12 @@ TEST(T1Spec, AMisspeltWordIsNotTakenForAnother) {
 
 TEST(T1Spec, ReadsEachDialectOfLaunchSize) {
   EXPECT_EQ(grid_of(parse_spec(kT1, "k.json")), (jit::Extent{16, 7, 1}));
-  const std::string ktt = edited(kT1, R"("GridDivX": ["bx", "tile"],)", "");
+  const std::string ktt = for_ktt();
   EXPECT_EQ(grid_of(parse_spec(ktt, "k.json")), (jit::Extent{640, 1, 1}));
   EXPECT_EQ(grid_of(parse_spec(edited(ktt, R"(Type": "CUDA)", R"(Type": "OpenCL)"), "k.json")),
             (jit::Extent{20, 1, 1}));
-  EXPECT_EQ(grid_of(parse_spec(edited(ktt, R"("GlobalSize": {"X": "640"},)", ""), "k.json")),
-            (jit::Extent{32, 7, 1}));
+  EXPECT_EQ(grid_of(parse_spec(edited(kT1, R"("GlobalSize": {"X": "640"},)", ""), "k.json")),
+            (jit::Extent{16, 7, 1}));
 }
 
 TEST(T1Spec, AKernelThatCannotRunStillHasASpace) {
@@ -89,6 +94,33 @@ TEST(T1Spec, PublishedSpacesHaveTheCountsThatPythonGives) {
     const Spec spec = load_spec(folder / file).spec;
     const Space space(on_sm90(spec));
     EXPECT_EQ(fmt::format("{},{:.0f},{}", file, space.total(), space.size().value_or(0)), rows[i]);
+  }
+}
+
+TEST(T1Spec, WithAProblemSizeAndNoDivisorsTheBlockDividesIt) {
+  for (const char* divisors : {R"("GridDivX": [],)", ""}) {
+    const Spec spec = t1_with(R"("GridDivX": ["bx", "tile"],)", divisors);
+    const Binding binding(spec, jit::absent_device("sm_90"), {});
+    EXPECT_EQ(binding.fit(spec.step.launch, {32, 2}, {}).geometry.grid, (jit::Extent{32, 7, 1}));
+  }
+}
+
+TEST(T1Spec, TypesAndTemplatesAreThoseOfTheSchemaAndOfKtt) {
+  const Spec wide = t1_with(R"("f", "Type": "float")", R"("f", "Type": "float16")");
+  EXPECT_EQ(wide.arguments[1].array->type.name(), "float32");
+  EXPECT_EQ(wide.arguments[1].array->extents[0].integer({}), 9 * 16);
+  EXPECT_EQ(t1_with(R"("Language": "CUDA")", R"("KernelTypeNames": ["float", "int"])").step.kernel,
+            "k<float, int>");
+}
+
+TEST(T1Spec, ConditionsMayUseSetsNoneAndPythonsOtherFunctions) {
+  for (const auto& [condition, count] : {std::pair("bx in {16, 64}", 4U),
+                                         {"all(v > 1 for v in [bx, tile])", 3U},
+                                         {"any([bx == 16, tile == 2])", 4U},
+                                         {"divmod(bx, 24) == (1, 8)", 2U},
+                                         {"tile != None", 6U}}) {
+    const Spec spec = t1_with("bx * tile <= 64", condition);
+    EXPECT_EQ(Space(Binding(spec, jit::absent_device("sm_90"), {})).size(), count) << condition;
   }
 }
 

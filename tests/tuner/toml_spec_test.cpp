@@ -76,7 +76,7 @@ TEST(TomlSpec, MistakesHaveAPlaceAndACause) {
       {"block = \"BLOCK\"", "block = [1, 1, 1, 1]", "up to three"},
       {"BLOCK = [", "n = [", "'n' already stands for"},
       {"1_000", "-1", "axpy.toml:13: problem.n: a problem size cannot be negative"},
-      {"args", "options = ['-arch=sm_80']\nargs", "remove '-arch=sm_80'"},
+      {"args", "options = ['-dlto']\nargs", "remove '-dlto'"},
       {"[launch]", "[verify]\nrtol = -1\n[launch]", "verify.rtol: expected a number"}};
   for (const auto& mistake : mistakes) EXPECT_REFUSED(axpy_with(mistake[0], mistake[1]), mistake[2]);
 }

@@ -221,6 +221,11 @@ class Evaluator {
     if (op == Op::to_list) return as_list(value), value;
     if (op == Op::len)
       return static_cast<std::int64_t>(value.is_string() ? value.string().size() : as_list(value).size());
+    if (op == Op::all || op == Op::any) {
+      charge(as_list(value).size());
+      return op == Op::all ? std::ranges::all_of(value.list(), &Value::truth)
+                           : std::ranges::any_of(value.list(), &Value::truth);
+    }
     if (op == Op::sum) {
       charge(as_list(value).size());
       Value total;

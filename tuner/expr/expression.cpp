@@ -63,15 +63,18 @@ constexpr std::array kOpNames{"+",
                               "len",
                               "sum",
                               "sizeof",
-                              "next_pow2"};
-static_assert(kOpNames.size() == static_cast<std::size_t>(Op::next_pow2) + 1);
+                              "next_pow2",
+                              "all",
+                              "any",
+                              "divmod"};
+static_assert(kOpNames.size() == static_cast<std::size_t>(Op::divmod) + 1);
 
 bool is_function(Op op) { return op == Op::ceil_div || op >= Op::min; }
 
 bool takes_arguments(Op function, std::size_t count) {
   if (function == Op::min || function == Op::max) return count >= 1;
   if (function == Op::range) return count >= 1 && count <= 3;
-  return count == (function == Op::ceil_div ? 2 : 1);
+  return count == (function == Op::ceil_div || function == Op::divmod ? 2 : 1);
 }
 
 template <class Tree, class Visit>
@@ -130,6 +133,14 @@ class Resolver {
     // sizeof is evaluated at once, so that an unknown type is found when the spec is read.
     if (Effort effort; node.op == Op::size_of && node.children[0].op == Op::literal)
       node = {.value = evaluate_node(node, {}, effort)};
+    if (node.op == Op::divmod) {
+      node.op = Op::modulo;
+      Node quotient = node;
+      quotient.op = Op::floor_divide;
+      if (2 * count_nodes(node) > kMaxExpressionNodes) throw ExpressionError("it has too many terms");
+      for (Node* part : {&quotient, &node}) update_depth(*part);
+      node = {.op = Op::list, .children = {std::move(quotient), node}};
+    }
     update_depth(node);
   }
 

@@ -213,12 +213,15 @@ const auto items_def = -(test >> ((for_clause >> *(for_clause | if_clause))[on_c
 
 const x3::rule<class RoundId> round_end = "')'";
 const x3::rule<class SquareId> square_end = "']'";
+const x3::rule<class CurlyId> curly_end = "'}'";
+const auto curly_end_def = x3::raw['}'][close_brackets(false)];  // A set serves as a list.
 const auto round_end_def = x3::raw[')'][close_brackets(true)];
 const auto square_end_def = x3::raw[']'][close_brackets(false)];
 
 const auto atom_def =
     number[on_number] | string[on_string] | (name >> -(x3::lit('(')[on_open] > items > ')')[on_call]) |
-    (x3::lit('(')[on_open] > items > round_end) | (x3::lit('[')[on_open] > items > square_end);
+    (x3::lit('(')[on_open] > items > round_end) | (x3::lit('[')[on_open] > items > square_end) |
+    (x3::lit('{')[on_open] > items > curly_end);
 const auto factor_def = (kSigns[on_operator] >> Nested(x3::expect[factor]))[apply_pending(1)] |
                         (atom >> *('[' > test > ']')[make(Op::subscript, 2)] >>
                          -("**" >> Nested(x3::expect[factor]))[make(Op::power, 2)]);
@@ -239,7 +242,7 @@ const auto test_def =
     Nested(disjunction >> -(keyword("if") > disjunction > else_word > test)[make(Op::conditional, 3)]);
 
 BOOST_SPIRIT_DEFINE(test, disjunction, conjunction, negation, bit_or, bit_xor, bit_and, shift, sum, product,
-                    factor, atom, items, name, else_word, in_word, round_end, square_end)
+                    factor, atom, items, name, else_word, in_word, round_end, square_end, curly_end)
 // NOLINTEND(readability-identifier-naming)
 
 [[noreturn]] void refuse_syntax(std::string_view text, const char* at, const std::string& expected) {

@@ -72,6 +72,9 @@ enum class Op : std::uint8_t {  // Its numbers are in the digests of cache forma
   sum,
   size_of,
   next_pow2,
+  all,
+  any,
+  divmod,
 };
 
 struct Node {

@@ -21,7 +21,7 @@ class SpecReader {
                               form.value().repr()));
     root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
                       "constants", "problem", "params", "derived", "launch", "verify", "bytes", "flops",
-                      "target", "dispatch", kFormKey});
+                      "target", "compiler", "dispatch", kFormKey});
     spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
     spec_.step.kernel = root_["kernel"].string();
@@ -30,6 +30,9 @@ class SpecReader {
     for (const Entry& option : root_["options"].items()) options.push_back(option.string());
     add_options(spec_, options, folder_, root_["options"].origin());
     if (root_["target"]) spec_.target = target_of(root_["target"]);
+    constexpr std::array<std::string_view, 3> kCompilers{"auto", "nvrtc", "nvcc"};
+    if (const auto compiler = root_["compiler"].choice(kCompilers, 0U))
+      spec_.compiler = kCompilers.at(compiler);
 
     check_strays();
     read_names(constants);

@@ -24,6 +24,19 @@ std::string formula_of(const Entry& entry) {
   return entry.is_string() ? entry.string() : entry.value().repr();
 }
 
+/// Kernel Tuner gives a source Python's None as that word.
+Expression none() { return Expression(Value(std::string("None"))); }
+
+/// Splits a name such as "float16", which T1 has for a vector of 16 floats, into "float" and 16. The count is
+/// 1 for any other name, and for the short vectors that a spec has too.
+std::pair<std::string, int> wide_vector(const std::string& name) {
+  const std::string lower = lower_case(trimmed(name));
+  for (const char* element : {"half", "float", "double"})
+    for (const int count : {8, 16})
+      if (lower == element + std::to_string(count)) return {element, count};
+  return {name, 1};
+}
+
 class T1Reader {
  public:
   T1Reader(Entry root, const fs::path& path) : root_(std::move(root)), folder_(path.parent_path()) {
@@ -56,13 +69,14 @@ class T1Reader {
       entries[i].allow_only({"Name", "Type", "Values", "Default"});
       Parameter& parameter = spec_.parameters[i];
       parameter.name = entries[i]["Name"].string();
-      parameter.values = entries[i]["Values"].expression({});
+      parameter.values = entries[i]["Values"].expression({{"None", none()}});
       if (const Entry preferred = entries[i]["Default"]) parameter.preferred = preferred.value();
       parameter.as_constant = parameter.name.starts_with("loop_unroll_factor");
       define_name(names_, parameter.name, Expression::slot(i), entries[i].origin());
       size_names_.emplace(parameter.name, parameter.values);
     }
     names_.merge(device_names(spec_));
+    names_.emplace("None", none());
     read_problem_size(root_["KernelSpecification"]["ProblemSize"]);
     for (const Entry& condition : either(space, "Conditions", "Constraints").items(kMaxConstraints))
       spec_.constraints.push_back(
@@ -83,12 +97,14 @@ class T1Reader {
   void read_kernel(const Entry& kernel) {
     kernel.allow_only({"Language", "KernelName", "KernelFile", "CompilerOptions", "LocalSize", "GlobalSize",
                        "GlobalSizeType", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ", "SharedMemory",
-                       "Arguments", "ReferenceArguments", "BlockSize", "GridSize"});
+                       "Arguments", "ReferenceArguments", "BlockSize", "GridSize", "KernelTypeNames"});
     if (const Entry language = kernel["Language"];
         language && lower_case(trimmed(language.string())) != "cuda")
       language.refuse(
           fmt::format("the kernel is written in {}, and autotune compiles only CUDA", language.string()));
     spec_.step.kernel = kernel["KernelName"].string();
+    if (const auto types = mapped(kernel["KernelTypeNames"].items(kMaxNames), formula_of); !types.empty())
+      spec_.step.kernel += fmt::format("<{}>", fmt::join(types, ", "));
     spec_.source = folder_ / kernel["KernelFile"].string();
     spec_.source_origin = kernel["KernelFile"].origin();
     std::vector<std::string> options;
@@ -109,8 +125,7 @@ class T1Reader {
     if (!local) local.refuse("this key is missing");
     for (const Entry& shape : {local, global}) shape.allow_only({"X", "Y", "Z"});
     // Beside Kernel Tuner's keys, GlobalSize is often wrong: that tool never reads it.
-    const bool divided =
-        problem_axes_ > 0 && (!global || kernel["GridDivX"] || kernel["GridDivY"] || kernel["GridDivZ"]);
+    const bool divided = problem_axes_ > 0;
     if (!divided && !global) global.refuse("this key is missing, and so is ProblemSize");
     spec_.extra_macros.emplace_back("kernel_tuner", Expression(1));
     for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -120,7 +135,7 @@ class T1Reader {
       Expression& grid = spec_.step.launch.grid[axis];
       if (divided && axis < problem_axes_) {
         const Entry divisors = kernel["GridDiv" + letter];
-        std::string product = divisors ? "1" : block;
+        std::string product = divisors.items(kMaxNames).empty() ? block : "1";
         for (const Entry& divisor : divisors.items(kMaxNames))
           product += fmt::format(" * ({})", formula_of(divisor));
         grid = Expression(fmt::format("ceil_div(ProblemSize[{}], {})", axis, product), divisors.origin(),
@@ -158,12 +173,17 @@ class T1Reader {
     Argument argument{.name = entry["Name"] ? entry["Name"].string()
                                             : fmt::format("argument {}", spec_.arguments.size() + 1),
                       .origin = entry.origin()};
-    const auto type = find_type(entry["Type"].string());
+    const auto [type_name, count] = wide_vector(entry["Type"].string());
+    const auto type = find_type(type_name);
     if (!type)
       entry["Type"].refuse(fmt::format("unknown type '{}'{}", entry["Type"].string(),
                                        suggestion(entry["Type"].string(), type_names())));
     const std::string memory = word_of(entry["MemoryType"], {"Scalar", "Vector", "Symbol", "Local"});
     if (memory == "scalar") {
+      if (count > 1)
+        entry["Type"].refuse(fmt::format(
+            "in T1 this is a vector of {} numbers, which CUDA does not have; a 16-bit float is \"half\"",
+            count));
       argument.lay_out({{.name = argument.name,
                          .type = *type,
                          .value = either(entry, "FillValue", "Value").expression(size_names_)}});
@@ -171,9 +191,11 @@ class T1Reader {
       argument.passed = memory == "vector";
       const bool symbol = !argument.passed ||
                           (entry["MemType"] && lower_case(trimmed(entry["MemType"].string())) == "constant");
-      const Expression size = argument.passed || entry["Size"]
-                                  ? either(entry, "Size", "Length").expression(size_names_)
-                                  : Expression(1);
+      Expression size = argument.passed || entry["Size"]
+                            ? either(entry, "Size", "Length").expression(size_names_)
+                            : Expression(1);
+      if (count > 1)
+        size = Expression(fmt::format("{} * ({})", count, size.text()), entry.origin(), size_names_);
       argument.array = {*type, {size}, read_fill(entry)};
       argument.kind = BufferArgument{.access = symbol ? Access::in : access_of(entry), .symbol = symbol};
     } else {
@@ -202,10 +224,18 @@ class T1Reader {
     if (const Entry threshold = entry["ValidationThreshold"]) {
       const double bound =
           Expression(threshold.evaluate(threshold.expression({})), threshold.origin()).real({});
-      const bool relative = word_of(entry["ValidationMethod"], {"AbsoluteDifference", "SideBySideComparison",
-                                                                "SideBySideRelativeComparison"}) ==
-                            "sidebysiderelativecomparison";
-      std::get<BufferArgument>(output->kind).tolerance = {relative ? bound : 0, relative ? 0 : bound};
+      const std::string method =
+          word_of(entry["ValidationMethod"],
+                  {"AbsoluteDifference", "SideBySideComparison", "SideBySideRelativeComparison"});
+      Tolerance& tolerance = std::get<BufferArgument>(output->kind).tolerance;
+      if (!output->array->type.floating())
+        tolerance = {0, 0};  // KTT has no tolerance for integers.
+      else if (method == "sidebysiderelativecomparison")
+        tolerance = {.relative = bound, .absolute = 0, .bound = Bound::either};
+      else
+        tolerance = {.relative = 0,
+                     .absolute = bound,
+                     .bound = method == "absolutedifference" ? Bound::total : Bound::each};
     }
   }
 

@@ -18,7 +18,7 @@ Builder::Ticket Builder::build(const jit::Recipe& recipe, std::function<void(Sha
 
   // A binary that exists must not wait in the pool behind compiles.
   SharedBinary known = seen_.contains(wanted) ? seen_.at(wanted).lock() : nullptr;
-  if (auto stored = known ? std::nullopt : service_.find(recipe, wanted))
+  if (auto stored = known ? std::nullopt : service_.find(recipe, wanted, pool_.toolkit()))
     known = last_read_ = share({wanted, std::move(*stored)});
   if (known) {
     loop_.post([this, ticket, known] { answer(ticket, known); });

@@ -77,14 +77,16 @@ CompilePool::CompilePool(const Environment& environment, const jit::Device& devi
 
 CompileJob CompilePool::job_like(const jit::Recipe& recipe, const std::string& target) {
   constexpr std::size_t kMostModels = 32;
-  const std::string key = target + jit::Translator::key(recipe);
+  const std::string key = target + recipe.compiler + jit::Translator::key(recipe);
   if (const auto known = models_.find(key); known != models_.end()) return known->second;
   CompileJob job{.translator = std::make_shared<jit::Translator>(recipe)};
   const jit::Translation& common = job.translator->common();
   const std::string opening =
       jit::opening_key(common, jit::CompilerInput(recipe, common, toolkit(), target).options);
-  if (!common.opening.empty() && jit::can_precompile(toolkit())) job.header = cache::digest(opening);
-  if (batches_ && common.footprint && !jit::is_ptx(target))
+  const bool for_nvrtc = recipe.compiler != "nvcc";
+  if (for_nvrtc && !common.opening.empty() && jit::can_precompile(toolkit()))
+    job.header = cache::digest(opening);
+  if (for_nvrtc && batches_ && common.footprint && !jit::is_ptx(target))
     job.family = cache::KeyBuilder("family")
                      .add("opening", opening)
                      .add("library", common.library)
@@ -145,7 +147,7 @@ void CompilePool::compile_batch(CompileWorkers::Seat& seat, const std::vector<Co
   CompileBatch request{.target = jobs.front().key.target};
   std::vector<std::pair<const CompileJob*, cache::Claim>> members;
   for (const CompileJob& job : jobs) {
-    if (auto claim = service_.try_claim(job.recipe, job.key)) {
+    if (auto claim = service_.try_claim(job.recipe, job.key, toolkit())) {
       members.emplace_back(&job, std::move(*claim));
       request.members.push_back(translated(job));
     } else {

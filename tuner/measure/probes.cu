@@ -77,31 +77,37 @@ extern "C" __global__ void autotune_fill(FillJob job) {
 #if !defined(PART) || PART == 1
 /// For two elements whose bits differ. `largest` takes their difference if they are not near enough.
 __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits,
-                                   double& largest) {
+                                   double& largest, Bits& shares) {
   const Scalar type = job.actual.type;
   if (type.family == Scalar::floating && actual_bits == job.poison) return false;
   const double actual = decode(type, actual_bits), expected = decode(type, expected_bits);
   if (expected != expected) return actual != actual;
   const double error = fabs(actual - expected);
   const bool exact = type.family != Scalar::floating && job.relative == 0 && job.absolute == 0;
-  if (!exact && error <= job.absolute + job.relative * fabs(expected) && error <= 1.7e308) return true;
+  const double scaled = job.relative * fabs(expected);
+  if (!exact && error <= (job.either ? fmax(job.absolute, scaled) : job.absolute + scaled) &&
+      error <= 1.7e308) {
+    if (job.total && error > 0) shares += static_cast<Bits>(error / job.absolute * kWholeShare + 0.5);
+    return true;
+  }
   if (error > largest) largest = error;
   return false;
 }
 
 extern "C" __global__ void autotune_compare(CompareJob job) {
-  Bits count = 0, first = 0, unwritten = 0;
+  Bits count = 0, first = 0, unwritten = 0, shares = 0;
   double largest = 0;
 #pragma unroll 1
   for (Bits i = first_index(); i < job.actual.count; i += index_stride()) {
     const Bits actual = load_element(job.actual.address, job.actual.type.bytes, i);
     const Bits expected = load_element(job.expected, job.actual.type.bytes, i);
-    if (actual == expected || near_enough(job, actual, expected, largest)) continue;
+    if (actual == expected || near_enough(job, actual, expected, largest, shares)) continue;
     if (count++ == 0) first = i;
     unwritten += actual == job.poison ? 1 : 0;
   }
   report(job.finding, count, first);
   add_to(&pointer_to<Finding>(job.finding)->unwritten, unwritten);
+  add_to(&pointer_to<Finding>(job.finding)->shares, shares);
   raise_to(&pointer_to<Finding>(job.finding)->largest, largest);
 }
 #endif

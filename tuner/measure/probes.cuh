@@ -18,7 +18,10 @@ struct Finding {
   Bits first_inverted = 0;  ///< The bitwise NOT of the lowest index found.
   Bits largest = 0;         ///< The bits of a double: the largest difference.
   Bits unwritten = 0;       ///< Those of `count` that still hold poison.
+  Bits shares = 0;          ///< The sum of the differences, where `kWholeShare` is the absolute tolerance.
 };
+
+constexpr double kWholeShare = 1 << 28;
 
 /// Elements in device memory.
 struct Elements {
@@ -43,6 +46,8 @@ struct CompareJob {
   double absolute = 0;
   Bits finding = 0;
   Bits poison = 0;
+  bool either = false;  ///< The larger tolerance counts, and not their sum.
+  bool total = false;   ///< The differences are added up too.
 };
 
 /// What a survey finds in a buffer. It starts as zeros.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,7 +11,7 @@
 #include <cstring>
 #include <thread>
 
-#include "tuner/measure/protocol.hpp"
+#include "base/fail.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -48,40 +47,6 @@ std::array<Descriptor, 2> receive_descriptors(int socket) {
     fail_environment("a worker did not get the descriptors for its fork");
   std::memcpy(descriptors.data(), CMSG_DATA(rights), sizeof descriptors);
   return {Descriptor(descriptors[0]), Descriptor(descriptors[1])};
-}
-
-// posix_spawn, unlike a fork, neither copies the page tables of a large host nor runs its fork handlers.
-pid_t spawn(std::vector<std::string> command, int socket, int errors) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  // A kernel's printf must not reach the host's output.
-  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  if (socket >= 0) {
-    posix_spawn_file_actions_adddup2(&files, socket, kWorkerSocket);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  } else {
-    posix_spawn_file_actions_adddup2(&files, errors, STDOUT_FILENO);
-  }
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-
-  // A process group of its own keeps the terminal's Ctrl-C from looking like a crashed variant.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
-  const std::string& name = command.front();
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, name.c_str(), &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0)
-    fail_environment("cannot start {}{}: {}", socket >= 0 ? "the worker " : "", name, std::strerror(error));
-  return pid;
 }
 
 std::string output_of(const std::vector<std::string>& command, Seconds limit, const std::stop_token& stop) {

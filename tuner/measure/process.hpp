@@ -9,12 +9,9 @@
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/spawn.hpp"
 
 namespace autotune::tuner {
-
-/// Starts `command` in a process group of its own, with `errors` as its standard error. A worker gets its
-/// `socket` and no standard output. Any other program, whose `socket` is -1, has `errors` as that too.
-pid_t spawn(std::vector<std::string> command, int socket, int errors);
 
 /// Hands two descriptors to the process at the other end of a local socket. False if that has closed.
 bool send_descriptors(int socket, std::array<int, 2> descriptors);

@@ -33,7 +33,8 @@ namespace autotune {
 
 template <class Archive>
 void serialize(Archive& archive, Environment& environment) {
-  archive(environment.driver, environment.nvrtc, environment.toolkits, environment.visible_devices);
+  archive(environment.driver, environment.nvrtc, environment.nvcc, environment.toolkits,
+          environment.visible_devices);
 }
 
 /// A message, or a part of one, is sent member by member.

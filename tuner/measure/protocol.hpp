@@ -5,6 +5,7 @@
 
 #include "base/environment.hpp"
 #include "base/fail.hpp"
+#include "base/spawn.hpp"
 #include "jit/compile/batch.hpp"
 #include "tuner/measure/trial.hpp"
 #include "tuner/measure/workload.hpp"
@@ -15,9 +16,6 @@ namespace autotune::tuner {
 
 /// Holds the version and a digest of the files that define the messages, so that a stale worker is noticed.
 std::string_view worker_greeting();
-
-/// The descriptor on which a worker finds its socket.
-inline constexpr int kWorkerSocket = 3;
 
 struct Done {};
 

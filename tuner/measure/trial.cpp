@@ -14,6 +14,7 @@ void Trial::note(const jit::Binary& binary) {
   shared_bytes = binary.resources.shared_bytes;
   spill_bytes = binary.resources.spill_bytes;
   compile_ms = binary.compile_ms;
+  compiler = binary.compiler();
   if (binary.ok()) return;
   accident = binary.outcome == Outcome::interrupted;
   fail(binary.outcome == Outcome::over_limit ? Status::over_limit

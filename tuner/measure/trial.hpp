@@ -27,6 +27,7 @@ struct Trial : cache::TrialFacts {
   Status status = Status::ok;
   bool convicted = false;  ///< It failed by its own doing, and not by a limit, a deadline or an accident.
   std::string data;        ///< The name of the data on which it ran.
+  std::string compiler;    ///< As Binary::compiler gives it. It is not stored.
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
 

@@ -80,6 +80,7 @@ void BufferArgument::digest(cache::KeyBuilder& key) const {
   key.add("compare", word_for(tolerance.compare, kCompareNames));
   key.add("tolerance", fmt::format("{} {} {}", tolerance.relative.value_or(-1),
                                    tolerance.absolute.value_or(-1), tolerance.mismatches));
+  if (tolerance.bound != Bound::each) key.add("bound", tolerance.bound == Bound::total ? "total" : "either");
 }
 
 }  // namespace autotune::tuner

@@ -12,12 +12,22 @@ enum class Compare {
 
 inline constexpr std::array<std::string_view, 3> kCompareNames{"elements", "any_order", "none"};
 
+/// How the two tolerances bound the differences. Only T1 files have the last two, which are KTT's.
+enum class Bound {
+  each,    ///< Each difference is within their sum.
+  either,  ///< Each is within the relative one, or within `kLeastRelativeError`.
+  total,   ///< The sum of all differences is within the absolute one.
+};
+
+inline constexpr double kLeastRelativeError = 1e-4;
+
 /// How near to the reference's an output must be.
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
   double mismatches = 0;  ///< The share of the elements that may be out of tolerance.
   Compare compare = Compare::elements;
+  Bound bound = Bound::each;
 };
 
 enum class Access {  // Its numbers are in the digests of cache format 1, so only append.

@@ -92,6 +92,7 @@ std::string code_digest(const Spec& spec, const jit::Recipe& common) {
   for (const auto& [name, index] : common.sources->aliases)
     key.add("alias", name).add("of", static_cast<std::int64_t>(index));
   key.add("constants", common.prelude).add("target", spec.target);
+  if (!spec.compiler.empty()) key.add("compiler", spec.compiler);
   for (const std::string& option : spec.options) key.add("option", option);
   for (const Parameter& parameter : spec.parameters) {
     key.add("parameter", parameter.name);

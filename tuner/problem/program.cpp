@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "jit/source/parameters.hpp"
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/identity.hpp"
 #include "tuner/problem/json_values.hpp"
@@ -11,8 +12,12 @@
 namespace autotune::tuner {
 namespace {
 
-std::string definition(std::string_view name, const Value& value) {
-  return fmt::format("#define {} {}\n", name, value.macro());
+bool has_booleans(const Spec& spec) {
+  return std::ranges::any_of(spec.constants,
+                             [](const auto& constant) { return constant.second.repr() == "False"; }) ||
+         std::ranges::any_of(spec.parameters, [](const Parameter& parameter) {
+           return lower_case(parameter.values.text()).find("false") != std::string::npos;
+         });
 }
 
 bool needs_runtime_declarations(const std::string& identifier) {
@@ -37,13 +42,16 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   auto text = read(spec_.source);
   if (!text) fail_input("{}: there is no file {}", spec_.source_origin, spec_.source.string());
 
-  jit::SourceRequest request{spec_.source, std::move(*text), spec_.include_folders, spec_.options, read};
-  for (const auto& [name, value] : spec_.constants) {
-    common_.prelude += definition(name, value);
-    request.macro_values.push_back(value.macro());
-  }
+  jit::SourceRequest request{spec_.source, std::move(*text),    spec_.include_folders, spec_.options,
+                             read,         spec_.included_first};
+  for (const auto& constant : spec_.constants) request.macro_values.push_back(constant.second.macro());
   for (const Parameter& parameter : spec_.parameters) request.macro_values.push_back(parameter.values.text());
   common_.sources = std::make_shared<jit::Sources>(jit::collect_sources(request));
+  if (has_booleans(spec_)) switches_ = jit::switches_of(*common_.sources);
+  for (const auto& [name, value] : spec_.constants) common_.prelude += definition(name, value);
+  for (const fs::path& folder : spec_.include_folders)
+    common_.include_folders.push_back(fs::absolute(folder));
+  common_.compiler = spec_.compiler;
   common_.kernel = spec_.step.kernel;
   common_.options = spec_.options;
   common_.target_request = spec_.target;
@@ -53,6 +61,12 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   identity_ = code_digest(spec_, common_);
   space_ = space_digest(spec_);
   former_identity_ = format_1_digest(spec_, common_);
+}
+
+std::string Program::definition(const std::string& name, const Value& value) const {
+  // The translation must tell "off" from the number 0 where the source asks whether a macro is defined.
+  return fmt::format("#define {} {}\n", name,
+                     switches_.contains(name) && value.repr() == "False" ? "false" : value.macro());
 }
 
 void Program::find_used_names() {

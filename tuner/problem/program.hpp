@@ -46,11 +46,13 @@ class Program {
 
  private:
   void find_used_names();
+  [[nodiscard]] std::string definition(const std::string& name, const Value& value) const;
 
   Spec spec_;
   Bundle bundle_;
   jit::Recipe common_;  ///< With the constants as its prelude.
   std::set<std::string, std::less<>> identifiers_;
+  std::set<std::string> switches_;  ///< The macros that the source tests with #ifdef.
   std::vector<bool> launch_only_;
   std::string identity_;
   std::string space_;

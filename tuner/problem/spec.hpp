@@ -85,7 +85,9 @@ struct Spec {
   std::string source_origin;
   std::vector<std::string> options;
   std::vector<fs::path> include_folders;
-  std::string target;  ///< A request of jit/cuda/target.hpp.
+  std::vector<std::string> included_first;  ///< The headers of -include options.
+  std::string compiler;                     ///< As in jit::Recipe.
+  std::string target;                       ///< A request of jit/cuda/target.hpp.
 
   Settings constants;
   std::vector<std::pair<std::string, Expression>> extra_macros;  ///< Defined only if the source names them.

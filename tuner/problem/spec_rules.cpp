@@ -2,6 +2,8 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "jit/cuda/target.hpp"
+#include "jit/source/options.hpp"
 
 namespace autotune::tuner {
 
@@ -34,27 +36,29 @@ void check_macro_value(const Value& value, const std::string& origin) {
 
 void add_options(Spec& spec, const std::vector<std::string>& written, const fs::path& folder,
                  const std::string& origin) {
-  for (std::size_t i = 0; i < written.size(); ++i) {
-    const std::string_view option = trimmed(written[i]);
-    if (option.starts_with("-arch") || option.starts_with("--gpu-architecture") ||
-        option.starts_with("-gencode"))
-      fail_input(
-          "{}: remove '{}': autotune chooses the architecture for each GPU. For the instructions of a target "
-          "such as sm_90a, write target = \"sm_90a\" in a TOML spec",
-          origin, option);
-    if (option.starts_with("-include=") || option.starts_with("-include ") ||
-        option.starts_with("--pre-include"))
-      fail_input("{}: replace '{}' with an #include in the source, so that edits to that file are noticed",
-                 origin, option);
-    const std::size_t flag = option.starts_with("-I") ? 2 : option.starts_with("--include-path") ? 14 : 0;
-    if (flag == 0) {
-      if (!option.empty()) spec.options.emplace_back(option);
-      continue;
+  for (const jit::Option& option : jit::parse_options(written)) {
+    const std::string text = fmt::format("{}", fmt::join(option.written, " "));
+    if (const std::string why = jit::objection_to(option); !why.empty())
+      fail_input("{}: remove '{}': {}", origin, shortened(text, 100), why);
+    if (is_any_of(option.name, {"I", "isystem", "include"}) && option.value.empty())
+      fail_input("{}: '{}' needs a path", origin, text);
+    if (option.name == "include") {
+      // A header beside the spec goes before one beside the source.
+      const fs::path beside = (folder / option.value).lexically_relative(spec.source.parent_path());
+      spec.included_first.push_back(is_plain_file(folder / option.value) && !beside.empty() ? beside.string()
+                                                                                            : option.value);
+    } else if (option.name == "I" || option.name == "isystem") {
+      spec.include_folders.push_back(folder / option.value);
+    } else if (is_any_of(option.name, {"arch", "code", "gencode"})) {
+      // Each GPU gets its own architecture. Only a suffix, as in sm_90a, asks for more.
+      for (const std::string& word : split(option.value, ",=[]\"'"))
+        if (const auto request = word.starts_with("sm_") || word.starts_with("compute_")
+                                     ? jit::parse_target_request(word)
+                                     : std::nullopt)
+          spec.target = spec.target.empty() || spec.target == *request ? *request : "specific";
+    } else if (option.name != "Xcompiler") {
+      spec.options.push_back(text);
     }
-    std::string_view path = trimmed(option.substr(flag));
-    if (path.starts_with('=')) path.remove_prefix(1);
-    if (path.empty() && i + 1 < written.size()) path = written[++i];
-    spec.include_folders.push_back(folder / path);
   }
 }
 

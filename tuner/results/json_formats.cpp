@@ -93,8 +93,11 @@ Runs other_t4_runs(const json::value& root, const std::string& file) {
       }
       time_ms = scaled_number(value, scale_of(unit_of(time).empty() ? default_unit : unit_of(time)));
     }
-    run.add(field_of(result, "configuration"), time_ms, compile_ms,
-            invalidity == "correct" ? "" : invalidity);
+    json::value config = field_of(result, "configuration");
+    if (json::object* parameters = config.if_object())
+      for (auto& parameter : *parameters)
+        if (parameter.value().is_null()) parameter.value() = "None";
+    run.add(std::move(config), time_ms, compile_ms, invalidity == "correct" ? "" : invalidity);
   }
   return std::move(run).finish(file);
 }
@@ -139,9 +142,17 @@ json::object t4_result(const json::value& trial, std::size_t tuning) {
   own["tuning"] = tuning;
   // The schema says "compilation_time", and Kernel Tuner's tools say "compilation".
   const json::value& compile = field_of(trial, "compile_ms");
+  // The other three overlap with compiling and have no figures of their own, but readers need the keys.
+  const double on_gpu =
+      number_of(field_of(trial, "time_ms")).value_or(0) * number_of(field_of(trial, "launches")).value_or(0);
   return {{"configuration", trial.at("config")},
-          {"times",
-           json::object{{"compilation_time", compile}, {"compilation", compile}, {"runtimes", runtimes}}},
+          {"times", json::object{{"compilation_time", compile},
+                                 {"compilation", compile},
+                                 {"runtimes", runtimes},
+                                 {"benchmark", on_gpu},
+                                 {"framework", 0},
+                                 {"search_algorithm", 0},
+                                 {"validation", 0}}},
           {"invalidity", invalidity_of(status)},
           {"correctness", status == "ok" ? 1 : 0},
           {"measurements", measurements},
@@ -161,6 +172,9 @@ Runs kernel_tuner_runs(const json::value& root, const std::string& file) {
     if (lower_text(outcome) == "invalidconfig") continue;  // The configuration breaks a restriction.
     json::object config;
     for (const std::string_view name : names) config[name] = field_of(entry, name);
+    for (auto& parameter : config)
+      if (parameter.value().is_null() && members_of(entry).contains(parameter.key()))
+        parameter.value() = "None";
     const auto time = scaled_number(field_of(entry, "time"));
     // Old versions mark a failure with a time of 1e20.
     run.add(std::move(config), time && *time < 1e20 ? time : std::nullopt,
@@ -170,6 +184,25 @@ Runs kernel_tuner_runs(const json::value& root, const std::string& file) {
   return std::move(run).finish(file, {{"kernel", field_of(root, "kernel_name")},
                                       {"device", field_of(root, "device_name")},
                                       {"problem", field_of(root, "problem_size")}});
+}
+
+/// Python writes NaN and Infinity, which JSON does not have. If `text` has any, this returns it with null for
+/// each.
+std::optional<std::string> without_python_numbers(std::string_view text) {
+  if (text.find("NaN") == std::string_view::npos && text.find("Infinity") == std::string_view::npos)
+    return std::nullopt;
+  std::string mended;
+  bool in_string = false;
+  while (!text.empty()) {
+    std::size_t length = 0;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"})
+      if (!in_string && text.starts_with(word)) length = word.size();
+    in_string ^= text[0] == '"';
+    const std::string_view part = text.substr(0, length > 0 ? length : text[0] == '\\' ? 2 : 1);
+    mended += length > 0 ? "null" : part;
+    text.remove_prefix(part.size());
+  }
+  return mended;
 }
 
 /// Kernel Tuner appends an entry on each line, and closes the brackets only when it ends in good order.
@@ -199,6 +232,8 @@ Runs printed_runs(std::string_view text, const std::string& file) {
 }  // namespace
 
 Runs json_runs(std::string_view text, const std::string& file) {
+  const std::optional<std::string> mended = without_python_numbers(text);
+  if (mended) text = *mended;
   const std::string_view body = trimmed(text);
   json::value root = json_or_null(body);
   if (root.is_null() && json_or_null(body.substr(0, body.find('\n'))).is_object())

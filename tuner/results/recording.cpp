@@ -1,5 +1,6 @@
 #include "tuner/results/recording.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "base/fail.hpp"
@@ -14,6 +15,13 @@ bool value_precedes(const Value& a, const Value& b) {
   if (a.is_number() != b.is_number()) return a.is_number();
   if (a.is_integer() && b.is_integer()) return a.integer() < b.integer();
   return a.is_number() ? a.real() < b.real() : a.repr() < b.repr();
+}
+
+/// pandas writes 16.0 for 16, and a search learns from the factors of integers alone.
+Value whole(Value value) {
+  const bool is_whole = value.is_number() && !value.is_integer() && std::abs(value.real()) < 0x1p53 &&
+                        value.real() == std::floor(value.real());
+  return is_whole ? Value(static_cast<std::int64_t>(value.real())) : std::move(value);
 }
 
 }  // namespace
@@ -31,7 +39,9 @@ Recording recording_of(const json::array& trials, std::string origin) {
   std::vector<Point> points(trials.size());
   for (const auto& parameter : first) {
     const std::string name(parameter.key());
-    const auto value_in = [&](const json::value& trial) { return *from_json(trial.at("config").at(name)); };
+    const auto value_in = [&](const json::value& trial) {
+      return whole(*from_json(trial.at("config").at(name)));
+    };
     std::set<Value, decltype(&value_precedes)> distinct(value_precedes);
     for (const json::value& trial : trials)
       if (const auto [value, added] = distinct.insert(value_in(trial)); added && value->repr().size() > 1024)

@@ -58,6 +58,18 @@ CheckupItem check_cache(const Environment& environment) {
                       summary.winners, summary.trials)};
 }
 
+/// NVIDIA's wheels that have the headers which `toolkit` lacks.
+std::string missing_wheels(const jit::Toolkit& toolkit) {
+  const bool is_12 = toolkit.version / 1000 == 12;
+  std::vector<std::string> wheels;
+  for (const auto& [header, wheel] :
+       {std::pair("cuda/std/limits", "cccl"), {"crt/mma.h", is_12 ? "nvcc" : "crt"}})
+    if (std::ranges::none_of(toolkit.include_folders,
+                             [name = header](const fs::path& folder) { return path_exists(folder / name); }))
+      wheels.push_back(fmt::format("nvidia-cuda-{}{}", wheel, is_12 ? "-cu12" : ""));
+  return fmt::format("{}", fmt::join(wheels, " "));
+}
+
 class Checkup {
  public:
   Checkup(const Environment& environment, const std::stop_token& stop)
@@ -126,9 +138,17 @@ class Checkup {
                "none were found for CUDA {}, so kernels cannot include <cuda_fp16.h> or CUB. Install that "
                "toolkit, or NVIDIA's cuda-runtime and cuda-cccl wheels beside NVRTC's, or set CUDA_HOME",
                toolkit.version / 1000)});
+    else if (const std::string wheels = missing_wheels(toolkit); !wheels.empty())
+      add({"headers", State::warning,
+           fmt::format("those of CUDA {} are incomplete, so kernels cannot use CUB, <mma.h> or the standard "
+                       "library. Run: pip install {}",
+                       toolkit.headers_version, wheels)});
     else
       add({"headers", State::ok,
            fmt::format("CUDA {} ({})", toolkit.headers_version, toolkit.include_folders[0])});
+    add({"nvcc", State::ok,
+         toolkit.nvcc.empty() ? "none, so only NVRTC compiles"
+                              : toolkit.nvcc + ", for what NVRTC cannot compile"});
     if (device.uuid.empty()) return;
     attempt("test kernel", [&] {
       Gpu gpu({environment_, 0, device.uuid}, stop_);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// A spec's options, which may be written for NVRTC or for nvcc.
+namespace autotune::jit {
+
+struct Option {
+  std::string
+      name;  ///< The short name without dashes, such as "D" for --define-macro, if the option is known.
+  std::string value;
+  std::vector<std::string> written;  ///< The items of the list that it was made from.
+};
+
+/// Takes "-DA=1", "-D A=1", "--define-macro=A=1" and the two items "-D", "A=1" alike, and several options in
+/// one item. It also takes the macros and folders out of -Xcompiler.
+std::vector<Option> parse_options(const std::vector<std::string>& written);
+
+/// Why no compiler can obey `option`, or an empty text if one can.
+std::string objection_to(const Option& option);
+
+/// Whether `option` is a macro, or is known to change a kernel's code or what compiles.
+bool shapes_device_code(const Option& option);
+
+/// The options that NVRTC gets. Those that concern only the host or the linker are left out.
+std::vector<std::string> nvrtc_options(const std::vector<std::string>& written);
+
+/// The options that nvcc gets, without the macros. nvcc hands its options to a shell, so this throws an input
+/// Error for any that is not known to be harmless.
+std::vector<std::string> nvcc_options(const std::vector<std::string>& written);
+
+/// The #define and #undef lines that the options amount to.
+std::string macros_of_options(const std::vector<std::string>& written);
+
+/// The 17 of C++17.
+int language_version(const std::vector<std::string>& written);
+
+}  // namespace autotune::jit
