@@ -154,6 +154,13 @@ class ArgumentDrafter {
     return bytes + " // " + element;
   }
 
+  /// Whether `bound` is so much more than `guess` that the guess must have missed a factor. A little more
+  /// may come from a neighbour's index, which a condition guards.
+  [[nodiscard]] bool misses_a_factor(const std::string& guess, const std::string& bound) const {
+    const auto guessed = draft_.at_sample_sizes(guess), reached = draft_.at_sample_sizes(bound);
+    return guessed && reached && *reached / 3 > *guessed / 2;
+  }
+
   /// The number of elements, from the best evidence that there is. It is empty if there is none.
   [[nodiscard]] std::string size_of(const Variable& buffer) const {
     std::string by_host = allocated(buffer);
@@ -175,9 +182,11 @@ class ArgumentDrafter {
   /// The size, if it can be trusted, and its note.
   [[nodiscard]] std::pair<std::string, std::string> checked_size(const Variable& buffer) const {
     auto [size, note] = guessed_size(buffer);
-    if (!size.empty()) return {size, note};
-    if (std::string bound = bound_of(draft_, buffer.name); !bound.empty() && bound != "0 + 1")
+    if (!size.empty() && size == allocated(buffer)) return {size, note};
+    if (std::string bound = bound_of(draft_, buffer.name);
+        !bound.empty() && bound != "0 + 1" && (size.empty() || misses_a_factor(size, bound)))
       return {std::move(bound), "the size, from the greatest value of its indices"};
+    if (!size.empty()) return {size, note};
     if (std::string usual = size_by_name(buffer); !usual.empty())
       return {std::move(usual), "the size, as in BLAS"};
     return {"", note};
@@ -253,6 +262,16 @@ class ArgumentDrafter {
     return number ? fmt::format("{}", *number) : "";
   }
 
+  /// Whether nothing reads a parameter or a field. A statement such as `UNUSED(flag);` reads nothing.
+  [[nodiscard]] bool is_unused(const Variable& scalar) const {
+    if (!has(draft_.reached, scalar.name)) return true;
+    const Tokens& body = draft_.body;
+    return draft_.as_compiled(scalar) != nullptr &&
+           std::ranges::all_of(positions(body, scalar.name), [&](std::size_t i) {
+             return sounds_like(at(body, i - 2), "unused void") && among(at(body, i + 1), ") ;");
+           });
+  }
+
   [[nodiscard]] SpecLine scalar_entry(const Variable& scalar, const Tokens& passed) const {
     const std::string type = draft_.type_name(scalar.type);
     if (has(draft_.sizes, scalar.name)) return entry(scalar.name, type, "", "");
@@ -264,7 +283,7 @@ class ArgumentDrafter {
     if (const auto guessed = draft_.guessed.find(scalar.name); guessed != draft_.guessed.end())
       return entry(scalar.name, type, ", value = " + toml_value(guessed->second),
                    "the value, guessed from its name" + draft_.host.quote("passes", passed));
-    if (!has(draft_.reached, scalar.name)) return entry(scalar.name, type, ", value = 0", "");
+    if (is_unused(scalar)) return entry(scalar.name, type, ", value = 0", "");
     // An integer may steer loops and indices, so no value is safe.
     const auto known = tuner::find_type(type);
     if ((draft_.is_index(scalar.type) || (known && !known->floating() && type != "bool")) &&

@@ -19,7 +19,8 @@ class Bounds {
       const std::string_view before = at(body_, i - 1), after = at(body_, i + 1);
       if (after == "=" || among(before, ". -> !") || among(after, "== != ?") || at(body_, i - 2) == "if")
         continue;
-      const bool is_address = before == "&" && after == "[";
+      const bool takes_one = sounds_like(at(body_, i - 3), "ldg") || at(body_, i - 3).starts_with("atomic");
+      const bool is_address = before == "&" && after == "[" && !takes_one;
       const Tokens index = after == "["           ? inside(body_, i + 1)
                            : among(after, "+ +=") ? slice(body_, i + 2, find_outside(body_, i + 2, "; , :"))
                                                   : Tokens{"0"};

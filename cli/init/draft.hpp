@@ -48,8 +48,10 @@ struct Draft {
   std::size_t rank = 1;  ///< The most sizes that make up a buffer or the grid.
 
   std::vector<jit::KernelParameter> compiled;  ///< The kernel's parameters, if it compiles.
-  std::string instance;                        ///< The kernel's full name, with its template's arguments.
-  Tokens fixed;                                ///< The numeric macros that the spec leaves alone.
+  /// The value that the compiler gives a constant such as `Vector::size`. It is empty if there is none.
+  std::function<std::string(const std::string&)> compiled_constant;
+  std::string instance;  ///< The kernel's full name, with its template's arguments.
+  Tokens fixed;          ///< The numeric macros that the spec leaves alone.
   std::vector<SpecLine> constraints, args, symbols, constants, problem, params, launch;
 
   /// `wanted`, lengthened until neither `code` nor the spec has such a name.
@@ -63,6 +65,9 @@ struct Draft {
 
   /// The value of C++ arithmetic, if it depends on nothing that the spec names.
   [[nodiscard]] std::optional<std::int64_t> number(const Tokens& tokens, Side side = Side::kernel) const;
+
+  /// The value of an expression of the spec's sizes when each of them is the same large number.
+  [[nodiscard]] std::optional<std::int64_t> at_sample_sizes(std::string_view text) const;
 
   /// The tuned parameters, or the sizes, that an expression of the spec names, each as often as it does.
   [[nodiscard]] Strings parameters_in(std::string_view text) const;

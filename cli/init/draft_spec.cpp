@@ -12,6 +12,7 @@ namespace autotune::init {
 namespace {
 
 constexpr std::size_t kMaxMainFileBytes = std::size_t{16} << 20;
+constexpr std::size_t kMaxCompiledConstants = 4;  // Each takes a compile.
 
 /// Text of the source, made fit for a comment and a terminal.
 std::string printable(std::string text) {
@@ -123,6 +124,20 @@ std::optional<jit::Recipe> recipe_of(const Draft& draft, const DraftRequest& req
   return recipe;
 }
 
+/// Asks the compiler for an integer, by having it spell the value in the type of a kernel's parameter.
+std::string compile_constant(const DraftRequest& request, jit::Recipe recipe, const std::string& name) {
+  recipe.prelude +=
+      "template <long long> struct autotune_number;\n"
+      "template <long long N> __global__ void autotune_constant(autotune_number<N>*) {}\n";
+  recipe.kernel = fmt::format("autotune_constant<({})>", name);
+  recipe.compiler = "nvrtc";
+  const std::optional<jit::Binary> binary = request.compile(recipe);
+  if (!binary || binary->parameters.size() != 1) return {};
+  const Strings parts = split(binary->parameters[0].element(), "<>");
+  const auto value = parts.size() == 2 ? integer_literal(parts[1]) : std::nullopt;
+  return value ? std::to_string(*value) : "";
+}
+
 DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& options) {
   const auto is_output = [](const SpecLine& entry) {
     return entry.value.find("access =") != std::string::npos;
@@ -203,6 +218,13 @@ DraftedSpec draft_spec(const DraftRequest& request) {
   std::optional<jit::Binary> binary = recipe ? request.compile(*recipe) : std::nullopt;
   if (binary && binary->parameters.size() == draft.kernel.parameters.size())
     draft.compiled = binary->parameters;
+  std::map<std::string, std::string> constants;
+  if (binary && binary->ok())
+    draft.compiled_constant = [&](const std::string& name) {
+      if (!constants.contains(name) && constants.size() < kMaxCompiledConstants)
+        constants[name] = compile_constant(request, *recipe, name);
+      return constants.contains(name) ? constants[name] : "";
+    };
   draft_sizes(draft);
   draft_launch(draft);
   draft_arguments(draft);

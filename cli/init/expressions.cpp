@@ -17,6 +17,14 @@ Strings words_in(std::string_view text, const auto& wanted) {
   return words;
 }
 
+std::optional<std::int64_t> evaluated(const std::string& arithmetic) {
+  try {
+    return tuner::Expression(arithmetic, "", {}).integer({});
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 /// A literal or a name. A name that the spec does not have is replaced by its value.
 std::string operand(const Draft& draft, std::string_view token, Side side, int depth) {
   if (const auto literal = integer_literal(token)) return std::to_string(*literal);
@@ -31,6 +39,9 @@ std::string operand(const Draft& draft, std::string_view token, Side side, int d
   if (token == "warpSize") return "32";
   if (among(token, "blockDim.x blockDim.y blockDim.z"))
     return draft.block.at(static_cast<std::size_t>(token.back() - 'x'));
+  if (const auto axis = static_cast<std::size_t>(token.back() - 'x');
+      token.starts_with("gridDim.") && axis < draft.grid.size())
+    return draft.grid[axis];
   for (const Definitions* kind : {&draft.parsed.macros, &draft.locals, &draft.parsed.variables})
     if (kind->contains(token)) return draft.expression(kind->at(token), side, depth);
   return {};
@@ -43,7 +54,22 @@ std::string size_of_type(const Draft& draft, const Tokens& written, Side side) {
   return declared.pointers > 0 ? "" : draft.type_size(declared.type);
 }
 
-/// A call of sizeof, min or max, or of a division that rounds up under one of its usual names.
+/// A constant of a class or a namespace, unless it may follow what the spec sets.
+std::string member_constant(const Draft& draft, const Tokens& name) {
+  Tokens parts = name;
+  for (std::size_t known = 0; known != parts.size();) {
+    known = parts.size();
+    for (const Definitions* kind :
+         {&draft.parsed.macros, &draft.parsed.aliases, &draft.parsed.structs, &draft.parsed.variables})
+      parts = closure(parts, *kind);
+  }
+  const auto is_set = [&](std::string_view part) { return draft.knobs.contains(part); };
+  return draft.compiled_constant && std::ranges::none_of(parts, is_set)
+             ? draft.compiled_constant(joined(name, ""))
+             : "";
+}
+
+/// A call of sizeof, min or max, of a division that rounds up under one of its usual names, or of a macro.
 std::string call(const Draft& draft, std::string_view function, Tokens list, Side side, int depth) {
   if (function == "sizeof") return size_of_type(draft, list, side);
   std::string name = lower_case(function);
@@ -58,12 +84,12 @@ std::string call(const Draft& draft, std::string_view function, Tokens list, Sid
     name = "ceildiv";
   }
   if (among(name, "ceildiv cdiv divup idivup divceil divroundup")) name = "ceil_div";
+  if (among(name, "nextpow2 nextpowerof2 nextpoweroftwo")) name = "next_pow2";
+  if (!among(name, "ceil_div min max next_pow2"))
+    return draft.expression(draft.parsed.expanded(function, list), side, depth);
   Strings arguments;
   for (const Tokens& item : split_list(list)) arguments.push_back(bare(draft.expression(item, side, depth)));
-  if (among(name, "nextpow2 nextpowerof2 nextpoweroftwo")) name = "next_pow2";
-  if (!among(name, "ceil_div min max next_pow2") || arguments.size() != (name == "next_pow2" ? 1 : 2) ||
-      has(arguments, ""))
-    return {};
+  if (arguments.size() != (name == "next_pow2" ? 1 : 2) || has(arguments, "")) return {};
   return name + "(" + joined(arguments, ", ") + ")";
 }
 
@@ -116,6 +142,10 @@ std::string Draft::expression(const Tokens& tokens, Side side, int depth) const 
     } else if (at(tokens, i + 1) == "(") {
       word = call(*this, token, inside(tokens, i + 1), side, depth);
       i = partner(tokens, i + 1);
+    } else if (at(tokens, i + 1) == "::") {
+      const std::size_t first = i;
+      while (at(tokens, i + 1) == "::") i += 2;
+      word = at(tokens, i + 1) == "(" ? "" : member_constant(*this, slice(tokens, first, i + 1));
     } else {
       word = operand(*this, token, side, depth);
     }
@@ -131,11 +161,19 @@ std::string Draft::invariant(const Tokens& tokens, Side side) const {
 }
 
 std::optional<std::int64_t> Draft::number(const Tokens& tokens, Side side) const {
-  try {
-    return tuner::Expression(expression(tokens, side), "", {}).integer({});
-  } catch (const Error&) {
-    return std::nullopt;
+  return evaluated(expression(tokens, side));
+}
+
+std::optional<std::int64_t> Draft::at_sample_sizes(std::string_view text) const {
+  std::string numbers;
+  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+    for (end = begin + 1;
+         is_identifier_char(text[begin]) && end < text.size() && is_identifier_char(text[end]);)
+      ++end;
+    const std::string_view word = text.substr(begin, end - begin);
+    numbers += has(sizes, word) ? "1024" : word;
   }
+  return evaluated(numbers);
 }
 
 Strings Draft::parameters_in(std::string_view text) const {

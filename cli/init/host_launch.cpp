@@ -80,7 +80,10 @@ HostLaunch::HostLaunch(const ParsedSource& parsed, const FunctionDefinition& ker
   });
   if (caller == parsed.functions.end()) return;
   Tokens body(caller->body.begin(), use_in(caller->body));
-  if (body.size() < caller->body.size()) append(body, launching.at(caller->body[body.size()]));
+  if (const std::string_view macro = at(caller->body, body.size()); parsed.macro_lines.contains(macro))
+    append(body, parsed.expanded(macro, inside(caller->body, body.size() + 1)));
+  else
+    append(body, definition(launching, macro));
   const Tokens code = with_chains_joined(without_casts(body));
   const auto [name, open] = find_launch(code, kernel.name);
   values = parsed.macros;

@@ -89,10 +89,32 @@ std::string type_argument(const Draft& draft, std::string_view written, const To
   return sounds_like(written, "index idx offset int size") ? "int" : "";
 }
 
+/// The function that the host gives a template, such as `silu<T>`, in the spec's names; or else kTodo.
+std::string function_argument(const Draft& draft, const Tokens& given) {
+  const std::size_t open = index_of(given, "<");
+  const auto function =
+      std::ranges::find(draft.parsed.functions, at(given, open - 1), &FunctionDefinition::name);
+  if (function == draft.parsed.functions.end()) return kTodo;
+  Strings arguments;
+  for (const Tokens& argument : split_list(inside(given, open))) {
+    const auto& launched = draft.host.template_arguments;
+    const auto same = static_cast<std::size_t>(std::ranges::find(launched, argument) - launched.begin());
+    const auto& parameters = draft.kernel.template_parameters;
+    if (same < std::min(launched.size(), parameters.size()) && draft.knobs.contains(parameters[same].name))
+      arguments.push_back(draft.knobs.find(parameters[same].name)->second.name);
+    else
+      arguments.push_back(draft.type_name(argument).empty() ? draft.expression(argument, Side::host)
+                                                            : joined(argument, " "));
+  }
+  if (has(arguments, "")) return kTodo;
+  return toml_string(function->qualified_name() +
+                     (arguments.empty() ? "" : "<" + joined(arguments, ", ") + ">"));
+}
+
 /// The argument for a template parameter that takes an enumerator or a function, or kTodo if it is not known.
 /// It is empty for a number.
 std::string named_argument(const Draft& draft, const Variable& parameter, const Tokens& given) {
-  if (parameter.type == Tokens{"(function)"}) return kTodo;
+  if (parameter.type == Tokens{"(function)"}) return function_argument(draft, given);
   const auto found = draft.parsed.enumerations.find(at(parameter.type, 0));
   if (found == draft.parsed.enumerations.end()) return {};
   const auto& [namespaces, first] = found->second;
@@ -169,6 +191,10 @@ bool is_undefined(const Draft& draft, std::string_view name) {
         among(after, "= ( :: ["))
       return false;
   }
+  for (const std::size_t i : positions(parsed.tokens, name))  // It may be a class's template parameter.
+    if (among(at(parsed.tokens, i - 1), "class typename struct") ||
+        (among(at(parsed.tokens, i - 1), "int bool size_t") && at(parsed.tokens, i + 1) == ">"))
+      return false;
   return std::ranges::count(draft.kernel.parameters, name, &Variable::name) == 0;
 }
 

@@ -49,6 +49,9 @@ std::string fixed_extent(const Draft& draft, std::size_t axis, std::size_t axes)
   const Tokens& launched = draft.host.block.at(axis);
   const Tokens& most = draft.kernel.max_threads;
   std::string own = draft.expression(launched, Side::host);
+  // A block such as `min(width, 1024)` shows that the kernel loops over what its threads leave.
+  if (own.starts_with("min(") && draft.parameters_in(own).empty() && uses(draft, "blockDim", axis))
+    own.clear();
   if (!own.empty() &&
       (!draft.number(launched, Side::host) ||
        has_any(closure(launched, draft.host.values), Words(draft.fixed.begin(), draft.fixed.end()))))

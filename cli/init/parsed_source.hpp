@@ -16,8 +16,12 @@ struct Preprocessed {
   Tokens tokens;
   Definitions macros;  ///< Object-like macros. A ParsedSource adds the constants that have literal values.
   Definitions function_macros;  ///< The bodies of function-like macros, without their parameters.
+  Definitions macro_lines;      ///< The same macros whole, from the bracket that opens their parameters.
   std::multimap<const char*, SkippedName> skipped;  ///< The key is the address of the token before each.
   Tokens missing;  ///< Quoted headers that were not found, with their quotes.
+
+  /// The body of the function-like macro `name`, with the `list` of arguments put in for its parameters.
+  [[nodiscard]] Tokens expanded(std::string_view name, const Tokens& list) const;
 };
 
 /// `given` has the #define lines of the options. The result points into both arguments.

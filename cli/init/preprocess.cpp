@@ -116,6 +116,7 @@ class Preprocessor {
       result.macros.emplace(name, rest);
       return;
     }
+    result.macro_lines[name] = rest;
     Tokens& body = result.function_macros[name] = slice(rest, past(rest, 0));
     for (const std::string_view parameter : inside(rest, 0))
       if (parameter != ",") std::erase(body, parameter);
@@ -136,6 +137,18 @@ class Preprocessor {
 };
 
 }  // namespace
+
+Tokens Preprocessed::expanded(std::string_view name, const Tokens& list) const {
+  const Tokens& line = definition(macro_lines, name);
+  const std::vector<Tokens> parameters = split_list(inside(line, 0)), arguments = split_list(list);
+  Definitions given;
+  for (std::size_t i = 0; i < std::min(parameters.size(), arguments.size()); ++i)
+    given[at(parameters[i], 0)] = arguments[i];
+  Tokens text;
+  for (const std::string_view token : slice(line, past(line, 0)))
+    append(text, given.contains(token) ? given.at(token) : Tokens{token});
+  return text;
+}
 
 Preprocessed preprocess(const jit::Sources& sources, std::string_view given) {
   return Preprocessor(sources, given).result;

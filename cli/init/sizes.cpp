@@ -91,23 +91,44 @@ std::optional<Strings> reach_of(const Draft& draft, const Tokens& index) {
   return factors;
 }
 
-/// A variable of unknown value that gives the grid, such as the number of rows, is a problem size too.
-void add_sizes_of_grid(Draft& draft) {
-  for (const Tokens& extent : draft.host.grid) {
-    if (!draft.expression(extent, Side::host).empty()) continue;
-    for (const Tokens& copy : draft.host.copies(extent)) {
-      const std::string name(at(copy, 0));
-      if (copy.size() != 1 || !is_identifier(name) ||
-          !sounds_like(name,
-                       "n m num rows nrows tokens batch count size channels nchannels samples nsamples") ||
-          sounds_like(name, "grid block blocks") || has(draft.sizes, name) || has(draft.kernel.tokens, name))
-        continue;
-      draft.sizes.push_back(name);
-      draft.problem.push_back({name});
-      draft.host.bind(extent, name);
-      break;
-    }
+/// Whether the kernel has `name` for something else than the grid's extent along `axis`.
+bool has_other_use(const Draft& draft, std::string_view name, std::size_t axis) {
+  return has(draft.kernel.tokens, name) && definition(draft.locals, name) != Tokens{along("gridDim", axis)};
+}
+
+/// A variable of unknown value in the grid, such as the number of rows, is a problem size too.
+void add_size_of_grid(Draft& draft, std::size_t axis, const Tokens& extent, int depth) {
+  constexpr int kDeepestFormula = 4;
+  if (!draft.expression(extent, Side::host).empty()) return;
+  for (const Tokens& copy : draft.host.copies(extent)) {
+    const std::string name(at(copy, 0));
+    if (copy.size() != 1 || !is_identifier(name) ||
+        !sounds_like(name,
+                     "n m num rows nrows tokens batch count size channels nchannels samples nsamples") ||
+        sounds_like(name, "grid block blocks") || has(draft.sizes, name) || has_other_use(draft, name, axis))
+      continue;
+    draft.sizes.push_back(name);
+    draft.problem.push_back({name});
+    draft.host.bind(extent, name);
+    return;
   }
+  const Tokens formula = draft.host.copies(extent).back();
+  for (std::size_t i = 0; i < formula.size() && formula.size() > 1 && depth < kDeepestFormula; ++i)
+    if (sounds_like(formula[i], "rows nrows tokens batch") && at(formula, i + 1) != "(")
+      add_size_of_grid(draft, axis, {formula[i]}, depth + 1);
+}
+
+/// In dense data, the stride of a block's index spans a row for each block along the axes before it. The
+/// result is empty if `stride` multiplies no such index, or if those axes are not known.
+std::string dense_stride(const Draft& draft, std::string_view stride, Strings row) {
+  for (std::size_t axis = 0; axis < draft.host.grid.size(); ++axis) {
+    const std::string index = along("blockIdx", axis);
+    if (jit::has_sequence(draft.body, {index, "*", stride}) ||
+        jit::has_sequence(draft.body, {stride, "*", index}))
+      return has(row, "") ? "" : joined(row, " * ");
+    row.push_back(draft.expression(draft.host.grid.at(axis), Side::host));
+  }
+  return {};
 }
 
 /// Guesses the usual value of an integer from its name, where the host does not tell it.
@@ -133,8 +154,11 @@ void guess_integers(Draft& draft) {
       draft.guessed[name] = "1";
     else if (sounds_like(name, "ksize"))
       draft.guessed[name] = "3";
-    else if (sounds_like(name, "stride") && !inner.empty() && inner.size() <= 2 &&
-             !sounds_like(name, "channel sample batch block page"))
+    else if (!sounds_like(name, "stride") || inner.empty() || inner.size() > 2)
+      continue;
+    else if (const std::string dense = dense_stride(draft, name, inner); !dense.empty())
+      draft.guessed[name] = dense;
+    else if (!sounds_like(name, "channel sample batch block page"))
       draft.guessed[name] = joined(inner, " * ");
   }
 }
@@ -195,7 +219,8 @@ void draft_sizes(Draft& draft) {
               : SpecLine{name});
       draft.host.bind(passed, name);
     }
-  add_sizes_of_grid(draft);
+  for (std::size_t axis = 0; axis < draft.host.grid.size(); ++axis)
+    add_size_of_grid(draft, axis, draft.host.grid.at(axis), 0);
   guess_integers(draft);
 }
 

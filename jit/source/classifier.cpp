@@ -89,10 +89,10 @@ void Classifier::classify_macros(const Tokens& outside) {
     for (const std::string_view token : start) users_before_body[token].push_back(name);
     if (begins_type_or_constant(start)) users_before_body[""].push_back(name);
   }
-  // If a parameter or an option holds a device mark, any name among them may stand for it.
+  // If a parameter or an option holds a device mark, any macro among them may stand for it.
   if (std::ranges::any_of(outside, is_device_mark))
-    for (const std::string_view token : outside)
-      if (is_identifier(token)) users[""].push_back(token);
+    for (std::size_t i = 1; i < outside.size(); ++i)
+      if (outside[i - 1] == "define") users[""].push_back(outside[i]);
   for (const std::string_view name : closure({""}, users)) device_macros_.insert(name);
   for (const std::string_view name : closure({""}, users_before_body)) declaring_macros_.insert(name);
 }

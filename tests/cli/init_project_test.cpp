@@ -85,6 +85,54 @@ TEST_F(InitInAProject, AGridsUnknownExtentBecomesASizeAndIndicesBoundABuffer) {
   EXPECT_FALSE(mentions(text_, {"\"TODO\""})) << text_;
 }
 
+TEST_F(InitInAProject, TheCompilerGivesTheConstantsOfClasses) {
+  draft(R"(
+    template <class T> struct Pack { static constexpr int size = 16 / sizeof(T); };
+    using Wide = Pack<short>;
+    #define BLOCKS(count, each) (((count) + (each) - 1) / (each))
+    __global__ void k(short* y, int n) {
+      int first = (blockIdx.x * blockDim.x + threadIdx.x) * Wide::size;
+      for (int i = first; i < n && i < first + Wide::size; ++i) y[i] += 1;
+    }
+    void run(short* y, int n, int threads) { k<<<BLOCKS(n, threads * Wide::size), threads>>>(y, n); })");
+  EXPECT_TRUE(mentions(text_, {"BLOCK * 8"})) << text_;
+  EXPECT_FALSE(mentions(text_, {"\"TODO\""})) << text_;
+}
+
+TEST_F(InitInAProject, AMacroThatLaunchesGetsItsArgumentsAndABufferItsWholeReach) {
+  const Json result = draft(R"(
+    namespace ops {
+    template <class T> __device__ T twice(const T& x) { return x + x; }
+    template <class T, T (*F)(const T&)> __global__ void k(T* out, const T* in, int d, long spare) {
+      (void)spare;
+      for (int i = threadIdx.x; i < d; i += blockDim.x)
+        out[blockIdx.x * d + i] = F(in[blockIdx.x * 2 * d + d + i]);
+    }
+    }
+    #define LAUNCH(F) ops::k<real, F<real>><<<num_rows, std::min(d, 1024)>>>(out, in, d, spare)
+    template <class real> void run(real* out, real* in, int num_rows, int d, long spare) { LAUNCH(ops::twice); })");
+  EXPECT_EQ(result.at("compiles"), true);
+  EXPECT_TRUE(
+      mentions(text_, {"BLOCK = [", R"(F_VALUE = "ops::twice<T_TYPE>")", "(num_rows - 1) * 2) * d + d + d"}))
+      << text_;
+  EXPECT_FALSE(mentions(text_, {"\"TODO\""})) << text_;
+}
+
+TEST_F(InitInAProject, TheStridesOfAGridsAxesAreThoseOfDenseData) {
+  draft(R"(
+    __global__ void k(float* x, int ncols, long stride_row, long stride_channel) {
+      const int nrows = gridDim.x;
+      x += blockIdx.y * stride_channel + blockIdx.x * stride_row;
+      for (int c = threadIdx.x; c < ncols; c += blockDim.x) x[c] /= nrows;
+    }
+    void run(float* x, int ncols, int nrows, int nchannels, long a, long b) {
+      k<<<dim3(nrows, nchannels), 128>>>(x, ncols, a, b);
+    })");
+  EXPECT_TRUE(
+      mentions(text_, {R"(grid = ["nrows", "nchannels"])", R"(value = "ncols * nrows")", "(nchannels - 1)"}))
+      << text_;
+}
+
 TEST_F(InitInAProject, WhatItCannotKnowIsMarked) {
   draft(R"(struct Shape { int rows, columns; };
     struct Padded : public Shape { float pad; };
