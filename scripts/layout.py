@@ -26,6 +26,8 @@ def order_faults() -> list[str]:
     for top in sorted({PurePath(folder).parts[0] for folder in places}):
         for path in sorted((ROOT / top).rglob("*.[ch][pu]*")):
             name = path.relative_to(ROOT)
+            if name.parent.name == "supplied":  # These are texts for NVRTC, and no part of the build.
+                continue
             if str(name.parent) not in places:
                 faults.append(f"{name}: its folder is not in the list of CMakeLists.txt")
                 continue

@@ -83,7 +83,11 @@ class ConditionReader {
   }
 
  private:
-  bool accept(std::string_view token) { return at(tokens_, at_) == token && ++at_ > 0; }
+  bool accept(std::string_view token) {
+    if (at(tokens_, at_) != token) return false;
+    ++at_;
+    return true;
+  }
 
   MaybeInteger choice() {
     const MaybeInteger test = binary(0);

@@ -206,8 +206,7 @@ TEST_P(Batches, WhatTheCompilerCannotCheckIsNeverTried) {
            "#define SPACE __device__\nSPACE const int table[4] = {};",
            "__device__ float2 operator+(float2 a, float2 b) { return a; }",
            "__device__ void swap(float2& a, float2& b) {}",
-           "#if __CUDA_ARCH__ > 1\n#define DEFINE(name) __device__ int name(int2) { return 0; "
-           "}\n#endif\nDEFINE(max)",
+           "#if __CUDA_ARCH__ > 1\n#define F(f) __device__ int f(int2) { return 0; }\n#endif\nF(max)",
            "#if __CUDA_ARCH__ > 1\n#define NAME max\n#endif\n__device__ int NAME(int2) { return 0; }",
            "#include \"early.h\"\ntemplate <class T> __device__ int f(T a) { g(a); }\n#include \"late.h\"",
            "constexpr int kCount = __COUNTER__;",

@@ -2,27 +2,113 @@
 
 import random
 
-NUMBERS = "char short int long float double bool int64_t uint16_t size_t int_fast32_t float2 float3 ulonglong2".split()
-INTEGERS = ["char", "short", "int", "unsigned", "long", "long long", "int64_t", "uint64_t", "size_t", "intptr_t"]
-HEADERS = "cfloat float.h climits cmath cstdlib cerrno endian.h sys/param.h unistd.h iostream algorithm cuda.h".split()
-MACROS = """__GNUC__ __linux__ __x86_64__ __aarch64__ _WIN32 _MSC_VER __clang__ __NVCC__ __CUDACC__ __LP64__ __GLIBC__
-__SIZEOF_LONG__ __SIZEOF_POINTER__ __CHAR_BIT__ __BYTE_ORDER__ __BYTE_ORDER __ELF__ __unix__ __EDG__ __WORDSIZE INT_MAX
-LONG_MAX SIZE_MAX UINT32_MAX RAND_MAX EOF EXIT_FAILURE FLT_RADIX DBL_DIG CUDART_VERSION CUDA_VERSION PATH_MAX BUFSIZ
-__STDC_HOSTED__ _GLIBCXX_RELEASE NDEBUG __cplusplus __CUDA_ARCH__ USE_DOUBLE""".split()
-TRAITS = """is_trivially_copyable is_trivially_destructible is_default_constructible is_copy_constructible
-is_copy_assignable is_standard_layout is_polymorphic is_aggregate is_empty is_trivial""".split()
+NUMBERS = [
+    "char",
+    "short",
+    "int",
+    "long",
+    "float",
+    "double",
+    "bool",
+    "int64_t",
+    "uint16_t",
+    "size_t",
+    "int_fast32_t",
+    "float2",
+    "float3",
+    "ulonglong2",
+]
+INTEGERS = [
+    "char",
+    "short",
+    "int",
+    "unsigned",
+    "long",
+    "long long",
+    "int64_t",
+    "uint64_t",
+    "size_t",
+    "intptr_t",
+]
+HEADERS = [
+    "cfloat",
+    "float.h",
+    "climits",
+    "cmath",
+    "cstdlib",
+    "cerrno",
+    "endian.h",
+    "sys/param.h",
+    "unistd.h",
+    "iostream",
+    "algorithm",
+    "cuda.h",
+]
+MACROS = [
+    "__GNUC__",
+    "__linux__",
+    "__x86_64__",
+    "__aarch64__",
+    "_WIN32",
+    "_MSC_VER",
+    "__clang__",
+    "__NVCC__",
+    "__CUDACC__",
+    "__LP64__",
+    "__GLIBC__",
+    "__SIZEOF_LONG__",
+    "__SIZEOF_POINTER__",
+    "__CHAR_BIT__",
+    "__BYTE_ORDER__",
+    "__BYTE_ORDER",
+    "__ELF__",
+    "__unix__",
+    "__EDG__",
+    "__WORDSIZE",
+    "INT_MAX",
+    "LONG_MAX",
+    "SIZE_MAX",
+    "UINT32_MAX",
+    "RAND_MAX",
+    "EOF",
+    "EXIT_FAILURE",
+    "FLT_RADIX",
+    "DBL_DIG",
+    "CUDART_VERSION",
+    "CUDA_VERSION",
+    "PATH_MAX",
+    "BUFSIZ",
+    "__STDC_HOSTED__",
+    "_GLIBCXX_RELEASE",
+    "NDEBUG",
+    "__cplusplus",
+    "__CUDA_ARCH__",
+    "USE_DOUBLE",
+]
+TRAITS = [
+    "is_trivially_copyable",
+    "is_trivially_destructible",
+    "is_default_constructible",
+    "is_copy_constructible",
+    "is_copy_assignable",
+    "is_standard_layout",
+    "is_polymorphic",
+    "is_aggregate",
+    "is_empty",
+    "is_trivial",
+]
 # In each of these, @ stands for the class.
 MEMBERS = [
     "@() {}",
-    "@() { puts(\"made\"); }",
+    '@() { puts("made"); }',
     "@() = default;",
     "__host__ @() = default;",
     "__host__ __device__ @() {}",
-    "explicit @(int) { puts(\"\"); }",
+    'explicit @(int) { puts(""); }',
     "@(const std::string&) {}",
-    "@(const @&) { puts(\"copied\"); }",
+    '@(const @&) { puts("copied"); }',
     "@(const @&) = delete;",
-    "~@() { puts(\"gone\"); }",
+    '~@() { puts("gone"); }',
     "~@() {}",
     "virtual ~@() { std::cout << 1; }",
     "@& operator=(const @&) { return *this; }",
@@ -37,7 +123,7 @@ MEMBERS = [
 ]
 NOISE = [
     "static std::vector<float> @_values(8);",
-    "const std::string @_name = \"a } b\";",
+    'const std::string @_name = "a } b";',
     "struct @_timer { std::string name; double seconds() const { return name.size(); } };",
     "template <class T> void @_show(const T& value) { std::cout << value; }",
     "typedef struct { FILE* file; } @_log;",
@@ -68,7 +154,9 @@ class Source:
 
     def condition(self):
         macro = self.pick(MACROS)
-        return self.pick([f"defined({macro})", f"!defined {macro}", f"{macro} > {self.pick([0, 4, 8, 1234, 12000])}"])
+        return self.pick(
+            [f"defined({macro})", f"!defined {macro}", f"{macro} > {self.pick([0, 4, 8, 1234, 12000])}"]
+        )
 
     def branches(self, name):
         test = self.condition() + self.pick(["", f" && {self.condition()}", f" || {self.condition()}"])
@@ -79,7 +167,12 @@ class Source:
     def field(self, name):
         number = self.pick(NUMBERS)
         usual = [f"{number} {name};"] * 6 + [f"{number} {name}[3];", f"{number} {name}{{}};"]
-        rare = [f"unsigned {name} : 5;", f"alignas(16) int {name};", f"std::vector<int>* {name};", f"FILE* {name};"]
+        rare = [
+            f"unsigned {name} : 5;",
+            f"alignas(16) int {name};",
+            f"std::vector<int>* {name};",
+            f"FILE* {name};",
+        ]
         return self.pick(usual + rare)
 
     def a_class(self, name):
@@ -94,10 +187,17 @@ class Source:
         attribute = self.pick([""] * 5 + ["__align__(32) ", "__attribute__((aligned(32))) "])
         access = self.pick([""] * 4 + ["protected:"])
         self.classes.append(name)
-        self.facts += [f"sizeof({name})", f"alignof({name})", f"sizeof({name}_more)", f"HasSize<{name}>::value"]
+        self.facts += [
+            f"sizeof({name})",
+            f"alignof({name})",
+            f"sizeof({name}_more)",
+            f"HasSize<{name}>::value",
+        ]
         self.facts += [f"std::{trait}<{name}>::value" for trait in self.random.sample(TRAITS, 3)]
         body = "\n  ".join([*members, access, *fields])
-        return f"struct {attribute}{name}{base} {{\n  {body}\n}};\nstruct {name}_more : {name} {{ char last; }};"
+        return (
+            f"struct {attribute}{name}{base} {{\n  {body}\n}};\nstruct {name}_more : {name} {{ char last; }};"
+        )
 
     def offsets(self, name):
         self.facts += [f"offsetof({name}, c)", f"std::integral_constant<size_t, offsetof({name}, b)>::value"]
@@ -107,7 +207,9 @@ class Source:
 
     def overloads(self, name):
         lines = [f"template <class T> __device__ char {name}(T) {{ return 0; }}"]
-        for index, parameter in enumerate(self.random.sample(["short", "int", "long", "long long", "double"], 3)):
+        for index, parameter in enumerate(
+            self.random.sample(["short", "int", "long", "long long", "double"], 3)
+        ):
             result = ["short", "int", "double"][index]
             mark = self.pick(["__device__", "__host__ __device__", "", "static", "__host__ inline"])
             lines.append(f"{mark} {result} {name}({parameter}) {{ return {index}; }}")
@@ -117,13 +219,20 @@ class Source:
     def specialisations(self, name):
         lines = [f"template <class T> struct {name} {{ static constexpr int value = 0; }};"]
         special = self.random.sample(["long", "long long", "unsigned long", "int", "std::string"], 3)
-        lines += [f"template <> struct {name}<{one}> {{ static constexpr int value = {i + 1}; }};" for i, one in enumerate(special)]
+        lines += [
+            f"template <> struct {name}<{one}> {{ static constexpr int value = {i + 1}; }};"
+            for i, one in enumerate(special)
+        ]
         self.facts += [f"{name}<{self.pick(INTEGERS)}>::value" for _ in range(2)]
         return "\n".join(lines)
 
     def constants(self, name):
-        value = self.pick(["INT_MAX / 3", "sizeof(intmax_t)", "UINT64_MAX >> 40", "EXIT_FAILURE", "M_PI * 1000", "1'024"])
-        inner = self.pick([f"const long {name} = 7;", f"constexpr char {name} = 5;", f"short {name} = 3;", ""])
+        value = self.pick(
+            ["INT_MAX / 3", "sizeof(intmax_t)", "UINT64_MAX >> 40", "EXIT_FAILURE", "M_PI * 1000", "1'024"]
+        )
+        inner = self.pick(
+            [f"const long {name} = 7;", f"constexpr char {name} = 5;", f"short {name} = 3;", ""]
+        )
         self.facts += [f"{name}", f"{name}_space::size()"]
         return (
             f"{self.pick(['const', 'constexpr', 'static const'])} int {name} = {value};\n"
@@ -149,7 +258,14 @@ class Source:
 
     def text(self):
         kinds = [self.branches] * 3 + [self.a_class] * 4
-        kinds += [self.offsets, self.overloads, self.specialisations, self.constants, self.mathematics, self.macros]
+        kinds += [
+            self.offsets,
+            self.overloads,
+            self.specialisations,
+            self.constants,
+            self.mathematics,
+            self.macros,
+        ]
         parts = [f"#include <{header}>" for header in self.random.sample(HEADERS, self.random.randrange(3))]
         parts.append(OPENING)
         for index in range(self.random.randrange(3, 8)):

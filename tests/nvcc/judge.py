@@ -72,7 +72,17 @@ def by_autotune(case, folder, program, nvcc):
         f"[launch]\nblock = 1\ngrid = 1\n[params]\n{case.parameters}\n"
     )
     kept = Path(tempfile.mkdtemp(dir=folder))
-    command = [program, "compile", folder / "k.toml", "--arch", "sm_80", "--cache", kept / "cache.db", "--keep", kept]
+    command = [
+        program,
+        "compile",
+        folder / "k.toml",
+        "--arch",
+        "sm_80",
+        "--cache",
+        kept / "cache.db",
+        "--keep",
+        kept,
+    ]
     environment = os.environ | {"AUTOTUNE_NVCC": nvcc}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode in (0, 1), f"{case.name}: {done.stderr}"
@@ -102,7 +112,9 @@ def judge(case, program):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the autotune program")
-    parser.add_argument("--corpus", action="store_true", help="judge corpus.txt")
+    parser.add_argument(
+        "--corpus", type=int, nargs="?", const=1, metavar="N", help="judge each Nth of corpus.txt"
+    )
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 0), metavar=("FIRST", "COUNT"))
     parser.add_argument("--verbose", action="store_true", help="also show why sources are refused")
     options = parser.parse_args()
@@ -110,17 +122,23 @@ def main():
         print("there is no nvcc on the path")
         return SKIPPED
     first, count = options.seeds
-    cases = corpus() if options.corpus else []
+    cases = corpus()[:: options.corpus] if options.corpus else []
     cases += [Case(f"seed {seed}", {"k.cu": generated(seed)}) for seed in range(first, first + count)]
     counts = Counter()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for case, (outcome, log) in zip(cases, pool.map(lambda one: judge(one, options.program), cases), strict=True):
+        for case, (outcome, log) in zip(
+            cases, pool.map(lambda one: judge(one, options.program), cases), strict=True
+        ):
             counts[outcome] += 1
             if outcome.startswith("WRONG") or (options.verbose and outcome not in ("same", "ambiguous")):
-                errors = [line for line in log.splitlines() if "error" in line and "compile_error" not in line]
+                errors = [
+                    line for line in log.splitlines() if "error" in line and "compile_error" not in line
+                ]
                 print(f"{case.name}: {outcome}", *errors[:2], sep="\n    ", flush=True)
     print(dict(counts))
-    enough = counts["same"] > 0 and counts["same"] >= LEAST_SHARE_COMPILED * (counts["same"] + counts["needs nvcc"])
+    enough = counts["same"] > 0 and counts["same"] >= LEAST_SHARE_COMPILED * (
+        counts["same"] + counts["needs nvcc"]
+    )
     return 0 if enough and not any(outcome.startswith("WRONG") for outcome in counts) else 1
 
 
