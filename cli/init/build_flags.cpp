@@ -36,6 +36,9 @@ std::vector<std::string> command_of(const boost::json::value& entry, const fs::p
   else
     for (const boost::json::value& argument : arguments->get_array())
       if (argument.is_string()) words.emplace_back(argument.get_string());
+  if (words.empty())
+    fail_input("{}: the entry for {} has neither a command nor arguments", database.string(),
+               text_in(entry, "file"));
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (!is_any_of(words[i], {"--options-file", "-optf"}) || i + 1 == words.size()) {
       expanded.push_back(words[i]);

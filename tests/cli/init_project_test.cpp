@@ -44,6 +44,8 @@ TEST_F(InitInAProject, ItTakesFoldersAndMacrosFromFlagsOrFromTheBuild) {
   EXPECT_TRUE(ends_with(project_.run("compile k.toml --arch sm_90"), 0, {}));
   EXPECT_TRUE(ends_with(project_.run("init axpy.cu --kernel axpy --compile-commands build"), 2,
                         {"no command for axpy.cu"}));
+  project_.write("build/compile_commands.json", R"([{"directory": ".", "file": "../k.cu"}])");
+  EXPECT_TRUE(ends_with(project_.run("init k.cu --force"), 2, {"k.cu has neither a command nor arguments"}));
 }
 
 TEST_F(InitInAProject, ConditionsFollowTheArithmeticOfC) {

@@ -1,6 +1,7 @@
 #include <zlib.h>
 
 #include "tests/base/checks.hpp"
+#include "tuner/problem/json_values.hpp"
 #include "tuner/results/read.hpp"
 
 namespace autotune::tuner {
@@ -167,6 +168,14 @@ TEST(Recording, ThreeFormatsOfOnePublishedRunAgree) {
     for (const auto& [point, measurement] : table.measurements)
       ASSERT_NEAR(other.measurements.at(point).time.value_or(-1) / measurement.time.value_or(-1), 1, 1e-5);
   }
+}
+
+TEST(Recording, OurT4HasAllTheTimesThatItsReadersAddUp) {
+  Scratch scratch;
+  const Runs runs = read_runs(scratch.write("f.csv", kTable), [](std::string_view) { return true; });
+  const json::value times = parse_json(t4_text(runs), "t4").at("results").at(0).at("times");
+  for (const char* key : {"compilation", "benchmark", "framework", "search_algorithm", "validation"})
+    EXPECT_TRUE(times.at(key).is_number()) << key;
 }
 
 TEST(Recording, WhatPythonWritesIsRead) {
