@@ -6,7 +6,9 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "jit/source/options.hpp"
+#include "jit/source/sources.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/results/runs.hpp"
 
 namespace autotune::init {
 namespace {
@@ -22,8 +24,7 @@ std::vector<std::string> shell_words(const std::string& text, const fs::path& or
 }
 
 std::string text_in(const boost::json::value& entry, std::string_view key) {
-  const boost::json::value* member = entry.is_object() ? entry.get_object().if_contains(key) : nullptr;
-  return member != nullptr && member->is_string() ? std::string(member->get_string()) : "";
+  return std::string(tuner::string_of(tuner::field_of(entry, key)));
 }
 
 /// The command of an entry, with the files in which CMake keeps long lists of folders read in.
@@ -63,8 +64,7 @@ void BuildFlags::add(const std::vector<std::string>& written, const fs::path& fo
     const fs::path path = (folder / option.value).lexically_normal();
     if (option.name == "include")
       included_first.push_back(path_exists(path) ? path : fs::path(option.value));
-    else if (option.name == "I" || (option.name == "isystem" && !path_exists(path / "cuda_runtime.h") &&
-                                    !path_exists(path / "../cuda_runtime.h")))
+    else if (option.name == "I" || (option.name == "isystem" && !jit::is_toolkit_folder(path)))
       include_folders.push_back(path);
     else if (jit::shapes_device_code(option))
       options.push_back(option.name == "D" ? "-D" + option.value

@@ -133,11 +133,7 @@ Variable Draft::resolved(Variable variable) const {
   }
   const jit::KernelParameter* parameter = as_compiled(variable);
   if (parameter == nullptr || knobs.contains(at(variable.type, 0))) return variable;
-  const std::string_view element = parameter->element();
-  const std::string_view name = element == "c10::Half"       ? "half"
-                                : element == "c10::BFloat16" ? "bfloat16"
-                                                             : element;
-  if (tuner::find_type(name)) {
+  if (const std::string_view name = parameter->element_for_spec(); tuner::find_type(name)) {
     variable.type = {name};
     variable.pointers = parameter->is_pointer() ? 1 : 0;
     variable.is_const = parameter->points_to_const();

@@ -17,9 +17,9 @@ Strings words_in(std::string_view text, const auto& wanted) {
   return words;
 }
 
-std::optional<std::int64_t> evaluated(const std::string& arithmetic) {
+std::optional<std::int64_t> evaluated(const std::string& arithmetic, const tuner::Names& names = {}) {
   try {
-    return tuner::Expression(arithmetic, "", {}).integer({});
+    return tuner::Expression(arithmetic, "", names).integer({});
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -165,15 +165,9 @@ std::optional<std::int64_t> Draft::number(const Tokens& tokens, Side side) const
 }
 
 std::optional<std::int64_t> Draft::at_sample_sizes(std::string_view text) const {
-  std::string numbers;
-  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end) {
-    for (end = begin + 1;
-         is_identifier_char(text[begin]) && end < text.size() && is_identifier_char(text[end]);)
-      ++end;
-    const std::string_view word = text.substr(begin, end - begin);
-    numbers += has(sizes, word) ? "1024" : word;
-  }
-  return evaluated(numbers);
+  tuner::Names names;
+  for (const std::string& size : sizes) names.emplace(size, tuner::Expression(1024));
+  return evaluated(std::string(text), names);
 }
 
 Strings Draft::parameters_in(std::string_view text) const {

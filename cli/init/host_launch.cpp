@@ -29,22 +29,20 @@ Tokens allocation(const Tokens& code, const Tokens& pointer) {
   return bytes;
 }
 
-/// The indices of the name and of the `<<<` in the kernel's first launch, or past the end if there is none.
-std::pair<std::size_t, std::size_t> find_launch(const Tokens& code, std::string_view kernel) {
-  for (const std::size_t i : positions(code, kernel))
+/// The indices of the first `name` that `opening` follows, after any template arguments, and of that
+/// `opening`. Both are past the end if there is none.
+std::pair<std::size_t, std::size_t> find_use(const Tokens& code, std::string_view name,
+                                             std::string_view opening) {
+  for (const std::size_t i : positions(code, name))
     if (const std::size_t open = (at(code, i + 1) == "<" ? partner(code, i + 1) : i) + 1;
-        at(code, open) == "<<<")
+        at(code, open) == opening)
       return {i, open};
   return {code.size(), code.size()};
 }
 
-/// The index of the bracket that opens the first call of `function`, or past the end if there is none.
+auto find_launch(const Tokens& code, std::string_view kernel) { return find_use(code, kernel, "<<<"); }
 std::size_t find_call(const Tokens& code, std::string_view function) {
-  for (const std::size_t i : positions(code, function))
-    if (const std::size_t open = (at(code, i + 1) == "<" ? partner(code, i + 1) : i) + 1;
-        at(code, open) == "(")
-      return open;
-  return code.size();
+  return find_use(code, function, "(").second;
 }
 
 /// `tokens` as text, with the spec's names and with the values of other variables, `depth` levels deep.

@@ -25,6 +25,12 @@ struct KernelParameter {
                                                            : type.ends_with('*') ? 1
                                                                                  : 0));
   }
+
+  /// The same, with PyTorch's 16-bit floats under the names that a spec has for them.
+  [[nodiscard]] std::string_view element_for_spec() const {
+    const std::string_view name = element();
+    return name == "c10::Half" ? "half" : name == "c10::BFloat16" ? "bfloat16" : name;
+  }
 };
 
 /// What decided the outcome of a compile, beside what its key says. See freshness.hpp.

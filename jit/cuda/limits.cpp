@@ -48,12 +48,11 @@ std::optional<std::string> cluster_violation(const Device& device, const Geometr
                                 ? 16
                                 : kPortableClusterBlocks;
   if (auto why = extent_violation("cluster", cluster, {most, most, most})) return why;
-  if (const auto blocks = cluster[0] * cluster[1] * cluster[2];
-      resources.max_cluster != 0 && blocks > resources.max_cluster)
+  const auto blocks = cluster[0] * cluster[1] * cluster[2];
+  if (resources.max_cluster != 0 && blocks > resources.max_cluster)
     return fmt::format("a cluster of {} blocks is over the kernel's __launch_bounds__ of {}", blocks,
                        resources.max_cluster);
-  if (const auto blocks = cluster[0] * cluster[1] * cluster[2]; blocks > most)
-    return fmt::format("a cluster of {} blocks is over the limit of {}", blocks, most);
+  if (blocks > most) return fmt::format("a cluster of {} blocks is over the limit of {}", blocks, most);
   return std::nullopt;
 }
 

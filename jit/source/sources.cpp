@@ -68,12 +68,10 @@ class Collector {
     return fs::weakly_canonical(path, ignored);
   }
 
-  /// Whether `path` is `name` in a folder that has the toolkit's headers, or in its subfolder for CCCL.
+  /// Whether `path` is `name` in one of the toolkit's folders.
   [[nodiscard]] bool is_in_toolkit(const fs::path& path, const fs::path& name) const {
     return std::ranges::any_of(request_.include_folders, [&](const fs::path& folder) {
-      return path == folder / name &&
-             (path_exists(folder / "cuda_runtime.h") || path_exists(folder / "../cuda_runtime.h")) &&
-             is_known_header(name.native());
+      return path == folder / name && is_toolkit_folder(folder) && is_known_header(name.native());
     });
   }
 

@@ -48,6 +48,11 @@ struct SourceRequest {
   std::vector<std::string> included_first;  ///< The headers of -include options.
 };
 
+/// Whether `folder` has the toolkit's headers, or is its subfolder for CCCL.
+inline bool is_toolkit_folder(const fs::path& folder) {
+  return path_exists(folder / "cuda_runtime.h") || path_exists(folder / "../cuda_runtime.h");
+}
+
 /// Follows the includes. Conditions are not evaluated, so a header behind `#if 0` counts as used.
 Sources collect_sources(const SourceRequest& request);
 

@@ -87,7 +87,8 @@ __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits
   const double scaled = job.relative * fabs(expected);
   if (!exact && error <= (job.either ? fmax(job.absolute, scaled) : job.absolute + scaled) &&
       error <= 1.7e308) {
-    if (job.total && error > 0) shares += static_cast<Bits>(rint(error / job.absolute * kWholeShare));
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the share is never negative.
+    if (job.total && error > 0) shares += static_cast<Bits>(error / job.absolute * kWholeShare + 0.5);
     return true;
   }
   if (error > largest) largest = error;

@@ -90,10 +90,7 @@ void Argument::lay_out(std::vector<Field> unplaced) {
 }
 
 bool is_misread(const Type& given, const jit::KernelParameter& parameter) {
-  const std::string_view element = parameter.element();
-  const auto compiled = find_type(element == "c10::Half"       ? "half"
-                                  : element == "c10::BFloat16" ? "bfloat16"
-                                                               : element);
+  const auto compiled = find_type(parameter.element_for_spec());
   if (!compiled || (parameter.is_pointer() && compiled->scalar.bytes == 1)) return false;
   return given.floating() != compiled->floating() || given.scalar.bytes != compiled->scalar.bytes ||
          given.scalar.fraction_bits != compiled->scalar.fraction_bits;
