@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 
 namespace autotune {
 
@@ -44,6 +47,21 @@ pid_t spawn(std::vector<std::string> command, int socket, int errors) {
   if (error != 0)
     fail_environment("cannot start {}{}: {}", socket >= 0 ? "the worker " : "", name, std::strerror(error));
   return pid;
+}
+
+std::string output_of(const std::vector<std::string>& command, Seconds limit, const std::stop_token& stop) {
+  const MemoryFile output;
+  const auto start = Clock::now();
+  const pid_t pid = spawn(command, -1, output.descriptor());
+  while (waitpid(pid, nullptr, WNOHANG) == 0) {
+    if (stop.stop_requested() || seconds_since(start) > limit.count()) kill(-pid, SIGKILL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  if (stop.stop_requested()) fail_cancelled();
+  std::string text(std::size_t{1} << 20, '\0');
+  text.resize(static_cast<std::size_t>(
+      std::max<ssize_t>(pread(output.descriptor(), text.data(), text.size(), 0), 0)));
+  return text;
 }
 
 }  // namespace autotune

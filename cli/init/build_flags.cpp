@@ -66,6 +66,8 @@ void BuildFlags::add(const std::vector<std::string>& written, const fs::path& fo
       included_first.push_back(path_exists(path) ? path : fs::path(option.value));
     else if (option.name == "I" || (option.name == "isystem" && !jit::is_toolkit_folder(path)))
       include_folders.push_back(path);
+    else if (const std::string word = jit::processor_option(option); !word.empty())
+      options.push_back("-Xcompiler=" + word);
     else if (jit::shapes_device_code(option))
       options.push_back(option.name == "D" ? "-D" + option.value
                                            : fmt::format("{}", fmt::join(option.written, " ")));

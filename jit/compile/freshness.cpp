@@ -19,7 +19,7 @@ bool meant_the_same(std::string_view text, const Words& parameters) {
       if (among(word,
                 "struct class union undef ifdef defined NDEBUG __COUNTER__ __attribute__ __block_size__") ||
           matches(word, "*int64_t *intptr_t *intmax_t int_fast* uint_fast*") || has_own_overloads(word) ||
-          among(word, kBinaryMath) || find_host_macro(word).group != nullptr)
+          among(word, kBinaryMath) || word.starts_with("__has_") || find_host_macro(word).group != nullptr)
         return false;
   }
   return true;

@@ -26,7 +26,7 @@ std::string Edits::apply() const {
     line += std::count(copied, end, '\n');
     edited.append(copied, part.first);
     if (with.ends_with('\n'))
-      edited += fmt::format("\n{}#line {}\n", reported_at(with, line), line);
+      edited += fmt::format("{}#line {}\n", reported_at("\n" + with, line), line);
     else
       edited += with + std::string(static_cast<std::size_t>(std::count(part.first, end, '\n')), '\n');
     copied = end;

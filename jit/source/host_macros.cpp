@@ -3,6 +3,8 @@
 #include <unordered_map>
 
 #include "base/embedded.hpp"
+#include "base/files.hpp"
+#include "base/spawn.hpp"
 #include "jit/source/outline.hpp"
 
 namespace autotune::jit {
@@ -27,6 +29,25 @@ const RecordedMacros& recorded_macros() {
     for (const MacroGroup& group : macro_groups())
       record(group.name == "driver" ? "#define CUDA_VERSION CUDART_VERSION" : supplied_text(group.name),
              group, all);
+    return all;
+  }();
+  return macros;
+}
+
+/// These differ between the machine that built autotune and the one that it runs on.
+constexpr std::string_view kVersions =
+    "__GNUC__ __GNUG__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ __VERSION__ __GXX_ABI_VERSION __GLIBC_MINOR__ "
+    "__GLIBCXX__ _GLIBCXX_RELEASE";
+
+/// The macros of the compiler that nvcc would use here. There are none if that is not installed.
+const RecordedMacros& installed_macros() {
+  constexpr const char* kScript = R"sh(gcc=${NVCC_CCBIN:-gcc}; [ -d "$gcc" ] && gcc=$gcc/gcc
+exec "$gcc" -x c++ -dM -E -include bits/c++config.h /dev/null)sh";
+  static const std::string text =
+      is_plain_file("/bin/sh") ? output_of({"/bin/sh", "-c", kScript}, Seconds(10), {}) : "";
+  static const RecordedMacros macros = [] {
+    RecordedMacros all;
+    record(text, macro_groups()[0], all);
     return all;
   }();
   return macros;
@@ -73,6 +94,8 @@ const std::vector<MacroGroup>& macro_groups() {
 
 HostMacro find_host_macro(std::string_view name) {
   name = public_name(name);
+  if (name.starts_with('_') && among(name, kVersions) && installed_macros().contains(name))
+    return installed_macros().at(name);
   if (const auto recorded = recorded_macros().find(name); recorded != recorded_macros().end())
     return recorded->second;
   if (name.size() > 3 && name[0] >= 'A' && name[0] <= '_')

@@ -3,7 +3,8 @@
 #include "jit/source/macros.hpp"
 
 // The macros that a source gets under nvcc from the host's compiler and from headers that NVRTC never reads.
-// Those of the compiler and the C library are recorded when autotune is built.
+// Those of the compiler and the C library are recorded when autotune is built, but for their versions, which
+// the installed compiler is asked for when a source first names one.
 namespace autotune::jit {
 
 /// The macros that come with the same headers.

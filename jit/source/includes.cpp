@@ -40,6 +40,11 @@ std::set<const char*> places_for_device(const Outline& file, std::size_t files, 
   return places;
 }
 
+/// Under nvcc, the host's compiler answers these.
+bool asks_compiler(std::string_view name) {
+  return among(name, "__has_builtin __has_attribute __has_cpp_attribute");
+}
+
 /// The macros that a condition tests, itself or through those of `code`, but for an include guard.
 Words tested_macros(const std::vector<Directive>& directives, std::size_t index, const DeviceCode& code) {
   Words names;
@@ -49,8 +54,12 @@ Words tested_macros(const std::vector<Directive>& directives, std::size_t index,
   // The other words in a macro's text may be its parameters.
   for (const std::string_view name : closure(direct, code.macros))
     if (has(direct, name) ? is_identifier(name) && !among(name, "defined true false and or not WIN32 WIN64")
-                          : find_host_macro(name).group != nullptr)
+                          : find_host_macro(name).group != nullptr || asks_compiler(name))
       names.insert(name);
+  // Whether such a question can be asked at all is the same for both compilers.
+  std::erase_if(names, [&](std::string_view name) {
+    return asks_compiler(name) && has(direct, name) && !has_sequence(direct, {name, "("});
+  });
   return names;
 }
 
@@ -60,6 +69,11 @@ std::string doubt_macro(const MacroGroup& group) { return fmt::format("__AUTOTUN
 std::string guard_of(std::string_view name) {
   constexpr std::string_view kGuard =
       "#if {0} && !defined({1})\n#error device code depends on {2}, which {3}\n#endif\n";
+  if (asks_compiler(name))
+    return fmt::format(
+        "#error device code depends on {0}, which NVRTC answers otherwise than nvcc. Install nvcc, or give "
+        "the file a branch of its own for __CUDACC_RTC__\n",
+        name);
   const auto [group, line] = find_host_macro(name);
   const bool is_always_there = group == macro_groups().data();
   if (is_always_there && !line.empty()) return {};
@@ -205,7 +219,9 @@ bool Includes::edit(std::size_t file, const Macros& parameters, Edits& edits) co
 }
 
 void Includes::guard_conditions(std::size_t file, const Words& undefined, Edits& edits) const {
-  if (dialect_ == Dialect::nvcc || (code_.left_out.empty() && host_macros_.empty())) return;
+  if (dialect_ == Dialect::nvcc ||
+      (code_.left_out.empty() && host_macros_.empty() && std::ranges::none_of(in_conditions_, asks_compiler)))
+    return;
   const std::vector<Directive>& directives = files_[file].directives;
   std::optional<std::set<const char*>> for_device;
   const bool may_miss_one = !std::ranges::all_of(foreign_, is_known_header);
@@ -223,8 +239,9 @@ void Includes::guard_conditions(std::size_t file, const Words& undefined, Edits&
     open.pop_back();
     std::string guards;
     for (const std::string_view name : names)
-      if (!undefined.contains(public_name(name)) && !(knows_nvrtc && name.starts_with("__cpp_lib")) &&
-          (may_miss_one || find_host_macro(name).group != nullptr))
+      if (!undefined.contains(public_name(name)) &&
+          !(knows_nvrtc && (name.starts_with("__cpp_lib") || asks_compiler(name))) &&
+          (may_miss_one || asks_compiler(name) || find_host_macro(name).group != nullptr))
         guards += guard_of(name);
     if (guards.empty()) continue;
     if (!for_device) for_device = places_for_device(files_[file], files_.size(), code_);

@@ -122,6 +122,13 @@ std::string objection_to(const Option& option) {
   return {};
 }
 
+std::string processor_option(const Option& option) {
+  for (std::string& word : split(option.name == "Xcompiler" ? option.value : option.written.front(), ", \"'"))
+    if (matches(word, "-march* -mcpu* -mavx* -msse* -mssse* -mfma* -mf16c -mbmi* -mamx* -mpopcnt"))
+      return std::move(word);
+  return {};
+}
+
 bool shapes_device_code(const Option& option) {
   return among(option.name, "D U fopenmp") || among(option.name, kForNvccAlone) ||
          (among(option.name, kForBoth) && !among(option.name, "G lineinfo") && option.value != "-v");

@@ -20,6 +20,10 @@ std::vector<Option> parse_options(const std::vector<std::string>& written);
 /// Why no compiler can obey `option`, or an empty text if one can.
 std::string objection_to(const Option& option);
 
+/// The part of `option`, such as "-march=native", that makes the host's compiler define macros for its
+/// processor. It is empty if there is none.
+std::string processor_option(const Option& option);
+
 /// Whether `option` is a macro, or is known to change a kernel's code or what compiles.
 bool shapes_device_code(const Option& option);
 

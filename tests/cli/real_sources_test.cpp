@@ -130,6 +130,33 @@ TEST_F(RealSources, NvccsUsualOptionsAreTaken) {
   EXPECT_TRUE(ends_with(compile(), 1, {"defined in another file"}));
 }
 
+TEST_F(RealSources, VersionsAreThoseOfTheInstalledCompiler) {
+  project_.write_script("gcc", "echo '#define __GNUC__ 99'");
+  project_.variables["NVCC_CCBIN"] = project_.path("gcc");
+  write(std::string("#define SIZE __GNUC__\n") + kStoresSize);
+  EXPECT_EQ(variant().at("shared_bytes"), 4 * 99);
+  project_.variables["NVCC_CCBIN"] = project_.path("absent");
+  write(std::string("#define SIZE (__GNUC__ > 3 && __GNUC__ < 99 ? 2 : 3)\n") + kStoresSize);
+  EXPECT_EQ(variant().at("shared_bytes"), 4 * 2);
+}
+
+TEST_F(RealSources, WhatOnlyTheHostsCompilerKnowsIsRefusedUntilTheSpecSaysIt) {
+  const auto asking = [](const std::string& condition) {
+    return "#if " + condition + "\n#define SIZE 2\n#else\n#define SIZE 3\n#endif\n" + kStoresSize;
+  };
+  write(asking("__has_builtin(__builtin_assume)"));
+  EXPECT_TRUE(ends_with(compile(), 1, {"k.cu(1)", "__has_builtin", "otherwise than nvcc"}));
+  write("#define HAS(x) __has_builtin(x)\n" + asking("HAS(__builtin_assume)"));
+  EXPECT_TRUE(ends_with(compile(), 1, {"otherwise than nvcc"}));
+  write(asking("!defined(__CUDACC_RTC__) && __has_builtin(__builtin_assume)"));
+  EXPECT_EQ(variant().at("shared_bytes"), 4 * 3);
+
+  write(asking("defined(__AVX2__)"), "options = ['-Xcompiler=-O2,-march=native']");
+  EXPECT_TRUE(ends_with(compile(), 2, {"__AVX2__", "-march=native"}));
+  write(asking("defined(__AVX2__)"), "options = ['-Xcompiler=-march=native', '-D__AVX2__']");
+  EXPECT_EQ(variant().at("shared_bytes"), 4 * 2);
+}
+
 TEST_F(RealSources, AnInstructionOfOneArchitectureNeedsItsTarget) {
   const std::string source = R"(__global__ void k(float*) { asm volatile("wgmma.fence.sync.aligned;"); })";
   write(source);

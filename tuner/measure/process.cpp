@@ -49,19 +49,4 @@ std::array<Descriptor, 2> receive_descriptors(int socket) {
   return {Descriptor(descriptors[0]), Descriptor(descriptors[1])};
 }
 
-std::string output_of(const std::vector<std::string>& command, Seconds limit, const std::stop_token& stop) {
-  const MemoryFile output;
-  const auto start = Clock::now();
-  const pid_t pid = spawn(command, -1, output.descriptor());
-  while (waitpid(pid, nullptr, WNOHANG) == 0) {
-    if (stop.stop_requested() || seconds_since(start) > limit.count()) kill(-pid, SIGKILL);
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  if (stop.stop_requested()) fail_cancelled();
-  std::string text(std::size_t{1} << 20, '\0');
-  text.resize(static_cast<std::size_t>(
-      std::max<ssize_t>(pread(output.descriptor(), text.data(), text.size(), 0), 0)));
-  return text;
-}
-
 }  // namespace autotune::tuner

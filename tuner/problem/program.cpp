@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "jit/source/options.hpp"
 #include "jit/source/parameters.hpp"
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/identity.hpp"
@@ -18,6 +19,24 @@ bool has_booleans(const Spec& spec) {
          std::ranges::any_of(spec.parameters, [](const Parameter& parameter) {
            return lower_case(parameter.values.text()).find("false") != std::string::npos;
          });
+}
+
+/// Refuses a source that tests a macro which nvcc would get from the spec's option for the host's processor.
+void check_processor_macros(const Spec& spec, const std::set<std::string, std::less<>>& identifiers) {
+  if (spec.processor_option.empty()) return;
+  const std::string given = jit::macros_of_options(spec.options);
+  std::vector<std::string> open;
+  for (const std::string& name : identifiers)
+    if (jit::matches(
+            name,
+            "__AVX* __SSE3__ __SSSE3__ __SSE4* __FMA* __F16C__ __BMI* __AMX* __POPCNT__ __ARM_FEATURE_*") &&
+        given.find("#undef " + name + "\n") == std::string::npos)
+      open.push_back(name);
+  if (!open.empty())
+    fail_input(
+        "{}: the source names {}, which the option {} may define. Add a -D or -U for each to the options, "
+        "or remove that option if only host code needs them",
+        spec.origin, fmt::join(open, ", "), spec.processor_option);
 }
 
 bool needs_runtime_declarations(const std::string& identifier) {
@@ -58,6 +77,7 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   for (const Argument& argument : spec_.arguments)
     if (argument.is_symbol()) common_.symbols.push_back(argument.name);
   find_used_names();
+  check_processor_macros(spec_, identifiers_);
   identity_ = code_digest(spec_, common_);
   space_ = space_digest(spec_);
   former_identity_ = format_1_digest(spec_, common_);

@@ -86,6 +86,7 @@ struct Spec {
   std::vector<std::string> options;
   std::vector<fs::path> include_folders;
   std::vector<std::string> included_first;  ///< The headers of -include options.
+  std::string processor_option;             ///< An option such as -march, which no compiler gets.
   std::string compiler;                     ///< As in jit::Recipe.
   std::string target;                       ///< A request of jit/cuda/target.hpp.
 

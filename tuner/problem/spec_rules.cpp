@@ -42,6 +42,7 @@ void add_options(Spec& spec, const std::vector<std::string>& written, const fs::
       fail_input("{}: remove '{}': {}", origin, shortened(text, 100), why);
     if (is_any_of(option.name, {"I", "isystem", "include"}) && option.value.empty())
       fail_input("{}: '{}' needs a path", origin, text);
+    if (spec.processor_option.empty()) spec.processor_option = jit::processor_option(option);
     if (option.name == "include") {
       // A header beside the spec goes before one beside the source.
       const fs::path beside = (folder / option.value).lexically_relative(spec.source.parent_path());
