@@ -6,21 +6,26 @@ namespace autotune::tuner {
 namespace {
 
 /// A model smooths over a sharp optimum, so it stops beside one. Trying all around the best finds it, and is
-/// worth its cost once the search has made several times as many trials.
-bool may_hide_beside_best(const Prospects& prospects, const Point& point, const Prospect& prospect) {
-  constexpr std::size_t kTrialsForEach = 3;
+/// worth its cost once the search has made several times as many trials. Where those are much of the space,
+/// the model has seen enough, and noise would only move the best from one set of surroundings to the next.
+bool may_hide_beside_best(const Prospects& prospects, const Point& point, const Prospect& prospect,
+                          std::uint64_t space_size) {
+  constexpr std::size_t kTrialsForEach = 3, kParts = 5;
   constexpr double kHopeless = 0.8;
   const std::set<Point>& around = prospects.around_best();
-  return prospects.trials().size() >= kTrialsForEach * around.size() && !prospect.likely_twin &&
+  const std::size_t trials = prospects.trials().size();
+  return trials >= kTrialsForEach * around.size() && kParts * trials < space_size && !prospect.likely_twin &&
          prospect.speed + 2 * prospect.deviation > kHopeless && around.contains(point);
 }
 
 }  // namespace
 
 StoppingRule::StoppingRule(const Space& space, const StrategyOptions& options)
-    : compilers_(std::sqrt(static_cast<double>(options.width))), floor_ms_(options.floor_ms) {
+    : compilers_(std::sqrt(static_cast<double>(options.width))),
+      floor_ms_(options.floor_ms),
+      space_size_(space.size().value_or(UINT64_MAX)) {
   constexpr std::uint64_t kLargeSpace = 200'000;
-  const auto size = static_cast<double>(std::min(space.size().value_or(kLargeSpace), kLargeSpace));
+  const auto size = static_cast<double>(std::min(space_size_, kLargeSpace));
   patience_ = 25 * std::pow(size / 1000, 0.085);
 
   constexpr std::size_t kShort = 6, kParts = 4;
@@ -72,7 +77,7 @@ bool StoppingRule::is_unseen(const Prospects& prospects, const Point& point) con
   bool unseen = region && !switched_.contains(*region);
   for (std::size_t d = 0; d < point.size(); ++d) unseen |= region_trials_[region_of_[d][point[d]]] < kEnough;
   const Prospect& prospect = prospects.all().at(point);
-  if (!unseen && !may_hide_beside_best(prospects, point, prospect)) return false;
+  if (!unseen && !may_hide_beside_best(prospects, point, prospect, space_size_)) return false;
   return prospect.stage >= Prospect::Stage::waiting || std::max(prospect.compile_ms, prospect.compiled_for) <=
                                                            kStraggling * prospects.costs().predict(best_);
 }

@@ -41,6 +41,7 @@ class StoppingRule {
 
   double compilers_;  ///< As many as work on something good at once, which is far from all.
   double floor_ms_;
+  std::uint64_t space_size_;
   double patience_;  ///< After so many trials without a gain, the model is believed e times less.
   std::vector<std::vector<std::size_t>> region_of_;  ///< For each dimension, by value.
   std::vector<std::size_t> region_trials_;
