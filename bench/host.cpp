@@ -31,7 +31,8 @@ void binary_key(benchmark::State& state) {
   const Binding binding(program.spec(), jit::absent_device("sm_90"), program.spec().default_sizes);
   const Space space(binding);
   const Config config = space.config(space.default_point());
-  while (state.KeepRunning()) benchmark::DoNotOptimize(program.recipe(binding, config).digest());
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(program.recipe(program.spec().steps[0], binding, config).digest());
 }
 BENCHMARK(binary_key)->Unit(benchmark::kMicrosecond);
 

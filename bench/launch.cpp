@@ -53,7 +53,7 @@ void compare_launches(const Application& host, const Kernel& kernel) {
   for (const tuner::Parameter& parameter : program.spec().parameters)
     config.emplace_back(std::get<std::int64_t>(chosen.at(parameter.name)));
   const jit::Compiler compiler(Environment::read(), binding.device());
-  const jit::Binary binary = compiler.compile(program.recipe(binding, config),
+  const jit::Binary binary = compiler.compile(program.recipe(program.spec().steps[0], binding, config),
                                               jit::choose_target(compiler.toolkit(), binding.device()));
   const jit::Module module(host.driver, binary.image);
   CUfunction function = module.function(binary.entry).handle();

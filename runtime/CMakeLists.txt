@@ -2,8 +2,8 @@ add_library(autotune SHARED)
 add_library(autotune::autotune ALIAS autotune)
 autotune_unit(autotune runtime
   api.cpp background.cpp c_api.cpp cache_writer.cpp chains.cpp context.cpp dispatcher.cpp footprints.cpp jobs.cpp lane.cpp
-  memory_share.cpp misses.cpp modules.cpp plain_function.cpp services.cpp signature.cpp snapshot.cpp
-  tuning.cpp variant.cpp)
+  launcher.cpp memory_share.cpp misses.cpp modules.cpp plain_function.cpp sequence.cpp services.cpp signature.cpp
+  signature_structs.cpp signature_views.cpp snapshot.cpp stream_workspace.cpp tuning.cpp variant.cpp)
 target_link_libraries(autotune PRIVATE autotune_tune)
 target_include_directories(autotune INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

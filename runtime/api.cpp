@@ -58,6 +58,12 @@ void Kernel::capture_in(const std::string& path, Stream stream, const std::vecto
 
 Choice Kernel::lookup(const Problem& problem) const { return held(dispatcher_).lookup(problem); }
 
+std::size_t Kernel::workspace_bytes(const Problem& problem) const {
+  return held(dispatcher_).workspace_bytes(problem);
+}
+
+bool Kernel::has_shapes() const { return held(dispatcher_).has_shapes(); }
+
 void Function::launch_in(Stream stream, const LaunchShape& shape, const Arg* args, std::size_t count) const {
   held(function_).launch(stream, shape, {args, count});
 }

@@ -243,6 +243,12 @@ autotune_status autotune_lookup(autotune_kernel* kernel, const autotune_size* pr
   });
 }
 
+autotune_status autotune_workspace_bytes(autotune_kernel* kernel, const autotune_size* problem,
+                                         size_t* bytes) {
+  return guarded(
+      [&] { *given(bytes, "bytes") = given(kernel, "kernel")->value.workspace_bytes(problem_of(problem)); });
+}
+
 autotune_status autotune_compile(autotune_session* session, const char* source, const char* name,
                                  const char* const* options, autotune_function** function) {
   return create(function, "function", [&] {

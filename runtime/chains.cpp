@@ -70,12 +70,17 @@ Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occa
     const Proposal& proposal = variant->proposal();
     const bool admitted = proposal.admission(at.view()) == Evidence::covered;
     if (!admitted && proposal.role == Proposal::Role::by_default) wrong_default = &proposal;
-    if (jit::Geometry unused; admitted && variant->settled() && variant->allowed(occasion.slots))
-      variant->fit(occasion.slots, unused, &failures.emplace_back());
+    tuner::Trial why;
+    if (jit::Geometry unused; admitted && variant->allowed(occasion.slots) &&
+                              variant->fit(occasion.slots, occasion.room, unused, &why) == Fit::no)
+      failures.emplace_back(std::move(why)).config = proposal.config;
   }
   if (auto proposal =
           tuner::hopeless(failures) ? std::nullopt : chain.selector.next(*own_.knowledge, binding)) {
-    end.store(chain.variants.emplace_back(std::make_unique<Variant>(binding, std::move(*proposal))).get(),
+    end.store(chain.variants
+                  .emplace_back(
+                      std::make_unique<Variant>(binding, *occasion.size_class.device, std::move(*proposal)))
+                  .get(),
               std::memory_order_release);
     return end.load();
   }
@@ -95,12 +100,13 @@ void Dispatcher::log_passed_over(const Variant& variant, const Occasion& occasio
   const tuner::Case at = case_of(occasion);
   const Evidence evidence = variant.proposal().admission(at.view());
   tuner::Trial why;
+  jit::Geometry unused;
   if (!variant.allowed(occasion.slots))
     why.reason = "it breaks a constraint here, or is meant for other sizes";
   else if (evidence != Evidence::covered)
     why.reason = evidence == Evidence::none ? "no check covers this launch" : "checks rule it out here";
-  else if (jit::Geometry unused; variant.settled())
-    variant.fit(occasion.slots, unused, &why);
+  else
+    variant.fit(occasion.slots, occasion.room, unused, &why);
   services_->log()("passed over {} ({}) at {}: {}", spec.name,
                    tuner::config_text(spec, variant.proposal().config),
                    tuner::case_text(spec, *occasion.size_class.device, at), why.reason);

@@ -11,8 +11,8 @@ ContextScope::ContextScope(const jit::Driver& driver, CUcontext context, Context
 int ContextScope::find_device(const jit::Driver& driver, const Call& call) {
   int device = call.device, gpus = 0;
   if (driver.device_count(&gpus) == CUDA_SUCCESS && gpus < 2) return device;
-  for (std::size_t i = 0; i < call.args.size(); ++i) {
-    if (call.args[i].device != AUTOTUNE_FIND_DEVICE) continue;
+  for (std::size_t i = 0; i < call.args.size() + (call.room != nullptr ? call.room->inner_buffers : 0); ++i) {
+    if (i < call.args.size() && call.args[i].device != AUTOTUNE_FIND_DEVICE) continue;
     std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     int type = 0, managed = 0, ordinal = -1;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "jit/cuda/driver.hpp"
-#include "runtime/signature.hpp"
+#include "runtime/call.hpp"
 
 namespace autotune::runtime {
 

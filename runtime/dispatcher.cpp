@@ -10,10 +10,12 @@ namespace {
 using tuner::Evidence;
 
 bool reads_alignments(const tuner::Spec& spec) {
-  return std::ranges::any_of(spec.constraints, [&](const tuner::Expression& constraint) {
-    const std::vector<std::size_t> slots = constraint.slots();
+  const auto reads_one = [&](const tuner::Expression& expression) {
+    const std::vector<std::size_t> slots = expression.slots();
     return !slots.empty() && slots.back() >= spec.alignment_slot(0);
-  });
+  };
+  return std::ranges::any_of(spec.constraints, reads_one) ||
+         std::ranges::any_of(spec.launch_expressions(), reads_one);
 }
 
 }  // namespace
@@ -32,6 +34,9 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
       traits_(tuner::traits_of(program_.spec())) {
   const tuner::Spec& spec = program_.spec();
   slot_count_ = spec.alignment_slot(reads_alignments_ ? spec.arguments.size() : 0) - spec.parameters.size();
+  needs_room_ =
+      signature_.takes_fields() || spec.steps.size() > 1 ||
+      !std::ranges::all_of(spec.all_steps(), [&](const tuner::Step* step) { return spec.is_plain(*step); });
 }
 
 // The driver's launch empties the caches and predictors between any two calls of this, so its cost is the
@@ -39,7 +44,20 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
 // line.
 [[gnu::hot, gnu::flatten]] void Dispatcher::launch(CUstream stream, const Problem* sizes,
                                                    std::span<const Arg> args) {
+  if (needs_room_) [[unlikely]]
+    return launch_with_room(stream, sizes, args);
   Call call;
+  launch_call(stream, sizes, args, call);
+}
+
+[[gnu::flatten]] void Dispatcher::launch_with_room(CUstream stream, const Problem* sizes,
+                                                   std::span<const Arg> args) {
+  Room room;
+  Call call(&room);
+  launch_call(stream, sizes, args, call);
+}
+
+void Dispatcher::launch_call(CUstream stream, const Problem* sizes, std::span<const Arg> args, Call& call) {
   signature_.pack(args, sizes, call);
   const ContextScope scope(services_->driver(), stream, call);
   SizeClass* const known = find_class(scope, call.sizes());
@@ -61,17 +79,18 @@ void Dispatcher::run(const ChosenVariant& chosen, const Occasion& occasion, Call
   if (chosen.variant == nullptr) return;
   chosen.variant->complete(call, occasion.slots);
   if (prepares_buffers_) prepare_buffers(*chosen.variant, occasion.size_class, call, stream);
-  try {
-    chosen.variant->loaded().function.launch(chosen.geometry, stream, call.pointers.data());
-  } catch (const jit::DriverError& error) {
-    if (error.code() != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) throw;
-    run_another(chosen, occasion, call, stream);
-  }
+  Sequence* const sequence = chosen.variant->sequence();
+  if (!(sequence != nullptr
+            ? run_sequence(*sequence, occasion, call, stream)
+            : chosen.variant->launcher().launch(chosen.geometry, stream, call.pointers.data()))) [[unlikely]]
+    run_another(occasion, call, stream);
 }
 
-void Dispatcher::run_another(const ChosenVariant& refused, const Occasion& occasion, Call& call,
-                             CUstream stream) {
-  refused.variant->note_too_large(occasion.slots, refused.geometry);
+bool Dispatcher::run_sequence(Sequence& sequence, const Occasion& occasion, Call& call, CUstream stream) {
+  return sequence.launch(services_->driver(), occasion.size_class.context, call, stream);
+}
+
+void Dispatcher::run_another(const Occasion& occasion, Call& call, CUstream stream) {
   run(select(occasion), occasion, call, stream);
 }
 
@@ -127,20 +146,21 @@ tuner::Binding Dispatcher::bind(const SizeClass& size_class, SizeSpan sizes) con
 }
 
 void Dispatcher::check_lengths(const SizeClass& size_class, const Call& call) const {
-  for (const auto& [index, length] : size_class.footprints.lengths())
-    signature_.check_length(call, index, length.integer(call.sizes()));
+  size_class.footprints.check(signature_, call);
 }
 
 Dispatcher::Occasion Dispatcher::occasion_of(SizeClass& size_class, Call& call) const {
   if (reads_alignments_) [[unlikely]]
     read_alignments(call);
-  return {size_class, {call.numbers.data(), slot_count_}, &call};
+  return {size_class, {call.numbers.data(), slot_count_}, &call, call.room};
 }
 
 void Dispatcher::read_alignments(Call& call) const {
-  for (std::size_t i = 0; i < call.args.size(); ++i)
-    call.numbers[slot_count_ - call.args.size() + i] =
-        tuner::alignment_of(call.words[i] | tuner::kFullAlignment);
+  const std::vector<tuner::Argument>& arguments = program_.spec().arguments;
+  std::int64_t* const slots = &call.numbers[slot_count_ - arguments.size()];
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    slots[i] = tuner::alignment_in_slot(tuner::alignment_of(call.words[i]),
+                                        call.words[i] == 0 && arguments[i].is_optional());
 }
 
 std::int64_t Dispatcher::trait_of(const tuner::Trait& trait, const Call& call) {
@@ -166,19 +186,19 @@ Evidence Dispatcher::ask_guard(const Variant& variant, const Occasion& occasion)
                                        occasion.size_class.footprints.overlap_kind(*occasion.call)});
 }
 
-void Dispatcher::load(Variant& variant, const Occasion& occasion) {
+Fit Dispatcher::load(Variant& variant, const Occasion& occasion, jit::Geometry& geometry) {
   const jit::Device& device = *occasion.size_class.device;
-  const SizeSpan sizes = occasion.sizes();
-  variant.load(*services_, program_, device, {sizes.begin(), sizes.end()}, occasion.size_class.context);
-
-  if (jit::Geometry unused; !services_->log() || variant.fit(occasion.slots, unused) == Variant::Fit::no)
-    return;
+  variant.load(*services_, program_, bind(occasion.size_class, occasion.sizes()), occasion.size_class.context,
+               occasion.room);
+  const Fit fit = variant.fit(occasion.slots, occasion.room, geometry);
+  if (!services_->log() || fit == Fit::no) return fit;
   const tuner::Spec& spec = program_.spec();
   const Proposal& proposal = variant.proposal();
   services_->log()(
       "chose {} ({}) at {}, since it is {}{}", spec.name, tuner::config_text(spec, proposal.config),
       tuner::case_text(spec, device, case_of(occasion)),
       proposal.tuned_at && !proposal.winner ? "a fallback, " : "", tuner::text_of(proposal.origin).meaning);
+  return fit;
 }
 
 Dispatcher::ChosenVariant Dispatcher::select(const Occasion& occasion) {
@@ -202,38 +222,46 @@ Dispatcher::ChosenVariant Dispatcher::select(const Occasion& occasion) {
         chosen.unchecked = evidence == Evidence::none && size_class.tunable;
       if (evidence != Evidence::covered) continue;
     }
-    if (!variant->settled()) [[unlikely]]
-      load(*variant, occasion);
-    const Variant::Fit fit = variant->fit(occasion.slots, chosen.geometry);
-    if (fit == Variant::Fit::launch) chosen.variant = variant;
-    if (fit != Variant::Fit::no) return chosen;
+    Fit fit = variant->fit(occasion.slots, occasion.room, chosen.geometry);
+    if (fit == Fit::unloaded) [[unlikely]]
+      fit = load(*variant, occasion, chosen.geometry);
+    if (fit == Fit::launch) chosen.variant = variant;
+    if (fit != Fit::no) return chosen;
   }
 }
 
 void Dispatcher::select_again(const Occasion& occasion, ChosenVariant& chosen) { chosen = select(occasion); }
 
-void Dispatcher::prepare_buffers(const Variant& variant, const SizeClass& size_class, const Call& call,
+void Dispatcher::prepare_buffers(Variant& variant, const SizeClass& size_class, const Call& call,
                                  CUstream stream) {
   const jit::Driver& driver = services_->driver();
-  auto symbol = variant.loaded().symbols.begin();
+  std::size_t symbols = 0;
   for (const auto& [index, length] : size_class.footprints.lengths()) {
     const tuner::Argument& argument = program_.spec().arguments[index];
+    const CUdeviceptr address = call.words[index];
     const auto bytes = static_cast<std::size_t>(length.integer(call.sizes()) * argument.array->type.bytes());
     // A variant with fewer blocks than the last one would leave that one's sums behind.
-    if (argument.access() == tuner::Access::partial_sums && bytes > 0)
-      driver.check(driver.set_bytes(call.words[index], 0, bytes, stream), "clearing partial sums");
+    if (argument.access() == tuner::Access::partial_sums && bytes > 0 && address != 0)
+      driver.check(driver.set_bytes(address, 0, bytes, stream), "clearing partial sums");
     if (!argument.is_symbol()) continue;
-    if (bytes > symbol->bytes)
-      fail_input("{}: the symbol '{}' needs {} bytes, but the source declares it with {}", argument.origin,
-                 argument.name, bytes, symbol->bytes);
-    driver.check(driver.copy(symbol++->address, call.words[index], bytes, stream), "copying to a symbol");
+    const auto copy_to = [&](const Launcher& launcher) {
+      const jit::DeviceSpan symbol = launcher.loaded().symbols[symbols];
+      if (bytes > symbol.bytes)
+        fail_input("{}: the symbol '{}' needs {} bytes, but the source declares it with {}", argument.origin,
+                   argument.name, bytes, symbol.bytes);
+      driver.check(driver.copy(symbol.address, address, bytes, stream), "copying to a symbol");
+    };
+    variant.sequence() != nullptr ? variant.sequence()->for_each_step(*call.room, copy_to)
+                                  : copy_to(variant.launcher());
+    ++symbols;
   }
 }
 
 Dispatcher::ChosenVariant Dispatcher::select_described(SizeClass& size_class, SizeSpan sizes) {
   std::vector<std::int64_t> slots(sizes.begin(), sizes.end());
   slots.resize(slot_count_, tuner::kFullAlignment);
-  return size_class.empty ? ChosenVariant() : select({size_class, slots, nullptr});
+  Room room;
+  return size_class.empty ? ChosenVariant() : select({size_class, slots, nullptr, &room});
 }
 
 Choice Dispatcher::choice_of(const ChosenVariant& chosen) const {
@@ -248,6 +276,24 @@ Choice Dispatcher::lookup(const Problem& problem) {
   SizeClass& size_class = class_of(scope, sizes);
   const Visit visit(size_class);
   return choice_of(select_described(size_class, sizes));
+}
+
+std::size_t Dispatcher::workspace_bytes(const Problem& problem) {
+  const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
+  const ContextScope scope(services_->driver(), nullptr, -1);
+  SizeClass& size_class = class_of(scope, sizes);
+  const Visit visit(size_class);
+  const Variant* variant = select_described(size_class, sizes).variant;
+  if (variant == nullptr) return 0;
+  const tuner::Binding binding = bind(size_class, sizes);
+  return std::max(binding.workspace_bytes(variant->proposal().config),
+                  binding.workspace_bytes(tuner::default_config(binding)));
+}
+
+bool Dispatcher::has_shapes() const {
+  return std::ranges::any_of(program_.spec().arguments, [](const tuner::Argument& argument) {
+    return argument.array && !argument.array->axes.empty();
+  });
 }
 
 }  // namespace autotune::runtime

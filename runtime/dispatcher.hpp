@@ -19,6 +19,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
 
   void launch(CUstream stream, const Problem* sizes, std::span<const Arg> args);
   Choice lookup(const Problem& problem);
+  std::size_t workspace_bytes(const Problem& problem);
+  [[nodiscard]] bool has_shapes() const;
   Choice tune(const Problem& problem, Retune retune);
   Choice tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args, Retune retune);
   Verification verify(const Problem& problem);
@@ -91,6 +93,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
     SizeClass& size_class;
     LaunchSlots slots;
     const Call* call;  ///< Null for the case that the spec describes.
+    Room* room;        ///< It may be null where no variant has a sequence.
 
     [[nodiscard]] SizeSpan sizes() const { return slots.first(size_class.ranges.size()); }
   };
@@ -103,6 +106,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   };
 
   // In dispatcher.cpp.
+  void launch_call(CUstream stream, const Problem* sizes, std::span<const Arg> args, Call& call);
+  [[gnu::noinline]] void launch_with_room(CUstream stream, const Problem* sizes, std::span<const Arg> args);
   SizeClass& class_of(const ContextScope& scope, SizeSpan sizes);
   [[nodiscard]] std::size_t hash_of(const ContextScope& scope, SizeSpan sizes) const;
   [[nodiscard]] SizeClass* find_class(const ContextScope& scope, SizeSpan sizes) const;
@@ -120,14 +125,15 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
                                                          const Occasion& occasion) const;
 
   /// Loads a variant at the first launch that may run it, and logs that it was chosen if it fits.
-  [[gnu::noinline]] void load(Variant& variant, const Occasion& occasion);
+  [[gnu::noinline]] Fit load(Variant& variant, const Occasion& occasion, jit::Geometry& geometry);
   ChosenVariant select(const Occasion& occasion);
   [[gnu::noinline]] void select_again(const Occasion& occasion, ChosenVariant& chosen);
-  [[gnu::noinline]] void prepare_buffers(const Variant& variant, const SizeClass& size_class,
-                                         const Call& call, CUstream stream);
+  [[gnu::noinline]] void prepare_buffers(Variant& variant, const SizeClass& size_class, const Call& call,
+                                         CUstream stream);
   void run(const ChosenVariant& chosen, const Occasion& occasion, Call& call, CUstream stream);
-  [[gnu::noinline]] void run_another(const ChosenVariant& refused, const Occasion& occasion, Call& call,
-                                     CUstream stream);
+  [[gnu::noinline]] void run_another(const Occasion& occasion, Call& call, CUstream stream);
+  [[gnu::noinline]] bool run_sequence(Sequence& sequence, const Occasion& occasion, Call& call,
+                                      CUstream stream);
   ChosenVariant select_described(SizeClass& size_class, SizeSpan sizes);
   [[nodiscard]] Choice choice_of(const ChosenVariant& chosen) const;
 
@@ -188,6 +194,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   std::shared_ptr<Services> services_;
   std::size_t slot_count_;  ///< Of a launch.
   bool own_classes_;        ///< The spec has `dispatch`.
+  bool needs_room_ = false;
   bool reads_alignments_;
   bool prepares_buffers_;  ///< A launch copies to a symbol, or clears partial sums.
   Signature signature_;

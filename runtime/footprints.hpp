@@ -8,28 +8,18 @@
 
 namespace autotune::runtime {
 
-/// Fixes the device and `config` in an expression, which then reads LaunchSlots.
-class Specialiser {
- public:
-  Specialiser(const tuner::Binding& binding, const tuner::Config& config);
-  [[nodiscard]] tuner::Expression operator()(const tuner::Expression& expression) const {
-    return expression.bound(known_, shift_);
-  }
-
- private:
-  std::vector<std::optional<tuner::Value>> known_;
-  std::size_t shift_;
-};
-
 /// How much memory each buffer of a launch takes, on one GPU. Nothing here allocates but `overlaps`.
 class Footprints {
  public:
   explicit Footprints(const tuner::Binding& binding);
 
-  /// For each buffer, its argument and its count of elements.
+  /// For each buffer, its argument and its count of elements, or of pointers for a table.
   [[nodiscard]] const std::vector<std::pair<std::size_t, tuner::Formula>>& lengths() const {
     return lengths_;
   }
+
+  /// Refuses a buffer of `call` that is too short, or whose view does not have the spec's shape.
+  void check(const Signature& signature, const Call& call) const;
 
   /// Whether no buffer that the kernel writes shares memory with another. It may be false where none does.
   [[nodiscard]] bool surely_apart(const Call& call) const {
@@ -85,6 +75,8 @@ class Footprints {
   std::size_t written_ = 0;
   boost::container::small_vector<Buffer, 5> passed_;  ///< Those that are written come first.
   std::vector<std::pair<std::size_t, tuner::Formula>> lengths_;
+  /// For each buffer that has a shape, its argument and the extent and stride of each axis.
+  std::vector<std::pair<std::size_t, std::vector<std::array<tuner::Formula, 2>>>> shapes_;
 };
 
 }  // namespace autotune::runtime

@@ -30,7 +30,8 @@ bool Lane::add(bool of_size, std::size_t index, std::int64_t divisor, std::uint6
 
 Lane::Lane(const tuner::Binding& binding, const tuner::Guard& guard) {
   const tuner::Spec& spec = binding.spec();
-  const tuner::Envelope* envelope = guard.ties_integers() ? nullptr : guard.envelope({binding.sizes()});
+  const tuner::Envelope* envelope =
+      guard.ties_integers() || guard.routes().vary() ? nullptr : guard.envelope({binding.sizes()});
   if (envelope == nullptr) return;
   const std::vector<tuner::SizeRange> ranges = tuner::class_of(spec, binding.sizes());
   const tuner::Sizes &low = best_corner(envelope->lows, ranges, false),

@@ -147,7 +147,7 @@ void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occas
   services_->warn(
       proposal.role == Proposal::Role::reference
           ? fmt::format("{} runs its reference kernel {}, since the default configuration failed {}",
-                        spec.name, spec.reference_step().kernel,
+                        spec.name, spec.reference.value().kernel,
                         tuner::veto_reason(bind(occasion.size_class, occasion.sizes()), *proposal.guard,
                                            case_of(occasion)))
           : fmt::format(

@@ -12,28 +12,41 @@ namespace {
 using tuner::Bits;
 using tuner::Scalar;
 
-constexpr std::array kElementNames{"any",     "int8",     "int16",   "int32",  "int64",
-                                   "float16", "bfloat16", "float32", "float64"};
+constexpr std::array kElementNames{"any",         "int8",      "int16",     "int32",   "int64",
+                                   "float16",     "bfloat16",  "float32",   "float64", "float8_e4m3",
+                                   "float8_e5m2", "complex64", "complex128"};
 
-std::uint8_t element_code(Scalar type) {
-  if (type.family != Scalar::floating)
-    return static_cast<std::uint8_t>(std::bit_width(static_cast<unsigned>(type.bytes)));
-  return type.bytes == 8            ? AUTOTUNE_FLOAT64
-         : type.bytes == 4          ? AUTOTUNE_FLOAT32
-         : type.fraction_bits == 10 ? AUTOTUNE_FLOAT16
-                                    : AUTOTUNE_BFLOAT16;
+std::uint8_t element_code(const tuner::Type& type) {
+  if (!type.floating())
+    return static_cast<std::uint8_t>(std::bit_width(static_cast<unsigned>(type.scalar.bytes)));
+  return position_in<std::uint8_t>(kElementNames, (type.complex ? type : tuner::Type{type.scalar}).name())
+      .value();
 }
 
+/// Bytes may hold 8-bit floats, and pairs of floats complex numbers.
+bool can_stand_for(unsigned given, const tuner::Type& wanted) {
+  if (wanted.scalar.bytes == 1)
+    return wanted.floating() ? given == AUTOTUNE_INT8
+                             : given == AUTOTUNE_FLOAT8_E4M3 || given == AUTOTUNE_FLOAT8_E5M2;
+  return wanted.floating() && wanted.lanes == 2 && wanted.scalar.bytes >= 4 &&
+         given == (wanted.scalar.bytes == 4 ? AUTOTUNE_COMPLEX64 : AUTOTUNE_COMPLEX128);
+}
+
+/// No shortcut accepts the last bit, which all rare pairs share.
+constexpr unsigned kLastBit = 63;
 constexpr std::uint64_t pair_bit(unsigned kind, unsigned element = AUTOTUNE_ANY) {
-  return std::uint64_t{1} << (kind * kElementNames.size() + element) % 64;
+  return std::uint64_t{1} << std::min(element * AUTOTUNE_ARG_BYTES + kind, kLastBit);
 }
 
 const char* describe(const Arg& arg) {
   switch (arg.kind) {
     case AUTOTUNE_ARG_FLOAT: return "a floating-point number";
     case AUTOTUNE_ARG_POINTER:
+    case AUTOTUNE_ARG_VIEW:
     case AUTOTUNE_ARG_CONST_POINTER: return "a buffer";
+    case AUTOTUNE_ARG_FIELDS:
     case AUTOTUNE_ARG_BYTES: return "a struct";
+    case AUTOTUNE_ARG_WORKSPACE: return "a workspace, which goes after the last argument";
     default: return "an integer";
   }
 }
@@ -47,9 +60,17 @@ Signature::Signature(const tuner::Spec& spec)
     Slot slot{.name = "'" + argument.name + "'", .bytes = argument.bytes, .written = argument.written()};
     if (argument.is_buffer()) {
       slot.kind = Slot::Kind::buffer;
-      slot.type = argument.array->type;
-      for (std::size_t i = 0; i < size_names_.size(); ++i)
-        if (trimmed(argument.array->extents[0].text()) == size_names_[i]) slot.length_is = i;
+      const tuner::Array& array = *argument.array;
+      slot.type = array.pointers ? tuner::find_type("uint64").value() : array.type;
+      slot.written &= !array.pointers;
+      slot.length_is =
+          spec.size_named_by(array.axes.size() == 1 && array.axes[0].stride.constant() == tuner::Value(1)
+                                 ? array.axes[0].extent
+                                 : array.pointers.value_or(array.extents[0]));
+      slot.optional = argument.is_optional();
+      slot.within = argument.within;
+      for (const auto& [extent, stride] : array.axes)
+        slot.axes.push_back({spec.size_named_by(extent), spec.size_named_by(stride)});
     } else if (const auto number = argument.number()) {
       slot.kind = Slot::Kind::number;
       slot.type = number->type;
@@ -61,6 +82,7 @@ Signature::Signature(const tuner::Spec& spec)
     add(std::move(slot));
   }
   all_carried_ = !contains(carried, false);
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i) add_leaves(spec, i);
 }
 
 Signature::Signature(std::string kernel, const std::vector<jit::KernelParameter>& parameters)
@@ -83,10 +105,10 @@ Signature::Signature(std::string kernel, const std::vector<jit::KernelParameter>
 
 void Signature::add(Slot slot) {
   if (slot.kind == Slot::Kind::buffer && slot.type) {
-    slot.element = element_code(slot.type->scalar);
+    slot.element = element_code(*slot.type);
     slot.alignment_mask = static_cast<std::uint64_t>(slot.type->alignment() - 1);
   }
-  if (slots_.size() == 2 * tuner::kMaxNames)
+  if (slots_.size() == tuner::kMaxArguments)
     fail_input("{} has more than {} parameters", kernel_, slots_.size());
   Shortcut shortcut;
   if (slot.kind == Slot::Kind::buffer) {
@@ -105,7 +127,9 @@ void Signature::add(Slot slot) {
   } else if (slot.kind == Slot::Kind::number && slot.bytes >= 4 && slot.carriers.empty()) {
     shortcut = {.accepts = pair_bit(AUTOTUNE_ARG_FLOAT), .to_float = slot.bytes == 4};
   }
-  shortcuts_.push_back(shortcut);
+  shortcut.accepts &= ~(std::uint64_t{1} << kLastBit);
+  if (!slot.within) shortcuts_.push_back(shortcut);
+  ++argument_count_;
   slots_.push_back(std::move(slot));
 }
 
@@ -132,13 +156,15 @@ Bits Signature::pack_number(const Slot& slot, const Arg& arg) const {
   return *bits;
 }
 
-Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const {
+Bits Signature::pack_buffer(const Slot& slot, const Arg& given, Call& call) const {
+  const Arg arg = pointer_in(slot, given);
   if (arg.kind != AUTOTUNE_ARG_POINTER && arg.kind != AUTOTUNE_ARG_CONST_POINTER &&
       arg.kind != AUTOTUNE_ARG_ADDRESS)
     refuse(slot, fmt::format("must be a buffer, and is {}", describe(arg)));
   if (slot.written && arg.kind == AUTOTUNE_ARG_CONST_POINTER)
     refuse(slot, "is written by the kernel, and this buffer is read-only");
-  if (arg.element != slot.element && arg.element != AUTOTUNE_ANY && slot.element != AUTOTUNE_ANY)
+  if (arg.element != slot.element && arg.element != AUTOTUNE_ANY && slot.element != AUTOTUNE_ANY &&
+      !can_stand_for(arg.element, *slot.type))
     refuse(slot,
            fmt::format("must hold {}, and holds {}", slot.type->name(),
                        arg.element < kElementNames.size() ? kElementNames[arg.element] : "an unknown type"));
@@ -152,18 +178,31 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& arg, Call& call) const 
     call.device = arg.device;
   }
   call.finds_device |= arg.device == AUTOTUNE_FIND_DEVICE;
-  call.has_lengths |= arg.bytes >= 0 || address == 0;
+  call.has_lengths |= arg.bytes >= 0 || address == 0 || given.kind == AUTOTUNE_ARG_VIEW;
   call.unusual |= address == 0;
   return address;
 }
 
-void Signature::refuse_count(std::size_t count) const {
-  std::vector<std::string> names = mapped(slots_, &Slot::name);
-  fail_input("{} takes {} arguments, and got {}: {}", kernel_, slots_.size(), count, fmt::join(names, ", "));
+std::span<const Arg> Signature::take_workspace(std::span<const Arg> args, Call& call) const {
+  const std::size_t count = shortcuts_.size();
+  const bool has_workspace = !args.empty() && args.back().kind == AUTOTUNE_ARG_WORKSPACE;
+  if (!has_workspace || args.size() != count + 1)
+    fail_input("{} takes {} arguments, and got {}: {}", kernel_, count, args.size() - (has_workspace ? 1 : 0),
+               fmt::join(mapped(std::span(slots_).first(count), &Slot::name), ", "));
+  const Arg& workspace = args.back();
+  const auto address = reinterpret_cast<Bits>(workspace.value.pointer);
+  if (address % tuner::kWorkspaceAlignment != 0 || workspace.bytes < 0 ||
+      (address == 0 && workspace.bytes > 0))
+    fail_input("{}: a workspace must be GPU memory that is aligned to {} bytes", kernel_,
+               tuner::kWorkspaceAlignment);
+  if (workspace.device >= 0) call.device = workspace.device;
+  if (call.room != nullptr) call.room->workspace = &workspace;
+  return args.first(count);
 }
 
 void Signature::pack(std::span<const Arg> args, const Problem* sizes, Call& call) const {
-  if (args.size() != shortcuts_.size()) refuse_count(args.size());
+  if (args.size() != shortcuts_.size()) [[unlikely]]
+    args = take_workspace(args, call);
   call.args = args;
   call.size_count = size_count_;
   if (!all_carried_) std::fill_n(call.numbers.begin(), size_count_, -1);
@@ -190,23 +229,30 @@ void Signature::pack(std::span<const Arg> args, const Problem* sizes, Call& call
 void Signature::pack_one(std::size_t i, Call& call) const {
   const Slot& slot = slots_[i];
   const Arg& arg = call.args[i];
+  const char* bytes = nullptr;
   if (slot.kind == Slot::Kind::buffer) {
     call.words[i] = pack_buffer(slot, arg, call);
   } else if (arg.kind == AUTOTUNE_ARG_BYTES) {
     if (arg.bytes != slot.bytes || arg.value.pointer == nullptr)
       refuse(slot, fmt::format("must have {} bytes, and has {}", slot.bytes, arg.bytes));
-    call.pointers[i] = const_cast<void*>(arg.value.pointer);
+    bytes = static_cast<const char*>(arg.value.pointer);
     call.unusual |= slot.kind == Slot::Kind::number;
   } else if (slot.kind == Slot::Kind::number) {
     call.words[i] = pack_number(slot, arg);
+  } else if (call.room != nullptr && slot.takes_fields &&
+             (arg.kind == AUTOTUNE_ARG_FIELDS || (slot.type && slot.type->complex))) {
+    bytes = pack_fields(slot, arg, call);
   } else {
-    refuse(slot, fmt::format("must be a struct of {} bytes, and is {}", slot.bytes, describe(arg)));
+    refuse(slot, fmt::format("must be a struct of {} bytes, and is {}", slot.bytes,
+                             arg.kind == AUTOTUNE_ARG_FIELDS ? "a list of fields" : describe(arg)));
   }
+  if (bytes != nullptr) call.pointers[i] = const_cast<char*>(bytes);
+  for (const Leaf& leaf : arg.kind == AUTOTUNE_ARG_BYTES ? std::span(slot.leaves) : std::span<const Leaf>())
+    if (leaf.slot < argument_count_) pack_inner_buffer(leaf.slot, call);
   for (const Carrier& carrier : slot.carriers) {
     Bits bits = call.words[i];
-    if (arg.kind == AUTOTUNE_ARG_BYTES)
-      std::memcpy(&(bits = 0), static_cast<const char*>(arg.value.pointer) + carrier.offset,
-                  static_cast<std::size_t>(carrier.type.bytes));
+    if (bytes != nullptr)
+      std::memcpy(&(bits = 0), bytes + carrier.offset, static_cast<std::size_t>(carrier.type.bytes));
     const double number = tuner::decode(carrier.type, bits);
     if (!(number >= 0 && number < 0x1p53))
       refuse(slot, fmt::format("gives the size {} as {}", size_names_[carrier.size], number));
@@ -228,9 +274,13 @@ void Signature::complete_sizes(const Problem* sizes, Call& call) const {
       call.numbers[index] = value;
     }
   }
-  for (std::size_t i = 0; i < slots_.size(); ++i)
-    if (const auto& size = slots_[i].length_is; size && call.numbers[*size] < 0 && call.args[i].bytes >= 0)
-      call.numbers[*size] = call.args[i].bytes / slots_[i].type->bytes();
+  take_sizes_of_views(call);
+  for (std::size_t i = 0; i < argument_count_; ++i) {
+    const Slot& slot = slots_[i];
+    if (!slot.length_is || call.numbers[*slot.length_is] >= 0) continue;
+    if (const std::int64_t bytes = pointer_in(slot, given_for(call, i)).bytes; bytes >= 0)
+      call.numbers[*slot.length_is] = bytes / slot.type->bytes();
+  }
   for (std::size_t i = 0; i < size_names_.size(); ++i)
     if (call.numbers[i] < 0)
       fail_input(
@@ -241,11 +291,11 @@ void Signature::complete_sizes(const Problem* sizes, Call& call) const {
 
 void Signature::check_length(const Call& call, std::size_t index, std::int64_t elements) const {
   const Slot& slot = slots_[index];
-  const std::int64_t bytes = call.args[index].bytes;
+  const std::int64_t bytes = pointer_in(slot, given_for(call, index)).bytes;
   if (bytes >= 0 && bytes / slot.type->bytes() < elements)
     refuse(slot, fmt::format("is too short: it needs {} elements, and has {}", elements,
                              bytes / slot.type->bytes()));
-  if (call.words[index] == 0 && elements > 0)
+  if (call.words[index] == 0 && elements > 0 && !slot.optional)
     refuse(slot, fmt::format("is null, and needs {} elements", elements));
 }
 

@@ -1,33 +1,15 @@
 #pragma once
 
-#include <autotune/autotune.hpp>
-#include <span>
-
 #include "jit/compile/binary.hpp"
-#include "tuner/problem/spec.hpp"
+#include "runtime/call.hpp"
 
 namespace autotune::runtime {
 
-/// What is left of a spec's expressions at launch reads these slots: the problem sizes, the spec's
-/// builtins, and the alignments of the arguments if a constraint reads one.
-using LaunchSlots = std::span<std::int64_t>;
-
-/// A caller's arguments, checked and laid out as the kernel takes them. It points into itself.
-// NOLINTNEXTLINE(*-member-init): a launch writes only what it uses.
-struct Call : boost::noncopyable {
-  Call() {}  // NOLINT(*-use-equals-default): that could clear the arrays.
-
-  std::span<const Arg> args;
-  std::size_t size_count = 0;
-  int device = -1;
-  bool finds_device = false;  ///< Some buffer has AUTOTUNE_FIND_DEVICE.
-  bool has_lengths = false;   ///< Some buffer is null or of known length, so its size is worth checking.
-  bool unusual = false;  ///< Some buffer is null, or some number was given as bytes and is not in `words`.
-  std::array<std::int64_t, 3 * tuner::kMaxNames + tuner::Spec::builtin_count> numbers;
-  std::array<tuner::Bits, 2 * tuner::kMaxNames> words;  ///< For each argument: its number or its address.
-  std::array<void*, 2 * tuner::kMaxNames> pointers;     ///< For cuLaunchKernel.
-
-  [[nodiscard]] std::span<const std::int64_t> sizes() const { return {numbers.data(), size_count}; }
+/// The extents and strides of a buffer, in elements.
+struct Layout {
+  std::size_t rank = 0;
+  std::array<std::int64_t, tuner::kMaxRank> extents{};
+  std::array<std::int64_t, tuner::kMaxRank> strides{};
 };
 
 /// What a kernel takes. Its checks throw input Errors, and allocate only then.
@@ -41,11 +23,32 @@ class Signature {
   /// Refuses argument `index` if it is null, or known to be shorter than `elements`.
   void check_length(const Call& call, std::size_t index, std::int64_t elements) const;
 
+  /// The layout of a buffer that has a shape, if the call gives it as a view that says more than its length.
+  [[nodiscard]] std::optional<Layout> layout_of(const Call& call, std::size_t index) const;
+
+  /// Refuses argument `index` unless it has the strides of `wanted`, and at least its extents.
+  void check_layout(std::size_t index, const Layout& given, const Layout& wanted) const;
+
+  /// Whether its calls need a Room.
+  [[nodiscard]] bool takes_fields() const;
+
  private:
   struct Carrier {
     std::size_t size;
     tuner::Scalar type;
     std::int64_t offset;
+  };
+
+  /// One of the values that an argument of AUTOTUNE_ARG_FIELDS lists.
+  struct Leaf {
+    std::int64_t offset;
+    std::size_t slot;  ///< It says what the leaf must be. For a buffer it is that of an argument.
+  };
+
+  /// The problem sizes that are just one axis's extent, and its stride.
+  struct AxisSizes {
+    std::optional<std::size_t> extent;
+    std::optional<std::size_t> stride;
   };
 
   struct Slot {
@@ -61,6 +64,12 @@ class Signature {
     std::uint64_t alignment_mask = 0;
     std::vector<Carrier> carriers;
     std::optional<std::size_t> length_is;  ///< The problem size that is this buffer's whole size.
+    bool optional = false;
+    std::vector<AxisSizes> axes;
+    bool takes_fields = false;
+    std::vector<Leaf> leaves;
+    std::optional<tuner::Place> within;
+    std::size_t leaf = 0;  ///< Its index among the leaves of the struct that it is within.
   };
 
   /// An argument that passes these few comparisons needs no more. It is a slot's common case, made small.
@@ -74,17 +83,30 @@ class Signature {
 
   void add(Slot slot);
   [[gnu::noinline]] void pack_one(std::size_t index, Call& call) const;
-  [[noreturn, gnu::noinline]] void refuse_count(std::size_t count) const;
+  [[gnu::noinline]] std::span<const Arg> take_workspace(std::span<const Arg> args, Call& call) const;
   [[nodiscard]] tuner::Bits pack_number(const Slot& slot, const Arg& arg) const;
-  [[nodiscard]] tuner::Bits pack_buffer(const Slot& slot, const Arg& arg, Call& call) const;
+  [[nodiscard]] tuner::Bits pack_buffer(const Slot& slot, const Arg& given, Call& call) const;
   [[gnu::noinline]] void complete_sizes(const Problem* sizes, Call& call) const;
   [[noreturn]] void refuse(const Slot& slot, std::string_view cause) const;
 
-  std::vector<Shortcut> shortcuts_;
+  // In signature_structs.cpp.
+  void add_leaves(const tuner::Spec& spec, std::size_t index);
+  [[nodiscard]] const char* pack_fields(const Slot& slot, const Arg& arg, Call& call) const;
+  void pack_inner_buffer(std::size_t index, Call& call) const;
+  /// What the call gives for a buffer, which may be a field of a struct.
+  [[nodiscard]] Arg given_for(const Call& call, std::size_t index) const;
+
+  // In signature_views.cpp.
+  /// The pointer of a view, or else `arg` itself.
+  [[nodiscard]] Arg pointer_in(const Slot& slot, const Arg& arg) const;
+  void take_sizes_of_views(Call& call) const;
+
+  std::vector<Shortcut> shortcuts_;  ///< For the arguments that a caller lists.
   std::size_t size_count_ = 0;
   bool all_carried_ = true;
   std::string kernel_;
-  std::vector<Slot> slots_;
+  std::vector<Slot> slots_;  ///< For all arguments, and then for the numbers inside them.
+  std::size_t argument_count_ = 0;
   std::vector<std::string> size_names_;
 };
 

@@ -8,7 +8,7 @@ namespace autotune::runtime {
 /// Buffers that overlap become views of one region.
 Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const tuner::Binding& binding,
                    const Call& call)
-    : driver_(driver), context_(scope.handle()), context_id_(scope.id()) {
+    : driver_(driver), context_(scope.handle()), context_id_(scope.id()), binding_(binding) {
   const std::vector<tuner::Argument>& arguments = binding.spec().arguments;
   std::vector<std::pair<CUdeviceptr, std::size_t>> by_address;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -20,9 +20,16 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
     }
     // A null pointer is kept as it is: a kernel may take it to mean "absent".
     const std::string null(call.words[i] == 0 ? sizeof(CUdeviceptr) : 0, '\0');
-    if (argument.passed) workload_.parameters.push_back({null, workload_.views.size()});
-    by_address.emplace_back(call.words[i], workload_.views.size());
-    workload_.views.push_back(tuner::view_of(binding, argument));
+    workload_.parameters.push_back({null, workload_.views.size(), argument.within});
+    if (const auto& place = argument.within)  // An address would make the same data differ.
+      std::fill_n(&workload_.parameters[place->argument].bytes[static_cast<std::size_t>(place->offset)],
+                  sizeof(CUdeviceptr), 0);
+    if (argument.is_table())
+      tables_.push_back(i);
+    else
+      by_address.emplace_back(call.words[i], workload_.views.size());
+    workload_.views.push_back(call.words[i] == 0 ? tuner::view_of(argument, 0)
+                                                 : tuner::view_of(binding, argument));
   }
   std::ranges::sort(by_address);
   std::vector<int> users;
@@ -38,21 +45,57 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
     workload_.regions.back().bytes = std::max(workload_.regions.back().bytes, view.offset + view.bytes());
     users.back() += view.count > 0 ? 1 : 0;
   }
-  for (tuner::View& view : workload_.views) view.poisoned = view.poisoned && users[view.region] == 1;
+  for (const auto& [address, index] : by_address)
+    workload_.views[index].poisoned &= users[workload_.views[index].region] == 1;
+  for (const std::size_t table : tables_) add_table(table, call.words[table]);
+}
+
+void Snapshot::add_table(std::size_t argument, CUdeviceptr address) {
+  tuner::View& view = workload_.views[workload_.parameters[argument].view];
+  view.region = sources_.size();
+  sources_.push_back(address);
+  workload_.regions.push_back({view.bytes(), tuner::least_misalignment(binding_.spec().arguments[argument])});
 }
 
 void Snapshot::start(CUstream stream, bool deferred) {
   const auto check = [&](CUresult result) { driver_.check(result, "copying the arguments"); };
   const BesideCapture beside(driver_);
-  if (deferred && workload_.bytes() > 0) {
-    staging_ = jit::DeviceMemory(driver_, workload_.bytes());
+  deferred_ = deferred;
+  const std::size_t plain = sources_.size() - tables_.size();
+  std::size_t total = 0;
+  for (std::size_t i = 0; i < plain; ++i) total += workload_.regions[i].bytes;
+  if (deferred && total > 0) {
+    staging_ = jit::DeviceMemory(driver_, total);
     CUdeviceptr next = staging_.address();
-    for (std::size_t i = 0; i < sources_.size(); next += workload_.regions[i++].bytes)
+    for (std::size_t i = 0; i < plain; next += workload_.regions[i++].bytes)
       if (const std::size_t bytes = workload_.regions[i].bytes; bytes > 0)
         check(driver_.copy(next, std::exchange(sources_[i], next), bytes, stream));
   }
   check(driver_.event_create(&ready_, CU_EVENT_DISABLE_TIMING));
   check(driver_.event_record(ready_, stream));
+}
+
+void Snapshot::download(void* target, jit::DeviceSpan source) const {
+  driver_.check(driver_.download(target, source.address, source.bytes, own_stream_), "copying the arguments");
+  driver_.check(driver_.stream_synchronize(own_stream_), "copying the arguments");
+}
+
+void Snapshot::append(const MemoryFile& file, jit::DeviceSpan source, const std::stop_token& stop) {
+  chunk_.resize(std::size_t{1} << 20);  // Small, since the driver may hold up launches during each.
+  for (std::size_t done = 0; done < source.bytes; done += chunk_.size()) {
+    if (stop.stop_requested()) fail_cancelled();
+    const std::size_t bytes = std::min(chunk_.size(), source.bytes - done);
+    download(chunk_.data(), {source.address + done, bytes});
+    file.append({chunk_.data(), bytes});
+  }
+}
+
+void Snapshot::append_rows(const MemoryFile& file, const tuner::View& table, const std::stop_token& stop) {
+  if (table.count == 0) return;
+  std::vector<CUdeviceptr> rows(table.rows.value());
+  download(rows.data(), {sources_[table.region], rows.size() * sizeof(CUdeviceptr)});
+  if (table.reversed) std::ranges::reverse(rows);
+  for (const CUdeviceptr row : rows) append(file, {row, table.bytes() / rows.size()}, stop);
 }
 
 tuner::Workload Snapshot::finish(const std::stop_token& stop) {
@@ -66,20 +109,19 @@ tuner::Workload Snapshot::finish(const std::stop_token& stop) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   check(driver_.stream_create(&own_stream_, CU_STREAM_NON_BLOCKING));
-  const auto& file = workload_.files.emplace_back(std::make_shared<MemoryFile>());
-  std::string chunk(std::size_t{1} << 20, '\0');  // Small, since the driver may hold up launches during each.
+  const auto file = workload_.files.emplace_back(std::make_shared<MemoryFile>());
+  const std::size_t plain = sources_.size() - tables_.size();
   std::uint64_t offset = 0;
   for (std::size_t i = 0; i < sources_.size(); ++i) {
     tuner::Region& region = workload_.regions[i];
     region.contents = {.kind = tuner::Contents::Kind::file, .path = file->path().string(), .offset = offset};
     offset += region.bytes;
-    for (std::size_t done = 0; done < region.bytes; done += chunk.size()) {
-      if (stop.stop_requested()) fail_cancelled();
-      const std::size_t bytes = std::min(chunk.size(), region.bytes - done);
-      check(driver_.download(chunk.data(), sources_[i] + done, bytes, own_stream_));
-      check(driver_.stream_synchronize(own_stream_));
-      file->append({chunk.data(), bytes});
-    }
+    if (i < plain)
+      append(*file, {sources_[i], region.bytes}, stop);
+    else if (deferred_)
+      tuner::fill_as_stated(binding_, tables_[i - plain], workload_);
+    else
+      append_rows(*file, workload_.views[workload_.parameters[tables_[i - plain]].view], stop);
   }
   release();
   return std::move(workload_);

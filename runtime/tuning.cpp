@@ -71,7 +71,8 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
 }
 
 Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args, Retune retune) {
-  Call call;
+  Room room;
+  Call call(&room);
   signature_.pack(args, &sizes, call);
   const ContextScope scope(services_->driver(), stream, call);
   SizeClass& size_class = class_of(scope, call.sizes());
@@ -120,7 +121,8 @@ Verification Dispatcher::verify(const Problem& problem) {
 
 void Dispatcher::capture(const fs::path& path, CUstream stream, const Problem& sizes,
                          std::span<const Arg> args) {
-  Call call;
+  Room room;
+  Call call(&room);
   signature_.pack(args, &sizes, call);
   const SizeSpan problem = call.sizes();
   const ContextScope scope(services_->driver(), stream, call);

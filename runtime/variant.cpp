@@ -4,6 +4,7 @@ namespace autotune::runtime {
 
 using tuner::Expression;
 using tuner::Spec;
+using tuner::Specialiser;
 
 namespace {
 
@@ -60,16 +61,10 @@ std::vector<Expression> conditions_of(const tuner::Binding& binding, const Propo
 
 }  // namespace
 
-std::int64_t& Variant::number_of(jit::Geometry& geometry, std::size_t index) {
-  if (index >= kFirstOfGrid) return geometry.grid[index - kFirstOfGrid];
-  return index < 3 ? geometry.block[index] : index < 6 ? geometry.cluster[index - 3] : geometry.shared_bytes;
-}
-
-Variant::Variant(const tuner::Binding& binding, Proposal proposal)
+Variant::Variant(const tuner::Binding& binding, const jit::Device& device, Proposal proposal)
     : guarded_(!proposal.unconditional()),
       winner_(proposal.winner),
       makeshift_(proposal.role == Proposal::Role::reference || proposal.role == Proposal::Role::last_resort),
-      occupancy_slot_(binding.sizes().size() + Spec::blocks_per_sm),
       proposal_(std::move(proposal)) {
   const Spec& spec = binding.spec();
   const Specialiser specialise(binding, proposal_.config);
@@ -77,16 +72,14 @@ Variant::Variant(const tuner::Binding& binding, Proposal proposal)
     conditions_.emplace_back(std::move(condition));
   if (guarded_ && proposal_.role < Proposal::Role::reference) lane_ = Lane(binding, *proposal_.guard);
 
-  const tuner::LaunchRules& rules = proposal_.step(spec).launch;
-  fixed_.cooperative = rules.cooperative;
-  const auto all = rules.all();
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    Expression left = specialise(all[i]);
-    if (left.constant())
-      number_of(fixed_, i) = left.integer({});
-    else
-      (i < kFirstOfGrid ? block_rules_ : grid_rules_).emplace_back(i, std::move(left));
-  }
+  const bool is_reference = proposal_.role == Proposal::Role::reference;
+  const tuner::Steps steps =
+      is_reference ? tuner::Steps{&*spec.reference} : binding.possible_steps(proposal_.config);
+  if (steps.size() == 1 && spec.is_plain(*steps[0]))
+    launcher_.emplace(binding, device, proposal_.config, *steps[0]);
+  else
+    sequence_ = std::make_unique<Sequence>(binding, device, proposal_.config, steps,
+                                           proposal_.role < Proposal::Role::by_default);
 
   for (std::size_t i = 0; i < spec.arguments.size(); ++i)
     if (spec.is_computed(spec.arguments[i])) {
@@ -107,72 +100,14 @@ void Variant::compute(Call& call, LaunchSlots slots) const {
   }
 }
 
-void Variant::load(Services& services, const tuner::Program& program, const jit::Device& device,
-                   tuner::Sizes sizes, ContextId context) {
-  const std::lock_guard lock(loading_);
-  if (settled()) return;
-  device_ = &device;
-  failure_.config = proposal_.config;
-  const auto within_limits = [&](const jit::Resources& resources) {
-    const auto violation =
-        block_rules_.empty() ? jit::block_violation(*device_, fixed_, resources) : std::nullopt;
-    if (violation) failure_.fail(tuner::Status::over_limit, *violation);
-    return !violation;
-  };
-  if (within_limits({})) {
-    const jit::Recipe recipe = proposal_.recipe(program, {program.spec(), device, std::move(sizes)});
-    auto [binary, kernel] = services.build(recipe, device, context, proposal_.compiler);
-    failure_.note(binary);
-    if (binary.ok()) {
-      tuner::check_signature(program.spec(), proposal_.step(program.spec()), binary);
-      Loaded& loaded = *kernel;
-      if (within_limits(loaded.resources)) {
-        const bool fixed = block_rules_.empty();
-        loaded.function.allow_shared(fixed ? fixed_.shared_bytes
-                                           : device_->shared_per_block - loaded.resources.shared_bytes);
-        if (fixed) resident_blocks_ = jit::blocks_per_sm(*device_, fixed_, loaded.resources);
-        loaded_ = std::move(loaded);
-        plain_ = fixed && fixed_.ordinary() && loaded_->resources.cluster[0] == 0 &&
-                 !jit::grid_violation(device, fixed_);
-      }
-    }
-  }
-  settled_.store(true, std::memory_order_release);
+Fit Variant::fit_sequence(LaunchSlots slots, Room& room, tuner::Trial* why) const {
+  return sequence_->fit(slots, room, why);
 }
 
-Variant::Fit Variant::fit_fully(LaunchSlots slots, jit::Geometry& geometry, tuner::Trial* why) const {
-  const auto refuse = [&](const std::optional<std::string>& violation) {
-    if (why != nullptr) *why = failure_;
-    if (why != nullptr && violation) why->fail(tuner::Status::over_limit, *violation);
-    return Fit::no;
-  };
-  if (!loaded_) return refuse({});
-  if (!block_rules_.empty()) {
-    for (const auto& [index, rule] : block_rules_) number_of(geometry, index) = rule.integer(slots);
-    if (const auto violation = jit::block_violation(*device_, geometry, loaded_->resources))
-      return refuse(violation);
-    slots[occupancy_slot_] = jit::blocks_per_sm(*device_, geometry, loaded_->resources);
-  }
-  for (const auto& [index, rule] : grid_rules_) number_of(geometry, index) = rule.integer(slots);
-  if (geometry.grid[0] == 0 || geometry.grid[1] == 0 || geometry.grid[2] == 0) {
-    // A grid such as n // BLOCK comes to 0 for a small n too, and there another configuration may do.
-    const auto sizes_end = slots.begin() + static_cast<std::ptrdiff_t>(occupancy_slot_ - Spec::blocks_per_sm);
-    if (std::find(slots.begin(), sizes_end, 0) != sizes_end) return Fit::nothing_to_do;
-  }
-  if (const auto violation = jit::grid_violation(*device_, geometry, loaded_->resources))
-    return refuse(violation);
-  if (!geometry.cooperative) return Fit::launch;
-  const Demand demand = demand_of(slots, geometry), refused = too_large_;
-  if (demand.blocks_per_sm != refused.blocks_per_sm || demand.blocks < refused.blocks) return Fit::launch;
-  // The text is made only on request, since launches that pass over this variant must not allocate.
-  if (why == nullptr) return Fit::no;
-  return refuse(
-      fmt::format("the driver cannot keep a cooperative grid of {} blocks resident at once", demand.blocks));
-}
-
-Variant::Demand Variant::demand_of(LaunchSlots slots, const jit::Geometry& geometry) const {
-  return {static_cast<std::int32_t>(geometry.grid[0] * geometry.grid[1] * geometry.grid[2]),
-          static_cast<std::int32_t>(slots[occupancy_slot_])};
+void Variant::load(Services& services, const tuner::Program& program, const tuner::Binding& binding,
+                   ContextId context, const Room* room) {
+  const StepLoader loader{services, program, binding, proposal_.config, context, proposal_.compiler};
+  sequence_ ? sequence_->load(loader, *room) : launcher_->load(loader);
 }
 
 }  // namespace autotune::runtime

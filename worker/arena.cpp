@@ -84,6 +84,12 @@ jit::DeviceSpan Arena::take(std::size_t bytes) {
   return blocks_[taken_++]->span();
 }
 
+jit::DeviceSpan Arena::exchange(jit::DeviceSpan taken, std::size_t bytes) {
+  for (std::size_t i = 0; i < taken_; ++i)
+    if (blocks_[i] && blocks_[i]->span().address == taken.address) blocks_[i].reset();
+  return take(bytes);
+}
+
 void Arena::rewind(bool release) {
   taken_ = 0;
   if (release) blocks_.clear();

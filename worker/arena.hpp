@@ -35,6 +35,9 @@ class Arena {
 
   jit::DeviceSpan take(std::size_t bytes);
 
+  /// Gives back `taken`, unless that is empty, and takes `bytes` in its place.
+  jit::DeviceSpan exchange(jit::DeviceSpan taken, std::size_t bytes);
+
   /// Makes all memory that was taken available again. With `release`, it goes back to the driver.
   void rewind(bool release);
 

@@ -27,9 +27,13 @@ Buffers::Buffers(Prober& prober, Arena& arena, KeptFiles& kept, Workload workloa
   for (const MadeObject& object : workload_.objects) make_object(object);
   for (Passed& parameter : workload_.parameters) {
     if (parameter.bytes.empty()) {
-      const CUdeviceptr address = span_of(workload_.views[parameter.view]).address;
+      const View& view = workload_.views[parameter.view];
+      const CUdeviceptr address = view.rows ? make_table(view) : span_of(view).address;
       parameter.bytes.assign(reinterpret_cast<const char*>(&address), sizeof address);
     }
+    if (const std::optional<Place>& place = parameter.within)
+      parameter.bytes.copy(workload_.parameters[place->argument].bytes.data() + place->offset,
+                           sizeof(CUdeviceptr));
     arguments_.push_back(parameter.bytes.data());
   }
   take_checksums();
@@ -94,6 +98,19 @@ jit::DeviceSpan Buffers::span_of(const View& view) const {
 void Buffers::refill(const View& view) {
   const Bits seed = workload_.staging.seed + (view.refill.ordinary ? phase_ << 32 : 0);
   prober_.fill(view.refill, span_of(view), seed, extremes_);
+}
+
+/// The table is aligned to no more than a pointer, and ends near unmapped memory.
+CUdeviceptr Buffers::make_table(const View& view) {
+  const std::uint64_t rows = view.rows.value_or(0);
+  std::vector<CUdeviceptr> pointers(rows | 1);
+  for (std::uint64_t row = 0; row < rows; ++row)
+    pointers[row] = span_of(view).address + (view.reversed ? rows - 1 - row : row) * (view.bytes() / rows);
+  const std::size_t bytes = pointers.size() * sizeof(CUdeviceptr);
+  const jit::DeviceSpan block = arena_.take(bytes), table{block.address + block.bytes - bytes, bytes};
+  prober_.upload(table, pointers.data());
+  protect(table, fmt::format("to the pointers of '{}'", view.name));
+  return table.address;
 }
 
 void Buffers::make_object(const MadeObject& object) {
@@ -167,7 +184,8 @@ bool Buffers::drop_poison() {
     if (!view.poisoned || view.scratch || view.type.family != Scalar::floating ||
         contents.kind == Contents::Kind::none)
       continue;
-    if (const Tally tally = prober_.survey(elements_of(view)); tally.nans + tally.poisoned == 0) continue;
+    if (const Tally tally = prober_.survey(elements_of(view)); tally.nans + tally.poisoned <= view.gaps)
+      continue;
     prober_.fill(contents, span_of(view));
     view.poisoned = false;
     keep_initial(buffer);

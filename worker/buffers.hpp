@@ -25,8 +25,8 @@ class Buffers {
     return {span_of(view).address, view.count, view.type};
   }
 
-  /// For cuLaunchKernel.
-  [[nodiscard]] void** arguments() { return arguments_.data(); }
+  /// Where the value of each of the workload's parameters is.
+  [[nodiscard]] const std::vector<void*>& arguments() const { return arguments_; }
   void set_argument(const Computed& value) {
     std::string& bytes = workload_.parameters.at(value.parameter).bytes;
     value.bytes.copy(bytes.data(), bytes.size());
@@ -76,6 +76,7 @@ class Buffers {
   void place_region(std::size_t region, KeptFiles& kept);
   void protect_region(std::size_t region, jit::DeviceSpan padded);
   void refill(const View& view);
+  CUdeviceptr make_table(const View& view);
   void make_object(const MadeObject& object);
   void keep_initial(Written& buffer);
 

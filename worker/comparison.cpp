@@ -7,13 +7,16 @@
 namespace autotune::tuner {
 namespace {
 
+constexpr double kBfloatTolerance = 1.6e-2;
+
 /// Room for a long sum in another order, and far below what a wrong index or a lost term does.
 double default_tolerance(Scalar type) {
   if (type.family != Scalar::floating) return 0;
+  if (type.bytes == 1) return std::ldexp(1, -type.fraction_bits);  // One step.
   return type.fraction_bits == 52   ? 1e-10
          : type.fraction_bits == 23 ? 1e-4
          : type.fraction_bits == 10 ? 2e-3
-                                    : 1.6e-2;
+                                    : kBfloatTolerance;
 }
 
 /// It leaves out the samples that are 0 or huge.
@@ -28,7 +31,7 @@ double median_magnitude(const Tally& tally) {
 }
 
 Bits allowed_mismatches(const View& view) {
-  return static_cast<Bits>(view.tolerance.mismatches * static_cast<double>(view.count));
+  return static_cast<Bits>(view.tolerance.mismatches * static_cast<double>(view.count - view.gaps));
 }
 
 /// Of partial sums, only the first element is compared, once it holds the total.
@@ -78,8 +81,12 @@ void Comparison::set_tolerance(Output& output, const Tally& tally) const {
   output.relative = stated.relative.value_or(default_tolerance(output.view->type));
   output.large = std::max(buffers_.phase() == 0 ? 0 : output.large,
                           std::min(double_of(tally.largest), 8 * output.median));
-  output.absolute = std::max(stated.absolute.value_or(output.relative * output.median),
-                             buffers_.signed_by_default() ? output.relative * output.large : 0);
+  // An 8-bit float is coarse only by its last rounding, and its sums are no worse than those of bfloat16.
+  const Scalar type = output.view->type;
+  const bool coarse = type.family == Scalar::floating && type.bytes == 1 && !stated.relative;
+  const double scale = coarse ? kBfloatTolerance : output.relative, least_step = coarse ? decode(type, 1) : 0;
+  output.absolute = std::max(stated.absolute.value_or(std::max(scale * output.median, least_step)),
+                             buffers_.signed_by_default() ? scale * output.large : 0);
   if (stated.bound == Bound::either) output.absolute = std::max(output.absolute, kLeastRelativeError);
 }
 
@@ -99,12 +106,13 @@ void Comparison::keep(Measurement& measurement) {
     set_tolerance(output, tally);
     if (buffers_.phase() != 0) continue;
     const bool floating = view.type.family == Scalar::floating;
+    const Bits poisoned = tally.poisoned - std::min<Bits>(tally.poisoned, view.gaps);
     measurement.outputs.push_back(
         {.name = view.name,
-         .count = expected.count,
+         .count = expected.count - view.gaps,
          .changed = expected.count - tally.poisoned,
-         .unwritten = view.poisoned ? tally.poisoned : 0,
-         .nans = tally.nans + (floating && !view.poisoned ? tally.poisoned : 0),
+         .unwritten = view.poisoned ? poisoned : 0,
+         .nans = tally.nans + (floating && !view.poisoned ? poisoned : 0),
          .floating = floating,
          .constant = expected.count > 1 ? tally.different == 0 : tally.largest == 0,
          .spread = output.median > 0 ? double_of(tally.largest) / output.median : 0});
@@ -156,7 +164,8 @@ void Comparison::queue() {
         buffers_.unprotect(expected.address);
       }
     }
-    prober_.compare(actual, expected.address, output.relative, output.absolute, view.tolerance.bound, 1 + i);
+    prober_.compare(actual, expected.address, output.relative, output.absolute, view.tolerance.bound,
+                    view.complex && !view.summed && view.tolerance.compare == Compare::elements, 1 + i);
   }
 }
 

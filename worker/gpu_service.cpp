@@ -67,6 +67,7 @@ std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
 Done GpuService::answer(const Stage& request) {
   answer(OpenContext{});
   if (!prober_) prober_.emplace(driver_, device_, request.probes);
+  locals_.reset();
   comparison_.reset();
   buffers_.reset();
   const Staging& staging = request.workload.staging;
@@ -87,6 +88,7 @@ Done GpuService::answer(const Stage& request) {
   meter_ = meter.get();
   buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
   comparison_.emplace(*prober_, *arena_, *buffers_);
+  locals_ = std::make_unique<Locals>(*prober_, *arena_, *buffers_);
   return {};
 }
 
@@ -114,11 +116,17 @@ jit::Function GpuService::prepare(const LoadedModule& loaded, const Launch& laun
   return function;
 }
 
-void GpuService::alternate_data(LoadedModule& loaded, bool is_reference) {
-  if (!is_reference && loaded.phase == buffers_->phase() && !loaded.met_both)
+void GpuService::alternate_data(const std::vector<LoadedModule*>& modules, bool is_reference) {
+  const auto has_only_this = [&](const LoadedModule* loaded) {
+    return loaded->phase == buffers_->phase() && !loaded->met_both;
+  };
+  if (!is_reference && std::ranges::any_of(modules, has_only_this))
     buffers_->use_phase((buffers_->phase() + 1) % buffers_->phases());
-  loaded.met_both = loaded.met_both || (!is_reference && loaded.phase && loaded.phase != buffers_->phase());
-  loaded.phase = buffers_->phase();
+  for (LoadedModule* loaded : modules) {
+    loaded->met_both =
+        loaded->met_both || (!is_reference && loaded->phase && loaded->phase != buffers_->phase());
+    loaded->phase = buffers_->phase();
+  }
 }
 
 void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
@@ -128,17 +136,21 @@ void GpuService::run(const RunVariant& request, bool is_reference, Measurement& 
   std::size_t next = 0;
   const auto functions =
       mapped(plan.launches, [&](const Launch& launch) { return prepare(*modules[next++], launch); });
-  alternate_data(*modules.front(), is_reference);
+  alternate_data(modules, is_reference);
   for (const Computed& value : plan.computed) buffers_->set_argument(value);
+  locals_->make(plan);
+  auto arguments = mapped(plan.launches, [&](const Launch& launch) { return locals_->arguments_of(launch); });
   const auto launch_all = [&] {
+    locals_->clear();
     for (std::size_t i = 0; i < functions.size(); ++i)
-      functions[i].launch(plan.launches[i].geometry, nullptr, buffers_->arguments());
+      functions[i].launch(plan.launches[i].geometry, nullptr, arguments[i].data());
   };
   for (int tries = 0; tries < 2; ++tries) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
       for (std::size_t i = 0; i < modules.size(); ++i)
         buffers_->set_symbols(modules[i]->module, plan.launches[i].symbols);
       buffers_->reset();
+      locals_->reset();
       meter_->queue(sample, launch_all);
       if (!is_reference) comparison_->queue();
     }
@@ -151,9 +163,12 @@ void GpuService::run(const RunVariant& request, bool is_reference, Measurement& 
 }
 
 Measurement GpuService::measure(const Plan& plan, const std::function<void(Measurement&)>& work) {
-  constexpr std::size_t kKeptModules = 16;  // Enough for the finalists, which run in turn.
+  constexpr std::size_t kKeptModules =
+      16;  // For each step. That is enough for the finalists, which run in turn.
   const auto is_loaded = [&](const Launch& launch) { return modules_.contains(cache::digest(launch.image)); };
-  if (modules_.size() >= kKeptModules && !std::ranges::all_of(plan.launches, is_loaded)) modules_.clear();
+  if (modules_.size() >= kKeptModules * plan.launches.size() &&
+      !std::ranges::all_of(plan.launches, is_loaded))
+    modules_.clear();
   Measurement measurement;
   try {
     work(measurement);

@@ -4,6 +4,7 @@
 
 #include "tuner/measure/gpu_memory.hpp"
 #include "worker/comparison.hpp"
+#include "worker/locals.hpp"
 #include "worker/meter.hpp"
 #include "worker/throttle.hpp"
 
@@ -39,7 +40,7 @@ class GpuService {
   jit::Function prepare(const LoadedModule& loaded, const Launch& launch);
   /// Gives a variant the other version of the data than it last had, so that one that repeats its last result
   /// shows.
-  void alternate_data(LoadedModule& loaded, bool is_reference);
+  void alternate_data(const std::vector<LoadedModule*>& modules, bool is_reference);
   /// Leaves the arena what the limit has beside `fixed` bytes and the threads' stacks. Throws if that is too
   /// little.
   void limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes);
@@ -63,6 +64,7 @@ class GpuService {
   KeptFiles kept_files_;
   std::optional<Buffers> buffers_;
   std::optional<Comparison> comparison_;
+  std::unique_ptr<Locals> locals_;
   std::map<std::string, LoadedModule> modules_;  ///< The most recent, by the digest of their images.
 };
 

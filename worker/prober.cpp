@@ -90,15 +90,19 @@ void Prober::fill(const Contents& contents, jit::DeviceSpan target, Bits seed, b
   if (contents.kind == Contents::Kind::file) return upload_file(contents, target);
   const Elements elements{target.address, target.bytes / static_cast<std::size_t>(contents.type.bytes),
                           contents.type};
-  seed = contents.kind == Contents::Kind::random ? contents.bits + seed : 0;
-  queue(fill_, FillJob{elements, contents.bits, seed, contents.low, contents.high, extremes}, elements.count);
+  const bool normal = contents.kind == Contents::Kind::normal;
+  seed = normal || contents.kind == Contents::Kind::random ? contents.bits + seed : 0;
+  queue(fill_,
+        FillJob{elements, contents.bits, seed, contents.low, contents.high, extremes && !normal, normal,
+                contents.kind == Contents::Kind::real_part},
+        elements.count);
 }
 
 void Prober::compare(const Elements& actual, CUdeviceptr expected, double relative, double absolute,
-                     Bound bound, std::size_t finding) {
+                     Bound bound, bool complex, std::size_t finding) {
   queue(compare_,
         CompareJob{actual, expected, relative, absolute, finding_at(finding), poison_bits(actual.type),
-                   bound == Bound::either, bound == Bound::total},
+                   bound == Bound::either, bound == Bound::total, complex},
         actual.count);
 }
 

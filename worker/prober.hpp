@@ -17,7 +17,7 @@ inline Bits poison_bits(Scalar type) {
 /// Queues the kernels of probes.cu, and holds their findings. The worker uses the default stream alone.
 class Prober {
  public:
-  static constexpr std::size_t kFindings = 2048;
+  static constexpr std::size_t kFindings = 4096;
 
   Prober(const jit::Driver& driver, const jit::Device& device, const std::vector<std::string>& images);
 
@@ -28,13 +28,16 @@ class Prober {
   void set_bytes(jit::DeviceSpan target, unsigned char byte) const;
   void copy(CUdeviceptr target, jit::DeviceSpan source) const;
 
+  /// It waits for the GPU.
+  void upload(jit::DeviceSpan target, const void* source) const;
+
   // The bits of each element. Both wait for the GPU.
   [[nodiscard]] std::vector<Bits> read(const Elements& source) const;
   void write(const Elements& target, const std::vector<Bits>& values) const;
 
   // Each adds to the finding of that index.
   void compare(const Elements& actual, CUdeviceptr expected, double relative, double absolute, Bound bound,
-               std::size_t finding);
+               bool complex, std::size_t finding);
   void checksum(jit::DeviceSpan span, std::size_t finding);
   void gate(CUdeviceptr flag, Bits ticket, std::size_t finding);
 
@@ -54,7 +57,6 @@ class Prober {
     return findings_.address() + index * sizeof(Finding);
   }
   void download(void* target, jit::DeviceSpan source) const;
-  void upload(jit::DeviceSpan target, const void* source) const;
   void upload_file(const Contents& contents, jit::DeviceSpan target) const;
 
   const jit::Driver& driver_;

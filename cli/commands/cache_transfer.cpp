@@ -10,7 +10,7 @@ namespace {
 /// "axpy" for a spec whose kernel is "ns::axpy<float, UNROLL>".
 std::string function_name(const cache::KernelRecord& record) {
   try {
-    const std::string kernel = tuner::load_bundle(tuner::parse_bundle(record.bundle)).spec.step.kernel;
+    const std::string kernel = tuner::load_bundle(tuner::parse_bundle(record.bundle)).spec.steps[0].kernel;
     const std::vector<std::string> parts = split(kernel.substr(0, kernel.find('<')), ":");
     return parts.empty() ? record.name : parts.back();
   } catch (const std::exception&) {

@@ -62,7 +62,7 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
   std::vector<Row> rows;
   if (const auto& choice = found.choice) {
     rows = {
-        {"runs", choice->origin == Origin::reference ? spec.reference_step().kernel
+        {"runs", choice->origin == Origin::reference ? spec.reference.value().kernel
                                                      : tuner::config_text(spec, choice->config)},
         {"origin", fmt::format("{}: {}", text_of(choice->origin).name, text_of(choice->origin).meaning)},
         {"binary", found.has_binary ? "in the cache" : "not in the cache, so the first launch compiles it"}};

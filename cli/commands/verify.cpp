@@ -43,7 +43,7 @@ void report(const Invocation& call, const tuner::Binding& binding, const tuner::
   call.terminal.line(heading(spec, binding.sizes(), binding.device()));
   if (now.choice)
     call.terminal.table({{"runs", now.choice->origin == Origin::reference
-                                      ? "the reference kernel " + spec.reference_step().kernel
+                                      ? "the reference kernel " + spec.reference.value().kernel
                                       : tuner::config_text(spec, now.choice->config)}});
   print_guards(call.terminal, spec, findings.guards);
 }

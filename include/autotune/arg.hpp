@@ -8,6 +8,8 @@
 
 struct __half;         // NOLINT: CUDA's name.
 struct __nv_bfloat16;  // NOLINT: CUDA's name.
+struct __nv_fp8_e4m3;  // NOLINT: CUDA's name.
+struct __nv_fp8_e5m2;  // NOLINT: CUDA's name.
 
 namespace autotune {
 
@@ -22,6 +24,8 @@ constexpr autotune_element element_of() {
   if constexpr (std::is_same_v<T, double>) return AUTOTUNE_FLOAT64;
   if constexpr (std::is_same_v<T, __half>) return AUTOTUNE_FLOAT16;
   if constexpr (std::is_same_v<T, __nv_bfloat16>) return AUTOTUNE_BFLOAT16;
+  if constexpr (std::is_same_v<T, __nv_fp8_e4m3>) return AUTOTUNE_FLOAT8_E4M3;
+  if constexpr (std::is_same_v<T, __nv_fp8_e5m2>) return AUTOTUNE_FLOAT8_E5M2;
   // Bytes stand for any memory, and 16-bit integers often hold halves.
   if constexpr (std::is_integral_v<T>)
     return sizeof(T) == 4 ? AUTOTUNE_INT32 : sizeof(T) == 8 ? AUTOTUNE_INT64 : AUTOTUNE_ANY;
@@ -30,12 +34,14 @@ constexpr autotune_element element_of() {
 
 }  // namespace detail
 
-/// A number, a device pointer, a CUdeviceptr or a plain struct as an argument. A struct must outlive the
-/// result.
+/// A number, a device pointer, a CUdeviceptr, an autotune_view or a plain struct as an argument. The last two
+/// must outlive the result.
 template <class T>
 Arg arg(const T& value) {
   if constexpr (std::is_same_v<T, Arg>) {
     return value;
+  } else if constexpr (std::is_same_v<T, autotune_view>) {
+    return autotune_strided(&value);
   } else if constexpr (std::is_null_pointer_v<T>) {
     return autotune_pointer(nullptr);
   } else if constexpr (std::is_pointer_v<T>) {

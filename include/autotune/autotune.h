@@ -45,8 +45,11 @@ typedef enum autotune_arg_kind {
   AUTOTUNE_ARG_FLOAT = 2,
   AUTOTUNE_ARG_POINTER = 3,
   AUTOTUNE_ARG_CONST_POINTER = 4,
-  AUTOTUNE_ARG_BYTES = 5,  /* A struct or a vector, by value. */
-  AUTOTUNE_ARG_ADDRESS = 6 /* A CUdeviceptr: a pointer or an unsigned integer, as the kernel takes it. */
+  AUTOTUNE_ARG_BYTES = 5,   /* A struct or a vector, by value. */
+  AUTOTUNE_ARG_ADDRESS = 6, /* A CUdeviceptr: a pointer or an unsigned integer, as the kernel takes it. */
+  AUTOTUNE_ARG_FIELDS = 7,
+  AUTOTUNE_ARG_VIEW = 8,
+  AUTOTUNE_ARG_WORKSPACE = 9
 } autotune_arg_kind;
 
 /* What a pointer points at. Signs are not told apart. */
@@ -59,7 +62,11 @@ typedef enum autotune_element {
   AUTOTUNE_FLOAT16 = 5,
   AUTOTUNE_BFLOAT16 = 6,
   AUTOTUNE_FLOAT32 = 7,
-  AUTOTUNE_FLOAT64 = 8
+  AUTOTUNE_FLOAT64 = 8,
+  AUTOTUNE_FLOAT8_E4M3 = 9,
+  AUTOTUNE_FLOAT8_E5M2 = 10,
+  AUTOTUNE_COMPLEX64 = 11,
+  AUTOTUNE_COMPLEX128 = 12
 } autotune_element;
 
 /* As the `device` of a pointer: the driver is asked which GPU it is on. */
@@ -70,7 +77,7 @@ typedef struct autotune_arg {
   uint8_t kind;    /* An autotune_arg_kind. */
   uint8_t element; /* An autotune_element, for a pointer. */
   int32_t device;  /* The GPU that a pointer is on, -1 for the current one, or AUTOTUNE_FIND_DEVICE. */
-  int64_t bytes;   /* At a pointer, or -1 if that is unknown; or of a struct. */
+  int64_t bytes;   /* At a pointer, or -1 if that is unknown; or of a struct. For fields, their count. */
   union {
     int64_t integer;
     double real;
@@ -99,6 +106,38 @@ static inline autotune_arg autotune_pointer(const void* device_pointer) {
 static inline autotune_arg autotune_bytes(const void* host_value, size_t bytes) {
   autotune_arg arg = {AUTOTUNE_ARG_BYTES, AUTOTUNE_ANY, -1, (int64_t)bytes, {0}};
   arg.value.pointer = host_value;
+  return arg;
+}
+
+/* A struct, a vector or a complex number from its numbers and pointers, which autotune lays out. Those of an
+ * inner struct stand in its place. `fields` is read during the call that takes the argument. */
+static inline autotune_arg autotune_fields(const autotune_arg* fields, size_t count) {
+  autotune_arg arg = {AUTOTUNE_ARG_FIELDS, AUTOTUNE_ANY, -1, (int64_t)count, {0}};
+  arg.value.pointer = fields;
+  return arg;
+}
+
+/* A buffer with its shape, which is checked against the spec's and gives the sizes that no argument carries.
+ */
+typedef struct autotune_view {
+  autotune_arg data; /* A pointer. */
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* In elements. Null stands for a contiguous, row-major array. */
+} autotune_view;
+
+/* `view` is read during the call that takes the argument. */
+static inline autotune_arg autotune_strided(const autotune_view* view) {
+  autotune_arg arg = {AUTOTUNE_ARG_VIEW, AUTOTUNE_ANY, view->data.device, 0, {0}};
+  arg.value.pointer = view;
+  return arg;
+}
+
+/* One more argument after a launch's last: memory for the spec's workspaces, in place of autotune's own. It
+ * must be aligned to 256 bytes. */
+static inline autotune_arg autotune_workspace(void* device_pointer, size_t bytes) {
+  autotune_arg arg = {AUTOTUNE_ARG_WORKSPACE, AUTOTUNE_ANY, -1, (int64_t)bytes, {0}};
+  arg.value.pointer = device_pointer;
   return arg;
 }
 
@@ -179,6 +218,10 @@ AUTOTUNE_API autotune_status autotune_capture(autotune_kernel* kernel, const cha
  * null. */
 AUTOTUNE_API autotune_status autotune_lookup(autotune_kernel* kernel, const autotune_size* problem,
                                              autotune_origin* origin, const char** config);
+
+/* The bytes of an autotune_workspace that are enough for what a launch would run now. */
+AUTOTUNE_API autotune_status autotune_workspace_bytes(autotune_kernel* kernel, const autotune_size* problem,
+                                                      size_t* bytes);
 
 /* Plain JIT, with no tuning. `options`, for NVRTC, is null or ends at a null. */
 AUTOTUNE_API autotune_status autotune_compile(autotune_session* session, const char* source, const char* name,

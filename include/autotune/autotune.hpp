@@ -103,14 +103,14 @@ struct Options {
 /// A tunable kernel. Thread-safe. It works in whichever context is current, and may outlive its Session.
 ///
 /// The arguments are those of the spec, in its order, followed by a device pointer for each of its `symbols`.
-/// `sizes` gives the problem sizes that no argument carries.
+/// An autotune_workspace may come last. `sizes` gives the problem sizes that no argument carries.
 class AUTOTUNE_API Kernel {
  public:
   Kernel(Kernel&&) noexcept = default;
   Kernel& operator=(Kernel&&) noexcept = default;
   ~Kernel() = default;
 
-  /// Queues one launch. Once warm, it takes no lock and allocates nothing.
+  /// Queues one launch. Once warm, it allocates nothing, and its only lock is that of its stream's workspace.
   template <class... Args>
   AUTOTUNE_BY_FILE void operator()(Stream stream, const Args&... args) const {
     launch(stream, nullptr, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
@@ -157,6 +157,12 @@ class AUTOTUNE_API Kernel {
 
   /// What a launch would run. It compiles and loads that, but never tunes.
   [[nodiscard]] Choice lookup(const Problem& problem = {}) const;
+
+  /// The bytes of an autotune_workspace that are enough for that, and for the default, at any alignment.
+  [[nodiscard]] std::size_t workspace_bytes(const Problem& problem = {}) const;
+
+  /// Whether some buffer of the spec has a `shape`, so that it is worth passing buffers as autotune_views.
+  [[nodiscard]] bool has_shapes() const;
 
  private:
   friend class Session;

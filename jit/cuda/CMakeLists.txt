@@ -1,2 +1,3 @@
 autotune_folder(cuda USES base SOURCES
-  device.cpp diagnosis.cpp driver.cpp limits.cpp module.cpp shared_library.cpp target.cpp texture.cpp toolkit.cpp)
+  device.cpp diagnosis.cpp driver.cpp limits.cpp module.cpp shared_library.cpp target.cpp tensor_map.cpp texture.cpp
+  toolkit.cpp)

@@ -39,6 +39,8 @@
   X(launch_ex, cuLaunchKernelEx, "")                              \
   X(allocate, cuMemAlloc, "_v2")                                  \
   X(free, cuMemFree, "_v2")                                       \
+  X(allocate_async, cuMemAllocAsync, "")                          \
+  X(free_async, cuMemFreeAsync, "")                               \
   X(memory_info, cuMemGetInfo, "_v2")                             \
   X(pointer_attributes, cuPointerGetAttributes, "")               \
   X(page_size, cuMemGetAllocationGranularity, "")                 \
@@ -60,6 +62,8 @@
   X(array_destroy, cuArrayDestroy, "")                            \
   X(texture_create, cuTexObjectCreate, "")                        \
   X(texture_destroy, cuTexObjectDestroy, "")                      \
+  X(encode_tensor_map, cuTensorMapEncodeTiled, "")                \
+  X(stream_id, cuStreamGetId, "")                                 \
   X(stream_synchronize, cuStreamSynchronize, "")                  \
   X(stream_create, cuStreamCreate, "")                            \
   X(stream_destroy, cuStreamDestroy, "_v2")                       \

@@ -18,11 +18,13 @@ struct Geometry {
   Extent cluster{1, 1, 1};
   std::int64_t shared_bytes = 0;  ///< Dynamic.
   bool cooperative = false;       ///< All blocks are resident at once, so that the grid can synchronise.
+  bool dependent =
+      false;  ///< It may start before the kernel ahead of it ends, and waits for that one itself.
 
   /// Meaningful once the block has passed `block_violation`.
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
   [[nodiscard]] bool clustered() const { return cluster[0] != 1 || cluster[1] != 1 || cluster[2] != 1; }
-  [[nodiscard]] bool ordinary() const { return !clustered() && !cooperative; }
+  [[nodiscard]] bool ordinary() const { return !clustered() && !cooperative && !dependent; }
 };
 
 /// What a compiled kernel needs. For PTX only the driver can tell, and until then `registers` is 0.
@@ -43,6 +45,9 @@ inline constexpr std::int64_t kDefaultSharedBytes = std::int64_t{48} * 1024;
 
 /// The blocks that a cluster may have without opting in.
 inline constexpr std::int64_t kPortableClusterBlocks = 8;
+
+/// The compute capability from which a launch can be `dependent`.
+inline constexpr int kFirstWithDependentLaunch = 90;
 
 inline constexpr Extent kMaxGrid{2'147'483'647, 65'535, 65'535};
 

@@ -40,8 +40,8 @@ void Function::allow_large_clusters() const {
 }
 
 void Function::launch_with_attributes(const Geometry& geometry, CUstream stream, void** arguments) const {
-  const auto& [grid, block, cluster, shared, cooperative] = geometry;
-  std::array<CUlaunchAttribute, 2> attributes{};
+  const auto& [grid, block, cluster, shared, cooperative, dependent] = geometry;
+  std::array<CUlaunchAttribute, 3> attributes{};
   unsigned count = 0;
   if (geometry.clustered()) {
     if (cluster[0] * cluster[1] * cluster[2] > kPortableClusterBlocks) allow_large_clusters();
@@ -51,6 +51,10 @@ void Function::launch_with_attributes(const Geometry& geometry, CUstream stream,
   if (cooperative) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     attributes[count++].value.cooperative = 1;
+  }
+  if (dependent) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attributes[count++].value.programmaticStreamSerializationAllowed = 1;
   }
   const CUlaunchConfig config{
       narrow(grid[0]),  narrow(grid[1]), narrow(grid[2]), narrow(block[0]),  narrow(block[1]),

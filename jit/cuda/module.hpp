@@ -25,7 +25,7 @@ class Function {
   void launch(const Geometry& geometry, CUstream stream, void** arguments) const {
     if (!geometry.ordinary()) [[unlikely]]
       return launch_with_attributes(geometry, stream, arguments);
-    const auto& [grid, block, cluster, shared, cooperative] = geometry;
+    const auto& [grid, block, cluster, shared, cooperative, dependent] = geometry;
     driver_->check(
         driver_->launch(handle_, narrow(grid[0]), narrow(grid[1]), narrow(grid[2]), narrow(block[0]),
                         narrow(block[1]), narrow(block[2]), narrow(shared), stream, arguments, nullptr),

@@ -1,6 +1,6 @@
 autotune_folder(source USES cache cuda SOURCES
   classifier.cpp conditions.cpp declarations.cpp device_code.cpp edits.cpp footprint.cpp fragments.cpp headers.cpp
-  host_macros.cpp host_only.cpp includes.cpp macros.cpp options.cpp outline.cpp overloads.cpp parameters.cpp
+  host_macros.cpp host_only.cpp includes.cpp kernel_parts.cpp macros.cpp options.cpp outline.cpp overloads.cpp parameters.cpp
   preprocessor.cpp recipe.cpp simplification.cpp sources.cpp standard_library.cpp tokens.cpp translation.cpp)
 
 # nvcc uses GCC, whichever compiler builds this project.

@@ -33,11 +33,7 @@ class Collector {
           sources_.aliases.emplace(token.substr(1, token.size() - 2), *index);
       }
     }
-    cache::KeyBuilder key("sources 1");
-    for (const SourceFile& file : sources_.files) key.add("file", cache::digest(file.text));
-    for (const auto& [name, index] : sources_.aliases)
-      key.add("alias", name).add("of", static_cast<std::int64_t>(index));
-    sources_.digest = key.finish();
+    sources_.update_digest();
     return std::move(sources_);
   }
 
@@ -132,6 +128,14 @@ class Collector {
 };
 
 }  // namespace
+
+void Sources::update_digest() {
+  cache::KeyBuilder key("sources 1");
+  for (const SourceFile& file : files) key.add("file", cache::digest(file.text));
+  for (const auto& [name, index] : aliases)
+    key.add("alias", name).add("of", static_cast<std::int64_t>(index));
+  digest = key.finish();
+}
 
 std::string virtual_path(std::size_t index) { return fmt::format("/dev/null/autotune/{}", index); }
 

@@ -28,6 +28,8 @@ struct Sources {
   std::map<std::string, std::size_t> aliases;  ///< Files by the names that `#include MACRO` may expand to.
   bool uses_toolkit = false;                   ///< Some include is none of the user's files.
   std::string digest;
+
+  void update_digest();
 };
 
 /// The name under which the compiler knows file `index`.

@@ -17,7 +17,8 @@ class RealSources : public OneKernel {
                        [](const std::string& text) { ADD_FAILURE() << text; });
     const tuner::Program program(tuner::load_spec(project_.path("k.toml")));
     const tuner::Binding binding(program.spec(), jit::absent_device("sm_90"), {});
-    for (const cache::BinaryKey& key : store.binaries().keys(program.recipe(binding, {}).digest(), {})) {
+    for (const cache::BinaryKey& key :
+         store.binaries().keys(program.recipe(program.spec().steps[0], binding, {}).digest(), {})) {
       jit::Binary binary = jit::from_record(store.binaries().get(key, {})).value();
       binary.provenance = {};
       store.binaries().put(key, jit::to_record(binary));

@@ -40,7 +40,7 @@ inline void use_spec(const Spec& spec) {
   const Point point = space.default_point();
   if (!space.contains(point)) throw std::logic_error("the default lies outside the space");
   if (!spec.defect.empty()) return;
-  static_cast<void>(binding.fit(spec.step.launch, space.config(point)));
+  static_cast<void>(binding.fit(spec.steps[0], space.config(point)));
   for (const Argument& argument : spec.arguments)
     if (argument.is_buffer()) static_cast<void>(binding.elements(argument));
 }

@@ -16,7 +16,8 @@ class Plans : public Contract {
     gpu_.emplace(choice, std::stop_token());
     const jit::Binary binary = compile(kScriptedSource, {.kernel = "axpy"});
     const tuner::Binding binding(spec_, device_, spec_.default_sizes);
-    launch_ = {binary.image, binary.entry, {}, binding.fit(spec_.step.launch, {128}).geometry};
+    launch_ = {
+        binary.image, binary.entry, {}, binding.fit(spec_.steps[0], {128}).geometry, spec_.steps[0].operands};
     const std::string target = jit::choose_target(compiler_->toolkit(), device_);
     stage_ = {{compiler_->compile(tuner::probes_recipes(1)[0], target).image}, tuner::make_workload(binding)};
   }

@@ -112,7 +112,8 @@ test_exports() {
   install_and_move
   {
     sed -n 's/^AUTOTUNE_API .*\b\(autotune_[a-z_]*\)(.*/\1/p' "$prefix/include/autotune/autotune.h"
-    printf 'autotune::%s\n' mode_named Function::launch_in Kernel::{launch_in,tune,tune_in,verify,with_tag,misses,capture_in,lookup} \
+    printf 'autotune::%s\n' mode_named Function::launch_in Kernel::{has_shapes,workspace_bytes} \
+      Kernel::{launch_in,tune,tune_in,verify,with_tag,misses,capture_in,lookup} \
       Session::{Session,~Session,kernel,kernel_from_text,compile,on_miss,wait}
     printf '%s for autotune::Error\n' typeinfo 'typeinfo name' vtable
   } | sort >expected

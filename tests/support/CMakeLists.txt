@@ -3,7 +3,7 @@ add_library(autotune_stand_in MODULE stand_in/probes.cpp)
 autotune_unit(autotune_stand_in stand_in
   stand_in/contexts.cpp stand_in/devices.cpp stand_in/graphs.cpp stand_in/image.cpp stand_in/launch.cpp
   stand_in/memory.cpp stand_in/modules.cpp stand_in/nvml.cpp stand_in/script.cpp stand_in/settings.cpp stand_in/streams.cpp
-  stand_in/planted.cpp stand_in/textures.cpp)
+  stand_in/planted.cpp stand_in/tensor_maps.cpp stand_in/textures.cpp stand_in/twins.cpp)
 set_source_files_properties(stand_in/probes.cpp PROPERTIES COMPILE_OPTIONS "-fno-strict-aliasing;-Wno-unknown-pragmas")
 target_link_libraries(autotune_stand_in PRIVATE autotune_settings)
 target_link_options(autotune_stand_in PRIVATE ${AUTOTUNE_NO_UNDEFINED})

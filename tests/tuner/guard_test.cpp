@@ -16,7 +16,9 @@ class Guards : public testing::Test {
   }
   void pass(const Case& where) { checks_.push_back({where, Method::probe, "", Status::ok}); }
   void fail(const Case& where) { checks_.push_back({where, Method::probe, "", Status::wrong_result}); }
-  [[nodiscard]] Evidence judge(const Case& where) const { return Guard(spec_, checks_).judge(where.view()); }
+  [[nodiscard]] Evidence judge(const Case& where) const {
+    return Guard(spec_, checks_, {}).judge(where.view());
+  }
 
   Spec spec_ = toml(edited(edited(kAxpy, "type = \"float\", value = 2.5", "type = 'int', value = 64"),
                            "n = 1_000", "m = 8\nn = 1_000"));
@@ -96,7 +98,7 @@ TEST_F(Guards, NoMixOfChecksCoversAFailure) {
       const Case where = at(number(), number(), 4 << random() % 3, number() - 1);
       random() % 4 == 0 ? fail(where) : pass(where);
     }
-    const Guard guard(spec_, checks_);
+    const Guard guard(spec_, checks_, {});
     for (const Check& check : checks_)
       if (check.failed()) {
         ASSERT_NE(guard.judge(check.at.view()), Evidence::covered) << round;

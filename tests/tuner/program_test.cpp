@@ -18,7 +18,7 @@ Program program_in(Scratch& folder, const std::string& spec, const std::string& 
 }
 
 jit::Recipe recipe_of(const Program& program, const Config& config) {
-  return program.recipe(on_sm90(program.spec()), config);
+  return program.recipe(program.spec().steps[0], on_sm90(program.spec()), config);
 }
 
 jit::Binary compiled(const jit::Recipe& recipe) {
@@ -146,9 +146,9 @@ TEST(Programs, ASourceMayDefineItsOwnElementTypes) {
       "__global__ void axpy(int n, float a, const float16* x, float16* y) {}";
   const Program program = program_in(folder, edited(kAxpy, "T = \"float\"", "T = 'float16'"), source);
   const jit::Binary binary = compiled(recipe_of(program, {1, 64}));
-  EXPECT_NO_THROW(check_signature(program.spec(), {"axpy"}, binary));
-  EXPECT_REFUSED(check_signature(axpy_with("T = \"float\"", "T = 'bfloat16'"), {"axpy"}, binary),
-                 "the types differ");
+  EXPECT_NO_THROW(check_signature(program.spec(), program.spec().steps[0], binary));
+  const Spec other = axpy_with("T = \"float\"", "T = 'bfloat16'");
+  EXPECT_REFUSED(check_signature(other, other.steps[0], binary), "the types differ");
 }
 
 TEST(Programs, ABinarysKeyHasTheCompilersVersionAndNotItsPath) {
@@ -185,7 +185,8 @@ TEST(Programs, ArgumentsMustMatchTheCompiledKernel) {
   Scratch folder;
   const jit::Binary binary = compiled(recipe_of(program_in(folder, kAxpy), {1, 64}));
   const auto check = [&](const char* from, const char* to) {
-    check_signature(axpy_with(from, to), {"axpy"}, binary);
+    const Spec spec = axpy_with(from, to);
+    check_signature(spec, spec.steps[0], binary);
   };
   EXPECT_NO_THROW(check("int32", "uint32"));
   EXPECT_REFUSED(check("int32", "int64"), "parameter 1 of axpy is int: 8 bytes against 4");

@@ -25,7 +25,7 @@ std::string for_ktt() {
 Spec t1_with(std::string_view from, std::string_view to) {
   return parse_spec(edited(kT1, from, to), "k.json");
 }
-jit::Extent grid_of(const Spec& spec) { return on_sm90(spec).fit(spec.step.launch, {32, 2}).geometry.grid; }
+jit::Extent grid_of(const Spec& spec) { return on_sm90(spec).fit(spec.steps[0], {32, 2}).geometry.grid; }
 
 TEST(T1Spec, ReadsTheSpaceAndTheArguments) {
   const Spec spec = parse_spec(kT1, "k.json");
@@ -101,7 +101,7 @@ TEST(T1Spec, WithAProblemSizeAndNoDivisorsTheBlockDividesIt) {
   for (const char* divisors : {R"("GridDivX": [],)", ""}) {
     const Spec spec = t1_with(R"("GridDivX": ["bx", "tile"],)", divisors);
     const Binding binding(spec, jit::absent_device("sm_90"), {});
-    EXPECT_EQ(binding.fit(spec.step.launch, {32, 2}, {}).geometry.grid, (jit::Extent{32, 7, 1}));
+    EXPECT_EQ(binding.fit(spec.steps[0], {32, 2}, {}).geometry.grid, (jit::Extent{32, 7, 1}));
   }
 }
 
@@ -109,7 +109,7 @@ TEST(T1Spec, TypesAndTemplatesAreThoseOfTheSchemaAndOfKtt) {
   const Spec wide = t1_with(R"("f", "Type": "float")", R"("f", "Type": "float16")");
   EXPECT_EQ(wide.arguments[1].array->type.name(), "float32");
   EXPECT_EQ(wide.arguments[1].array->extents[0].integer({}), 9 * 16);
-  EXPECT_EQ(t1_with(R"("Language": "CUDA")", R"("KernelTypeNames": ["float", "int"])").step.kernel,
+  EXPECT_EQ(t1_with(R"("Language": "CUDA")", R"("KernelTypeNames": ["float", "int"])").steps[0].kernel,
             "k<float, int>");
 }
 

@@ -9,7 +9,7 @@ TEST(TomlSpec, KeepsTheWrittenOrderAndGivesTheLaunch) {
   const Spec spec = toml(kAxpy);
   EXPECT_EQ(config_text(spec, {2, 64}), "UNROLL=2 BLOCK=64");
   const Binding binding = on_sm90(spec);
-  EXPECT_EQ(binding.fit(spec.step.launch, {2, 64}).geometry.grid, (jit::Extent{8, 1, 1}));
+  EXPECT_EQ(binding.fit(spec.steps[0], {2, 64}).geometry.grid, (jit::Extent{8, 1, 1}));
   EXPECT_EQ(binding.elements(spec.arguments[2]), 1000);
   EXPECT_FALSE(binding.broken_constraint({2, 256}));
   EXPECT_TRUE(binding.broken_constraint({4, 256}));
@@ -18,7 +18,7 @@ TEST(TomlSpec, KeepsTheWrittenOrderAndGivesTheLaunch) {
 TEST(TomlSpec, AGridSeesDerivedValuesAndTheOccupancy) {
   const Spec spec =
       axpy_with("\"ceil_div(n, BLOCK * UNROLL)\"", "['blocks_per_sm', 'twice']\n[derived]\ntwice = '2 * cc'");
-  EXPECT_EQ(on_sm90(spec).fit(spec.step.launch, {1, 256}, {64}).geometry.grid, (jit::Extent{4, 180, 1}));
+  EXPECT_EQ(on_sm90(spec).fit(spec.steps[0], {1, 256}, {64}).geometry.grid, (jit::Extent{4, 180, 1}));
 }
 
 TEST(TomlSpec, TheCallerMayReplaceConstantsAndSizes) {

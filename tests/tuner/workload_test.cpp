@@ -65,7 +65,7 @@ TEST(Workloads, ADataFileMustBeLongEnough) {
 TEST(Npy, TakesOnlyRowMajorDataOfTheRightType) {
   Scratch folder;
   const auto offset = [&](const std::string& bytes, const char* type) {
-    return npy_data_offset(folder.write("x.npy", bytes), find_type(type).value().scalar, "here");
+    return npy_data_offset(folder.write("x.npy", bytes), find_type(type).value(), "here");
   };
   EXPECT_EQ(offset(npy("|u1", "False", 2, "(2, 4)"), "uint8"), npy("|u1", "False", 2, "(2, 4)").size() - 8);
   EXPECT_GT(offset(npy("<V2", "False", 1, "(4L,)"), "bfloat16"), 0U);

@@ -103,10 +103,15 @@ bool shrink(const Binding& binding, Workload& workload) {
   auto view = workload.views.begin();
   for (const Argument& argument : binding.spec().arguments) {
     if (!argument.is_buffer()) continue;
-    const std::uint64_t count = view_of(binding, argument).count;
-    if (count > view->count) return false;
+    const View smaller = view_of(binding, argument);
+    const bool absent = argument.is_optional() && view->count == 0;
+    // The rows of a table would start elsewhere in its data.
+    if (!absent && (smaller.count > view->count || (smaller.rows && smaller.count != view->count)))
+      return false;
     view->expected = {};
-    view++->count = count;
+    if (!absent)
+      std::tie(view->count, view->gaps, view->rows) = std::tie(smaller.count, smaller.gaps, smaller.rows);
+    ++view;
   }
   return true;
 }
@@ -133,7 +138,11 @@ bool arrange(const Spec& spec, const Case& wanted, Workload& workload) {
         return false;
       continue;
     }
-    const View& view = workload.views[indices[traits[i].argument]];
+    View& view = workload.views[indices[traits[i].argument]];
+    if (spec.arguments[traits[i].argument].is_optional()) {
+      if (value != 0 && !bytes.empty()) return false;  // There is no data for it.
+      if (value == 0) std::tie(view.count, view.gaps, view.expected) = std::tuple(0, 0, Contents());
+    }
     bytes.assign(value == 0 && view.count == 0 ? sizeof(std::uint64_t) : 0, '\0');
     // Misaligned buffers differ, so that a kernel cannot take one's alignment for the next one's.
     if (Region& region = workload.regions[view.region]; view.offset == 0 && bytes.empty())

@@ -17,8 +17,8 @@ Case case_of(const Spec& spec, const Sizes& sizes, const Workload& workload);
 bool shrink(const Binding& binding, Workload& workload);
 
 /// Gives `workload` the sizes in its arguments, the traits and the overlaps of `wanted`, as far as its
-/// buffers' lengths allow them. False if a number does not fit its type, or a buffer would not be aligned to
-/// its own.
+/// buffers' lengths allow them. False if a number does not fit its type, a buffer would not be aligned to
+/// its own, or an optional one that is wanted has no data.
 bool arrange(const Spec& spec, const Case& wanted, Workload& workload);
 
 /// Names the contents of a copy of a caller's arguments.

@@ -48,17 +48,26 @@ void Checker::adopt_range(const Workload& workload) {
     if (view.refill.ordinary) range_ = {view.refill.low, view.refill.high};
 }
 
-Binding Checker::bind(const Case& at) const {
-  Case bound = at;
+Case Checker::plain_case(Case at) const {
   const std::vector<Trait> traits = traits_of(spec());
   for (std::size_t i = 0; i < traits.size(); ++i)
-    if (traits[i].is_alignment() && bound.traits[i] == kSnug) bound.traits[i] = 16;
-  return bind_case(spec(), tools_.gpu.device(), bound);
+    if (traits[i].is_alignment() && at.traits[i] == kSnug) at.traits[i] = 16;
+  return at;
 }
+
+Binding Checker::bind(const Case& at) const { return bind_case(spec(), tools_.gpu.device(), plain_case(at)); }
 
 bool Checker::allows(const Config& config, const Case& wanted) const {
   try {
-    return bind(wanted).allows(config);
+    const Binding binding = bind(wanted);
+    const auto lacks_a_local = [&](const Step* step) {
+      return binding.local_violation(*step, config).has_value();
+    };
+    const auto overlaps_itself = [&](const Argument& argument) {
+      return argument.written() && binding.gaps(argument) < 0;
+    };
+    return binding.allows(config) && std::ranges::none_of(binding.steps(config), lacks_a_local) &&
+           (wanted.sizes == own_.sizes || std::ranges::none_of(spec().arguments, overlaps_itself));
   } catch (const Error&) {
     return false;  // The spec's author never meant these sizes.
   }
@@ -78,12 +87,12 @@ std::optional<Plan> Checker::plan_of(const Config& config, const Case& at, bool 
   const Binding binding = bind(at);
   const bool dedicated = as_reference && spec().reference.has_value();
   if (!dedicated && !binding.allows(config)) return std::nullopt;
-  const Program& program = tools_.program;
-  const jit::Recipe recipe =
-      dedicated ? program.reference_recipe(binding, config) : program.recipe(binding, config);
-  Trial unused;
-  return make_plan(tools_.gpu, binding, dedicated ? spec().reference_step() : spec().step,
-                   {config, tools_.builder.build_now(recipe)}, unused);
+  const Steps steps = dedicated ? Steps{&*spec().reference} : binding.steps(config);
+  Trial trial{{}, config};
+  trial.apply_limits(binding, steps);
+  if (!trial.ok()) return std::nullopt;
+  return make_plan(tools_.gpu, binding,
+                   CandidateBuilder{tools_.program, tools_.builder}.build_now(binding, config, steps), trial);
 }
 
 /// Empty if `reference` has run as it did at the own case.
@@ -270,12 +279,30 @@ Attempt Checker::check_own(const Config& config) {
   return found;
 }
 
-Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool misaligned) {
-  const Binding binding(spec(), tools_.gpu.device(), sizes);
-  Case wanted = described_case(binding);
+Case Checker::listed_case(const Sizes& sizes, bool misaligned) const {
+  Case wanted = described_case({spec(), tools_.gpu.device(), sizes});
   const std::vector<Trait> traits = traits_of(spec());
   for (std::size_t i = 0; misaligned && i < traits.size(); ++i)
     if (traits[i].is_alignment()) wanted.traits[i] = traits[i].type.alignment();
+  return wanted;
+}
+
+/// The listed problems may take other steps than the search did, and those can all compile at once.
+void Checker::start_listed_builds(const std::vector<Config>& configs) {
+  for (const Sizes& sizes : spec().verify_sizes)
+    for (const bool misaligned : {false, spec().verify_misaligned}) {
+      const Case wanted = listed_case(sizes, misaligned);
+      const Binding binding = bind(wanted);
+      for (const Config& config : configs)
+        for (const Step* step : allows(config, wanted) ? binding.steps(config) : Steps())
+          if (!contains(bind(own_).steps(config), step))
+            tools_.builder.build(tools_.program.recipe(*step, binding, config), [](const SharedBinary&) {});
+    }
+}
+
+Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool misaligned) {
+  const Binding binding(spec(), tools_.gpu.device(), sizes);
+  const Case wanted = listed_case(sizes, misaligned);
   if (binding.work(config) == Work::none || !bind(wanted).allows(config)) {
     tools_.logbook.add(config, {wanted, Method::listed, listed_data_});  // So that it is not asked for again.
     return {};
@@ -291,8 +318,8 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
       fmt::format("at {}{}", sizes_text(spec(), sizes), misaligned ? " with misaligned buffers" : "");
   if (found.result == Result::reference_failed && !found.check.reason.empty()) {
     if (spec().reference)
-      fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin,
-                 spec().reference_step().kernel, where, found.check.reason);
+      fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin, spec().reference->kernel,
+                 where, found.check.reason);
     fail_input(
         "{}: verify.problems: the default configuration cannot run {} ({}), so nothing can be checked there; "
         "name a verify.reference",
@@ -304,6 +331,7 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
 
 std::vector<std::optional<Check>> Checker::check_listed(const std::vector<Config>& configs) {
   std::vector<std::optional<Check>> failures(configs.size());
+  if (spec().steps.size() > 1) start_listed_builds(configs);
   for (const Sizes& sizes : spec().verify_sizes)
     for (const bool misaligned : {false, true})
       for (std::size_t i = 0; i < configs.size(); ++i) {

@@ -82,7 +82,11 @@ class Checker {
   /// expressions fail there.
   std::optional<Case> usual_case(const Sizes& sizes);
 
+  /// Whether `config` meets the constraints there, its locals can be made, and no output's strides overlap.
   [[nodiscard]] bool allows(const Config& config, const Case& wanted) const;
+
+  /// The same alignments, without kSnug.
+  [[nodiscard]] Case plain_case(Case at) const;
 
   /// Whether buffers can be longer than the subject's.
   [[nodiscard]] bool generates() const { return can_generate(spec(), subject_.data); }
@@ -113,6 +117,8 @@ class Checker {
   [[nodiscard]] std::string trouble_with(const Measurement& reference, const Prepared& prepared) const;
   [[nodiscard]] Seconds deadline(const Prepared& prepared, double known_ms) const;
 
+  [[nodiscard]] Case listed_case(const Sizes& sizes, bool misaligned) const;
+  void start_listed_builds(const std::vector<Config>& configs);
   Attempt check_listed(const Config& config, const Sizes& sizes, bool misaligned);
   Attempt attempt(const Config& config, const Prepared& prepared, const Guard* known);
   Attempt run(const Config& config, const Prepared& prepared, Flaw& flaw);

@@ -26,6 +26,14 @@ Sizes sizes_with_room(const Binding& binding, const Case& wanted) {
   return sizes;
 }
 
+bool has_more_buffers(const Spec& spec, const Case& wanted, const Case& own) {
+  const std::vector<Trait> traits = traits_of(spec);
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    if (spec.arguments[traits[i].argument].is_optional() && own.traits[i] == 0 && wanted.traits[i] != 0)
+      return true;
+  return false;
+}
+
 }  // namespace
 
 const std::string& Checker::blindness() {
@@ -145,7 +153,8 @@ std::optional<Checker::Prepared> Checker::prepare(const Case& wanted) const {
     const bool as_own = wanted.sizes == own_.sizes && same_integers(spec(), wanted, own_);
     const Sizes room = as_own || !generates() ? wanted.sizes : sizes_with_room(binding, wanted);
     prepared.padded = room != wanted.sizes;
-    if ((wanted.sizes == own_.sizes && !prepared.padded) || !generates()) {
+    if ((wanted.sizes == own_.sizes && !prepared.padded && !has_more_buffers(spec(), wanted, own_)) ||
+        !generates()) {
       workload = own.stage.workload;
       if (wanted.sizes != own_.sizes && !shrink(binding, workload)) return std::nullopt;
       // Expected data holds for the spec's own integers alone.

@@ -12,7 +12,7 @@ Guard guard_of_probes(Checker& checker, const Config& config) {
   std::erase_if(checks, [&](const Check& check) {
     return check.passed() && (check.method != Method::probe || check.at.sizes == checker.own_case().sizes);
   });
-  return {checker.spec(), std::move(checks)};
+  return {checker.spec(), std::move(checks), {checker.spec(), checker.tools().gpu.device(), config}};
 }
 
 }  // namespace
@@ -31,6 +31,22 @@ Explorer::Explorer(Checker& checker, Config config, bool thorough)
       learnt_(traits_.size()) {}
 
 std::vector<Gap> Explorer::explore() && {
+  // Where ragged sizes lead to other steps, the own steps would meet only round ones. So a first pass finds
+  // the least round sizes that keep to them.
+  if (known_.routes().vary()) {
+    Explorer on_own_route(checker_, config_, thorough_);
+    on_own_route.route_ = known_.routes().at(checker_.own_case().view());
+    std::move(on_own_route).probe_all();
+    start_ = Clock::now();
+  }
+  return std::move(*this).probe_all();
+}
+
+bool Explorer::is_on_route(const Case& wanted) const {
+  return !route_ || known_.routes().at(checker_.plain_case(wanted).view()) == route_;
+}
+
+std::vector<Gap> Explorer::probe_all() && {
   own_ms_ = 2 * checker_.reference_ms();
   const std::optional<Case> own = case_at(own_);
   needs_full_alignment_ = own && !attempt(own).passed();
@@ -53,11 +69,11 @@ std::optional<Case> Explorer::case_at(const Sizes& sizes) {
 }
 
 bool Explorer::allowed(const std::optional<Case>& wanted) const {
-  return wanted && checker_.allows(config_, *wanted);
+  return wanted && is_on_route(*wanted) && checker_.allows(config_, *wanted);
 }
 
 Attempt Explorer::attempt(const std::optional<Case>& wanted) {
-  if (!wanted) return {};
+  if (!wanted || !is_on_route(*wanted)) return {};
   Attempt found = checker_.probe(config_, *wanted, &known_);
   faults_ += found.faulted ? 1 : 0;
   has_wide_accesses_ = has_wide_accesses_ || (found.misaligned && !thorough_);

@@ -36,6 +36,8 @@ class Explorer {
   };
 
   // In explorer.cpp.
+  std::vector<Gap> probe_all() &&;
+  [[nodiscard]] bool is_on_route(const Case& wanted) const;
   Attempt attempt(const std::optional<Case>& wanted);
   std::optional<Case> case_at(const Sizes& sizes);
   [[nodiscard]] bool allowed(const std::optional<Case>& wanted) const;
@@ -68,6 +70,7 @@ class Explorer {
   Attempt try_alignments(const std::vector<std::int64_t>& alignments);
   bool probe_common_alignment();
   void probe_alignments();
+  void probe_optional_buffers();
   void probe_integer(std::size_t trait);
   void probe_traits();
 
@@ -76,6 +79,7 @@ class Explorer {
   Config config_;
   bool thorough_;
   Guard known_;  ///< What the probes of earlier runs cover, which need not be probed again.
+  std::optional<std::uint64_t> route_;  ///< If set, no probe leaves this route.
   Sizes own_;
   std::vector<Trait> traits_;
   RaggedSizes ragged_;

@@ -136,6 +136,24 @@ void Explorer::probe_integer(std::size_t trait) {
     while (divisor % prime == 0 && divisor > prime && try_divisor(divisor / prime).passed()) continue;
 }
 
+/// A pass without one buffer and a pass without another would vouch for a launch without both, so the sets
+/// are probed too: each of them for a few buffers, and else the whole.
+void Explorer::probe_optional_buffers() {
+  constexpr std::size_t kFew = 4;
+  std::vector<std::size_t> optional;
+  for (std::size_t i = 0; i < traits_.size(); ++i)
+    if (spec_.arguments[traits_[i].argument].is_optional()) optional.push_back(i);
+  const std::size_t count = optional.size(), sets = count <= kFew ? (std::size_t{1} << count) - 1 : count + 1;
+  for (std::size_t set = sets; set > 0; --set)
+    at_bases([&](Case& wanted) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const bool changes = count <= kFew ? (set >> i & 1) != 0 : set == sets || set == i + 1;
+        std::int64_t& alignment = wanted.traits[optional[i]];
+        if (changes) alignment = alignment != 0 ? 0 : needs_full_alignment_ ? kFullAlignment : kSnug;
+      }
+    });
+}
+
 void Explorer::probe_traits() {
   choose_bases();
   probe_alignments();
@@ -150,7 +168,8 @@ void Explorer::probe_traits() {
       if (!attempt(wanted).passed()) break;
     }
 
-  // A buffer is null only where it is empty, and all empty ones are probed at once.
+  probe_optional_buffers();
+  // Any other buffer is null only where it is empty, and all empty ones are probed at once.
   at_bases([&](Case& wanted) {
     const Binding binding(spec_, checker_.tools().gpu.device(), wanted.sizes);
     for (std::size_t i = 0; i < traits_.size(); ++i)

@@ -18,7 +18,10 @@ class Logbook {
   [[nodiscard]] History& history() { return history_; }
 
   const std::vector<Check>& checks(const Config& config);
-  Guard guard(const Config& config) { return {history_.program().spec(), checks(config)}; }
+  Guard guard(const Config& config) {
+    const Spec& spec = history_.program().spec();
+    return {spec, checks(config), {spec, device_, config}};
+  }
 
   void add(const Config& config, Check check);
   void store();

@@ -72,8 +72,19 @@ std::vector<std::int64_t> numbers_of(const Config& config) {
 }
 
 RaggedSizes::RaggedSizes(const Spec& spec, Sizes own) : own_(std::move(own)) {
+  std::set<std::size_t> declared;
+  for (const Argument& argument : spec.arguments) {
+    if (!argument.array || argument.array->axes.size() < 2) continue;
+    const std::vector<Axis>& axes = argument.array->axes;
+    const bool by_rows = axes.back().stride.constant() == Value(1);
+    const auto stride = spec.size_named_by(axes[by_rows ? axes.size() - 2 : 1].stride),
+               row = spec.size_named_by((by_rows ? axes.back() : axes.front()).extent);
+    if (!stride || !row || stride == row) continue;
+    declared.insert(*stride);
+    strides_.emplace_back(*stride, *row);
+  }
   for (std::size_t stride = 0; stride < own_.size(); ++stride) {
-    if (!is_named_like_a_stride(spec.size_names[stride])) continue;
+    if (declared.contains(stride) || !is_named_like_a_stride(spec.size_names[stride])) continue;
     std::optional<std::size_t> row;
     for (std::size_t i = 0; i < own_.size(); ++i)
       if (!is_named_like_a_stride(spec.size_names[i]) && own_[i] <= own_[stride] &&

@@ -102,6 +102,15 @@ void fold(Node& node, std::span<const std::optional<Value>> known, Effort& effor
     node = {.value = *known[node.index]};
   for (Node& child : node.children) fold(child, known, effort);
   const auto is_literal = [](const Node& child) { return child.op == Op::literal; };
+  const bool logical = (node.op == Op::logical_and || node.op == Op::logical_or) && node.children.size() == 2;
+  if ((logical || node.op == Op::conditional) && is_literal(node.children[logical ? 0 : 1])) {
+    const bool truth = node.children[logical ? 0 : 1].value.truth();
+    Node taken = std::move(node.children[!logical                                ? (truth ? 0 : 2)
+                                         : truth == (node.op == Op::logical_and) ? 1
+                                                                                 : 0]);
+    node = std::move(taken);
+    return;
+  }
   // A chain's one-child comparisons and a comprehension's clauses are parts, not expressions.
   const bool part = node.op == Op::for_clause || node.op == Op::if_clause ||
                     (node.op <= Op::not_in && node.children.size() == 1);
@@ -127,7 +136,8 @@ class Resolver {
   void resolve(Node& node) {
     if (node.op == Op::name) return resolve_name(node);
     if (node.op == Op::comprehension) return resolve_comprehension(node);
-    if (node.op == Op::call && node.value.string() == "alignment") return resolve_alignment(node);
+    if (node.op == Op::call && is_any_of(node.value.string(), {"alignment", "present"}))
+      return resolve_buffer(node);
     if (node.op == Op::call) resolve_call(node);
     for (Node& child : node.children) resolve(child);
     // sizeof is evaluated at once, so that an unknown type is found when the spec is read.
@@ -177,11 +187,17 @@ class Resolver {
     }
   }
 
-  void resolve_alignment(Node& node) {
-    const bool named = node.children.size() == 1 && node.children[0].op == Op::name;
-    const auto known = named ? names_.find(alignment_name(node.children[0].value.string())) : names_.end();
+  /// The name of a buffer may be quoted, as that of a struct's field must be.
+  void resolve_buffer(Node& node) {
+    const bool of_alignment = node.value.string() == "alignment";
+    const bool named = node.children.size() == 1 && node.children[0].value.is_string() &&
+                       (node.children[0].op == Op::name || node.children[0].op == Op::literal);
+    const std::string buffer = named ? node.children[0].value.string() : "";
+    const auto known = names_.find(of_alignment ? alignment_name(buffer) : presence_name(buffer));
     if (known == names_.end())
-      throw ExpressionError("alignment takes the name of one of the buffers in args", node.column);
+      throw ExpressionError(of_alignment ? "alignment takes the name of one of the buffers in args"
+                                         : "present takes the name of a buffer that has optional = true",
+                            node.column);
     node = *known->second.root_;
   }
 

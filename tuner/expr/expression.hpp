@@ -20,6 +20,9 @@ using Names = std::map<std::string, Expression, std::less<>>;
 /// The entry of Names that `alignment(buffer)` reads.
 inline std::string alignment_name(const std::string& buffer) { return "alignment(" + buffer + ")"; }
 
+/// The same for `present(buffer)`.
+inline std::string presence_name(const std::string& buffer) { return "present(" + buffer + ")"; }
+
 /// A parsed expression in Python's syntax. Its variables are numbered slots, whose values the caller holds.
 /// Immutable, cheap to copy and thread-safe. Every failure is an input Error that starts with its origin.
 class Expression {

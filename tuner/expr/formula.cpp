@@ -6,7 +6,7 @@
 namespace autotune::tuner {
 namespace {
 
-using FewValues = boost::container::small_vector<Value, 32>;
+using FewValues = boost::container::small_vector<Value, 48>;
 
 }  // namespace
 
@@ -89,14 +89,15 @@ std::optional<Formula::Product> Formula::product(std::size_t most) const {
   return results.empty() ? std::nullopt : std::optional(results.back());
 }
 
-std::int64_t Formula::slow_integer(std::span<const std::int64_t> slots) const {
+Value Formula::value(std::span<const std::int64_t> slots) const {
   const FewValues values(slots.begin(), slots.end());
-  return expression_.integer({values.data(), values.size()});
+  return expression_.evaluate({values.data(), values.size()});
 }
 
-bool Formula::slow_truth(std::span<const std::int64_t> slots) const {
-  const FewValues values(slots.begin(), slots.end());
-  return expression_.evaluate({values.data(), values.size()}).truth();
+std::int64_t Formula::slow_integer(std::span<const std::int64_t> slots) const {
+  return expression_.to_integer(value(slots));
 }
+
+bool Formula::slow_truth(std::span<const std::int64_t> slots) const { return value(slots).truth(); }
 
 }  // namespace autotune::tuner

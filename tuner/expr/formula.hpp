@@ -28,6 +28,9 @@ class Formula {
     return run(slots, result) ? result != 0 : slow_truth(slots);
   }
 
+  /// It always evaluates the Expression.
+  [[nodiscard]] Value value(std::span<const std::int64_t> slots) const;
+
   /// A number times some slots.
   struct Product {
     std::int64_t factor = 1;

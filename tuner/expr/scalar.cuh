@@ -14,7 +14,7 @@ namespace autotune::tuner {
 
 using Bits = unsigned long long;
 
-/// One number in memory. Two 16-bit floats differ in their count of fraction bits.
+/// One number in memory. Floats of one width differ in their count of fraction bits.
 struct Scalar {
   enum Family : int { signed_integer, unsigned_integer, boolean, floating };
 
@@ -31,7 +31,13 @@ AUTOTUNE_SHARED double double_of(Bits bits) {
 
 AUTOTUNE_SHARED double decode_float(Scalar type, Bits bits) {
   if (type.bytes == 8) return double_of(bits);
-  if (type.fraction_bits == 10) {
+  if (type.fraction_bits == 3) {  // e4m3 has no infinity, and one NaN of each sign.
+    const Bits rest = bits & 127;
+    const double magnitude = static_cast<double>(rest < 8 ? 2 * rest : (8 + rest % 8) << rest / 8) / 1024;
+    return rest == 127 ? double_of(~0ULL) : bits >> 7 != 0 ? -magnitude : magnitude;
+  }
+  if (type.bytes == 1) bits <<= 8;  // e5m2 is the upper half of a float16.
+  if (type.bytes == 1 || type.fraction_bits == 10) {
     const auto exponent = static_cast<int>(bits >> 10 & 31);
     const auto fraction = static_cast<double>(bits & 1023);
     if (exponent == 31) return double_of(bits >> 15 << 63 | 0x7FFULL << 52 | (bits & 1023) << 42);
@@ -52,7 +58,20 @@ AUTOTUNE_SHARED double decode(Scalar type, Bits bits) {
   return static_cast<double>(static_cast<long long>(bits << unused) >> unused);
 }
 
-/// Rounds to the nearest value of a floating `type`, ties to even. 16-bit types go through float, as in CUDA.
+/// For an 8-bit float, from the bits of a float. What is too large becomes infinity, or NaN in e4m3.
+AUTOTUNE_SHARED Bits encode_byte(int fraction_bits, unsigned word) {
+  const unsigned rest = word & 0x7FFFFFFF, lowest = fraction_bits == 3 ? 121 : 113;
+  if (rest > 0x7F800000) return 0x7F;
+  const unsigned exponent = rest >> 23, missing = exponent < lowest ? lowest - exponent : 0;
+  const unsigned dropped = 23 - static_cast<unsigned>(fraction_bits) + (missing < 6 ? missing : 6);
+  const unsigned wide = (exponent + missing - lowest) << 23 | (rest & 0x7FFFFF);
+  const unsigned bits =
+      (wide + 0x800000 + (1U << (dropped - 1)) - 1 + ((wide + 0x800000) >> dropped & 1)) >> dropped;
+  const unsigned most = fraction_bits == 3 ? 0x7F : 0x7C;
+  return word >> 31 << 7 | (bits < most ? bits : most);
+}
+
+/// Rounds to the nearest value of a floating `type`, ties to even. Narrow types go through float, as in CUDA.
 AUTOTUNE_SHARED Bits encode_float(Scalar type, double number) {
   Bits bits = 0;
   if (type.bytes == 8) {
@@ -62,6 +81,7 @@ AUTOTUNE_SHARED Bits encode_float(Scalar type, double number) {
   const auto single = static_cast<float>(number);
   memcpy(&bits, &single, 4);
   if (type.bytes == 4) return bits;
+  if (type.bytes == 1) return encode_byte(type.fraction_bits, static_cast<unsigned>(bits));
   const Bits sign = bits >> 31 << 15, rest = bits & 0x7FFFFFFF;
   if (rest > 0x7F800000) return 0x7FFF;
   if (type.fraction_bits == 7) return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/text.hpp"
 
@@ -13,11 +14,13 @@ struct NamedScalar {
   std::array<std::string_view, 7> names;  ///< The first is ours.
 };
 
-constexpr std::array<NamedScalar, 13> kScalars{{
+constexpr std::array<NamedScalar, 15> kScalars{{
     {{Scalar::floating, 4, 23}, {"float32", "float"}},
     {{Scalar::floating, 8, 52}, {"float64", "double"}},
     {{Scalar::floating, 2, 10}, {"float16", "half", "__half"}},
     {{Scalar::floating, 2, 7}, {"bfloat16", "__nv_bfloat16", "nv_bfloat16"}},
+    {{Scalar::floating, 1, 3}, {"float8_e4m3", "__nv_fp8_e4m3", "float8_e4m3fn", "e4m3"}},
+    {{Scalar::floating, 1, 2}, {"float8_e5m2", "__nv_fp8_e5m2", "e5m2"}},
     {{Scalar::signed_integer, 1, 0}, {"int8", "char", "signed char", "int8_t"}},
     {{Scalar::signed_integer, 2, 0}, {"int16", "short", "int16_t"}},
     {{Scalar::signed_integer, 4, 0}, {"int32", "int", "int32_t"}},
@@ -30,8 +33,15 @@ constexpr std::array<NamedScalar, 13> kScalars{{
     {{Scalar::boolean, 1, 0}, {"bool"}},
 }};
 
-std::optional<Scalar> find_scalar(std::string_view name) {
-  for (const NamedScalar& entry : kScalars)
+constexpr std::array<NamedScalar, 2> kComplex{{
+    {{Scalar::floating, 4, 23},
+     {"complex64", "cucomplex", "cufloatcomplex", "cuda::std::complex<float>", "thrust::complex<float>"}},
+    {{Scalar::floating, 8, 52},
+     {"complex128", "cudoublecomplex", "cuda::std::complex<double>", "thrust::complex<double>"}},
+}};
+
+std::optional<Scalar> find_scalar(std::string_view name, std::span<const NamedScalar> among = kScalars) {
+  for (const NamedScalar& entry : among)
     if (!name.empty() && contains(entry.names, name)) return entry.scalar;
   return std::nullopt;
 }
@@ -47,6 +57,7 @@ std::int64_t Type::alignment() const {
 }
 
 std::string Type::name() const {
+  if (complex) return "complex" + std::to_string(8 * bytes());
   const auto* entry = std::ranges::find_if(
       kScalars, [&](const NamedScalar& known) { return same_scalar(known.scalar, scalar); });
   return std::string(entry->names[0]) + (lanes > 1 ? "x" + std::to_string(lanes) : "");
@@ -55,6 +66,9 @@ std::string Type::name() const {
 std::optional<Type> find_type(std::string_view name) {
   const std::string lower = lower_case(trimmed(name));
   if (const auto scalar = find_scalar(lower)) return Type{*scalar, 1};
+  if (const auto part = find_scalar(lower, kComplex)) return Type{*part, 2, true};
+  if (lower.starts_with("__nv_fp8x") && lower.size() > 10)
+    return find_type(lower.substr(11) + "x" + lower[9]);
   if (lower.empty() || lower.back() < '2' || lower.back() > '4') return std::nullopt;
   std::string_view element = std::string_view(lower).substr(0, lower.size() - 1);
   if (element.ends_with('x')) element.remove_suffix(1);  // As Type::name writes it.
@@ -63,7 +77,7 @@ std::optional<Type> find_type(std::string_view name) {
 }
 
 std::vector<std::string> type_names() {
-  std::vector<std::string> names{"float", "double", "half", "int", "float4"};
+  std::vector<std::string> names{"float", "double", "half", "int", "float4", "complex64", "complex128"};
   for (const NamedScalar& entry : kScalars) names.emplace_back(entry.names[0]);
   return names;
 }

@@ -10,16 +10,18 @@
 
 namespace autotune::tuner {
 
-/// The type of an argument or of a buffer's elements: a scalar, or one of CUDA's vectors such as float4.
+/// The type of an argument or of a buffer's elements: a scalar, a complex number, or one of CUDA's vectors
+/// such as float4.
 struct Type {
   Scalar scalar;
   int lanes = 1;
+  bool complex = false;  ///< Its two lanes are a real and an imaginary part.
 
   [[nodiscard]] std::int64_t bytes() const { return std::int64_t{scalar.bytes} * lanes; }
   [[nodiscard]] std::int64_t alignment() const;
   [[nodiscard]] bool floating() const { return scalar.family == Scalar::floating; }
 
-  /// "float32", "int64", "float32x4".
+  /// "float32", "int64", "float32x4", "complex64".
   [[nodiscard]] std::string name() const;
 };
 

@@ -138,17 +138,21 @@ class Explainer {
   }
 
   void fit(const Proposal& proposal, Trial& trial) {
-    trial.apply_limits(binding_, proposal.step(program_.spec()));
-    if (!trial.ok()) return;
-    const jit::Recipe recipe = proposal.recipe(program_, binding_);
-    const auto stored =
-        jit::CompileService(store_, binding_.device()).find_runnable(recipe, proposal.compiler);
-    result_.has_binary = stored.has_value();
-    if (!stored && !builder_)
-      builder_.emplace(nowhere_, environment_, binding_.device(), CompileOptions{.jobs = 1}, stop_);
-    const jit::Binary binary = stored ? stored->binary : *builder_->build_now(recipe);
-    trial.note(binary);
-    trial.apply_limits(binding_, proposal.step(program_.spec()), binary.resources);
+    const Steps steps = proposal.steps(binding_);
+    trial.apply_limits(binding_, steps);
+    result_.has_binary = true;
+    for (const Step* step : steps) {
+      if (!trial.ok()) return;
+      const jit::Recipe recipe = program_.recipe(*step, binding_, proposal.config);
+      const auto stored =
+          jit::CompileService(store_, binding_.device()).find_runnable(recipe, proposal.compiler);
+      result_.has_binary &= stored.has_value();
+      if (!stored && !builder_)
+        builder_.emplace(nowhere_, environment_, binding_.device(), CompileOptions{.jobs = 1}, stop_);
+      const jit::Binary binary = stored ? stored->binary : *builder_->build_now(recipe);
+      trial.note(binary);
+      trial.apply_limits(binding_, *step, binary.resources);
+    }
   }
 
   void find_near_winners(const Selector& selector) {
@@ -166,12 +170,13 @@ class Explainer {
   }
 
   void find_near_binaries(const Proposal& choice) {
-    const jit::Recipe recipe = choice.recipe(program_, binding_);
-    const cache::BinaryKey wanted = builder_->key(recipe);
-    for (const cache::BinaryKey& key : store_.binaries().keys(wanted.recipe))
-      if (auto differences = cache::differences(wanted, key); !differences.empty())
-        result_.near_misses.push_back(
-            {"binary", config_key(program_.spec(), choice.config), std::move(differences)});
+    for (const Step* step : choice.steps(binding_)) {
+      const cache::BinaryKey wanted = builder_->key(program_.recipe(*step, binding_, choice.config));
+      for (const cache::BinaryKey& key : store_.binaries().keys(wanted.recipe))
+        if (auto differences = cache::differences(wanted, key); !differences.empty())
+          result_.near_misses.push_back(
+              {"binary", config_key(program_.spec(), choice.config), std::move(differences)});
+    }
   }
 
   const Program& program_;

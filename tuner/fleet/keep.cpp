@@ -42,11 +42,11 @@ std::vector<Config> keep_winner(cache::Store& store, const Job& job, const jit::
 
   std::vector<cache::BinaryKey> keys;
   for (const Config& config : configs)
-    if (const auto stored = jit::CompileService(store, device)
-                                .find_runnable(program.recipe(binding, config), winner->compiler))
-      keys.push_back(stored->key);
-    else
-      missing.push_back(config);
+    for (const jit::Recipe& recipe : program.possible_recipes(binding, config))
+      if (const auto stored = jit::CompileService(store, device).find_runnable(recipe, winner->compiler))
+        keys.push_back(stored->key);
+      else if (!contains(missing, config))
+        missing.push_back(config);
   cache::Transaction transaction(store);
   if (history.copy_winner_from_shared(winner->key)) store.kernels().put(program.record());
   for (const cache::BinaryKey& key : keys) {
@@ -62,9 +62,10 @@ void keep_binaries(cache::Store& store, const Job& job, const jit::Device& devic
   const Binding binding(job.program->spec(), device, job.sizes);
   const std::string machine = jit::machine_target(device, job.program->spec().target);
   for (const Config& config : configs)
-    for (const cache::BinaryKey& key : store.binaries().keys(job.program->recipe(binding, config).digest()))
-      if (key.target == machine || key.target == fmt::format("compute_{}", device.cc))
-        store.binaries().copy_from_shared(key);
+    for (const jit::Recipe& recipe : job.program->possible_recipes(binding, config))
+      for (const cache::BinaryKey& key : store.binaries().keys(recipe.digest()))
+        if (key.target == machine || key.target == fmt::format("compute_{}", device.cc))
+          store.binaries().copy_from_shared(key);
 }
 
 }  // namespace autotune::tuner

@@ -35,7 +35,7 @@ Spec parse_spec(const std::string& text, const std::string& path, const Settings
 
 LoadedSpec spec_from_text(const std::string& spec, const std::string& source, const Settings& constants) {
   LoadedSpec loaded = read_spec("spec", clean_text(spec, "spec"), constants, {});
-  loaded.spec.name = loaded.spec.step.kernel;
+  loaded.spec.name = loaded.spec.steps[0].kernel;
   loaded.read = [main = loaded.spec.source, text = clean_text(source, "source")](const fs::path& path) {
     return path == main ? text : jit::read_source_file(path);
   };

@@ -8,7 +8,7 @@
 
 namespace autotune::tuner {
 
-std::uint64_t npy_data_offset(const fs::path& path, Scalar type, const std::string& origin) {
+std::uint64_t npy_data_offset(const fs::path& path, const Type& element, const std::string& origin) {
   const auto refuse = [&](std::string_view cause) { fail_input("{}: {} {}", origin, path.string(), cause); };
   std::string head(4096, '\0');
   std::ifstream file(path, std::ios::binary);
@@ -28,14 +28,19 @@ std::uint64_t npy_data_offset(const fs::path& path, Scalar type, const std::stri
     return words.end() - found > 1 ? found[1] : std::string();
   };
 
-  // NumPy has no bfloat16: its extensions save it as two opaque bytes, and people as uint16.
+  // NumPy has no bfloat16 or fp8: its extensions save them as opaque bytes, and people as unsigned integers.
   const std::string descr = field("descr");
-  const std::string_view letters =
-      type.fraction_bits == 7 ? "Vu" : std::string_view("iubf").substr(type.family, 1);
+  const Scalar type = element.scalar;
+  const std::int64_t width = element.complex ? element.bytes() : type.bytes;
+  const std::string_view letters = element.complex                         ? "c"
+                                   : element.floating() && type.bytes == 1 ? "Vuf"
+                                   : type.fraction_bits == 7
+                                       ? "Vu"
+                                       : std::string_view("iubf").substr(type.family, 1);
   if (descr.size() < 3 || descr[0] == '>' || letters.find(descr[1]) == std::string_view::npos ||
-      descr.substr(2) != std::to_string(type.bytes))
-    refuse(
-        fmt::format("holds '{}' elements, not {}; convert the array with astype", descr, Type{type}.name()));
+      descr.substr(2) != std::to_string(width))
+    refuse(fmt::format("holds '{}' elements, not {}; convert the array with astype", descr,
+                       (element.complex ? element : Type{type}).name()));
   if (field("fortran_order") != "False")
     refuse("is in column-major order; save numpy.ascontiguousarray of it");
 
@@ -43,7 +48,7 @@ std::uint64_t npy_data_offset(const fs::path& path, Scalar type, const std::stri
   const std::string_view header = std::string_view(head).substr(start, length);
   const std::size_t open = header.find('(', header.find("shape")), close = header.find(')', open);
   if (close == std::string_view::npos) refuse("has a damaged header, which gives no shape");
-  auto bytes = static_cast<std::uint64_t>(type.bytes);
+  auto bytes = static_cast<std::uint64_t>(width);
   for (const std::string& word : split(header.substr(open + 1, close - open - 1), ", L"))
     if (const auto extent = to_number<std::uint64_t>(word);
         !extent || __builtin_mul_overflow(bytes, *extent, &bytes))

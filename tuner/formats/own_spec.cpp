@@ -4,6 +4,7 @@
 #include "tuner/formats/readers.hpp"
 #include "tuner/problem/argument_reader.hpp"
 #include "tuner/problem/spec_rules.hpp"
+#include "tuner/problem/step_reader.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -19,12 +20,12 @@ class SpecReader {
     if (const Entry form = root_[kFormKey]; form && form.value().repr() != "1")
       form.refuse(fmt::format("this spec has the form {}, and this release of autotune reads form 1",
                               form.value().repr()));
-    root_.allow_only({"source", "kernel", "description", "options", "constraints", "args", "symbols",
-                      "constants", "problem", "params", "derived", "launch", "verify", "bytes", "flops",
-                      "target", "compiler", "dispatch", kFormKey});
+    root_.allow_only({"source",    "kernel",  "description", "options",  "constraints", "args",   "symbols",
+                      "constants", "problem", "params",      "derived",  "launch",      "verify", "bytes",
+                      "flops",     "target",  "compiler",    "dispatch", "locals",      "steps",  kFormKey});
     spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
-    spec_.step.kernel = root_["kernel"].string();
+    if (!root_["steps"]) static_cast<void>(root_["kernel"].string());  // Its lack is the first thing to tell.
     if (root_["description"]) spec_.description = root_["description"].string();
     std::vector<std::string> options;
     for (const Entry& option : root_["options"].items()) options.push_back(option.string());
@@ -38,16 +39,8 @@ class SpecReader {
     read_names(constants);
     for (const Entry& constraint : root_["constraints"].items(kMaxConstraints))
       spec_.constraints.push_back(constraint.expression(names_));
-    const ArgumentReader reader{spec_, names_, root_["verify"], folder_};
-    for (const Entry& entry : root_["args"].items(kMaxNames))
-      spec_.arguments.push_back(reader.read(entry, true));
-    for (const Entry& entry : root_["symbols"].items(kMaxNames))
-      spec_.arguments.push_back(reader.read(entry, false));
-
-    root_["launch"].allow_only({"block", "grid", "cluster", "shared", "cooperative"});
-    for (const char* key : {"block", "grid"})
-      if (!root_["launch"][key]) root_["launch"][key].refuse("this key is missing");
-    read_launch(root_["launch"], spec_.step.launch);
+    read_operands();
+    spec_.steps = read_steps(root_, spec_, names_);
     read_verify(root_["verify"]);
     read_dispatch(root_["dispatch"]);
     if (root_["bytes"]) spec_.bytes = root_["bytes"].expression(names_);
@@ -65,12 +58,18 @@ class SpecReader {
         shortened(entry.string(), 64)));
   }
 
+  /// A launch has `args` of its own, which are names. A parameter may be called `steps`, and lists numbers.
+  static bool is_stray(const Entry& entry) {
+    if (entry.key() == "dispatch") return entry.is_table();
+    return entry.is_array() && (!is_any_of(entry.key(), {"args", "locals", "steps"}) ||
+                                std::ranges::any_of(entry.items(), &Entry::is_table));
+  }
+
   /// TOML gives every later line to the open table, where a list of constraints would pass for a parameter.
   void check_strays() const {
     for (const char* table : {"constants", "problem", "params", "derived", "launch", "verify", "dispatch"})
-      for (const char* stray : {"constraints", "options", "args", "symbols", "dispatch"})
-        if (const Entry entry = root_[table][stray];
-            entry.key() == "dispatch" ? entry.is_table() : entry.is_array())
+      for (const char* stray : {"constraints", "options", "args", "symbols", "locals", "steps", "dispatch"})
+        if (const Entry entry = root_[table][stray]; is_stray(entry))
           entry.refuse("move this key above the first [table]");
   }
 
@@ -103,10 +102,7 @@ class SpecReader {
     }
     for (std::size_t i = 0; i < parameters.size(); ++i)
       define_name(names_, parameters[i].key(), Expression::slot(i), parameters[i].origin());
-    const std::vector<Entry> arguments = root_["args"].items(kMaxNames);
-    for (std::size_t i = 0; i < arguments.size(); ++i)
-      if (const Entry& entry = arguments[i]; entry["name"].is_string() && entry["size"] && !entry["texture"])
-        names_.emplace(alignment_name(entry["name"].string()), Expression::slot(spec_.alignment_slot(i)));
+    name_buffers(spec_, root_["args"].items(kMaxNames), root_["symbols"].items(kMaxNames).size(), names_);
     std::size_t terms = 0;
     for (const Entry& entry : root_["derived"].members()) {
       const Expression meaning = entry.expression(names_);
@@ -127,37 +123,26 @@ class SpecReader {
     return size;
   }
 
-  void read_launch(const Entry& table, LaunchRules& rules) const {
-    const auto read_shape = [&](const Entry& entry, Shape& shape) {
-      if (!entry) return;
-      const std::vector<Entry> extents = entry.items();
-      if (extents.empty() || extents.size() > 3)
-        entry.refuse("expected one expression, or a list of up to three");
-      shape = unit_shape();
-      for (std::size_t axis = 0; axis < extents.size(); ++axis)
-        shape[axis] = extents[axis].expression(names_);
-    };
-    read_shape(table["block"], rules.block);
-    read_shape(table["grid"], rules.grid);
-    read_shape(table["cluster"], rules.cluster);
-    if (table["shared"]) rules.shared = table["shared"].expression(names_);
-    rules.cooperative = table["cooperative"].flag(rules.cooperative);
+  void read_operands() {
+    std::vector<Argument> inner;
+    const ArgumentReader reader{spec_, names_, root_["verify"], folder_, inner};
+    for (const Entry& entry : root_["args"].items(kMaxNames))
+      spec_.arguments.push_back(reader.read(entry, true));
+    for (const Entry& entry : root_["symbols"].items(kMaxNames))
+      spec_.arguments.push_back(reader.read(entry, false));
+    std::ranges::move(inner, std::back_inserter(spec_.arguments));
+    if (spec_.arguments.size() > kMaxArguments)
+      root_["args"].refuse(
+          fmt::format("with the buffers of their structs, they are over the limit of {}", kMaxArguments));
+    for (const Entry& entry : root_["locals"].items(kMaxLocals))
+      spec_.locals.push_back(read_local(entry, reader));
   }
 
   void read_verify(const Entry& verify) {
-    verify.allow_only({"reference", "block", "grid", "cluster", "shared", "cooperative", "rtol", "atol",
-                       "problems", "misaligned", "constraints_complete"});
+    verify.allow_only({"reference", "block", "grid", "cluster", "shared", "cooperative", "args", "rtol",
+                       "atol", "problems", "misaligned", "constraints_complete"});
     spec_.constraints_complete = verify["constraints_complete"].flag(false);
-    if (verify["reference"] && !verify["reference"].string().empty()) {
-      Step& reference = spec_.reference.emplace(Step{verify["reference"].string(), spec_.step.launch});
-      reference.launch.cluster = unit_shape();
-      read_launch(verify, reference.launch);
-    }
-    for (const char* key : {"block", "grid", "cluster", "shared", "cooperative"})
-      if (verify[key] && !spec_.reference)
-        verify[key].refuse(
-            "this shapes the launch of verify.reference, and there is none; name one, or move this key to "
-            "[launch]");
+    spec_.reference = read_reference(verify, spec_, names_);
     for (const Entry& problem : verify["problems"].items(kMaxNames)) {
       problem.allow_only(spec_.size_names);
       Sizes& sizes = spec_.verify_sizes.emplace_back(spec_.default_sizes);

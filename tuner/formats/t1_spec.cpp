@@ -102,9 +102,9 @@ class T1Reader {
         language && lower_case(trimmed(language.string())) != "cuda")
       language.refuse(
           fmt::format("the kernel is written in {}, and autotune compiles only CUDA", language.string()));
-    spec_.step.kernel = kernel["KernelName"].string();
+    spec_.steps[0].kernel = kernel["KernelName"].string();
     if (const auto types = mapped(kernel["KernelTypeNames"].items(kMaxNames), formula_of); !types.empty())
-      spec_.step.kernel += fmt::format("<{}>", fmt::join(types, ", "));
+      spec_.steps[0].kernel += fmt::format("<{}>", fmt::join(types, ", "));
     spec_.source = folder_ / kernel["KernelFile"].string();
     spec_.source_origin = kernel["KernelFile"].origin();
     std::vector<std::string> options;
@@ -116,6 +116,7 @@ class T1Reader {
     for (const Entry& entry : kernel["Arguments"].items(kMaxNames)) read_argument(entry);
     std::stable_partition(spec_.arguments.begin(), spec_.arguments.end(),
                           [](const Argument& a) { return a.passed; });
+    spec_.steps[0].operands = spec_.passed_operands();
     for (const Entry& entry : kernel["ReferenceArguments"].items(kMaxNames)) read_expected(entry);
   }
 
@@ -131,8 +132,8 @@ class T1Reader {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const std::string letter = kAxes[axis];
       const std::string block = local[letter] ? formula_of(local[letter]) : "1";
-      spec_.step.launch.block[axis] = Expression(block, local[letter].origin(), names_);
-      Expression& grid = spec_.step.launch.grid[axis];
+      spec_.steps[0].launch.block[axis] = Expression(block, local[letter].origin(), names_);
+      Expression& grid = spec_.steps[0].launch.grid[axis];
       if (divided && axis < problem_axes_) {
         const Entry divisors = kernel["GridDiv" + letter];
         std::string product = divisors.items(kMaxNames).empty() ? block : "1";
@@ -148,9 +149,9 @@ class T1Reader {
       }
       spec_.extra_macros.emplace_back("grid_size_" + lower_case(letter), grid);
       if (const std::string name = "block_size_" + lower_case(letter); !names_.contains(name) && divided)
-        spec_.extra_macros.emplace_back(name, spec_.step.launch.block[axis]);
+        spec_.extra_macros.emplace_back(name, spec_.steps[0].launch.block[axis]);
     }
-    if (const Entry shared = kernel["SharedMemory"]) spec_.step.launch.shared = shared.expression(names_);
+    if (const Entry shared = kernel["SharedMemory"]) spec_.steps[0].launch.shared = shared.expression(names_);
   }
 
   [[nodiscard]] Fill read_fill(const Entry& entry) const {
@@ -184,9 +185,9 @@ class T1Reader {
         entry["Type"].refuse(fmt::format(
             "in T1 this is a vector of {} numbers, which CUDA does not have; a 16-bit float is \"half\"",
             count));
-      argument.lay_out({{.name = argument.name,
-                         .type = *type,
-                         .value = either(entry, "FillValue", "Value").expression(size_names_)}});
+      argument.hold({.name = argument.name,
+                     .type = *type,
+                     .value = either(entry, "FillValue", "Value").expression(size_names_)});
     } else if (memory == "vector" || memory == "symbol") {
       argument.passed = memory == "vector";
       const bool symbol = !argument.passed ||
@@ -241,7 +242,7 @@ class T1Reader {
 
   Entry root_;
   fs::path folder_;
-  Spec spec_;
+  Spec spec_{.steps = {Step()}};
   Names names_;
   Names size_names_;  ///< In an argument, a parameter's name means its whole list of values.
   std::size_t problem_axes_ = 0;

@@ -25,7 +25,10 @@ json::object layout_of(const Program& program, const Sizes& sizes, const Workloa
     views.push_back(json::object{{"region", view.region},
                                  {"offset", view.offset},
                                  {"count", view.count},
-                                 {"poisoned", view.poisoned}});
+                                 {"poisoned", view.poisoned},
+                                 {"gaps", view.gaps},
+                                 {"rows", view.rows.value_or(0)},
+                                 {"reversed", view.reversed}});
   for (const Passed& parameter : workload.parameters) parameters.push_back(parameter.bytes.size());
   return {{"problem", sizes_json(program.spec(), sizes)},
           {"tag", program.tag()},
@@ -45,22 +48,26 @@ Workload read_workload(const Spec& spec, const json::value& layout, std::ifstrea
   };
   Workload workload;
   for (const Argument& argument : spec.arguments) {
-    if (argument.passed) {
-      const auto bytes = layout.at("value_bytes").at(workload.parameters.size()).to_number<std::int64_t>();
-      require(bytes == argument.bytes || (bytes == 0 && argument.is_buffer()),
-              "an argument has the wrong size");
-      std::string& value =
-          workload.parameters
-              .emplace_back(Passed{std::string(static_cast<std::size_t>(bytes), '\0'), workload.views.size()})
-              .bytes;
-      require(file.read(value.data(), bytes).good(), "it is cut short");
-    }
+    // The first release left out the symbols, which come last.
+    const json::value* size = layout.at("value_bytes").as_array().if_contains(workload.parameters.size());
+    const std::int64_t bytes = size != nullptr ? size->to_number<std::int64_t>() : 0;
+    require(bytes == argument.bytes || (bytes == 0 && argument.is_buffer()),
+            "an argument has the wrong size");
+    workload.parameters.push_back(
+        {std::string(static_cast<std::size_t>(bytes), '\0'), workload.views.size(), argument.within});
+    require(file.read(workload.parameters.back().bytes.data(), bytes).good(), "it is cut short");
     if (!argument.is_buffer()) continue;
     const json::value& entry = layout.at("views").at(workload.views.size());
     View& view = workload.views.emplace_back(view_of(argument, number(entry, "count")));
     view.region = number(entry, "region");
     view.offset = number(entry, "offset");
     view.poisoned = entry.at("poisoned").as_bool();
+    if (!argument.array->axes.empty()) view.gaps = std::min(number(entry, "gaps"), view.count);
+    if (!argument.is_table()) continue;
+    view.rows = number(entry, "rows");
+    view.reversed = entry.at("reversed").as_bool();
+    require(view.count == 0 || (view.rows > 0U && view.count % *view.rows == 0),
+            "a table has rows of unequal lengths");
   }
   auto offset = static_cast<std::uint64_t>(file.tellg());
   for (const json::value& entry : layout.at("regions").as_array()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "tuner/measure/probes.cuh"
 
 namespace autotune::tuner {
 namespace {
@@ -41,6 +42,7 @@ class ValueChecker {
           try_out(fill->value);
           try_out(fill->high);
           if (fill->kind == Fill::Kind::random) check_range(*fill, argument.array->type.scalar);
+          if (fill->kind == Fill::Kind::normal) check_normal(*fill, argument.array->type.scalar);
         }
       }
     }
@@ -62,6 +64,15 @@ class ValueChecker {
       (holds_range(type, low, low) ? fill.high : fill.value)
           .refuse(fmt::format("random numbers from {} up to {} do not all fit in {}; narrow the range", low,
                               high, Type{type}.name()));
+  }
+
+  void check_normal(const Fill& fill, Scalar type) const {
+    if (!known(fill.value) || !known(fill.high)) return;
+    const double mean = fill.value.real(slots_), reach = kMostDeviations * fill.high.real(slots_);
+    if (reach < 0) fill.high.refuse("a standard deviation cannot be negative");
+    if (!holds_range(type, mean - reach, mean + reach))
+      fill.high.refuse(fmt::format("these numbers reach from {:g} to {:g}, and do not all fit in {}",
+                                   mean - reach, mean + reach, Type{type}.name()));
   }
 
   /// The cost of its first and last elements stands for that of each.

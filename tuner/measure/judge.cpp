@@ -41,7 +41,7 @@ void Judge::begin(Workload workload, std::vector<std::string> probes,
   if (trial.accident) fail_environment("{}: the reference kernel could not run: {}", spec.name, trial.reason);
   if (!trial.ok())
     fail_input("{}: verify.reference: the kernel {} failed{}, with {}: {}", spec.origin,
-               spec.reference_step().kernel,
+               spec.reference.value().kernel,
                binding_.sizes().empty() ? "" : " at " + sizes_text(spec, binding_.sizes()),
                name_of(trial.status), trial.reason);
 }
@@ -50,7 +50,7 @@ Trial Judge::adopt(const Candidate& candidate) {
   const Spec& spec = binding_.spec();
   Trial trial{{}, candidate.config};
   const bool dedicated = spec.reference.has_value();
-  auto plan = make_plan(gpu_, binding_, spec.reference_step(), candidate, trial);
+  auto plan = make_plan(gpu_, binding_, candidate, trial);
   if (!plan) return trial;
   const Seconds limit =
       timeout_ && !dedicated ? *timeout_ : std::max(kReferenceDeadline, timeout_.value_or(Seconds(0)));
@@ -73,7 +73,7 @@ Seconds Judge::deadline() const {
 }
 
 std::vector<double> Judge::time(const Candidate& candidate, int launches, Trial& trial) {
-  const auto plan = make_plan(gpu_, binding_, binding_.spec().step, candidate, trial);
+  const auto plan = make_plan(gpu_, binding_, candidate, trial);
   if (!plan) return {};
   resume();
   Measurement measurement =
@@ -98,7 +98,7 @@ void Judge::require_steady_reference() {
 
 std::string Judge::advice(const Candidate& candidate) {
   Trial unused;
-  const auto plan = make_plan(gpu_, binding_, binding_.spec().step, candidate, unused);
+  const auto plan = make_plan(gpu_, binding_, candidate, unused);
   resume();
   return plan ? gpu_.run({*plan, 1, true}, kReferenceDeadline).advice : "";
 }
@@ -106,7 +106,7 @@ std::string Judge::advice(const Candidate& candidate) {
 std::size_t Judge::count_agreeing(const Candidate& first, const std::vector<Candidate>& others) {
   const auto plan_of = [&](const Candidate& candidate) {
     Trial unused;
-    return make_plan(gpu_, binding_, binding_.spec().step, candidate, unused).value();
+    return make_plan(gpu_, binding_, candidate, unused).value();
   };
   const Plan plan = plan_of(first);
   gpu_.set_workload(stage_);
@@ -135,9 +135,8 @@ Trial Judge::screen(const Candidate& candidate) {
   const std::string print = fingerprint(binding_, candidate);
   if (const auto twin = by_fingerprint_.find(print); twin != by_fingerprint_.end()) {
     Trial trial = twin->second;
-    trial.config = candidate.config;
     trial.launches = 0;
-    trial.note(*candidate.binary);
+    candidate.assess(binding_, trial);
     return trial;
   }
   Trial trial = time_first(candidate);
@@ -190,7 +189,7 @@ std::string Judge::reference_name() const {
   if (const auto config = self_reference())
     return "the configuration " + config_text(binding_.spec(), *config);
   return all_expected() ? "the spec's expected data"
-                        : "the kernel " + binding_.spec().reference_step().kernel;
+                        : "the kernel " + binding_.spec().reference.value().kernel;
 }
 
 }  // namespace autotune::tuner

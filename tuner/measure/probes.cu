@@ -48,15 +48,29 @@ __device__ inline void raise_to(Bits* largest, double magnitude) {
 }
 
 #if !defined(PART) || PART == 0
+/// Marsaglia's polar method, which needs no sine and so is quick to compile.
+__device__ inline float normal_deviate(Bits bits) {
+  for (;; bits = scramble(bits + 1)) {
+    const float x = static_cast<float>(bits >> 40) / 8388608 - 1,
+                y = static_cast<float>(bits & 0xFFFFFF) / 8388608 - 1;
+    const float square = x * x + y * y;
+    if (square <= 0 || square >= 1) continue;
+    const float deviate = x * sqrtf(-2 * logf(square) / square);
+    if (fabsf(deviate) <= kMostDeviations) return deviate;
+  }
+}
+
 extern "C" __global__ void autotune_fill(FillJob job) {
   const Scalar type = job.target.type;
   for (Bits i = first_index(); i < job.target.count; i += index_stride()) {
-    Bits bits = job.constant;
+    Bits bits = job.complex && i % 2 == 1 ? 0 : job.constant;
     if (job.seed != 0) {
-      double unit = static_cast<double>(scramble(scramble(job.seed) + i) >> 11) / 9007199254740992.0;
+      const Bits drawn = scramble(scramble(job.seed) + i);
+      double unit = static_cast<double>(drawn >> 11) / 9007199254740992.0;
       if (job.extremes && i + 2 >= job.target.count && job.target.count > 4)
         unit = (i + job.seed) % 2 == 0 ? unit * 1e-9 : 1 - 1e-9 * (1 + unit);
-      const double number = job.low + unit * (job.high - job.low);
+      const double number =
+          job.low + (job.normal ? normal_deviate(drawn) * job.high : unit * (job.high - job.low));
       bits = type.family == Scalar::floating ? encode_float(type, number)
                                              : static_cast<Bits>(static_cast<long long>(floor(number)));
       // Rounding must not reach the top of the range. The next float down has one more in its bits if
@@ -75,16 +89,17 @@ extern "C" __global__ void autotune_fill(FillJob job) {
 #endif
 
 #if !defined(PART) || PART == 1
-/// For two elements whose bits differ. `largest` takes their difference if they are not near enough.
+/// For two elements whose bits differ. The partner is the other part of a complex number, or 0.
+/// `largest` takes their difference if they are not near enough.
 __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits,
-                                   double& largest, Bits& shares) {
+                                   Bits partner_bits, double& largest, Bits& shares) {
   const Scalar type = job.actual.type;
   if (type.family == Scalar::floating && actual_bits == job.poison) return false;
   const double actual = decode(type, actual_bits), expected = decode(type, expected_bits);
   if (expected != expected) return actual != actual;
   const double error = fabs(actual - expected);
   const bool exact = type.family != Scalar::floating && job.relative == 0 && job.absolute == 0;
-  const double scaled = job.relative * fabs(expected);
+  const double scaled = job.relative * fmax(fabs(expected), fabs(decode(type, partner_bits)));
   if (!exact && error <= (job.either ? fmax(job.absolute, scaled) : job.absolute + scaled) &&
       error <= 1.7e308) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): the share is never negative.
@@ -102,7 +117,9 @@ extern "C" __global__ void autotune_compare(CompareJob job) {
   for (Bits i = first_index(); i < job.actual.count; i += index_stride()) {
     const Bits actual = load_element(job.actual.address, job.actual.type.bytes, i);
     const Bits expected = load_element(job.expected, job.actual.type.bytes, i);
-    if (actual == expected || near_enough(job, actual, expected, largest, shares)) continue;
+    if (actual == expected) continue;
+    const Bits partner = job.complex ? load_element(job.expected, job.actual.type.bytes, i ^ 1) : 0;
+    if (near_enough(job, actual, expected, partner, largest, shares)) continue;
     if (count++ == 0) first = i;
     unwritten += actual == job.poison ? 1 : 0;
   }

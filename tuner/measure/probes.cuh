@@ -8,6 +8,9 @@ namespace autotune::tuner {
 inline constexpr unsigned kProbeBlock = 256;
 inline constexpr unsigned kSurveySamples = 1024;
 
+/// A normal fill keeps within so many standard deviations.
+inline constexpr float kMostDeviations = 6;
+
 // What the test kernel writes.
 inline constexpr int kAnswer = 42;
 inline constexpr Bits kAnswerCount = 4096;
@@ -37,6 +40,8 @@ struct FillJob {
   double low = 0;
   double high = 0;
   bool extremes = false;  ///< The last two elements are the ends of the range.
+  bool normal = false;    ///< `low` is the mean, and `high` the standard deviation.
+  bool complex = false;   ///< The constant goes to the real parts, and the others get 0.
 };
 
 struct CompareJob {
@@ -46,8 +51,9 @@ struct CompareJob {
   double absolute = 0;
   Bits finding = 0;
   Bits poison = 0;
-  bool either = false;  ///< The larger tolerance counts, and not their sum.
-  bool total = false;   ///< The differences are added up too.
+  bool either = false;   ///< The larger tolerance counts, and not their sum.
+  bool total = false;    ///< The differences are added up too.
+  bool complex = false;  ///< The relative tolerance follows the larger part of each number.
 };
 
 /// What a survey finds in a buffer. It starts as zeros.

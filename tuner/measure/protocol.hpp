@@ -30,12 +30,22 @@ struct Launch {
   std::string entry;
   std::vector<std::string> symbols;
   jit::Geometry geometry;
+  std::vector<std::size_t> operands;  ///< The Workload's parameters count first, and then the locals.
+};
+
+/// A local with its fields written.
+struct DraftedLocal {
+  std::string name;
+  std::size_t operand = 0;
+  Making making;
+  std::string draft;
 };
 
 /// What one configuration runs: launches in their order, which are measured and checked as one.
 struct Plan {
   std::vector<Launch> launches;
   std::vector<Computed> computed;
+  std::vector<DraftedLocal> locals;  ///< In the order of their operands.
 };
 
 /// For each quantity that a meter measures, its value in each sample.

@@ -52,33 +52,6 @@ std::vector<std::string> build_probes(Builder& builder) {
                 [&](const jit::Recipe& recipe) { return probes_image(builder, *builder.build_now(recipe)); });
 }
 
-std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
-                              Trial& trial) {
-  jit::Binary binary = *candidate.binary;
-  if (binary.ok() && binary.resources.registers == 0)
-    binary.resources = gpu.inspect({binary.image, binary.entry});
-  trial.config = candidate.config;
-  trial.note(binary);
-  const jit::Geometry geometry = trial.apply_limits(binding, step, binary.resources);
-  if (!trial.ok()) return std::nullopt;
-  return Plan{{{std::move(binary.image), binary.entry, binary.symbols, geometry}},
-              computed_arguments(binding, candidate.config)};
-}
-
-std::string fingerprint(const Binding& binding, const Candidate& candidate) {
-  const jit::Binary& binary = *candidate.binary;
-  if (!binary.ok() || binary.resources.registers == 0) return {};
-  const jit::Geometry shape =
-      binding.fit(binding.spec().step.launch, candidate.config, binary.resources).geometry;
-  cache::KeyBuilder key("launch");
-  key.add("code", binary.code).add("shared", shape.shared_bytes);
-  for (const jit::Extent& extent : {shape.grid, shape.block, shape.cluster})
-    for (const std::int64_t length : extent) key.add("extent", length);
-  for (const Computed& value : computed_arguments(binding, candidate.config))
-    key.add("argument", value.bytes);
-  return key.finish();
-}
-
 std::string blindness_of(const Measurement& reference, const Workload& workload) {
   const std::vector<OutputSummary>& outputs = reference.outputs;
   if (outputs.empty()) return {};  // The spec asks for no comparison.

@@ -1,32 +1,17 @@
 // Running a reference on data that gives evidence.
 #pragma once
 
-#include "tuner/measure/builder.hpp"
-#include "tuner/measure/gpu.hpp"
+#include "tuner/measure/candidate.hpp"
 
 namespace autotune::tuner {
 
 inline constexpr Seconds kReferenceDeadline{60};
-
-/// A configuration and its binary.
-struct Candidate {
-  Config config;
-  SharedBinary binary;
-};
 
 /// The image of one of the `probes_recipes`. Throws an environment Error if it did not compile.
 std::string probes_image(const Builder& builder, const jit::Binary& binary);
 
 /// Returns the images for Stage::probes.
 std::vector<std::string> build_probes(Builder& builder);
-
-/// Empty, with the reason in `trial`, if `candidate` did not compile or does not fit.
-std::optional<Plan> make_plan(Gpu& gpu, const Binding& binding, const Step& step, const Candidate& candidate,
-                              Trial& trial);
-
-/// A digest that two candidates share only if they launch the same code in the same way at this problem.
-/// Empty where that cannot be told, as for PTX.
-std::string fingerprint(const Binding& binding, const Candidate& candidate);
 
 /// Why a comparison with `reference` could not fail, or would show next to nothing; empty if it is evidence.
 std::string blindness_of(const Measurement& reference, const Workload& workload);

@@ -10,12 +10,12 @@ namespace autotune::tuner {
 
 void Trial::note(const jit::Binary& binary) {
   using Outcome = jit::Binary::Outcome;
-  registers = binary.resources.registers;
-  shared_bytes = binary.resources.shared_bytes;
-  spill_bytes = binary.resources.spill_bytes;
-  compile_ms = binary.compile_ms;
-  compiler = binary.compiler();
-  if (binary.ok()) return;
+  registers = std::max(registers, binary.resources.registers);
+  shared_bytes = std::max(shared_bytes, binary.resources.shared_bytes);
+  spill_bytes = std::max(spill_bytes, binary.resources.spill_bytes);
+  if (binary.compile_ms >= compile_ms) compiler = binary.compiler();
+  compile_ms = std::max(compile_ms, binary.compile_ms);
+  if (binary.ok() || !ok()) return;
   accident = binary.outcome == Outcome::interrupted;
   fail(binary.outcome == Outcome::over_limit ? Status::over_limit
        : binary.outcome == Outcome::timeout  ? Status::compile_timeout
@@ -25,10 +25,19 @@ void Trial::note(const jit::Binary& binary) {
 
 jit::Geometry Trial::apply_limits(const Binding& binding, const Step& step, const jit::Resources& resources) {
   if (!ok()) return {};
-  const Binding::Fit fit = binding.fit(step.launch, config, resources);
+  const Binding::Fit fit = binding.fit(step, config, resources);
   occupancy = fit.occupancy;
-  if (fit.violation) fail(Status::over_limit, *fit.violation);
+  if (fit.violation) fail(Status::over_limit, violation_in(binding.spec(), step, *fit.violation));
   return fit.geometry;
+}
+
+void Trial::apply_limits(const Binding& binding, const Steps& steps) {
+  if (steps.empty()) fail(Status::over_limit, kNoStep);
+  for (const Step* step : steps) apply_limits(binding, *step, {});
+}
+
+std::string violation_in(const Spec& spec, const Step& step, const std::string& violation) {
+  return spec.steps.size() > 1 ? fmt::format("{}: {}", step.kernel, violation) : violation;
 }
 
 cache::TrialRecord to_record(const Spec& spec, const Trial& trial) {

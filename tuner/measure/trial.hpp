@@ -42,13 +42,19 @@ struct Trial : cache::TrialFacts {
     time_ms.reset();
   }
 
-  /// Takes the compiler's figures, and its failure if it failed.
+  /// Takes the compiler's figures where they are larger than those of another step, and its first failure.
   void note(const jit::Binary& binary);
 
-  /// Fails it unless `step` can be launched with its configuration, and returns how. Before compiling, pass
-  /// no resources. A trial that has failed stays as it is.
-  jit::Geometry apply_limits(const Binding& binding, const Step& step, const jit::Resources& resources = {});
+  /// Fails it unless `step` can be launched with its configuration, and returns how. A trial that has failed
+  /// stays as it is.
+  jit::Geometry apply_limits(const Binding& binding, const Step& step, const jit::Resources& resources);
+
+  /// The same for all that it runs, as far as that shows before compiling.
+  void apply_limits(const Binding& binding, const Steps& steps);
 };
+
+/// The reason of a trial for a broken limit, with the step's name if the spec has several.
+std::string violation_in(const Spec& spec, const Step& step, const std::string& violation);
 
 cache::TrialRecord to_record(const Spec& spec, const Trial& trial);
 

@@ -32,8 +32,11 @@ class Filler {
     switch (fill.kind) {
       case Fill::Kind::unspecified: return {};
       case Fill::Kind::constant:
-        return {Contents::Kind::constant, view.type, encode_value(view.type, fill.value, slots_)};
+        return {view.complex ? Contents::Kind::real_part : Contents::Kind::constant, view.type,
+                encode_value(view.type, fill.value, slots_)};
       case Fill::Kind::random: return random(view.type, fill.value.real(slots_), fill.high.real(slots_));
+      case Fill::Kind::normal:
+        return {Contents::Kind::normal, view.type, ++seed_, fill.value.real(slots_), fill.high.real(slots_)};
       case Fill::Kind::generated: return generated(fill, view);
       default: return from_file(argument, fill, view);
     }
@@ -58,8 +61,8 @@ class Filler {
     const bool input = argument.access() == Access::in ||
                        (argument.access() == Access::inout && (kind != Fill::Kind::constant || !has_input_));
     if (!input || (fills == Fills::other_floats && !argument.array->type.floating())) return {};
-    const bool varies = kind == Fill::Kind::random || kind == Fill::Kind::generated;
-    return varies ? contents(argument, argument.array->fill, view) : ordinary(view.type);
+    return argument.array->fill.varies() ? contents(argument, argument.array->fill, view)
+                                         : ordinary(view.type);
   }
 
  private:
@@ -83,8 +86,9 @@ class Filler {
     std::error_code error;
     const std::uintmax_t bytes = fs::file_size(fill.file, error);
     if (error) fail_input("{}: cannot read {}: {}", argument.origin, fill.file.string(), error.message());
-    const std::uint64_t offset =
-        fill.kind == Fill::Kind::npy_file ? npy_data_offset(fill.file, view.type, argument.origin) : 0;
+    const std::uint64_t offset = fill.kind == Fill::Kind::npy_file
+                                     ? npy_data_offset(fill.file, argument.array->type, argument.origin)
+                                     : 0;
     if (bytes < offset + view.bytes())
       fail_input("{}: {} holds {} elements, and '{}' needs {}", argument.origin, fill.file.string(),
                  (bytes - offset) / static_cast<std::uint64_t>(view.type.bytes), argument.name, view.count);
@@ -99,15 +103,10 @@ class Filler {
   bool has_input_ = false;
 };
 
-std::string encode_argument(const Argument& argument, std::span<const Value> slots) {
-  std::string bytes(static_cast<std::size_t>(argument.bytes), '\0');
-  for (const Field& field : argument.fields) {
-    const Bits bits = encode_value(field.type.scalar, field.value, slots);
-    const std::int64_t width = field.type.scalar.bytes;
-    for (std::int64_t lane = 0; lane < field.type.lanes; ++lane)
-      std::memcpy(bytes.data() + field.offset + lane * width, &bits, static_cast<std::size_t>(width));
-  }
-  return bytes;
+/// What `view` holds when the spec's data is made, which may be left to poison.
+Contents first_contents(Filler& filler, const Argument& argument, const View& view) {
+  Contents contents = filler.contents(argument, argument.array->fill, view);
+  return contents.kind == Contents::Kind::none && !view.poisoned ? filler.ordinary(view.type) : contents;
 }
 
 void add_objects(const Binding& binding, Filler& filler, Workload& workload) {
@@ -119,9 +118,7 @@ void add_objects(const Binding& binding, Filler& filler, Workload& workload) {
     if (!layout) continue;
     const View view = view_of(
         argument, jit::bytes_of(*layout) / static_cast<std::uint64_t>(argument.array->type.scalar.bytes));
-    Contents contents = filler.contents(argument, argument.array->fill, view);
-    if (contents.kind == Contents::Kind::none) contents = filler.ordinary(view.type);
-    workload.objects.push_back({argument.name, i, *layout, std::move(contents)});
+    workload.objects.push_back({argument.name, i, *layout, first_contents(filler, argument, view)});
   }
 }
 
@@ -132,12 +129,18 @@ void add_objects(const Binding& binding, Workload& workload) {
   add_objects(binding, filler, workload);
 }
 
+void fill_as_stated(const Binding& binding, std::size_t argument, Workload& workload) {
+  Filler filler(binding, workload);
+  const View& view = workload.views[workload.parameters[argument].view];
+  workload.regions[view.region].contents = first_contents(filler, binding.spec().arguments[argument], view);
+}
+
 std::vector<Computed> computed_arguments(const Binding& binding, const Config& config) {
   const Spec& spec = binding.spec();
   std::vector<Computed> computed;
   for (std::size_t i = 0; i < spec.arguments.size(); ++i)
     if (spec.is_computed(spec.arguments[i]))
-      computed.push_back({i, encode_argument(spec.arguments[i], binding.slots(config))});
+      computed.push_back({i, spec.arguments[i].encode(binding.slots(config), spec.arguments[i].bytes)});
   return computed;
 }
 
@@ -156,12 +159,25 @@ View view_of(const Argument& argument, std::uint64_t count) {
           .summed = argument.access() == Access::partial_sums,
           .poisoned = poisoned,
           .symbol = argument.is_symbol(),
-          .tolerance = argument.is_buffer() ? argument.buffer()->tolerance : Tolerance()};
+          .tolerance = argument.is_buffer() ? argument.buffer()->tolerance : Tolerance(),
+          .complex = argument.array->type.complex};
 }
 
 View view_of(const Binding& binding, const Argument& argument) {
-  return view_of(argument,
-                 static_cast<std::uint64_t>(binding.elements(argument) * argument.array->type.lanes));
+  const Array& array = *argument.array;
+  View view = view_of(argument, static_cast<std::uint64_t>(binding.elements(argument) * array.type.lanes));
+  view.gaps =
+      static_cast<std::uint64_t>(std::max<std::int64_t>(binding.gaps(argument), 0) * array.type.lanes);
+  if (!array.pointers) return view;
+  view.rows = array.pointers->integer(binding.slots());
+  // Data that is given element by element runs from the first row to the last.
+  view.reversed =
+      array.fill.file.empty() && array.fill.kind != Fill::Kind::generated && array.expected.file.empty();
+  return view;
+}
+
+std::uint64_t least_misalignment(const Argument& argument) {
+  return argument.is_table() ? static_cast<std::uint64_t>(argument.array->type.alignment()) : 0;
 }
 
 std::uint64_t Workload::bytes() const {
@@ -181,11 +197,11 @@ void replace_inputs(const Binding& binding, Fills fills, Workload& workload) {
   auto view = workload.views.begin();
   auto parameter = workload.parameters.begin();
   for (const Argument& argument : binding.spec().arguments) {
-    Passed* passed = argument.passed ? &*parameter++ : nullptr;
+    Passed* passed = &*parameter++;
     // A factor of 0, such as a first learning rate, hides all that the kernel computes.
     if (argument.scalar() != nullptr && argument.scalar()->type.floating() &&
         passed->bytes.find_first_not_of('\0') == std::string::npos)
-      passed->bytes = encode_argument(argument, binding.slots());
+      passed->bytes = argument.encode(binding.slots(), argument.bytes);
     if (!argument.is_buffer()) continue;
     view->expected = {};
     if (Contents contents = filler.varied(argument, *view, fills); contents.kind != Contents::Kind::none)
@@ -213,19 +229,17 @@ Workload make_workload(const Binding& binding, Fills fills) {
     if (!argument.is_buffer()) {
       workload.parameters.push_back({spec.is_computed(argument)
                                          ? std::string(static_cast<std::size_t>(argument.bytes), '\0')
-                                         : encode_argument(argument, binding.slots())});
+                                         : argument.encode(binding.slots(), argument.bytes)});
       continue;
     }
     View view = view_of(binding, argument);
     view.region = workload.regions.size();
     Contents contents = fills == Fills::stated ? Contents() : filler.varied(argument, view, fills);
-    if (contents.kind == Contents::Kind::none)
-      contents = filler.contents(argument, argument.array->fill, view);
-    if (contents.kind == Contents::Kind::none && !view.poisoned) contents = filler.ordinary(view.type);
+    if (contents.kind == Contents::Kind::none) contents = first_contents(filler, argument, view);
     if (fills == Fills::stated) view.expected = filler.contents(argument, argument.array->expected, view);
-    if (argument.passed) workload.parameters.push_back({"", workload.views.size()});
+    workload.parameters.push_back({"", workload.views.size(), argument.within});
     if (contents.ordinary && !view.summed) std::swap(contents, view.refill);
-    workload.regions.push_back({view.bytes(), 0, std::move(contents)});
+    workload.regions.push_back({view.bytes(), least_misalignment(argument), std::move(contents)});
     workload.views.push_back(std::move(view));
   }
   add_objects(binding, filler, workload);

@@ -10,7 +10,14 @@ namespace autotune::tuner {
 
 /// How the worker comes by the bytes of a buffer.
 struct Contents {
-  enum class Kind { none, constant, random, file };
+  enum class Kind {
+    none,
+    constant,
+    random,
+    file,
+    normal,     ///< `low` is the mean, and `high` the standard deviation.
+    real_part,  ///< Complex numbers whose real part is the constant.
+  };
 
   Kind kind = Kind::none;
   Scalar type;
@@ -46,6 +53,11 @@ struct View {
   Contents expected;
   Tolerance tolerance;
   Contents refill;  ///< Written over the region's contents.
+  bool complex = false;
+  std::uint64_t gaps = 0;  ///< Those of `count` that its strides skip.
+  /// Set for a table: the kernel gets pointers to so many equal parts of the view.
+  std::optional<std::uint64_t> rows;
+  bool reversed = false;  ///< The first row lies last, so that no kernel can count on their order.
 
   [[nodiscard]] bool compared() const {
     return written && !scratch && count > 0 && tolerance.compare != Compare::none;
@@ -53,10 +65,11 @@ struct View {
   [[nodiscard]] std::uint64_t bytes() const { return count * static_cast<std::uint64_t>(type.bytes); }
 };
 
-/// A kernel's parameter: these bytes, or else the address of a view.
+/// The value of one argument of the spec: these bytes, or else the address of a view. A null buffer has both.
 struct Passed {
   std::string bytes;
   std::size_t view = 0;
+  std::optional<Place> within;  ///< The value goes there too.
 };
 
 /// An object that the worker makes, such as a texture. Its handle takes the place of the parameter's bytes.
@@ -113,9 +126,17 @@ bool set_ordinary_range(Workload& workload, double low, double high);
 /// Gives a copy of a caller's arguments the spec's objects, since a handle means nothing to another process.
 void add_objects(const Binding& binding, Workload& workload);
 
+/// Gives a table of a copy the spec's data, where the caller's could not be read.
+void fill_as_stated(const Binding& binding, std::size_t argument, Workload& workload);
+
 /// A buffer argument of `count` scalars, not yet placed in a region.
 View view_of(const Argument& argument, std::uint64_t count);
+/// The same at the sizes of `binding`, which a view needs to know its gaps and rows.
 View view_of(const Binding& binding, const Argument& argument);
+
+/// Region::misalignment for a buffer's own region. No guard can see the rows of a table, so they are checked
+/// at the least alignment that they can have.
+std::uint64_t least_misalignment(const Argument& argument);
 
 /// The value that one configuration gives one of a Workload's parameters.
 struct Computed {

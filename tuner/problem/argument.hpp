@@ -25,9 +25,16 @@ struct Argument {
   std::vector<Field> fields;
   std::optional<Array> array;
   Kind kind = ScalarArgument();
+  std::optional<Place> within;  ///< Set for a buffer that is a field of a struct, and so is not `passed`.
 
-  /// Sets `fields` and `bytes`, with the offsets that a C++ compiler would give.
-  void lay_out(std::vector<Field> unplaced);
+  /// Makes `field` all that it has.
+  void hold(Field field) {
+    bytes = field.type.bytes();
+    fields = {std::move(field)};
+  }
+
+  /// `size` bytes that hold the values of its fields, and zeros elsewhere.
+  [[nodiscard]] std::string encode(std::span<const Value> slots, std::int64_t size) const;
 
   /// As in C, such as "const float x[n]".
   [[nodiscard]] std::string declaration() const {
@@ -72,6 +79,10 @@ struct Argument {
 
   [[nodiscard]] bool is_buffer() const { return buffer() != nullptr; }
   [[nodiscard]] bool is_symbol() const { return is_buffer() && buffer()->symbol; }
+  [[nodiscard]] bool is_optional() const { return is_buffer() && buffer()->optional; }
+  [[nodiscard]] bool is_table() const { return array && array->pointers; }
+  /// False only for a symbol that the kernel knows by its variable alone.
+  [[nodiscard]] bool reaches_kernel() const { return passed || within; }
   [[nodiscard]] Access access() const { return is_buffer() ? buffer()->access : Access::in; }
   [[nodiscard]] bool written() const { return access() != Access::in; }
   [[nodiscard]] bool is_output() const { return written() && access() != Access::scratch; }

@@ -27,20 +27,38 @@ void read_comparison(const Entry& entry, Tolerance& tolerance) {
   tolerance.mismatches = share.real();
 }
 
+void read_table(const Entry& entry, const Names& names, Array& array) {
+  if (!entry["pointers"]) return;
+  for (const char* key : {"shape", "optional", "symbol"})
+    if (entry[key]) entry[key].refuse("a table of pointers cannot have this key");
+  if (ArgumentReader::access_of(entry["access"]) == Access::partial_sums)
+    entry["access"].refuse("a table of pointers cannot hold partial sums");
+  array.pointers = entry["pointers"].expression(names);
+  array.extents[0] = {fmt::format("({}) * ({})", array.pointers->text(), array.extents[0].text()),
+                      entry.origin(), names};
+}
+
 }  // namespace
 
-bool BufferArgument::is_meant_by(const Entry& entry) { return entry.has("size") || entry.has("access"); }
+bool BufferArgument::is_meant_by(const Entry& entry) {
+  return entry.has("size") || entry.has("shape") || entry.has("pointers") || entry.has("access");
+}
 
 void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argument& argument) {
-  entry.allow_only({"name", "type", "size", "access", "value", "random", "generate", "file", "expected",
-                    "rtol", "atol", "mismatches", "compare", "symbol", "texture"});
-  Array& array = argument.array.emplace(
-      Array{reader.type_of(entry["type"]), {entry["size"].expression(reader.names)}, reader.fill_of(entry)});
+  entry.allow_only({"name",   "type",  "size",       "shape",   "strides",  "pointers", "optional",
+                    "access", "value", "random",     "normal",  "generate", "file",     "expected",
+                    "rtol",   "atol",  "mismatches", "compare", "symbol",   "texture"});
+  Array& array = argument.array.emplace(reader.array_of(entry));
+  array.fill = reader.fill_of(entry);
+  read_table(entry, reader.names, array);
   if (entry["expected"])
     array.expected = {.kind = Fill::Kind::npy_file, .file = reader.folder / entry["expected"].string()};
   tolerance = read_tolerance(entry, reader.names, read_tolerance(reader.verify, reader.names, {}));
   read_comparison(entry, tolerance);
-  symbol = !argument.passed || entry["symbol"].flag(false);
+  symbol = !argument.reaches_kernel() || entry["symbol"].flag(false);
+  optional = entry["optional"].flag(false);
+  if (symbol && (optional || argument.within || array.pointers))
+    entry.refuse("a symbol cannot be optional, a table of pointers, or a field of a struct");
   access = ArgumentReader::access_of(entry["access"]);
   if (symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
   const Fill& fill = array.fill;
@@ -51,6 +69,8 @@ void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argu
     entry["access"].refuse("partial sums start as zeros, and take no other fill and no expected data");
   if (access == Access::partial_sums && (entry["compare"] || entry["mismatches"]))
     entry["access"].refuse("partial sums are compared by their total, and take no compare or mismatches");
+  if (access == Access::partial_sums && entry["strides"])
+    entry["strides"].refuse("partial sums have no strides");
   for (const char* key : {"expected", "rtol", "atol", "mismatches"})
     if (tolerance.compare == Compare::none && entry[key])
       entry[key].refuse(R"(this output has compare = "none"; remove one of the two keys)");
@@ -62,11 +82,19 @@ void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argu
 
 std::string BufferArgument::declaration(const Argument& argument) const {
   const char* use = access == Access::in ? "const " : access == Access::scratch ? "scratch " : "";
-  return fmt::format("{}{} {}[{}]", use, argument.array->type.name(), argument.name,
-                     argument.array->extents[0].text());
+  const Array& array = *argument.array;
+  const std::vector<std::string> extents =
+      array.axes.empty() ? std::vector{array.pointers.value_or(array.extents[0]).text()}
+                         : mapped(array.axes, [](const Axis& axis) { return axis.extent.text(); });
+  return fmt::format("{}{}{}{} {}[{}]", optional ? "optional " : "", use, array.type.name(),
+                     array.pointers ? "*" : "", argument.name, fmt::join(extents, "]["));
 }
 
-std::string BufferArgument::mismatch(const Argument& argument, const jit::KernelParameter& parameter) const {
+std::string BufferArgument::mismatch(const Argument& argument, const jit::KernelParameter& given) const {
+  const jit::KernelParameter row{given.bytes, std::string(given.element())};
+  if (argument.is_table() && !(given.is_pointer() && row.is_pointer()))
+    return "a table needs a pointer to pointers";
+  const jit::KernelParameter& parameter = argument.is_table() ? row : given;
   if (parameter.type == "unsigned long long")
     return "a buffer needs a pointer; for a cudaTextureObject_t, add texture = true";
   if (!parameter.is_pointer()) return "a buffer needs a pointer";
@@ -76,7 +104,9 @@ std::string BufferArgument::mismatch(const Argument& argument, const jit::Kernel
 }
 
 void BufferArgument::digest(cache::KeyBuilder& key) const {
-  key.add("access", word_for(access, kAccessNames)).add("symbol", symbol ? 1 : 0);
+  key.add("access", word_for(access, kAccessNames))
+      .add("symbol", symbol ? 1 : 0)
+      .add("optional", optional ? 1 : 0);
   key.add("compare", word_for(tolerance.compare, kCompareNames));
   key.add("tolerance", fmt::format("{} {} {}", tolerance.relative.value_or(-1),
                                    tolerance.absolute.value_or(-1), tolerance.mismatches));

@@ -41,11 +41,12 @@ enum class Access {  // Its numbers are in the digests of cache format 1, so onl
 inline constexpr std::array<std::string_view, 5> kAccessNames{"in", "out", "inout", "scratch",
                                                               "partial_sums"};
 
-/// A pointer to a one-dimensional array.
+/// A pointer to an array, or to a table of pointers to its rows.
 struct BufferArgument {
   Access access = Access::in;
   Tolerance tolerance;
-  bool symbol = false;  ///< It is copied to the __constant__ or __device__ variable of its name.
+  bool symbol = false;    ///< It is copied to the __constant__ or __device__ variable of its name.
+  bool optional = false;  ///< A launch may pass null.
 
   static bool is_meant_by(const Entry& entry);
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);

@@ -1,8 +1,10 @@
 #include "tuner/problem/argument_reader.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "tuner/problem/spec_rules.hpp"
+#include "tuner/problem/struct_layout.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -33,8 +35,8 @@ Argument ArgumentReader::read(const Entry& entry, bool passed) const {
 
 Type ArgumentReader::type_of(const Entry& entry) const {
   std::string name = entry.string();
-  for (const auto& [constant, value] : spec.constants)
-    if (constant == name) name = value.macro();
+  if (const auto known = names.find(name); known != names.end() && known->second.slots().empty())
+    if (const Value value = entry.evaluate(known->second); value.is_string()) name = value.string();
   if (const auto type = find_type(name)) return *type;
   entry.refuse(fmt::format("unknown type '{}'{}{}", shortened(name, 64), suggestion(name, type_names()),
                            name.ends_with('*') ? " A buffer has its element's type and a size." : ""));
@@ -58,11 +60,52 @@ Field ArgumentReader::field_of(const Entry& entry) const {
   return field;
 }
 
+Field ArgumentReader::local_field_of(const Entry& entry) const {
+  entry.allow_only({"name", "type", "value", "pointer_to", "from"});
+  return {.name = entry["name"].string(),
+          .type = type_of(entry["type"]),
+          .value = entry["value"] ? entry["value"].expression(names) : field_of(entry).value};
+}
+
+std::vector<Axis> ArgumentReader::axes_of(const Entry& entry) const {
+  const std::vector<Entry> extents = entry["shape"].items(kMaxRank),
+                           strides = entry["strides"].items(kMaxRank);
+  if (entry["shape"] && extents.empty()) entry["shape"].refuse("expected one extent at least");
+  if (entry["strides"] && strides.size() != extents.size())
+    entry["strides"].refuse(
+        fmt::format("expected one stride for each of the {} extents of `shape`", extents.size()));
+  std::vector<Axis> axes(extents.size());
+  std::string packed = "1";
+  for (std::size_t i = axes.size(); i-- > 0;) {
+    axes[i] = {extents[i].expression(names), strides.empty()
+                                                 ? Expression(packed, entry["shape"].origin(), names)
+                                                 : strides[i].expression(names)};
+    packed = fmt::format("({}){}", axes[i].extent.text(), packed == "1" ? "" : " * " + packed);
+  }
+  return axes;
+}
+
+Array ArgumentReader::array_of(const Entry& entry) const {
+  Array array{.type = type_of(entry["type"]), .axes = axes_of(entry)};
+  if (entry["size"] && entry["shape"]) entry.refuse("give a size or a shape, not both");
+  std::vector<std::string> extents, lasts;
+  for (const auto& [extent, stride] : array.axes) {
+    extents.push_back(fmt::format("({})", extent.text()));
+    lasts.push_back(fmt::format("({} - 1) * ({})", extents.back(), stride.text()));
+  }
+  const std::string span = entry["strides"] ? fmt::format("1 + {} if {} else 0", fmt::join(lasts, " + "),
+                                                          fmt::join(extents, " and "))
+                                            : fmt::format("{}", fmt::join(extents, " * "));
+  array.extents = {extents.empty() ? entry["size"].expression(names)
+                                   : Expression(span, entry["shape"].origin(), names)};
+  return array;
+}
+
 Fill ArgumentReader::fill_of(const Entry& entry) const {
   Fill fill;
   int given = 0;
-  for (const char* key : {"value", "random", "generate", "file"}) given += entry[key] ? 1 : 0;
-  if (given > 1) entry.refuse("give only one of value, random, generate and file");
+  for (const char* key : {"value", "random", "normal", "generate", "file"}) given += entry[key] ? 1 : 0;
+  if (given > 1) entry.refuse("give only one of value, random, normal, generate and file");
   if (entry["value"]) fill = {Fill::Kind::constant, entry["value"].expression(names)};
   if (entry["generate"])
     fill = {Fill::Kind::generated, entry["generate"].expression(generator_names(spec, names))};
@@ -72,26 +115,78 @@ Fill ArgumentReader::fill_of(const Entry& entry) const {
     if (range.size() != 2) entry["random"].refuse("expected [low, high]");
     fill = {Fill::Kind::random, range[0].expression(names), range[1].expression(names)};
   }
+  if (entry["normal"]) {
+    const std::vector<Entry> moments = entry["normal"].items();
+    if (moments.size() != 2) entry["normal"].refuse("expected [mean, standard deviation], such as [0, 1]");
+    if (!type_of(entry["type"]).floating()) entry["normal"].refuse("only floats can have this fill");
+    fill = {Fill::Kind::normal, moments[0].expression(names), moments[1].expression(names)};
+  }
   return fill;
 }
 
-void Argument::lay_out(std::vector<Field> unplaced) {
-  fields = std::move(unplaced);
-  std::int64_t end = 0, alignment = 1;
-  const auto align = [&](std::int64_t to) { end = (end + to - 1) / to * to; };
-  for (Field& field : fields) {
-    align(field.type.alignment());
-    alignment = std::max(alignment, field.type.alignment());
-    field.offset = end;
-    end += field.type.bytes();
+std::size_t operand_named(const Entry& entry, const Spec& spec) {
+  const std::string name = entry.string();
+  const std::vector<std::string> known = spec.operand_names();
+  if (const auto index = position_in(known, name)) return *index;
+  const bool is_number =
+      contains(spec.size_names, name) || contains(mapped(spec.parameters, &Parameter::name), name);
+  entry.refuse(fmt::format("there is no argument or earlier local '{}'{}", shortened(name, 64),
+                           is_number ? "; to pass that number, give `locals` an entry with its type and value"
+                                     : suggestion(name, known)));
+}
+
+void name_buffers(const Spec& spec, const std::vector<Entry>& args, std::size_t symbols, Names& names) {
+  const auto add = [&](const Entry& entry, const std::string& name, std::size_t index) {
+    const Expression slot = Expression::slot(spec.alignment_slot(index));
+    if (!entry["pointers"]) names.emplace(alignment_name(name), slot);
+    if (entry["optional"].flag(false))
+      names.emplace(presence_name(name),
+                    Expression(fmt::format("slot < {}", kAbsentAlignment), entry.origin(), {{"slot", slot}}));
+  };
+  std::multimap<std::string, std::pair<Entry, std::size_t>> by_field;
+  for (std::size_t i = 0, next = args.size() + symbols; i < args.size(); ++i) {
+    const Entry& entry = args[i];
+    if (!entry["name"].is_string() || entry["texture"]) continue;
+    const std::string name = entry["name"].string();
+    if (BufferArgument::is_meant_by(entry)) {
+      add(entry, name, i);
+    } else if (StructArgument::is_meant_by(entry)) {
+      for (const auto& member : lay_out_struct(entry, [](const Entry&) { return Bulk(); }).members) {
+        if (!BufferArgument::is_meant_by(member.entry)) continue;
+        add(member.entry, name + "." + member.path, next);
+        by_field.emplace(member.entry["name"].string(), std::pair(member.entry, next++));
+      }
+    }
   }
-  align(alignment);
-  bytes = end;
+  for (const auto& [name, buffer] : by_field)
+    if (by_field.count(name) == 1) add(buffer.first, name, buffer.second);
+}
+
+void Field::write(const Value& number, char* bytes) const {
+  const auto lanes = static_cast<std::size_t>(type.lanes),
+             width = static_cast<std::size_t>(type.scalar.bytes);
+  const bool listed = lanes > 1 && number.is_list() && number.list().size() == lanes;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    const auto bits = encode(type.scalar, listed                     ? number.list()[lane]
+                                          : type.complex && lane > 0 ? Value(0)
+                                                                     : number);
+    if (!bits) value.refuse(fmt::format("{} is no value of {}", number.repr(), type.name()));
+    std::memcpy(bytes + offset + lane * width, &*bits, width);
+  }
+}
+
+std::string Argument::encode(std::span<const Value> slots, std::int64_t size) const {
+  std::string encoded(static_cast<std::size_t>(size), '\0');
+  for (const Field& field : fields) field.write(field.value.evaluate(slots), encoded.data());
+  return encoded;
 }
 
 bool is_misread(const Type& given, const jit::KernelParameter& parameter) {
   const auto compiled = find_type(parameter.element_for_spec());
-  if (!compiled || (parameter.is_pointer() && compiled->scalar.bytes == 1)) return false;
+  if (!compiled) return false;
+  if (compiled->scalar.bytes == 1 && !(compiled->floating() && given.floating()) &&
+      (parameter.is_pointer() || compiled->floating() || given.floating()))
+    return false;
   return given.floating() != compiled->floating() || given.scalar.bytes != compiled->scalar.bytes ||
          given.scalar.fraction_bits != compiled->scalar.fraction_bits;
 }

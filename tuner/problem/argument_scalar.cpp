@@ -3,7 +3,7 @@
 namespace autotune::tuner {
 
 void ScalarArgument::read(const Entry& entry, const ArgumentReader& reader, Argument& argument) {
-  argument.lay_out({reader.field_of(entry)});
+  argument.hold(reader.field_of(entry));
 }
 
 std::string ScalarArgument::declaration(const Argument& argument) const {

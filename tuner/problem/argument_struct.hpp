@@ -4,7 +4,8 @@
 
 namespace autotune::tuner {
 
-/// A struct of numbers, passed by value.
+/// A struct, passed by value. Its numbers, those of the structs inside it too, are its argument's fields.
+/// Each of its buffers is an argument of its own, which is `within` it.
 struct StructArgument {
   static bool is_meant_by(const Entry& entry);
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);

@@ -33,12 +33,13 @@ bool TextureArgument::is_meant_by(const Entry& entry) { return entry.has("textur
 void TextureArgument::read(const Entry& entry, const ArgumentReader& reader, Argument& argument) {
   if (ArgumentReader::access_of(entry["access"]) != Access::in)
     entry["access"].refuse("a texture can only be an input");
-  entry.allow_only({"name", "type", "size", "texture", "access", "value", "random", "generate", "file"});
+  entry.allow_only(
+      {"name", "type", "size", "texture", "access", "value", "random", "normal", "generate", "file"});
   Array& texels = argument.array.emplace(Array{reader.type_of(entry["type"])});
   const Type& type = texels.type;
   constexpr int kBfloatFraction = 7;
   if (type.lanes == 3 || type.scalar.bytes > 4 || type.scalar.family == Scalar::boolean ||
-      type.scalar.fraction_bits == kBfloatFraction)
+      (type.floating() && type.scalar.fraction_bits <= kBfloatFraction))
     entry["type"].refuse(fmt::format(
         "a texture cannot hold {}: a texel is 1, 2 or 4 of float32, float16 or an integer of up to 32 bits",
         type.name()));

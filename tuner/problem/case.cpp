@@ -30,7 +30,8 @@ std::vector<Trait> traits_of(const Spec& spec) {
   std::vector<Trait> traits;
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     const Argument& argument = spec.arguments[i];
-    if (!argument.passed || spec.is_computed(argument)) continue;
+    // The worker gives a table and its rows the least alignment that they can have.
+    if (!argument.reaches_kernel() || argument.is_table() || spec.is_computed(argument)) continue;
     if (argument.is_buffer()) traits.push_back({argument.name, i, argument.array->type});
     for (const Field& field : argument.fields)
       if (!field.carries && !field.type.floating() && field.type.lanes == 1)
@@ -74,7 +75,9 @@ Binding bind_case(const Spec& spec, const jit::Device& device, const Case& at) {
   std::vector<std::int64_t> alignments(spec.arguments.size(), kFullAlignment);
   const std::vector<Trait> traits = traits_of(spec);
   for (std::size_t i = 0; i < traits.size(); ++i)
-    if (traits[i].is_alignment() && at.traits[i] != 0) alignments[traits[i].argument] = at.traits[i];
+    if (traits[i].is_alignment())
+      alignments[traits[i].argument] =
+          alignment_in_slot(at.traits[i], spec.arguments[traits[i].argument].is_optional());
   return {spec, device, at.sizes, std::move(alignments)};
 }
 

@@ -29,6 +29,11 @@ inline std::int64_t alignment_of(std::uint64_t address) {
   return static_cast<std::int64_t>(address & -address);
 }
 
+/// What expressions read for a buffer whose `alignment_of` is this.
+inline std::int64_t alignment_in_slot(std::int64_t alignment, bool optional) {
+  return alignment != 0 ? alignment : optional ? kAbsentAlignment : kFullAlignment;
+}
+
 /// The value of an integer trait in the bytes of its argument.
 std::int64_t read_integer(const Field& field, const void* argument);
 

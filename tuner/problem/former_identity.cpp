@@ -13,7 +13,8 @@ std::string number_of(Enum value) {
 /// Whether a spec could have had this argument at the time.
 bool is_of_format_1(const Argument& argument) {
   if (const BufferArgument* buffer = argument.buffer())
-    return buffer->tolerance.compare == Compare::elements && buffer->tolerance.mismatches == 0;
+    return buffer->tolerance.compare == Compare::elements && buffer->tolerance.mismatches == 0 &&
+           !buffer->optional && !argument.within && !argument.is_table() && argument.array->axes.empty();
   return argument.scalar() != nullptr || std::holds_alternative<StructArgument>(argument.kind) ||
          std::holds_alternative<TextureArgument>(argument.kind);
 }
@@ -52,7 +53,10 @@ void add_format_1(cache::KeyBuilder& key, const Argument& argument) {
 }  // namespace
 
 std::string format_1_digest(const Spec& spec, const jit::Recipe& common) {
-  if (!std::ranges::all_of(spec.arguments, is_of_format_1)) return {};
+  const auto is_plain = [&](const Step* step) { return spec.is_plain(*step); };
+  if (spec.steps.size() > 1 || !std::ranges::all_of(spec.all_steps(), is_plain) ||
+      !std::ranges::all_of(spec.arguments, is_of_format_1))
+    return {};
   cache::KeyBuilder key("kernel 1");
   key.add("recipe", common.digest()).add("reference", spec.reference ? spec.reference->kernel : "");
   for (const Parameter& parameter : spec.parameters) {
@@ -62,10 +66,10 @@ std::string format_1_digest(const Spec& spec, const jit::Recipe& common) {
   for (const std::string& name : spec.size_names) key.add("size", name);
   for (const Expression& constraint : spec.constraints) key.add("constraint", constraint.format_1_form());
   for (const Argument& argument : spec.arguments) add_format_1(key, argument);
-  add_format_1(key, spec.step.launch);
+  add_format_1(key, spec.steps[0].launch);
   // A missing reference had a launch all the same: the kernel's without clusters, or an empty one for T1,
   // which alone has extra macros.
-  LaunchRules reference = spec.extra_macros.empty() ? spec.reference_step().launch : LaunchRules();
+  LaunchRules reference = spec.extra_macros.empty() ? spec.all_steps().back()->launch : LaunchRules();
   if (!spec.reference) reference.cluster = unit_shape();
   add_format_1(key, reference);
   for (const Sizes& sizes : spec.verify_sizes) key.add("verify", sizes_text(spec, sizes));

@@ -48,19 +48,24 @@ class SpecKey {
   void add(const Step& step) {
     key.add("kernel", step.kernel).add("cooperative", step.launch.cooperative ? 1 : 0);
     for (const Expression& expression : step.launch.all()) add("launch", expression);
+    key.add("operands", fmt::format("{}", fmt::join(step.operands, " ")))
+        .add("dependent", step.dependent ? 1 : 0);
+    add("when", step.when);
   }
 
   void add(const Argument& argument) {
-    constexpr std::array<std::string_view, 6> kFills{"unspecified", "constant", "random",
-                                                     "generated",   "npy",      "raw"};
+    constexpr std::array<std::string_view, 7> kFills{"unspecified", "constant", "random", "generated",
+                                                     "npy",         "raw",      "normal"};
     argument.digest(key.add("argument", argument.name));
     for (const Field& field : argument.fields) {
-      key.add("field", field.type.name());
+      key.add("field", field.type.name()).add("at", field.offset);
       add("value", field.value);
     }
     if (!argument.array) return;
     key.add("type", argument.array->type.name());
     for (const Expression& extent : argument.array->extents) add("extent", extent);
+    if (argument.array->pointers) add("pointers", *argument.array->pointers);
+    if (argument.within) key.add("at", argument.within->offset);
     for (const Fill* fill : {&argument.array->fill, &argument.array->expected}) {
       key.add("fill", word_for(fill->kind, kFills)).add("file", fill->file.filename().string());
       add("from", fill->value);
@@ -101,7 +106,12 @@ std::string code_digest(const Spec& spec, const jit::Recipe& common) {
   }
   for (const std::string& name : spec.size_names) key.add("size", name);
   for (const Argument& argument : spec.arguments) parts.add(argument);
-  parts.add(spec.step);
+  for (const Local& local : spec.locals) {
+    parts.add(local);
+    local.digest_making(key);
+  }
+  for (const Step& step : spec.steps) parts.add(step);
+  key.add("reference", spec.reference ? 1 : 0);
   if (spec.reference) parts.add(*spec.reference);
   return key.finish();
 }

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "jit/source/kernel_parts.hpp"
 #include "jit/source/options.hpp"
 #include "jit/source/parameters.hpp"
 #include "tuner/problem/classes.hpp"
@@ -65,22 +66,30 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
                              read,         spec_.included_first};
   for (const auto& constant : spec_.constants) request.macro_values.push_back(constant.second.macro());
   for (const Parameter& parameter : spec_.parameters) request.macro_values.push_back(parameter.values.text());
-  common_.sources = std::make_shared<jit::Sources>(jit::collect_sources(request));
-  if (has_booleans(spec_)) switches_ = jit::switches_of(*common_.sources);
-  for (const auto& [name, value] : spec_.constants) common_.prelude += definition(name, value);
-  for (const fs::path& folder : spec_.include_folders)
-    common_.include_folders.push_back(fs::absolute(folder));
-  common_.compiler = spec_.compiler;
-  common_.kernel = spec_.step.kernel;
-  common_.options = spec_.options;
-  common_.target_request = spec_.target;
+  jit::Recipe common{.sources = std::make_shared<jit::Sources>(jit::collect_sources(request)),
+                     .kernel = spec_.steps[0].kernel,
+                     .options = spec_.options,
+                     .target_request = spec_.target,
+                     .compiler = spec_.compiler};
+  if (has_booleans(spec_)) switches_ = jit::switches_of(*common.sources);
+  for (const auto& [name, value] : spec_.constants) common.prelude += definition(name, value);
+  for (const fs::path& folder : spec_.include_folders) common.include_folders.push_back(fs::absolute(folder));
   for (const Argument& argument : spec_.arguments)
-    if (argument.is_symbol()) common_.symbols.push_back(argument.name);
-  find_used_names();
+    if (argument.is_symbol()) common.symbols.push_back(argument.name);
+  find_used_names(*common.sources);
+  common.minimal =
+      !common.sources->uses_toolkit && std::ranges::none_of(identifiers_, needs_runtime_declarations);
   check_processor_macros(spec_, identifiers_);
-  identity_ = code_digest(spec_, common_);
+  identity_ = code_digest(spec_, common);
   space_ = space_digest(spec_);
-  former_identity_ = format_1_digest(spec_, common_);
+  former_identity_ = format_1_digest(spec_, common);
+
+  const std::vector<bool> launch_only = launch_only_parameters();
+  for (const Step* step : spec_.all_steps()) {
+    common.kernel = step->kernel;
+    steps_.push_back({common, launch_only});
+  }
+  if (spec_.steps.size() > 1) divide_among_steps();
 }
 
 std::string Program::definition(const std::string& name, const Value& value) const {
@@ -89,47 +98,75 @@ std::string Program::definition(const std::string& name, const Value& value) con
                      switches_.contains(name) && value.repr() == "False" ? "false" : value.macro());
 }
 
-void Program::find_used_names() {
-  for (const jit::SourceFile& file : common_.sources->files)
-    jit::collect_identifiers(file.text, identifiers_);
-  for (const auto& constant : spec_.constants)
-    jit::collect_identifiers(constant.second.macro(), identifiers_);
-  for (const std::string& option : spec_.options) jit::collect_identifiers(option, identifiers_);
+std::string Program::text_beside_source() const {
+  std::string text;
+  for (const auto& constant : spec_.constants) text += constant.second.macro() + "\n";
+  for (const std::string& option : spec_.options) text += option + "\n";
+  // A parameter whose values are strings may bring in other names, as in "BLOCK / 2".
+  for (const Parameter& parameter : spec_.parameters) {
+    std::string values = parameter.values.text();
+    std::ranges::replace_if(
+        values, [](char c) { return c == '\'' || c == '"'; }, ' ');
+    text += values + "\n";
+  }
+  return text;
+}
+
+void Program::find_used_names(const jit::Sources& sources) {
+  for (const jit::SourceFile& file : sources.files) jit::collect_identifiers(file.text, identifiers_);
+  jit::collect_identifiers(text_beside_source(), identifiers_);
   const bool pasting = identifiers_.contains("##");  // Then any name can be formed.
-  for (const std::string& kernel : {spec_.step.kernel, spec_.reference_step().kernel}) {
+  for (const Step* step : spec_.all_steps()) {
+    const std::string& kernel = step->kernel;
     const std::vector<std::string> words = split(kernel.substr(0, kernel.find('<')), ": ");
-    if (!pasting && !words.empty() && !identifiers_.contains(words.back()) && !common_.sources->uses_toolkit)
+    if (!pasting && !words.empty() && !identifiers_.contains(words.back()) && !sources.uses_toolkit)
       fail_input("{}: there is no kernel '{}' in {}{}", spec_.origin, shortened(kernel, 200),
                  spec_.source.string(), suggestion(words.back(), {identifiers_.begin(), identifiers_.end()}));
     jit::collect_identifiers(kernel, identifiers_);
   }
-  // A parameter whose values are strings may bring in other names, as in "BLOCK / 2".
-  for (const Parameter& parameter : spec_.parameters) {
-    std::string text = parameter.values.text();
-    std::ranges::replace_if(
-        text, [](char c) { return c == '\'' || c == '"'; }, ' ');
-    jit::collect_identifiers(text, identifiers_);
-  }
-  common_.minimal =
-      !common_.sources->uses_toolkit && std::ranges::none_of(identifiers_, needs_runtime_declarations);
-
-  // A parameter that nothing names may be meant for a toolkit header, unless the launch explains it.
-  launch_only_.resize(spec_.parameters.size());
-  const auto rules = spec_.step.launch.all();
-  std::vector<Expression> launch(rules.begin(), rules.end());
-  for (const Argument& argument : spec_.arguments)
-    if (spec_.is_computed(argument)) launch.push_back(argument.fields[0].value);
-  for (const Expression& expression : launch)
-    for (const std::size_t slot : expression.slots())
-      if (slot < spec_.parameters.size())
-        launch_only_[slot] = !pasting && !identifiers_.contains(spec_.parameters[slot].name);
 }
 
-jit::Recipe Program::recipe(const Binding& binding, const Config& config) const {
-  jit::Recipe recipe = common_;
+/// A parameter that nothing names may be meant for a toolkit header, unless the launch explains it.
+std::vector<bool> Program::launch_only_parameters() const {
+  std::vector<bool> launch_only(spec_.parameters.size());
+  for (const Expression& expression : spec_.launch_expressions())
+    for (const std::size_t slot : expression.slots())
+      if (slot < spec_.parameters.size())
+        launch_only[slot] =
+            !identifiers_.contains("##") && !identifiers_.contains(spec_.parameters[slot].name);
+  return launch_only;
+}
+
+/// Leaves each step its own part of the source, and the parameters that this part names.
+void Program::divide_among_steps() {
+  const std::shared_ptr<const jit::Sources> whole = steps_[0].recipe.sources;
+  const std::vector<std::string> kernels = mapped(spec_.all_steps(), &Step::kernel);
+  const std::string outside =
+      fmt::format("{}{}", text_beside_source(), fmt::join(steps_[0].recipe.symbols, " "));
+  const jit::KernelParts parts(*whole, kernels, outside);
+  for (std::size_t first = 0; first < spec_.steps.size(); ++first)
+    for (std::size_t second = first + 1; second < spec_.steps.size(); ++second)
+      if (const std::string_view name = parts.shared_variable(first, second); !name.empty())
+        fail_input(
+            "{}: the steps {} and {} both use the variable '{}', and each would get a copy of its own. Pass "
+            "them "
+            "a workspace in its place, or declare it const or __constant__ if neither writes it",
+            spec_.origin, kernels[first], kernels[second], name);
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    auto [sources, named] = parts.part_of(i);
+    steps_[i].recipe.sources = std::make_shared<jit::Sources>(std::move(sources));
+    for (std::size_t p = 0; p < spec_.parameters.size() && !named.contains("##"); ++p)
+      if (const std::string& name = spec_.parameters[p].name; identifiers_.contains(name))
+        steps_[i].unseen[p] = !named.contains(name);
+  }
+}
+
+jit::Recipe Program::recipe(const Step& step, const Binding& binding, const Config& config) const {
+  const StepCode& code = steps_[step.number];
+  jit::Recipe recipe = code.recipe;
   for (std::size_t i = 0; i < config.size(); ++i) {
     const Parameter& parameter = spec_.parameters[i];
-    if (launch_only_[i]) continue;
+    if (code.unseen[i]) continue;
     recipe.prelude += parameter.as_constant
                           ? fmt::format("constexpr int {} = {};\n", parameter.name, config[i].macro())
                           : definition(parameter.name, config[i]);
@@ -137,14 +174,13 @@ jit::Recipe Program::recipe(const Binding& binding, const Config& config) const 
   for (const auto& [name, expression] : spec_.extra_macros)
     if (identifiers_.contains(name))
       recipe.prelude += definition(name, expression.integer(binding.slots(config)));
+  if (step.number == spec_.steps.size()) recipe.prelude += definition("AUTOTUNE_REFERENCE", 1);
   return recipe;
 }
 
-jit::Recipe Program::reference_recipe(const Binding& binding, const Config& config) const {
-  jit::Recipe reference = recipe(binding, config);
-  reference.kernel = spec_.reference.value().kernel;
-  reference.prelude += definition("AUTOTUNE_REFERENCE", 1);
-  return reference;
+std::vector<jit::Recipe> Program::possible_recipes(const Binding& binding, const Config& config) const {
+  return mapped(binding.possible_steps(config),
+                [&](const Step* step) { return recipe(*step, binding, config); });
 }
 
 Program Program::with_tag(std::string tag) const {
@@ -171,16 +207,18 @@ cache::TuningKey Program::tuning_key(const Binding& binding) const {
 }
 
 void check_signature(const Spec& spec, const Step& step, const jit::Binary& binary) {
-  const auto passed = static_cast<std::size_t>(std::ranges::count_if(spec.arguments, &Argument::passed));
+  const auto passed = step.operands.size();
   if (passed != binary.parameters.size()) {
     std::vector<std::string> types(binary.parameters.size());
     std::ranges::transform(binary.parameters, types.begin(), describe);
     fail_input("{}: the spec lists {} arguments, but the kernel takes {}: {}({})",
-               spec.arguments.empty() ? spec.origin : spec.arguments.back().origin, passed, types.size(),
-               step.kernel, fmt::join(types, ", "));
+               !step.origin.empty() ? step.origin
+               : passed == 0        ? spec.origin
+                                    : spec.arguments[passed - 1].origin,
+               passed, types.size(), step.kernel, fmt::join(types, ", "));
   }
   for (std::size_t i = 0; i < passed; ++i) {
-    const Argument& argument = spec.arguments[i];
+    const Argument& argument = spec.operand(step.operands[i]);
     const jit::KernelParameter& parameter = binary.parameters[i];
     const std::string why = argument.bytes != parameter.bytes
                                 ? fmt::format("{} bytes against {}", argument.bytes, parameter.bytes)

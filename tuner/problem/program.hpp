@@ -32,11 +32,12 @@ class Program {
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] Program with_tag(std::string tag) const;
 
-  /// Configurations that differ only in parameters that the source never sees get equal recipes.
-  [[nodiscard]] jit::Recipe recipe(const Binding& binding, const Config& config) const;
+  /// For a step or the reference kernel. Configurations that differ only in parameters that its code never
+  /// sees get equal recipes.
+  [[nodiscard]] jit::Recipe recipe(const Step& step, const Binding& binding, const Config& config) const;
 
-  /// The same, for the spec's reference kernel.
-  [[nodiscard]] jit::Recipe reference_recipe(const Binding& binding, const Config& config) const;
+  /// Those of all steps that `config` may run on the GPU of `binding`.
+  [[nodiscard]] std::vector<jit::Recipe> possible_recipes(const Binding& binding, const Config& config) const;
 
   [[nodiscard]] cache::TuningKey tuning_key(const Binding& binding) const;
 
@@ -45,22 +46,32 @@ class Program {
   [[nodiscard]] static std::string class_key(const std::string& identity, const Sizes& sizes);
 
  private:
-  void find_used_names();
+  using Identifiers = std::set<std::string, std::less<>>;
+
+  /// What all configurations of one step share.
+  struct StepCode {
+    jit::Recipe recipe;        ///< With the constants as its prelude.
+    std::vector<bool> unseen;  ///< For each parameter: whether its macro is left out.
+  };
+
+  [[nodiscard]] std::string text_beside_source() const;
+  void find_used_names(const jit::Sources& sources);
+  [[nodiscard]] std::vector<bool> launch_only_parameters() const;
+  void divide_among_steps();
   [[nodiscard]] std::string definition(const std::string& name, const Value& value) const;
 
   Spec spec_;
   Bundle bundle_;
-  jit::Recipe common_;  ///< With the constants as its prelude.
-  std::set<std::string, std::less<>> identifiers_;
+  std::vector<StepCode> steps_;  ///< By Step::number.
+  Identifiers identifiers_;
   std::set<std::string> switches_;  ///< The macros that the source tests with #ifdef.
-  std::vector<bool> launch_only_;
   std::string identity_;
   std::string space_;
   std::string former_identity_;
   std::string tag_;
 };
 
-/// Throws an input Error if the spec's arguments differ from the parameters of the step's kernel as compiled.
+/// Throws an input Error if the step's operands differ from the parameters of its kernel as compiled.
 void check_signature(const Spec& spec, const Step& step, const jit::Binary& binary);
 
 }  // namespace autotune::tuner

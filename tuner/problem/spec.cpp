@@ -23,6 +23,44 @@ bool Spec::is_computed(const Argument& argument) const {
   return std::ranges::any_of(field->value.slots(), [&](std::size_t one) { return one < parameters.size(); });
 }
 
+std::vector<std::string> Spec::operand_names() const {
+  std::vector<std::string> names = mapped(arguments, &Argument::name);
+  for (const Local& local : locals) names.push_back(local.name);
+  return names;
+}
+
+std::vector<std::size_t> Spec::passed_operands() const {
+  std::vector<std::size_t> operands;
+  while (operands.size() < arguments.size() && arguments[operands.size()].passed)
+    operands.push_back(operands.size());
+  return operands;
+}
+
+bool Spec::is_plain(const Step& step) const {
+  return step.when.constant().value_or(false).truth() && step.operands == passed_operands();
+}
+
+Steps Spec::all_steps() const {
+  Steps all = mapped(steps, [](const Step& step) { return &step; });
+  if (reference) all.push_back(&*reference);
+  return all;
+}
+
+std::vector<Expression> Spec::launch_expressions() const {
+  std::vector<Expression> all;
+  for (const Step& step : steps) {
+    all.push_back(step.when);
+    std::ranges::copy(step.launch.all(), std::back_inserter(all));
+  }
+  for (std::size_t i = 0; i < arguments.size() + locals.size(); ++i)
+    for (const Field& field : operand(i).fields) all.push_back(field.value);
+  return all;
+}
+
+std::optional<std::size_t> Spec::size_named_by(const Expression& expression) const {
+  return position_in(size_names, trimmed(expression.text()));
+}
+
 std::vector<fs::path> Spec::data_files() const {
   std::vector<fs::path> files;
   for (const Argument& argument : arguments)

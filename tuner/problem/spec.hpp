@@ -7,14 +7,22 @@
 #include <utility>
 #include <vector>
 
-#include "tuner/problem/argument.hpp"
+#include "tuner/problem/local.hpp"
 
 namespace autotune::tuner {
 
 inline constexpr std::size_t kMaxSpecBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxNames = 256;  ///< The limit for parameters, for sizes and for arguments.
+inline constexpr std::size_t kMaxArguments = 2 * kMaxNames;  ///< With symbols, and the buffers of structs.
+inline constexpr std::size_t kMaxSteps = 32;
 inline constexpr std::size_t kMaxConstraints = 4096;
 inline constexpr std::size_t kMaxListItems = 100'000;  ///< The limit for a list that a file spells out.
+
+/// What an allocator gives. A pointer that is aligned to more counts as aligned to this.
+inline constexpr std::int64_t kFullAlignment = 256;
+
+/// Stands for the alignment of an optional buffer that is null.
+inline constexpr std::int64_t kAbsentAlignment = 2 * kFullAlignment;
 
 /// A value for each of a spec's parameters, in their order.
 using Config = std::vector<Value>;
@@ -54,7 +62,15 @@ struct LaunchRules {
 struct Step {
   std::string kernel;
   LaunchRules launch;
+  std::vector<std::size_t> operands;  ///< What the kernel takes, as indices for Spec::operand.
+  std::vector<std::size_t> locals;    ///< The indices of all that those need, rising.
+  Expression when{Value(true)};
+  bool dependent = false;  ///< As in jit::Geometry, where another step runs before it.
+  std::size_t number = 0;  ///< Its index among the spec's steps. The reference has the one after the last.
+  std::string origin;
 };
+
+using Steps = std::vector<const Step*>;
 
 /// How one problem size is divided into classes, each of which shares a winner.
 struct Dispatch {
@@ -97,8 +113,10 @@ struct Spec {
   Sizes default_sizes;
   std::vector<std::pair<std::string, std::string>> derived;  ///< As written, for people to read.
   std::vector<Expression> constraints;
-  std::vector<Argument> arguments;  ///< Those that are passed come first, in the kernel's order.
-  Step step;
+  /// Those that are passed, then the other symbols, and last the buffers of structs.
+  std::vector<Argument> arguments;
+  std::vector<Local> locals;
+  std::vector<Step> steps;  ///< One at least.
   Objective objective;
 
   /// Its outputs are the right ones, unless there is expected data. Without it, the default configuration's
@@ -123,8 +141,26 @@ struct Spec {
   }
   [[nodiscard]] std::size_t slot_count() const { return alignment_slot(arguments.size()); }
 
-  /// The step whose outputs count as right.
-  [[nodiscard]] const Step& reference_step() const { return reference ? *reference : step; }
+  /// The arguments, and after them the locals.
+  [[nodiscard]] const Argument& operand(std::size_t index) const {
+    return index < arguments.size() ? arguments[index] : locals[index - arguments.size()];
+  }
+  [[nodiscard]] std::vector<std::string> operand_names() const;
+
+  /// The operands of a step that names none.
+  [[nodiscard]] std::vector<std::size_t> passed_operands() const;
+
+  /// Whether `step` always runs, and takes just what the caller passes.
+  [[nodiscard]] bool is_plain(const Step& step) const;
+
+  /// Its steps, and then its reference kernel.
+  [[nodiscard]] Steps all_steps() const;
+
+  /// All that decides which steps run, how they are launched and which values they get.
+  [[nodiscard]] std::vector<Expression> launch_expressions() const;
+
+  /// The problem size of which `expression` is just the name.
+  [[nodiscard]] std::optional<std::size_t> size_named_by(const Expression& expression) const;
 
   /// The files that its arguments' data comes from.
   [[nodiscard]] std::vector<fs::path> data_files() const;

@@ -70,7 +70,8 @@ void check_dependencies(const Spec& spec) {
   };
   const auto without_alignment = [&](const Expression& expression) {
     for (const std::size_t slot : expression.slots())
-      if (slot >= spec.alignment_slot(0)) expression.refuse("only a constraint may use alignment");
+      if (slot >= spec.alignment_slot(0))
+        expression.refuse("only a constraint, a step's `when` or a local may use alignment and present");
   };
   const auto before_compiling = [&](const Expression& expression) {
     without_occupancy(expression);
@@ -83,14 +84,18 @@ void check_dependencies(const Spec& spec) {
         expression.refuse(
             fmt::format("this is the same for every configuration, so it cannot use the parameter {}; "
                         "only an integer argument's value may. For a buffer's size, give the largest that "
-                        "any configuration needs",
+                        "any configuration needs, or make it a workspace in `locals`",
                         spec.parameters[slot].name));
   };
   for (const Parameter& parameter : spec.parameters) for_all_configs(parameter.values);
   if (spec.bytes) for_all_configs(*spec.bytes);
   if (spec.flops) for_all_configs(*spec.flops);
   for (const Expression& constraint : spec.constraints) without_occupancy(constraint);
-  for (const LaunchRules* rules : {&spec.step.launch, &spec.reference_step().launch}) {
+  for (const Local& local : spec.locals)
+    for (const Field& field : local.fields) without_occupancy(field.value);
+  for (const Step* step : spec.all_steps()) {
+    const LaunchRules* rules = &step->launch;
+    without_occupancy(step->when);
     for (const Expression& extent : rules->block) before_compiling(extent);
     for (const Expression& extent : rules->cluster) before_compiling(extent);
     for (const Expression& extent : rules->grid) without_alignment(extent);

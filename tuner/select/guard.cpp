@@ -11,6 +11,7 @@ namespace autotune::tuner {
 namespace {
 
 constexpr std::uint64_t kUntied = 1;  ///< Is added to the key of a kind.
+constexpr std::uint64_t kRouteSpread = 0xD1342543DE82EF95;
 
 /// Less for the cases that ask less of a kernel: first by their traits, and then by their sizes.
 std::pair<int, int> hardness(const Case& at) {
@@ -129,15 +130,14 @@ bool can_generate(const Spec& spec, std::string_view data) {
     const bool indices = argument.is_buffer() && !argument.array->type.floating() &&
                          argument.array->type.scalar.bytes > 1 &&
                          (argument.access() == Access::in || argument.access() == Access::inout);
-    const bool varies =
-        argument.array->fill.kind == Fill::Kind::random || argument.array->fill.kind == Fill::Kind::generated;
     const bool starts_a_count = argument.written() && argument.array->fill.kind == Fill::Kind::constant;
     return !argument.array->fill.file.empty() ||
-           (data.starts_with(kRealData) && indices && !varies && !starts_a_count);
+           (data.starts_with(kRealData) && indices && !argument.array->fill.varies() && !starts_a_count);
   });
 }
 
-Guard::Guard(const Spec& spec, std::vector<Check> checks) : checks_(std::move(checks)) {
+Guard::Guard(const Spec& spec, std::vector<Check> checks, Routes routes)
+    : checks_(std::move(checks)), routes_(std::move(routes)) {
   for (const Check& check : checks_) {
     has_failure_ |= check.failed();
     // A sanitizer compares no outputs, so only its findings count.
@@ -179,7 +179,7 @@ bool Guard::is_untied(const CaseView& at) const {
 }
 
 std::uint64_t Guard::key_of(const CaseView& at) const {
-  std::uint64_t key = at.overlap_kind + (is_untied(at) ? kUntied : 0);
+  std::uint64_t key = at.overlap_kind + routes_.at(at) * kRouteSpread + (is_untied(at) ? kUntied : 0);
   for (std::size_t i = 0; i < at.sizes.size(); ++i) key += at.sizes[i] == 0 ? Overlap{i, i}.kind() : 0;
   return key;
 }

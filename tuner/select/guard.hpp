@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/expr/formula.hpp"
+#include "tuner/problem/routes.hpp"
 #include "tuner/select/check.hpp"
 #include "tuner/select/envelope.hpp"
 
@@ -16,12 +16,12 @@ enum class Evidence {
 /// Where a configuration may run, as far as its checks show.
 ///
 /// The passes make one Envelope, the roundest first, and one that would bring a failure inside stands for its
-/// own sizes alone. Cases that differ in their overlaps, or in which sizes are 0, vouch nothing for each
-/// other. Nor, once a failure has shown that it matters, do those that differ in whether their integers are
-/// the spec's.
+/// own sizes alone. Cases that differ in their overlaps, their routes, or in which sizes are 0, vouch
+/// nothing for each other. Nor, once a failure has shown that it matters, do those that differ in whether
+/// their integers are the spec's.
 class Guard {
  public:
-  Guard(const Spec& spec, std::vector<Check> checks);
+  Guard(const Spec& spec, std::vector<Check> checks, Routes routes);
 
   /// What the checks say about `at`. This allocates nothing, since launches call it.
   [[nodiscard]] Evidence judge(const CaseView& at) const;
@@ -32,6 +32,7 @@ class Guard {
   /// Whether the configuration relies on an integer following the sizes as in the spec, as a stride may.
   [[nodiscard]] bool ties_integers() const { return !ties_.empty(); }
 
+  [[nodiscard]] const Routes& routes() const { return routes_; }
   [[nodiscard]] const std::vector<Check>& checks() const { return checks_; }
   /// Drops the checks that did not fail, to save memory. `judge` answers as before.
   void keep_only_failures();
@@ -56,6 +57,7 @@ class Guard {
   [[nodiscard]] bool resembles(const Case& failure, const CaseView& at) const;
 
   std::vector<Check> checks_;
+  Routes routes_;
   std::vector<Kind> kinds_;
   std::vector<char> is_alignment_;                     ///< For each trait.
   std::vector<std::pair<std::size_t, Formula>> ties_;  ///< A trait, and its value from the sizes.

@@ -11,11 +11,7 @@ constexpr std::string_view kPassed = "passed", kVoid = "void";
 
 /// Whether GPUs of one architecture may be launched differently, for their counts of multiprocessors.
 bool follows_sm_count(const Spec& spec) {
-  const auto rules = spec.step.launch.all();
-  std::vector<Expression> read(rules.begin(), rules.end());
-  for (const Argument& argument : spec.arguments)
-    for (const Field& field : argument.fields) read.push_back(field.value);
-  return std::ranges::any_of(read, [&](const Expression& expression) {
+  return std::ranges::any_of(spec.launch_expressions(), [&](const Expression& expression) {
     return std::ranges::binary_search(expression.slots(), spec.slot(Spec::sm_count));
   });
 }

@@ -2,7 +2,7 @@
 
 #include "cache/store.hpp"
 #include "tuner/problem/program.hpp"
-#include "tuner/select/check.hpp"
+#include "tuner/select/guard.hpp"
 
 namespace autotune::tuner {
 
@@ -36,6 +36,10 @@ class History {
 
   /// The checks of `config` that hold on `device`; with `anywhere`, those of other GPUs too.
   std::vector<Check> checks(const Config& config, const jit::Device& device, bool anywhere = false);
+
+  Guard guard(const Config& config, const jit::Device& device) {
+    return {program_.spec(), checks(config, device), {program_.spec(), device, config}};
+  }
 
   /// The configurations that have passed a probe on any GPU, as winners and their fallbacks have.
   const std::vector<std::string>& probed_configs();

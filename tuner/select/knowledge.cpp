@@ -58,7 +58,7 @@ std::shared_ptr<const Guard> Knowledge::guard(const Config& config, const jit::D
     return trusted && check.failed() && !check.by_sanitizer() &&
            !bind_case(spec, device, check.at).allows(config);
   });
-  auto made = std::make_shared<Guard>(spec, std::move(checks));
+  auto made = std::make_shared<Guard>(spec, std::move(checks), Routes(spec, device, config));
   if (for_launches_) made->keep_only_failures();
   guards_.emplace(key, MadeGuard{config, device, trusted, made});
   return made;

@@ -47,12 +47,9 @@ struct Proposal {
   /// Whether `admission` is `covered` for every case.
   [[nodiscard]] bool unconditional() const;
 
-  [[nodiscard]] const Step& step(const Spec& spec) const {
-    return role == Role::reference ? spec.reference_step() : spec.step;
-  }
-  [[nodiscard]] jit::Recipe recipe(const Program& program, const Binding& binding) const {
-    return role == Role::reference ? program.reference_recipe(binding, config)
-                                   : program.recipe(binding, config);
+  /// What it runs at the case of `binding`.
+  [[nodiscard]] Steps steps(const Binding& binding) const {
+    return role == Role::reference ? Steps{&binding.spec().reference.value()} : binding.steps(config);
   }
 };
 

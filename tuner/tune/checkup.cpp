@@ -28,8 +28,11 @@ std::string run_test_kernel(Gpu& gpu, Builder& builder) {
                      .expected = {Contents::Kind::constant, type, kAnswer}}};
   workload.parameters = {{"", 0}};
   gpu.set_workload({{probes->image}, workload});
-  const Plan plan{
-      {{probes->image, "autotune_answer", {}, {.grid = {kAnswerCount / 64, 1, 1}, .block = {64, 1, 1}}}}};
+  const Plan plan{{{probes->image,
+                    "autotune_answer",
+                    {},
+                    {.grid = {kAnswerCount / 64, 1, 1}, .block = {64, 1, 1}},
+                    {0}}}};
   Measurement measurement = gpu.set_reference({plan}, kWorkerPatience);
   if (measurement.status == Status::ok) measurement = gpu.run({plan}, kWorkerPatience);
   if (measurement.status != Status::ok)

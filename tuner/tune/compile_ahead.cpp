@@ -1,7 +1,7 @@
 #include "tuner/tune/compile_ahead.hpp"
 
 #include "jit/cuda/target.hpp"
-#include "tuner/measure/builder.hpp"
+#include "tuner/measure/candidate.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -29,7 +29,6 @@ CompileReport compile_for_device(const Program& program, const Binding& binding,
                                  const std::vector<Config>& configs, const ConfigsToCompile& wanted,
                                  cache::Transaction& transaction, Builder& builder,
                                  const TuneOptions& options, const std::stop_token& stop) {
-  const Spec& spec = program.spec();
   CompileReport report{binding.device(), builder.pool().toolkit()};
   std::size_t out = 0;
   const auto wait_until = [&](std::size_t most) {
@@ -38,23 +37,29 @@ CompileReport compile_for_device(const Program& program, const Binding& binding,
       options.progress({report.variants.size() - out, configs.size()});
     }
   };
+  const auto compile_of = [&](const Step& step, const Config& config) {
+    const jit::Recipe recipe = program.recipe(step, binding, config);
+    return VariantCompile{config, recipe, builder.pool().toolkit(), builder.key(recipe)};
+  };
   report.variants.reserve(configs.size());  // The callbacks hold references.
   for (const Config& config : configs) {
     Trial& trial = report.variants.emplace_back(Trial{{}, config});
-    trial.apply_limits(binding, spec.step);
+    const Steps running = binding.steps(config);
+    trial.apply_limits(binding, running);
     if (!trial.ok()) continue;
+    // A launch at other sizes may need the other steps, but only these decide whether it fits here.
+    const Steps possible = binding.possible_steps(config);
+    for (const Step* step : wanted.watch ? possible : Steps())
+      wanted.watch(compile_of(*step, config), nullptr);
     ++out;
-    const jit::Recipe recipe = program.recipe(binding, config);
-    const VariantCompile compile{config, recipe, builder.pool().toolkit(), builder.key(recipe)};
-    if (wanted.watch) wanted.watch(compile, nullptr);
-    builder.build(recipe, [&, compile](const SharedBinary& binary) {
+    CandidateBuilder{program, builder}.build(binding, config, possible, [&, running](Candidate built) {
       --out;
-      if (wanted.watch) wanted.watch(compile, binary.get());
-      trial.note(*binary);
-      if (!binary->ok()) return;
-      check_signature(spec, spec.step, *binary);
-      transaction.commit();
-      trial.apply_limits(binding, spec.step, binary->resources);
+      for (const auto& [step, binary] : built.steps) {
+        if (wanted.watch) wanted.watch(compile_of(*step, config), binary.get());
+        if (binary->ok()) transaction.commit();
+      }
+      std::erase_if(built.steps, [&](const Candidate::Built& one) { return !contains(running, one.step); });
+      built.assess(binding, trial);
     });
     wait_until(2 * std::max(builder.width(), 2 * jit::kLargestBatch));
   }

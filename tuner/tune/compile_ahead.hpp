@@ -7,7 +7,7 @@
 
 namespace autotune::tuner {
 
-/// The compile of one configuration for one target.
+/// The compile of one step of a configuration for one target.
 struct VariantCompile {
   const Config& config;
   jit::Recipe recipe;

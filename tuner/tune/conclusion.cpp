@@ -54,9 +54,7 @@ class Dissent {
   }
 
  private:
-  [[nodiscard]] Candidate candidate(const Trial& trial) const {
-    return {trial.config, run_.builder.build_now(run_.program.recipe(run_.binding, trial.config))};
-  }
+  [[nodiscard]] Candidate candidate(const Trial& trial) const { return run_.candidate(trial.config); }
 
   const Run& run_;
   std::size_t agreeing_ = 0;
@@ -119,7 +117,8 @@ std::vector<Config> gather_evidence(const Run& run, const FinalsOutcome& finals,
 
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
   const Spec& spec = run.program.spec();
-  const jit::Recipe recipe = run.program.recipe(run.binding, result.best->config);
+  const jit::Recipe recipe =
+      run.program.recipe(*run.binding.steps(result.best->config).at(0), run.binding, result.best->config);
   result.record = cache::WinnerRecord{
       .key = run.program.tuning_key(run.binding),
       .name = spec.name,
@@ -193,7 +192,8 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
   for (const Config& config : gather_evidence(run, finals, note)) {
     result.guards.push_back(
         report_guard(run.binding, config, run.logbook.guard(config), finals.checker->own_case()));
-    run.store.binaries().favour(run.program.recipe(run.binding, config).digest());
+    for (const jit::Recipe& recipe : run.program.possible_recipes(run.binding, config))
+      run.store.binaries().favour(recipe.digest());
   }
   store_winner(run, coverage, result);
 }

@@ -19,7 +19,7 @@ struct Finalist {
 
 Finalist make_finalist(const Run& run, const Point& point) {
   const Trial& trial = run.trials.by_point().at(point);
-  return {point, {trial.config, run.builder.build_now(run.program.recipe(run.binding, trial.config))}, trial};
+  return {point, run.candidate(trial.config), trial};
 }
 
 std::vector<Finalist> pick_finalists(const Run& run) {

@@ -57,21 +57,22 @@ class Pipeline final : public Machine {
 
   void compile(const Point& point) override {
     Trial trial{{}, run_.space.config(point)};
-    trial.apply_limits(run_.binding, run_.binding.spec().step);
+    const Steps steps = run_.binding.steps(trial.config);
+    trial.apply_limits(run_.binding, steps);
     Request& request = requests_[point];
     if (!trial.ok())
       return run_.builder.loop().post([this, point, trial] {
         if (requests_.erase(point) > 0) finish(point, trial);
       });
-    request.ticket = run_.builder.build(run_.program.recipe(run_.binding, trial.config),
-                                        [this, point, config = trial.config](SharedBinary binary) {
-                                          end_request(point, "");
-                                          on_built(point, {config, std::move(binary)});
-                                        });
+    request.tickets =
+        run_.candidates().build(run_.binding, trial.config, steps, [this, point](Candidate built) {
+          end_request(point, "");
+          on_built(point, std::move(built));
+        });
   }
 
   void cancel(const Point& point) override {
-    run_.builder.cancel(requests_.at(point).ticket);
+    for (const Builder::Ticket ticket : requests_.at(point).tickets) run_.builder.cancel(ticket);
     end_request(point, "killed: ");
   }
 
@@ -87,7 +88,7 @@ class Pipeline final : public Machine {
   };
 
   struct Request {
-    Builder::Ticket ticket = 0;
+    std::vector<Builder::Ticket> tickets;
     Clock::time_point start = Clock::now();
   };
 
@@ -131,8 +132,9 @@ class Pipeline final : public Machine {
     }
     if (const auto most = run_.options.budget.trials) scheduler_.limit(*most - std::min(*most, started));
     if (has_reference())
-      run_.builder.build(run_.program.reference_recipe(run_.binding, run_.space.config(opener)),
-                         [this](SharedBinary binary) { prefetched_ = std::move(binary); });
+      run_.builder.build(
+          run_.program.recipe(*run_.binding.spec().reference, run_.binding, run_.space.config(opener)),
+          [this](SharedBinary binary) { prefetched_ = std::move(binary); });
   }
 
   void end_request(const Point& point, std::string_view prefix) {
@@ -144,12 +146,8 @@ class Pipeline final : public Machine {
   }
 
   void on_built(const Point& point, Candidate candidate) {
-    const Spec& spec = run_.binding.spec();
-    const jit::Binary& binary = *candidate.binary;
-    Trial trial{{}, candidate.config};
-    trial.note(binary);
-    if (binary.ok()) check_signature(spec, spec.step, binary);
-    trial.apply_limits(run_.binding, spec.step, binary.resources);
+    Trial trial;
+    candidate.assess(run_.binding, trial);
     if (!trial.ok()) return finish(point, std::move(trial));
     scheduler_.built(point, {trial.compile_ms, fingerprint(run_.binding, candidate), trial.occupancy,
                              trial.spill_bytes > 0});
@@ -175,13 +173,10 @@ class Pipeline final : public Machine {
 
   void build_reference(const Config& config) {
     if (std::exchange(reference_asked_, true)) return;
-    run_.builder.build(
-        run_.program.reference_recipe(run_.binding, config), [this, config](SharedBinary binary) {
-          if (binary->ok())
-            check_signature(run_.binding.spec(), run_.binding.spec().reference_step(), *binary);
-          reference_ = {config, std::move(binary)};
-          feed_gpu();
-        });
+    run_.candidates().build(run_.binding, config, {&*run_.binding.spec().reference}, [this](Candidate built) {
+      reference_ = std::move(built);
+      feed_gpu();
+    });
   }
 
   void finish(const Point& point, Trial trial) {

@@ -84,6 +84,11 @@ struct Run {
   Builder& builder;
   Judge& judge;
   const Trace& trace;
+
+  [[nodiscard]] CandidateBuilder candidates() const { return {program, builder}; }
+  [[nodiscard]] Candidate candidate(const Config& config) const {
+    return candidates().build_now(binding, config, binding.steps(config));
+  }
 };
 
 /// The search: strategy, limits, compile pool, limits again, GPU. The calling thread leads, the pool's

@@ -9,7 +9,11 @@ namespace autotune::tuner {
 LaunchFacts launch_facts(const Binding& binding, const Config& config) {
   Binding::Fit fit;
   try {
-    fit = binding.fit(binding.spec().step.launch, config);
+    // The first step stands for all, unless a later one cannot launch.
+    const Steps steps = binding.steps(config);
+    if (steps.empty()) return {.fits = false};
+    for (auto step = steps.rbegin(); step != steps.rend() && !fit.violation; ++step)
+      fit = binding.fit(**step, config);
   } catch (const Error&) {
     return {};  // The error is reported if the point is ever tried.
   }

@@ -84,8 +84,7 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
   const auto needed = [&] { return options.force || !recall(program, binding, data, options, result); };
   bool missed = needed();
   if (!missed &&
-      !has_listed_checks(program.spec(),
-                         {program.spec(), History(program, store_).checks(result.best->config, device())})) {
+      !has_listed_checks(program.spec(), History(program, store_).guard(result.best->config, device()))) {
     verify(program, {.sizes = sizes, .workload = workload, .sanitize = false}, options);
     missed = needed();
   }
@@ -143,7 +142,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
   if (winner->under_load && options.replace_loaded) return refuse("its winner was timed under load");
   const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);
   if (!best || !baseline) return refuse("its winner does not fit the spec");
-  const Guard guard(spec, history.checks(*best, device()));
+  const Guard guard = history.guard(*best, device());
   if (*best == *baseline ? guard.has_failure() && !still_stands(guard, binding.sizes())
                          : !still_stands(guard, binding.sizes()))
     return refuse("no passed check covers its winner");
@@ -168,8 +167,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
   const Case described = described_case(binding);
   result.guards = {report_guard(binding, *best, guard, described)};
   for (const Config& fallback : history.fallbacks(*winner))
-    result.guards.push_back(
-        report_guard(binding, fallback, {spec, history.checks(fallback, device())}, described));
+    result.guards.push_back(report_guard(binding, fallback, history.guard(fallback, device()), described));
   result.trials = std::move(trials);
   result.cached = true;
   result.reference = winner->reference;

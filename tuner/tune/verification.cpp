@@ -63,7 +63,7 @@ bool Tuner::needs_verifying(const Program& program, const VerifyRequest& request
       work_of(binding) == Work::some ? nearest_winner(program, store_, binding) : std::nullopt;
   const auto config = source ? parse_config(spec, source->winner.config) : std::nullopt;
   if (!config || lacks_its_data(spec, *source, request)) return false;
-  const Guard guard(spec, History(program, store_).checks(*config, device()));
+  const Guard guard = History(program, store_).guard(*config, device());
   const auto has = [&](Method method) {
     return std::ranges::count(guard.checks(), method, &Check::method) > 0;
   };
@@ -141,7 +141,8 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   };
   std::ranges::for_each(found.configs, report);
   for (const Config& config : found.configs)
-    store_.binaries().favour(program.recipe(binding, config).digest());
+    for (const jit::Recipe& recipe : program.possible_recipes(binding, config))
+      store_.binaries().favour(recipe.digest());
   for (const auto& rejected : found.rejected) report(rejected.first);
   return findings;
 }

@@ -5,6 +5,7 @@
 #include "tests/support/stand_in/planted.hpp"
 #include "tests/support/stand_in/probes.hpp"
 #include "tests/support/stand_in/state.hpp"
+#include "tests/support/stand_in/twins.hpp"
 
 using namespace autotune::stand_in;
 
@@ -44,7 +45,8 @@ CUresult check_cluster(const Gpu& gpu, const CUfunc_st& function, const Triple& 
 CUresult execute(CUctx_st& context, CUfunction function, void** arguments) {
   constexpr double kUnscriptedMs = 0.01;
   if (context.pending != CUDA_SUCCESS || run_script(context, *function, arguments)) return CUDA_SUCCESS;
-  if (run_planted(context, *function, arguments)) return CUDA_SUCCESS;
+  if (run_planted(context, *function, arguments) || run_twin(context, *function, arguments))
+    return CUDA_SUCCESS;
   run_probe(function->name, arguments, context.gpu.load);
   context.clock_ms += kUnscriptedMs;
   return CUDA_SUCCESS;
@@ -113,6 +115,7 @@ STAND_IN_API cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function,
       cooperative = config->attrs[i].value.cooperative != 0;
       continue;
     }
+    if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) continue;
     if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) return CUDA_ERROR_INVALID_VALUE;
     const auto& asked = config->attrs[i].value.clusterDim;
     cluster = {asked.x, asked.y, asked.z};

@@ -13,9 +13,9 @@ namespace {
 constexpr std::size_t kPageBytes = std::size_t{64} << 10;
 constexpr char kUnsetByte = 0x6D;  // Not zero, on which nothing may rely.
 
-CUresult allocate(CUdeviceptr* address, std::size_t bytes) {
+CUresult allocate(CUdeviceptr* address, std::size_t bytes, bool in_order = false) {
   return in_context([&](CUctx_st& context) {
-    if (spoils_any_capture(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (!in_order && spoils_any_capture(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
     if (bytes > kMemoryBytes) return CUDA_ERROR_OUT_OF_MEMORY;
     constexpr std::size_t kAlignment = 256;
@@ -50,6 +50,20 @@ STAND_IN_API cuMemFree_v2(CUdeviceptr address) {
     if (context.allocations.erase(address) == 0) return CUDA_ERROR_INVALID_VALUE;
     context.mapped.erase(address);
     return CUDA_SUCCESS;
+  });
+}
+
+STAND_IN_API cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream /*stream*/) {
+  return allocate(address, bytes, true);
+}
+
+/// What a graph allocates stays until its context ends.
+STAND_IN_API cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  stream = resolve(stream);
+  return in_context([&](CUctx_st& context) {
+    if (is_created(stream) && stream->capture) return CUDA_SUCCESS;
+    context.mapped.erase(address);
+    return context.allocations.erase(address) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <list>
@@ -46,8 +47,11 @@ struct CUgraph_st {
 struct CUgraphExec_st : CUgraph_st {};
 
 struct CUstream_st {
+  static inline std::atomic<unsigned long long> last_id = 0;
+
   CUcontext context;
   std::unique_ptr<CUgraph_st> capture;
+  unsigned long long id = ++last_id;
 };
 
 struct CUarray_st {

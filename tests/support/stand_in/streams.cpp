@@ -27,6 +27,12 @@ STAND_IN_API cuStreamGetCtx(CUstream stream, CUcontext* context) {
   return *context != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
+STAND_IN_API cuStreamGetId(CUstream stream, unsigned long long* id) {
+  stream = resolve(stream);
+  *id = is_created(stream) ? stream->id : 0;
+  return CUDA_SUCCESS;
+}
+
 STAND_IN_API cuStreamSynchronize(CUstream stream) {
   std::chrono::steady_clock::time_point idle;
   const CUresult result = in_context([&](const CUctx_st& context) {

@@ -1,0 +1,136 @@
+#include "jit/source/kernel_parts.hpp"
+
+#include <span>
+
+#include "jit/source/scanner.hpp"
+
+namespace autotune::jit {
+namespace {
+
+bool can_name(std::string_view token) { return token == "##" || is_identifier(token); }
+
+Tokens nameable_in(const Tokens& tokens) {
+  Words names;
+  std::ranges::copy_if(tokens, std::inserter(names, names.end()), can_name);
+  return {names.begin(), names.end()};
+}
+
+Tokens nameable_in(std::string_view text) {
+  Tokens tokens;
+  Scanner scanner(text);
+  for (std::string_view token; !(token = scanner.next()).empty();)
+    if (can_name(token)) tokens.push_back(token);
+  return tokens;
+}
+
+/// Whether only its name can make a declaration matter.
+bool is_found_by_name(const Declaration& declared) {
+  return declared.kind != Declaration::Kind::other && !declared.names.empty() && !declared.is_fragment &&
+         !has(declared.head, "operator");
+}
+
+/// Whether these directives, which stand inside a declaration, have no effect outside it.
+bool are_self_contained(std::span<const Directive> directives) {
+  int depth = 0;
+  for (const Directive& directive : directives) {
+    const std::string_view kind = directive.kind();
+    if (kind.starts_with("if"))
+      ++depth;
+    else if (kind == "pragma" ? directive.subject() != "unroll"
+                              : depth == 0 || !matches(kind, "el* endif error"))
+      return false;
+    if (kind == "endif") --depth;
+  }
+  return depth == 0;
+}
+
+std::span<const Directive> directives_inside(const Outline& file, const Declaration& declared) {
+  const auto place_of = [&](std::string_view token) {
+    return std::ranges::lower_bound(file.directives, token.data(), std::less(),
+                                    [](const Directive& directive) { return directive.tokens[0].data(); });
+  };
+  return {place_of(declared.tokens.front()), place_of(declared.tokens.back())};
+}
+
+}  // namespace
+
+KernelParts::KernelParts(const Sources& sources, const std::vector<std::string>& kernels,
+                         std::string_view outside)
+    : sources_(sources), always_(nameable_in(outside)) {
+  for (const std::string& kernel : kernels) kernels_.push_back(nameable_in(kernel));
+  for (const SourceFile& file : sources.files) outlines_.push_back(outline_of(file.text));
+  for (std::size_t file = 0; file < outlines_.size(); ++file) read_file(file);
+}
+
+void KernelParts::read_file(std::size_t file) {
+  const Outline& outline = outlines_[file];
+  std::set<const Directive*> owned;
+  for (const Declaration& declared : outline.declarations) {
+    if (declared.tokens.empty()) continue;
+    Tokens mentioned = nameable_in(declared.tokens);
+    const std::span<const Directive> inside = directives_inside(outline, declared);
+    if (is_found_by_name(declared) && are_self_contained(inside)) {
+      removable_.push_back({file, &declared});
+      for (const Directive& directive : inside) {
+        owned.insert(&directive);
+        append(mentioned, nameable_in(directive.tokens));
+      }
+    } else {
+      append(always_, mentioned);
+    }
+    for (const std::string_view name : declared.names) append(uses_[name], mentioned);
+    if (declared.kind == Declaration::Kind::function)
+      for (const std::string_view name : mentioned) append(callers_[name], declared.names);
+  }
+  for (const Directive& directive : outline.directives)
+    if (!owned.contains(&directive))
+      append(directive.kind() == "define" ? uses_[directive.subject()] : always_,
+             nameable_in(directive.tokens));
+  append(always_, nameable_in(outline.namespaces));
+}
+
+Words KernelParts::reached_from(const Tokens& names) const {
+  const Tokens reached = closure(names, uses_);
+  return {reached.begin(), reached.end()};
+}
+
+KernelParts::Part KernelParts::part_of(std::size_t kernel) const {
+  // What serves a kernel may go, and so may the host code that launches one. All else may be there for a
+  // library to find.
+  Tokens all_kernels;
+  for (const Tokens& names : kernels_) append(all_kernels, names);
+  const Words served = reached_from(closure(all_kernels, callers_));
+  Tokens roots = always_;
+  append(roots, kernels_[kernel]);
+  for (const auto& [file, declared] : removable_)
+    if (!has_any(declared->names, served)) append(roots, declared->names);
+  const Words needed = reached_from(nameable_in(roots));
+
+  Part part{sources_, {needed.begin(), needed.end()}};
+  if (needed.contains("##")) return part;  // Then any name can be formed.
+  for (const auto& [file, declared] : removable_) {
+    if (has_any(declared->names, needed)) continue;
+    const std::string_view text = text_of(declared->tokens);
+    const auto start =
+        part.sources.files[file].text.begin() + (text.data() - sources_.files[file].text.data());
+    std::replace_if(
+        start, start + std::ssize(text), [](char c) { return c != '\n'; }, ' ');
+  }
+  part.sources.update_digest();
+  return part;
+}
+
+std::string_view KernelParts::shared_variable(std::size_t first, std::size_t second) const {
+  const Words of_first = reached_from(kernels_[first]), of_second = reached_from(kernels_[second]);
+  for (const Outline& file : outlines_)
+    for (const Declaration& declared : file.declarations) {
+      if (declared.kind != Declaration::Kind::variable || !has_any(declared.head, "__device__ __managed__") ||
+          has_any(declared.head, "const constexpr __constant__ __shared__"))
+        continue;
+      for (const std::string_view name : declared.names)
+        if (of_first.contains(name) && of_second.contains(name)) return name;
+    }
+  return {};
+}
+
+}  // namespace autotune::jit
