@@ -10,7 +10,7 @@ cmake_path(GET tvm_ffi PARENT_PATH tvm_ffi)
 
 # The extension sees the public headers and nothing else of the project.
 nanobind_add_module(autotune_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN autotune)
-autotune_unit(autotune_python python arguments.cpp module.cpp)
+autotune_unit(autotune_python python arguments.cpp arrays.cpp frameworks.cpp module.cpp objects.cpp)
 target_include_directories(autotune_python SYSTEM PRIVATE ${tvm_ffi}/include)
 target_link_libraries(autotune_python PRIVATE autotune::autotune)
 target_compile_definitions(autotune_python PRIVATE AUTOTUNE_VERSION="${PROJECT_VERSION}")

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -117,25 +118,29 @@ std::span<PyObject* const> items(nb::handle tuple) {
   return {PySequence_Fast_ITEMS(tuple.ptr()), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple.ptr()))};
 }
 
-/// The values of the keywords "stream" and `other`, null where they are not given.
-std::array<nb::handle, 2> read_keywords(PyObject* keywords, const char* other) {
-  std::array<nb::handle, 2> values;
+/// The values of the keywords `known`, null where they are not given.
+template <std::size_t kCount>
+std::array<nb::handle, kCount> read_keywords(PyObject* keywords, const std::array<const char*, kCount>& known,
+                                             const char* listed) {
+  std::array<nb::handle, kCount> values;
   PyObject* key = nullptr;
   PyObject* value = nullptr;
   for (Py_ssize_t at = 0; keywords != nullptr && PyDict_Next(keywords, &at, &key, &value) != 0;) {
-    const bool is_stream = PyUnicode_CompareWithASCIIString(key, "stream") == 0;
-    if (!is_stream && PyUnicode_CompareWithASCIIString(key, other) != 0) {
-      PyErr_Format(PyExc_TypeError, "a launch takes the keywords stream and %s, and got %R", other, key);
+    const auto found = std::ranges::find_if(
+        known, [&](const char* name) { return PyUnicode_CompareWithASCIIString(key, name) == 0; });
+    if (found == known.end()) {
+      PyErr_Format(PyExc_TypeError, "a launch takes the keywords %s, and got %R", listed, key);
       throw nb::python_error();
     }
-    values[is_stream ? 0 : 1] = value;
+    values[static_cast<std::size_t>(found - known.begin())] = value;
   }
   return values;
 }
 
 void launch(const Kernel& kernel, std::span<PyObject* const> objects, PyObject* keywords) {
-  const auto [stream, sizes] = read_keywords(keywords, "sizes");
-  const Arguments arguments(objects, stream);
+  const auto [stream, sizes, workspace] =
+      read_keywords<3>(keywords, {"stream", "sizes", "workspace"}, "stream, sizes and workspace");
+  const Arguments arguments(objects, stream, kernel.has_shapes(), workspace);
   const Problem problem = to_problem(sizes);
   const WithoutGil released;  // Any launch may compile, tune, or wait for room in the queue.
   kernel.launch(arguments.stream(), problem.empty() ? nullptr : &problem, arguments.values().data(),
@@ -144,9 +149,10 @@ void launch(const Kernel& kernel, std::span<PyObject* const> objects, PyObject* 
 
 void launch(const Function& function, std::span<PyObject* const> objects, PyObject* keywords) {
   if (objects.size() < 2) throw Error(Error::Kind::input, "a launch starts with a grid and a block");
-  const auto [stream, shared] = read_keywords(keywords, "shared_bytes");
+  const auto [stream, shared] =
+      read_keywords<2>(keywords, {"stream", "shared_bytes"}, "stream and shared_bytes");
   const LaunchShape shape{to_dim(objects[0]), to_dim(objects[1]), shared.is_valid() ? to_integer(shared) : 0};
-  const Arguments arguments(objects.subspan(2), stream);
+  const Arguments arguments(objects.subspan(2), stream, false);
   const WithoutGil released;
   function.launch(arguments.stream(), shape, arguments.values().data(), arguments.values().size());
 }
@@ -257,11 +263,16 @@ void bind_kernel(nb::module_& module) {
              const Problem problem = to_problem(sizes);
              return to_tuple(without_gil([&] { return self.target.lookup(problem); }));
            })
+      .def("_workspace_bytes",
+           [](const KernelHandle& self, const nb::dict& sizes) {
+             const Problem problem = to_problem(sizes);
+             return without_gil([&] { return self.target.workspace_bytes(problem); });
+           })
       .def(
           "_tune_on",
           [](const KernelHandle& self, const nb::tuple& objects, nb::handle stream, const nb::dict& sizes,
              bool force) {
-            const Arguments arguments(items(objects), stream);
+            const Arguments arguments(items(objects), stream, self.target.has_shapes());
             const Problem problem = to_problem(sizes);
             return to_tuple(without_gil([&] {
               return self.target.tune_on(arguments.stream(), arguments.values(), problem, retune_of(force));
@@ -272,7 +283,7 @@ void bind_kernel(nb::module_& module) {
           "_capture",
           [](const KernelHandle& self, const std::string& path, const nb::tuple& objects, nb::handle stream,
              const nb::dict& sizes) {
-            const Arguments arguments(items(objects), stream);
+            const Arguments arguments(items(objects), stream, self.target.has_shapes());
             const Problem problem = to_problem(sizes);
             without_gil([&] { self.target.capture(path, arguments.stream(), arguments.values(), problem); });
           },

@@ -204,11 +204,11 @@ class Session:
 
 
 class Kernel(_core.Kernel):
-    """A tunable kernel, from a Session. `kernel(*args, stream=None, sizes=None)` queues one launch.
+    """A tunable kernel, from a Session. `kernel(*args, stream=None, sizes=None, workspace=None)` launches it.
 
     The arguments are those of the spec, in its order, followed by an array for each of its `symbols`.
-    `sizes` gives the problem sizes that no argument carries. `misses` counts the launches that had no winner
-    to run.
+    `sizes` gives the problem sizes that no argument carries. `workspace` is an array to use in place of
+    autotune's own memory. `misses` counts the launches that had no winner to run.
     """
 
     def __init__(
@@ -249,6 +249,10 @@ class Kernel(_core.Kernel):
     def lookup(self, problem: _Sizes | None = None, /, **sizes: SupportsIndex) -> Choice:
         """What a launch would run. It compiles and loads that, but never tunes."""
         return _choice(self._session._call(lambda: self._lookup({**(problem or {}), **sizes})))
+
+    def workspace_bytes(self, problem: _Sizes | None = None, /, **sizes: SupportsIndex) -> int:
+        """How large a `workspace` must be for what a launch would run now."""
+        return self._session._call(lambda: self._workspace_bytes({**(problem or {}), **sizes}))
 
 
 class Function(_core.Function):
