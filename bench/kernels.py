@@ -2,45 +2,39 @@
 """Tunes each bundled kernel from an empty cache, and times it beside PyTorch. Needs the Python package."""
 
 import argparse
-import json
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import autotune
 import torch
-from triton.testing import do_bench
+from timing import Call, describe, median_ms, tune
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 from torch_operations import Operations, unfold_volume
 
-Call = Callable[[], Any]
 F = torch.nn.functional
 
 
-def median_ms(*calls: Call) -> list[float]:
-    """The calls take turns, so that a drift of the clocks touches all alike."""
-    rounds = [[do_bench(call, warmup=10, rep=40, return_mode="median") for call in calls] for _ in range(3)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
 def cases(ops: Operations, dtype: torch.dtype) -> dict[str, tuple[torch.Tensor, Call, Call]]:
-    """For each kernel, at the sizes of its spec: the input, our call and PyTorch's."""
+    """For each kernel, at the sizes of its spec: all that it reads, our call and PyTorch's."""
     flat = torch.randn(2**26, device="cuda", dtype=dtype)
     rows, square, series = flat.view(16384, 4096), flat.view(8192, 8192), flat.view(64, 256, 4096)
     images, pool_input = flat[: 2**24].view(16, 64, 128, 128), flat[: 2**25].view(32, 64, 128, 128)
     grad, volume = flat[: 2**23].view(32, 64, 64, 64), flat[: 2**22].view(32, 32, 64, 64)
     pool, patches = ((3, 3), (2, 2), (1, 1), False, True), ((3, 3, 3), (1, 1, 1), (1, 1, 1), (1, 1, 1))
     a, b, ours, theirs = torch.randn(4, 4096, 4096, device="cuda")
+    weight, residual = flat[:4096], rows.flip(0)
     return {
         "pointwise": (flat, lambda: ops.pointwise("a - 1.5f", flat), lambda: flat - 1.5),
         "reduce_sum": (flat, lambda: ops.sum(flat), flat.sum),
         "softmax": (rows, lambda: ops.softmax(rows), lambda: rows.softmax(-1)),
+        "rms_norm": (rows, lambda: ops.rms_norm(rows, weight), lambda: F.rms_norm(rows, [4096], weight, 1e-6)),
+        "rms_norm+residual": (
+            torch.cat([rows, residual]),
+            lambda: ops.add_rms_norm(rows, residual, weight),
+            lambda: (F.rms_norm(total := rows + residual, [4096], weight, 1e-6), total),
+        ),
         "max_pool1d": (
             series,
             lambda: ops.max_pool1d(series, 2, 2),
@@ -62,11 +56,9 @@ def cases(ops: Operations, dtype: torch.dtype) -> dict[str, tuple[torch.Tensor, 
     }
 
 
-def tune(name: str, element: str, cache: Path) -> tuple[float, dict[str, Any]]:
-    command = [sys.executable, "-m", "autotune", "tune", name, "--json", "--cache", str(cache)]
-    start = time.perf_counter()
-    output = subprocess.check_output(command + ([] if name == "sgemm" else ["--set", f"T={element}"]))
-    return time.perf_counter() - start, json.loads(output)
+def copy_ms(nbytes: int) -> float:
+    source, target = (torch.randn(nbytes // 4, device="cuda") for _ in range(2))
+    return median_ms(lambda: target.copy_(source))[0]
 
 
 def main() -> None:
@@ -76,27 +68,27 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.backends.cuda.matmul.allow_tf32 = False
-    source, target = torch.randn(2, 2**26, device="cuda")
-    copy_rate = 2 * source.nbytes / median_ms(lambda: target.copy_(source))[0] / 1e6
+    copy_rate = 2 * 2**28 / copy_ms(2**28) / 1e6
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; a copy moves {copy_rate:.0f} GB/s")
 
     with tempfile.TemporaryDirectory() as folder, autotune.Session(cache=f"{folder}/all.db") as session:
         for name, (x, ours, theirs) in cases(Operations(session), getattr(torch, options.type)).items():
             if options.names and name not in options.names:
                 continue
-            seconds, result = tune(name, options.type, Path(folder, "all.db"))
+            flags = [] if name == "sgemm" else ["--set", f"T={options.type}"]
+            seconds, result = tune(name.partition("+")[0], Path(folder, "all.db"), *flags)
             found = ours()
             tolerance = 1e-3 if x.dtype == torch.float32 else 2e-2
             torch.testing.assert_close(found, theirs(), rtol=tolerance, atol=tolerance)
             our_ms, their_ms = median_ms(ours, theirs)
             moved = x.nbytes + sum(out.nbytes for out in (found if isinstance(found, tuple) else [found]))
             rate = f"{moved / our_ms / 1e6:4.0f} GB/s, {moved / our_ms / 1e6 / copy_rate:4.0%} of a copy"
+            rate += f" ({copy_ms(moved // 2) / our_ms:.0%} of one that moves as much)"
             if name == "sgemm":
                 rate = f"{2 * len(x) ** 3 / our_ms / 1e9:.1f} TFLOP/s"
             print(
                 f"{name:20} {our_ms:.4f} ms, {rate}; PyTorch {their_ms:.4f} ms, {their_ms / our_ms:.3f}x;",
-                f"tuned in {seconds:.1f} s, {len(result['trials'])} trials:",
-                *(f"{key}={value}" for key, value in result["best"]["config"].items()),
+                describe(seconds, result),
                 flush=True,
             )
 

@@ -48,6 +48,26 @@ class Operations:
         self.kernel("softmax", x.dtype)(x.shape[:-1].numel(), x.shape[-1], out, x)
         return out
 
+    def rms_norm(self, x: torch.Tensor, weight: torch.Tensor, epsilon: float = 1e-6) -> torch.Tensor:
+        out = torch.empty_like(x)
+        self.kernel("rms_norm", x.dtype)(x.shape[:-1].numel(), x.shape[-1], epsilon, out, x, weight, None, None)
+        return out
+
+    def add_rms_norm(
+        self, x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor, epsilon: float = 1e-6
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The norm of x + residual, and that sum."""
+        out, total = torch.empty_like(x), torch.empty_like(x)
+        kernel = self.kernel("rms_norm", x.dtype)
+        kernel(x.shape[:-1].numel(), x.shape[-1], epsilon, out, x, weight, residual, total)
+        return out, total
+
+    def linear(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+        """8-bit floats give bfloat16."""
+        out = x.new_empty((*x.shape[:-1], len(weight)), dtype=torch.bfloat16 if x.itemsize == 1 else x.dtype)
+        self.kernel("gemm", x.dtype)(x.shape[:-1].numel(), *weight.shape, x, weight, bias, out)
+        return out
+
     def transpose(self, x: torch.Tensor) -> torch.Tensor:
         out = x.new_empty(x.shape[::-1])
         self.kernel("transpose", x.dtype)(*x.shape, out, x)

@@ -1,7 +1,7 @@
 // What the bundled kernels share: their element types, and accesses of several elements at once.
 //
-// A kernel stores elements of the type T and computes in float. The 16-bit types are defined here because
-// <cuda_fp16.h> and <cuda_bf16.h> would take longer to compile than any of the kernels.
+// A kernel stores elements of the type T and computes in float. The narrow types are defined here because
+// <cuda_fp16.h> and its like would take longer to compile than any of the kernels.
 #pragma once
 
 using int64 = long long;
@@ -16,6 +16,13 @@ struct float16 {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
+  }
+
+  // Two numbers in one word, the first in its low half. It needs sm_80.
+  __device__ static unsigned pair(float first, float second) {
+    unsigned word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
+    return word;
   }
 };
 
@@ -32,23 +39,71 @@ struct bfloat16 {
 #endif
   }
   __device__ operator float() const { return __uint_as_float(unsigned{bits} << 16); }
+
+  __device__ static unsigned pair(float first, float second) {
+    unsigned word;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
+    return word;
+  }
+};
+
+// The 8-bit floats are only read. `halves` turns the two low bytes of a word into two float16, which is
+// exact.
+struct float8_e5m2 {
+  unsigned char bits;
+
+  __device__ static unsigned halves(unsigned word) { return __byte_perm(word, 0, 0x1404); }
+  __device__ operator float() const {
+    float16 wide;
+    wide.bits = halves(bits);
+    return wide;
+  }
+};
+
+struct float8_e4m3 {
+  unsigned char bits;
+
+  __device__ static unsigned halves(unsigned word) {
+#if __CUDA_ARCH__ >= 890
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(word) : "h"(static_cast<unsigned short>(word)));
+#else
+    // The exponent moves down a bit, and times 256 gets its bias. All ones are NaN, and carry into a flag.
+    const unsigned both = float8_e5m2::halves(word), rest = both & 0x7F007F00;
+    word = (both & 0x80008000) | (rest | ((rest + 0x01000100) & 0x80008000)) >> 1;
+    asm("mul.f16x2 %0, %0, %1;" : "+r"(word) : "r"(0x5C005C00));
+#endif
+    return word;
+  }
+  __device__ operator float() const {
+    float16 wide;
+    wide.bits = halves(bits);
+    return wide;
+  }
 };
 
 // The other names that a spec knows them by.
 using half = float16;
 using nv_bfloat16 = bfloat16;
+using float8_e4m3fn = float8_e4m3;
+using e4m3 = float8_e4m3;
+using e5m2 = float8_e5m2;
 #define __half float16
 #define __nv_bfloat16 bfloat16
+#define __nv_fp8_e4m3 float8_e4m3
+#define __nv_fp8_e5m2 float8_e5m2
 
-template <class Element>
-constexpr bool kIsElement = false;
-template <>
-constexpr bool kIsElement<float32> = true;
-template <>
-constexpr bool kIsElement<float16> = true;
-template <>
-constexpr bool kIsElement<bfloat16> = true;
-static_assert(kIsElement<T>, "T must be float32, float16 or bfloat16");
+template <class First, class Second>
+constexpr bool kIsSame = false;
+template <class Both>
+constexpr bool kIsSame<Both, Both> = true;
+
+constexpr bool kIsWideFloat = kIsSame<T, float32> || kIsSame<T, float16> || kIsSame<T, bfloat16>;
+#ifdef TAKES_NARROW_FLOATS
+static_assert(kIsWideFloat || kIsSame<T, float8_e4m3> || kIsSame<T, float8_e5m2>,
+              "T must be float32, float16, bfloat16, float8_e4m3 or float8_e5m2");
+#else
+static_assert(kIsWideFloat, "T must be float32, float16 or bfloat16");
+#endif
 
 __device__ inline float minus_infinity() { return __uint_as_float(0xFF800000); }
 

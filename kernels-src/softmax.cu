@@ -3,28 +3,12 @@
 // blockDim.x threads share a row, a power of two that the spec fits to the row's length, and blockDim.y rows
 // share a block. A row that fits those threads' registers is read once. A longer one is read twice, in
 // chunks: first for a running maximum and sum, and then to be written.
-#include "elements.cuh"
+#include "rows.cuh"
 
 using Vector = Pack<T, VECTOR>;
 
 // What to subtract before exp. Where all elements so far are -inf, that must not be -inf too.
 __device__ inline float shift_for(float maximum) { return maximum == minus_infinity() ? 0 : maximum; }
-
-// Combines `value` over the threads of a row, and gives each of them the result.
-template <class Combine>
-__device__ inline float across_row(float value, float (&of_warp)[BLOCK / 32], Combine combine) {
-#pragma unroll
-  for (int step = 1; step < 32; step *= 2)
-    if (step < blockDim.x) value = combine(value, __shfl_xor_sync(~0U, value, step));
-  if (blockDim.x <= 32) return value;
-  const unsigned warps = blockDim.x / 32;
-  float* const of_row = of_warp + threadIdx.y * warps;
-  if (threadIdx.x % 32 == 0) of_row[threadIdx.x / 32] = value;
-  __syncthreads();
-  value = of_row[threadIdx.x & (warps - 1)];
-  for (int step = 1; step < warps; step *= 2) value = combine(value, __shfl_xor_sync(~0U, value, step));
-  return value;
-}
 
 __global__ void __launch_bounds__(BLOCK)
     softmax(int64 rows, int64 columns, T* __restrict__ out, const T* __restrict__ in) {
@@ -42,6 +26,12 @@ __global__ void __launch_bounds__(BLOCK)
       x[i] = Vector::load(in + at + i * stride, room_at(at) - i * stride, minus_infinity());
   };
 
+  float powers[ITEMS * VECTOR];  // Of the chunk in `x`.
+  const auto raise_chunk = [&](float shift) {
+#pragma unroll
+    for (int i = 0; i < ITEMS * VECTOR; ++i) powers[i] = __expf(x[i / VECTOR].lane[i % VECTOR] - shift);
+  };
+
   float maximum = minus_infinity(), sum = 0;
   int64 at = threadIdx.x * VECTOR;
   for (;; at += chunk) {
@@ -51,26 +41,28 @@ __global__ void __launch_bounds__(BLOCK)
     for (int i = 0; i < ITEMS * VECTOR; ++i) maximum = fmaxf(maximum, x[i / VECTOR].lane[i % VECTOR]);
     const float shift = shift_for(maximum);
     sum *= __expf(before - shift);
+    raise_chunk(shift);
 #pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i) sum += __expf(x[i / VECTOR].lane[i % VECTOR] - shift);
+    for (int i = 0; i < ITEMS * VECTOR; ++i) sum += powers[i];
     if (at + chunk >= length) break;
   }
 
   __shared__ float maxima[BLOCK / 32], sums[BLOCK / 32];
   const float shift = shift_for(across_row(maximum, maxima, [](float a, float b) { return fmaxf(a, b); }));
-  const float scale =
-      1 / across_row(sum * __expf(maximum - shift), sums, [](float a, float b) { return a + b; });
+  const float weight = __expf(maximum - shift);  // Of this thread's powers.
+  const float scale = weight / across_row(sum * weight, sums, [](float a, float b) { return a + b; });
 
   // Backwards, since the last chunk is still in registers and those before it are the likeliest to be cached.
   for (;;) {
 #pragma unroll
     for (int i = 0; i < ITEMS; ++i) {
 #pragma unroll
-      for (int v = 0; v < VECTOR; ++v) x[i].lane[v] = __expf(x[i].lane[v] - shift) * scale;
+      for (int v = 0; v < VECTOR; ++v) x[i].lane[v] = powers[i * VECTOR + v] * scale;
       x[i].store(out + at + i * stride, room_at(at) - i * stride);
     }
     if ((at -= chunk) < 0) break;
     load_chunk(at);
+    raise_chunk(shift_for(maximum));
   }
 }
 

@@ -88,7 +88,7 @@ TEST_F(Warm, RefusesBadInputBeforeAnyWork) {
 
 TEST_F(Warm, AppliesASettingToTheKernelsThatHaveIt) {
   const std::vector<Json> jobs = warm("--bundled --set T=float16 --problem n=64 --dry-run");
-  ASSERT_EQ(jobs.size(), 9U);
+  ASSERT_EQ(jobs.size(), 11U);
   for (const Json& job : jobs)
     EXPECT_TRUE(job.at("kernel") == "sgemm" ? job.at("problem").at("n") == 64
                                             : job.at("constants").at("T") == "float16");

@@ -183,6 +183,64 @@ def test_sgemm(ops, rng):
         )
 
 
+@every_type
+def test_rms_norm(ops, rng, dtype):
+    shapes = [(0, 5), (5, 0), (1, 1), (70_001, 1), (2, 999_999)]
+    for rows, columns in shapes + [(size(rng, 300), size(rng, 20_000)) for _ in range(30)]:
+        x, residual = (tensor(rng, dtype, rows, columns) for _ in range(2))
+        weight = tensor(rng, dtype, columns)
+
+        def norm(of, weight=weight):
+            return of.double() * (of.double().square().mean(-1, True) + 1e-6).rsqrt() * weight
+
+        close(ops.rms_norm(x, weight), norm(x), dtype)
+        out, total = ops.add_rms_norm(x, residual, weight)
+        same(total, x + residual)
+        close(out, norm(total), dtype)
+
+
+def check_linear(ops, a, b, bias):
+    expected = a.double() @ b.double().t() + (0 if bias is None else bias.double())
+    dtype = torch.bfloat16 if a.itemsize == 1 else a.dtype
+    # Tensor cores add the products of 8-bit floats with about 14 bits.
+    atol = (2e-3 if a.itemsize == 1 else 2e-5) * (a.shape[-1] + 1) ** 0.5
+    close(ops.linear(a, b, bias), expected, dtype, rtol=torch.finfo(dtype).eps, atol=atol)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float8_e4m3fn, torch.float8_e5m2])
+def test_gemm(ops, rng, dtype):
+    def matrix(rows, columns):
+        offset = rng.choice([0, 0, 0, 1])
+        return torch.randn(offset + rows * columns, device="cuda").to(dtype)[offset:].view(rows, columns)
+
+    shapes = [(0, 8, 16), (3, 0, 16), (3, 8, 0), (1, 1, 1), (512, 512, 512), (2500, 2504, 208)]
+    for m, n, k in shapes + [tuple(size(rng, 2000) for _ in range(3)) for _ in range(60)]:
+        depth = rng.choice([k, k // 16 * 16])
+        bias = tensor(rng, torch.bfloat16 if dtype.itemsize == 1 else dtype, n)
+        check_linear(ops, matrix(m, depth), matrix(n, depth), rng.choice([bias, None]))
+
+
+def test_gemm_tuned_for_few_rows_serves_others_in_a_graph(tmp_path):
+    with autotune.Session(cache=tmp_path / "own.db") as session:
+        ops = Operations(session)
+        assert ops.kernel("gemm", torch.bfloat16).tune(m=16, n=256, k=65536).config["SPLIT"] > 1
+        b = torch.randn(256, 65536, device="cuda", dtype=torch.bfloat16) / 16
+        for a in (b[:1], b[:16], b[:60].view(3, 20, -1)):
+            check_linear(ops, a, b, b[0, :256])
+        a, graph = b[:16].clone(), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            out = ops.linear(a, b)
+        a.neg_()
+        graph.replay()
+        same(out, ops.linear(a, b))
+
+
+def test_huge_linear(ops):
+    tall, small = huge(HUGE >> 10, 1024), huge(1032, 1024)
+    for a, b in [(tall, small), (small, tall), (tall.view(-1)[1:-1023].view(-1, 1024), small)]:
+        close(ops.linear(a, b)[-500:, -500:], a[-500:].double() @ b[-500:].double().t(), torch.float16)
+
+
 def test_huge_arrays(ops):
     x = huge(HUGE)
     assert torch.equal(ops.pointwise("a * 2", x), x * 2)
@@ -234,16 +292,19 @@ AWKWARD = {
     "upsample_bilinear2d": "planes=3,height=37,width=50,out_height=101,out_width=78",
     "avg_pool2d_backward": "planes=3,height=37,width=50 --set STRIDE_H=3,CEIL_MODE=true,COUNT_INCLUDE_PAD=false",
     "vol2col": "channels=3,depth=5,height=9,width=38",
-    "sgemm": "m=600,n=524,k=77",
+    "rms_norm": "rows=33,columns=9004",
 }
+EVERY_CONFIGURATION = [(name, f"{flags} --set T={t}") for name, flags in AWKWARD.items() for t in ["float32", "float16"]] + [
+    ("sgemm", "m=600,n=524,k=77"),
+    ("gemm", "m=300,n=520,k=1040"),
+    ("gemm", "m=300,n=523,k=1040 --set T=float8_e4m3"),
+    ("gemm", "m=300,n=523,k=333 --set T=float16"),
+]
 
 
-@pytest.mark.parametrize(
-    ("name", "element"),
-    [(name, t) for name in AWKWARD for t in ["float32", "float16"] if (name, t) != ("sgemm", "float16")],
-)
-def test_every_configuration_is_right(name, element):
-    flags = ["--problem", *AWKWARD[name].split(), *([] if name == "sgemm" else ["--set", f"T={element}"])]
-    command = [sys.executable, "-m", "autotune", "tune", name, "--strategy", "exhaustive", "--json", *flags]
+@pytest.mark.parametrize(("name", "problem"), EVERY_CONFIGURATION)
+def test_every_configuration_is_right(name, problem):
+    command = [sys.executable, "-m", "autotune", "tune", name, "--strategy", "exhaustive", "--json"]
+    command += ["--problem", *problem.split()]
     trials = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["trials"]
     assert [trial for trial in trials if trial["status"] not in ("ok", "over_limit")] == []
