@@ -4,7 +4,7 @@ add_executable(autotune_bench)
 autotune_unit(autotune_bench bench host.cpp)
 target_link_libraries(autotune_bench PRIVATE autotune_tune benchmark::benchmark_main)
 
-add_executable(autotune_launch_bench launch.cpp)
+add_executable(autotune_launch_bench launch.cpp launch_with_maps.cpp)
 target_link_libraries(autotune_launch_bench PRIVATE autotune autotune_tune)
 
 add_executable(autotune_server_bench server.cpp)

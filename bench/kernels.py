@@ -29,7 +29,11 @@ def cases(ops: Operations, dtype: torch.dtype) -> dict[str, tuple[torch.Tensor, 
         "pointwise": (flat, lambda: ops.pointwise("a - 1.5f", flat), lambda: flat - 1.5),
         "reduce_sum": (flat, lambda: ops.sum(flat), flat.sum),
         "softmax": (rows, lambda: ops.softmax(rows), lambda: rows.softmax(-1)),
-        "rms_norm": (rows, lambda: ops.rms_norm(rows, weight), lambda: F.rms_norm(rows, [4096], weight, 1e-6)),
+        "rms_norm": (
+            rows,
+            lambda: ops.rms_norm(rows, weight),
+            lambda: F.rms_norm(rows, [4096], weight, 1e-6),
+        ),
         "rms_norm+residual": (
             torch.cat([rows, residual]),
             lambda: ops.add_rms_norm(rows, residual, weight),

@@ -11,10 +11,9 @@
 
 #include "base/clock.hpp"
 #include "base/embedded.hpp"
-#include "bench/application.hpp"
 #include "bench/command_line.hpp"
+#include "bench/launch_with_maps.hpp"
 #include "cache/store.hpp"
-#include "jit/compile/compiler.hpp"
 #include "tuner/formats/load.hpp"
 #include "tuner/problem/program.hpp"
 
@@ -22,19 +21,6 @@ namespace autotune::bench {
 namespace {
 
 constexpr std::int64_t kSmall = 1000, kLarge = 30'000;
-
-/// The size of each launch of a batch.
-using Sizes = std::int64_t (*)(int launch);
-
-/// Microseconds a launch, over a batch that is too short to fill the GPU's queue.
-template <class Launch>
-double time_batch(const Application& host, Sizes sizes, const Launch& launch) {
-  constexpr int kBatch = 200;
-  host.drain();
-  const auto start = Clock::now();
-  for (int i = 0; i < kBatch; ++i) launch(sizes(i));
-  return 1e6 * seconds_since(start) / kBatch;
-}
 
 /// Writes `pointwise` without `constraints_complete`, so that a guard must admit each launch, as it must for
 /// most of users' kernels. Returns the path of the spec.
@@ -45,16 +31,13 @@ std::string write_kernel(const fs::path& folder) {
 }
 
 void compare_launches(const Application& host, const Kernel& kernel) {
-  // The raw side launches the very configuration that the library chose.
   const tuner::Program program(tuner::load_spec("pointwise"));
   const tuner::Binding binding(program.spec(), jit::query_device(host.driver, 0), {kSmall});
   const Values chosen = kernel.lookup({{"n", kSmall}}).config;
   tuner::Config config;
   for (const tuner::Parameter& parameter : program.spec().parameters)
     config.emplace_back(std::get<std::int64_t>(chosen.at(parameter.name)));
-  const jit::Compiler compiler(Environment::read(), binding.device());
-  const jit::Binary binary = compiler.compile(program.recipe(program.spec().steps[0], binding, config),
-                                              jit::choose_target(compiler.toolkit(), binding.device()));
+  const jit::Binary binary = compile_by_hand(program, binding, config);
   const jit::Module module(host.driver, binary.image);
   CUfunction function = module.function(binary.entry).handle();
   const std::int64_t block = config[0].integer(), tile = block * config[1].integer() * config[2].integer();
@@ -74,17 +57,7 @@ void compare_launches(const Application& host, const Kernel& kernel) {
       {"alternating classes", [](int i) { return i % 2 == 0 ? kSmall : kLarge; }},
       {"a new size each time", [](int i) { return (i % 2 == 0 ? kSmall : kLarge) - i; }},
   }};
-  for (const auto& [name, sizes] : series) {
-    std::vector<double> raw_times, our_times, ratios;
-    for (int round = 0; round < 500; ++round) {
-      raw_times.push_back(time_batch(host, sizes, raw));
-      our_times.push_back(time_batch(host, sizes, ours));
-      ratios.push_back(our_times.back() / raw_times.back());  // Of neighbours, since the host's speed drifts.
-    }
-    fmt::print("warm launch on {}, {}: {:.3f} us against {:.3f} us raw, {:.3f}x\n", binding.device().name,
-               name, median(our_times), median(raw_times), median(ratios));
-  }
-  host.drain();
+  for (const auto& [name, sizes] : series) compare_batches(host, name, sizes, raw, ours);
   fmt::print("{} launches missed\n", kernel.misses());
 }
 
@@ -134,6 +107,7 @@ void run_all() {
     const Kernel kernel = session.kernel(write_kernel(folder / ""));
     for (const std::int64_t n : {kSmall, kLarge}) kernel.tune({{"n", n}});
     compare_launches(host, kernel);
+    if (jit::query_device(host.driver, 0).cc >= 90) compare_launches_with_maps(host, session, folder / "");
   }
   std::fflush(stdout);
   time_starts(folder / "", "alone", std::nullopt);

@@ -16,7 +16,9 @@ Call = Callable[[], Any]
 
 def median_ms(*calls: Call, rounds: int = 3) -> list[float]:
     """Each launch follows a flush of the L2 cache. The calls take turns, so that a drift touches all alike."""
-    times = [[do_bench(call, warmup=10, rep=40, return_mode="median") for call in calls] for _ in range(rounds)]
+    times = [
+        [do_bench(call, warmup=10, rep=40, return_mode="median") for call in calls] for _ in range(rounds)
+    ]
     return [statistics.median(of_one) for of_one in zip(*times, strict=True)]
 
 

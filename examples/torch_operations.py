@@ -50,7 +50,9 @@ class Operations:
 
     def rms_norm(self, x: torch.Tensor, weight: torch.Tensor, epsilon: float = 1e-6) -> torch.Tensor:
         out = torch.empty_like(x)
-        self.kernel("rms_norm", x.dtype)(x.shape[:-1].numel(), x.shape[-1], epsilon, out, x, weight, None, None)
+        self.kernel("rms_norm", x.dtype)(
+            x.shape[:-1].numel(), x.shape[-1], epsilon, out, x, weight, None, None
+        )
         return out
 
     def add_rms_norm(

@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "jit/compile/advice.hpp"
 #include "tuner/problem/json_values.hpp"
 
 namespace autotune::cli {
@@ -98,10 +99,8 @@ std::string priors_text(std::size_t count) {
 }
 
 std::string headline(std::string_view reason) {
-  const std::vector<std::string> lines = split(reason, "\n");
-  for (const std::string& line : lines)
-    if (line.find("error") != std::string::npos) return shortened(line, 200);
-  return lines.empty() ? "" : shortened(lines[0], 200);
+  const std::string error = jit::first_error(reason);
+  return shortened(error.empty() ? reason.substr(0, reason.find('\n')) : error, 200);
 }
 
 }  // namespace autotune::cli

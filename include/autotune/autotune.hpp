@@ -113,11 +113,11 @@ class AUTOTUNE_API Kernel {
   /// Queues one launch. Once warm, it allocates nothing, and its only lock is that of its stream's workspace.
   template <class... Args>
   AUTOTUNE_BY_FILE void operator()(Stream stream, const Args&... args) const {
-    launch(stream, nullptr, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
+    launch(stream, nullptr, std::array<Arg, sizeof...(Args)>{autotune::arg(args)...}.data(), sizeof...(Args));
   }
   template <class... Args>
   AUTOTUNE_BY_FILE void operator()(Stream stream, const Problem& sizes, const Args&... args) const {
-    launch(stream, &sizes, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
+    launch(stream, &sizes, std::array<Arg, sizeof...(Args)>{autotune::arg(args)...}.data(), sizeof...(Args));
   }
   AUTOTUNE_BY_FILE void launch(Stream stream, const Problem* sizes, const Arg* args,
                                std::size_t count) const {
@@ -181,7 +181,7 @@ class AUTOTUNE_API Kernel {
 /// For `tune_on` and `capture`: `kernel.tune_on(stream, autotune::args(n, x, y))`.
 template <class... Args>
 std::vector<Arg> args(const Args&... values) {
-  return {arg(values)...};
+  return {autotune::arg(values)...};
 }
 
 struct Dim {
@@ -205,7 +205,7 @@ class AUTOTUNE_API Function {
 
   template <class... Args>
   AUTOTUNE_BY_FILE void operator()(Stream stream, const LaunchShape& shape, const Args&... args) const {
-    launch(stream, shape, std::array<Arg, sizeof...(Args)>{arg(args)...}.data(), sizeof...(Args));
+    launch(stream, shape, std::array<Arg, sizeof...(Args)>{autotune::arg(args)...}.data(), sizeof...(Args));
   }
   AUTOTUNE_BY_FILE void launch(Stream stream, const LaunchShape& shape, const Arg* args,
                                std::size_t count) const {

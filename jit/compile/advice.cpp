@@ -57,7 +57,9 @@ bool may_suit_nvcc(const Recipe& recipe, std::string_view log) {
 
 std::string first_error(std::string_view log) {
   for (std::string& line : split(log, "\n"))
-    if (line.find("error") != std::string::npos || line.find("fatal") != std::string::npos)
+    // An indented line quotes the source, where a warning may have found one of these words.
+    if (!line.starts_with(' ') &&
+        (line.find("error") != std::string::npos || line.find("fatal") != std::string::npos))
       return std::move(line);
   return {};
 }

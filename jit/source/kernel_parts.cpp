@@ -59,6 +59,9 @@ KernelParts::KernelParts(const Sources& sources, const std::vector<std::string>&
     : sources_(sources), always_(nameable_in(outside)) {
   for (const std::string& kernel : kernels) kernels_.push_back(nameable_in(kernel));
   for (const SourceFile& file : sources.files) outlines_.push_back(outline_of(file.text));
+  for (const Outline& outline : outlines_)
+    for (const Directive& directive : outline.directives)
+      if (directive.kind() == "define") macros_.insert(directive.subject());
   for (std::size_t file = 0; file < outlines_.size(); ++file) read_file(file);
 }
 
@@ -69,7 +72,15 @@ void KernelParts::read_file(std::size_t file) {
     if (declared.tokens.empty()) continue;
     Tokens mentioned = nameable_in(declared.tokens);
     const std::span<const Directive> inside = directives_inside(outline, declared);
-    if (is_found_by_name(declared) && are_self_contained(inside)) {
+    // In `KERNEL(name)(int n) {...}` the macro looks like the name, and any of the words may be it.
+    const bool by_macro = std::ranges::any_of(declared.names, [&](std::string_view name) {
+      return macros_.contains(name) ||
+             std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+    });
+    for (const Tokens& kernel : kernels_)
+      for (const std::string_view name : kernel)
+        if (by_macro && has(mentioned, name)) append(uses_[name], mentioned);
+    if (!by_macro && is_found_by_name(declared) && are_self_contained(inside)) {
       removable_.push_back({file, &declared});
       for (const Directive& directive : inside) {
         owned.insert(&directive);

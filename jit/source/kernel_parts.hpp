@@ -41,6 +41,7 @@ class KernelParts {
   Definitions callers_;  ///< The functions that mention each name.
   std::vector<Removable> removable_;
   Tokens always_;  ///< What is mentioned outside all that is removable.
+  Words macros_;
 };
 
 }  // namespace autotune::jit

@@ -13,25 +13,6 @@ class Contexts : public Application {
     check(driver_->context_get(&context));
     return context;
   }
-
-  void begin_capture() const {
-    check(call("cuStreamBeginCapture_v2", stream_, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  }
-
-  [[nodiscard]] CUgraph end_capture() const {
-    CUgraph graph = nullptr;
-    check(call("cuStreamEndCapture", stream_, &graph));
-    return graph;
-  }
-
-  void replay_and_destroy(CUgraph graph, int times) const {
-    CUgraphExec executable = nullptr;
-    check(call("cuGraphInstantiateWithFlags", &executable, graph, 0ULL));
-    for (int i = 0; i < times; ++i) check(call("cuGraphLaunch", executable, stream_));
-    check(driver_->stream_synchronize(stream_));
-    check(call("cuGraphExecDestroy", executable));
-    check(call("cuGraphDestroy", graph));
-  }
 };
 
 TEST_P(Contexts, CooperativeAndClusterLaunchesAreCaptured) {

@@ -294,7 +294,9 @@ AWKWARD = {
     "vol2col": "channels=3,depth=5,height=9,width=38",
     "rms_norm": "rows=33,columns=9004",
 }
-EVERY_CONFIGURATION = [(name, f"{flags} --set T={t}") for name, flags in AWKWARD.items() for t in ["float32", "float16"]] + [
+EVERY_CONFIGURATION = [
+    (name, f"{flags} --set T={t}") for name, flags in AWKWARD.items() for t in ["float32", "float16"]
+] + [
     ("sgemm", "m=600,n=524,k=77"),
     ("gemm", "m=300,n=520,k=1040"),
     ("gemm", "m=300,n=523,k=1040 --set T=float8_e4m3"),

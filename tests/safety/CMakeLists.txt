@@ -2,10 +2,11 @@
 add_executable(autotune_safety_tests)
 autotune_unit(autotune_safety_tests safety_tests
   ../library/fixture.cpp fixture.cpp generator.cpp plant.cpp
-  comparison_test.cpp dispatch_test.cpp evidence_test.cpp guards_test.cpp misses_test.cpp property_test.cpp
-  reach_test.cpp retuning_test.cpp widening_test.cpp)
+  arguments_test.cpp comparison_test.cpp dispatch_test.cpp evidence_test.cpp guards_test.cpp misses_test.cpp
+  property_test.cpp reach_test.cpp retuning_test.cpp steps_test.cpp widening_test.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*)
-autotune_embed(autotune_safety_tests safety_kernel_files ${kernels} ${PROJECT_SOURCE_DIR}/tests/support/planted.cuh)
+autotune_embed(autotune_safety_tests safety_kernel_files ${kernels} ${PROJECT_SOURCE_DIR}/tests/support/planted.cuh
+  ${PROJECT_SOURCE_DIR}/tests/support/twins.cuh ${PROJECT_SOURCE_DIR}/tests/support/twins_gpu.cuh)
 # The generated file needs its function declared, and base/embedded.hpp declares only the product's.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/safety_kernel_files.cpp PROPERTIES
   COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/kernel_files.hpp")

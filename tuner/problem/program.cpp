@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/erase.hpp>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "jit/source/kernel_parts.hpp"
@@ -220,10 +222,13 @@ void check_signature(const Spec& spec, const Step& step, const jit::Binary& bina
   for (std::size_t i = 0; i < passed; ++i) {
     const Argument& argument = spec.operand(step.operands[i]);
     const jit::KernelParameter& parameter = binary.parameters[i];
+    jit::KernelParameter judged = parameter;
+    // One step may only read what another writes.
+    if (spec.steps.size() > 1) boost::algorithm::erase_all(judged.type, " const");
     const std::string why = argument.bytes != parameter.bytes
                                 ? fmt::format("{} bytes against {}", argument.bytes, parameter.bytes)
                             : parameter.type.empty() ? ""
-                                                     : argument.mismatch(parameter);
+                                                     : argument.mismatch(judged);
     if (!why.empty())
       fail_input("{}: the argument '{}' is `{}`, but parameter {} of {} is {}: {}", argument.origin,
                  argument.name, argument.declaration(), i + 1, step.kernel, describe(parameter), why);

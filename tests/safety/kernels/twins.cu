@@ -1,0 +1,3 @@
+#include "twins_gpu.cuh"
+// That header must come first.
+#include "twins.cuh"
