@@ -28,9 +28,7 @@ locals = [
 ]
 problem = { m = 400, n = 64 }
 params = { ROWS = [64, 128] }
-launch = { block = 128, grid = "ceil_div(m, ROWS)",
-                     args = [ "a_map", "b_map", "m", "n", "parts", "out" ]
-}
+launch = { block = 128, grid = "ceil_div(m, ROWS)", args = ["a_map", "b_map", "m", "n", "parts", "out"] }
 )toml";
 
 }  // namespace

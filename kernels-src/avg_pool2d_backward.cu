@@ -3,7 +3,7 @@
 //
 // A thread owns a tile of ROWS by VECTOR input elements, and reads each window that meets the tile once.
 // Where the tile is a multiple of the stride, the compiler knows which window holds which element.
-#include "elements.cuh"
+#include "pack.cuh"
 
 // The windows along one axis.
 template <int kWindow, int kStride, int kPadding>
@@ -51,6 +51,13 @@ struct Windows {
   };
 };
 
+// A window past the end has no extent, and its gradient is 0.
+__device__ inline float reciprocal_of(int extent) {
+  float result = max(1, extent);
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(result));
+  return result;
+}
+
 using Down = Windows<WINDOW_H, STRIDE_H, PADDING_H>;
 using Across = Windows<WINDOW_W, STRIDE_W, PADDING_W>;
 
@@ -70,20 +77,21 @@ __global__ void __launch_bounds__(BLOCK)
   grad_out += (plane * out_height + ys.first) * out_width + xs.first;
 
   float sums[ROWS][VECTOR] = {};
-#pragma unroll(Down::Near <ROWS>::kUnroll)
+  constexpr int kUnrollDown = ys.kUnroll, kUnrollAcross = xs.kUnroll;
+#pragma unroll(kUnrollDown)
   for (int j = 0; j < ys.kCount; ++j) {
     const bool has_row = static_cast<unsigned>(ys.first + j) < out_height;
     float of_row[VECTOR] = {};
-#pragma unroll(Across::Near <VECTOR>::kUnroll)
+#pragma unroll(kUnrollAcross)
     for (int i = 0; i < xs.kCount; ++i) {
       const bool exists = has_row && static_cast<unsigned>(xs.first + i) < out_width;
-      const float gradient = exists ? static_cast<float>(grad_out[int64{j} * out_width + i]) : 0;
-      const float share = __fdividef(gradient, max(1, across.extent(xs.first + i)));
+      const T gradient = exists ? grad_out[int64{j} * out_width + i] : T{};
+      const float share = gradient * reciprocal_of(across.extent(xs.first + i));
 #pragma unroll
       for (int v = 0; v < VECTOR; ++v)
         if (xs.holds(i, v)) of_row[v] += share;
     }
-    const float weight = __fdividef(1, max(1, down.extent(ys.first + j)));
+    const float weight = reciprocal_of(down.extent(ys.first + j));
 #pragma unroll
     for (int at = 0; at < ROWS * VECTOR; ++at)
       if (ys.holds(j, at / VECTOR)) sums[at / VECTOR][at % VECTOR] += weight * of_row[at % VECTOR];
@@ -92,9 +100,7 @@ __global__ void __launch_bounds__(BLOCK)
   grad_in += (plane * height + top) * width + left;
 #pragma unroll
   for (int r = 0; r < ROWS; ++r) {
-    Pack<T, VECTOR> result;
-#pragma unroll
-    for (int v = 0; v < VECTOR; ++v) result.lane[v] = sums[r][v];
+    const auto result = Pack<T, VECTOR>::of([&](int v) { return sums[r][v]; });
     if (r < height - top) result.store(grad_in + int64{r} * width, width - left);
   }
 }

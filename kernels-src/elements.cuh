@@ -1,4 +1,4 @@
-// What the bundled kernels share: their element types, and accesses of several elements at once.
+// What the bundled kernels share: their element types, and a little arithmetic.
 //
 // A kernel stores elements of the type T and computes in float. The narrow types are defined here because
 // <cuda_fp16.h> and its like would take longer to compile than any of the kernels.
@@ -18,11 +18,20 @@ struct float16 {
     return value;
   }
 
-  // Two numbers in one word, the first in its low half. It needs sm_80.
+  // Two numbers in one word, the first in its low half.
   __device__ static unsigned pair(float first, float second) {
+#if __CUDA_ARCH__ >= 800
     unsigned word;
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
     return word;
+#else
+    return float16(first).bits | unsigned{float16(second).bits} << 16;
+#endif
+  }
+  __device__ static float of_pair(unsigned word, int which) {
+    float16 low, high;
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(low.bits), "=h"(high.bits) : "r"(word));
+    return which == 0 ? low : high;
   }
 };
 
@@ -41,9 +50,16 @@ struct bfloat16 {
   __device__ operator float() const { return __uint_as_float(unsigned{bits} << 16); }
 
   __device__ static unsigned pair(float first, float second) {
+#if __CUDA_ARCH__ >= 800
     unsigned word;
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
     return word;
+#else
+    return bfloat16(first).bits | unsigned{bfloat16(second).bits} << 16;
+#endif
+  }
+  __device__ static float of_pair(unsigned word, int which) {
+    return __uint_as_float(which == 0 ? word << 16 : word & 0xFFFF0000);
   }
 };
 
@@ -123,33 +139,3 @@ __device__ inline int take_coordinate(int64& index, int extent) {
   index = rest;
   return coordinate;
 }
-
-// Neighbouring elements that move in one access of up to 16 bytes, or in several.
-template <class Element, int kLanes>
-struct alignas(sizeof(Element) * kLanes < 16 ? sizeof(Element) * kLanes : 16) Pack {
-  Element lane[kLanes];
-
-  __device__ static bool aligned(const Element* at) {
-    return reinterpret_cast<size_t>(at) % alignof(Pack) == 0;
-  }
-
-  // `room` counts the elements from `at` to the end of the row or array. A pack that is misaligned, or cut
-  // short by that end, moves element by element; its lanes past the end are read as `missing`.
-  __device__ static Pack load(const Element* at, int64 room, Element missing = {}) {
-    if (room >= kLanes && aligned(at)) return *reinterpret_cast<const Pack*>(at);
-    Pack pack;
-#pragma unroll
-    for (int v = 0; v < kLanes; ++v) pack.lane[v] = v < room ? at[v] : missing;
-    return pack;
-  }
-
-  __device__ void store(Element* at, int64 room) const {
-    if (room >= kLanes && aligned(at)) {
-      *reinterpret_cast<Pack*>(at) = *this;
-      return;
-    }
-#pragma unroll
-    for (int v = 0; v < kLanes; ++v)
-      if (v < room) at[v] = lane[v];
-  }
-};

@@ -25,9 +25,9 @@ __global__ void __launch_bounds__(128) gemm_combine(const Job job) {
   for (int split = 0; split < job.splits; ++split) {
     const auto part = Pack<float, 4>::load(job.parts + split * count + first, count - first);
 #pragma unroll
-    for (int v = 0; v < 4; ++v) sums[v] += part.lane[v];
+    for (int v = 0; v < 4; ++v) sums[v] += part[v];
   }
-  Pack<Out, 4>{{sums[0], sums[1], sums[2], sums[3]}}.store(job.c + first, count - first);
+  Pack<Out, 4>::of([&](int v) { return sums[v]; }).store(job.c + first, count - first);
 }
 
 // It uses no tensor cores, and is also the reference. A block computes 64 x 64 elements, and a thread 4 x 4.

@@ -1,17 +1,9 @@
 // What the tensor core kernels of gemm share: the order of the tiles, and storing sums from their registers.
 #pragma once
 
-#include "elements.cuh"
+#include "pack.cuh"
 
-template <class Input, int kBytes = sizeof(Input)>
-struct OutputOf {
-  using Type = Input;
-};
-template <class Input>
-struct OutputOf<Input, 1> {
-  using Type = bfloat16;
-};
-using Out = OutputOf<T>::Type;
+using Out = Choose<sizeof(T) == 1, bfloat16, T>::Type;
 
 // The local `job` of gemm.toml.
 struct Job {
@@ -78,8 +70,9 @@ __device__ void store_sums(const Job& job, Element* matrix, const float (&sums)[
     const int room = min(job.n - column, int64{2 * kCount});
 #pragma unroll
     for (int i = 0; i < kCount / 4; ++i)
-      Pack<Element, 2>{{sums[4 * i + 2 * half], sums[4 * i + 2 * half + 1]}}.store(start + 8 * i,
-                                                                                   room - 8 * i);
+      Pack<Element, 2>::of([&](int v) {
+        return sums[4 * i + 2 * half + v];
+      }).store(start + 8 * i, room - 8 * i);
   }
 }
 

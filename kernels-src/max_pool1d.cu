@@ -1,6 +1,6 @@
 // The maximum of each window along each row, and its position in the row, as torch.nn.functional.max_pool1d
 // gives them: the first of equal maxima, or the last NaN.
-#include "elements.cuh"
+#include "pack.cuh"
 
 static_assert(WINDOW >= 1 && STRIDE >= 1 && DILATION >= 1, "WINDOW, STRIDE and DILATION must be at least 1");
 static_assert(PADDING >= 0 && PADDING <= WINDOW / 2, "PADDING must be 0 to half of WINDOW");
@@ -39,8 +39,7 @@ __global__ void __launch_bounds__(BLOCK) max_pool1d(int64 rows, int64 length, T*
   const int64 windows = count_windows(length), total = rows * windows;
   const int64 first = (int64{blockIdx.x} * UNROLL * BLOCK + threadIdx.x) * VECTOR;
 
-  Pack<T, VECTOR> values[UNROLL];
-  Pack<int64, VECTOR> positions[UNROLL];
+  Maximum maxima[UNROLL][VECTOR];
   int64 row[UNROLL], window[UNROLL];
 #pragma unroll
   for (int u = 0; u < UNROLL; ++u) {
@@ -52,9 +51,7 @@ __global__ void __launch_bounds__(BLOCK) max_pool1d(int64 rows, int64 length, T*
   for (int u = 0; u < UNROLL; ++u) {
 #pragma unroll
     for (int v = 0; v < VECTOR; ++v) {
-      const Maximum maximum = pool(in + row[u] * length, length, window[u]);
-      values[u].lane[v] = maximum.value;
-      positions[u].lane[v] = maximum.index;
+      maxima[u][v] = pool(in + row[u] * length, length, window[u]);
       const bool wraps = ++window[u] == windows;
       window[u] = wraps ? 0 : window[u];
       row[u] = min(row[u] + wraps, rows - 1);
@@ -63,8 +60,8 @@ __global__ void __launch_bounds__(BLOCK) max_pool1d(int64 rows, int64 length, T*
 #pragma unroll
   for (int u = 0; u < UNROLL; ++u) {
     const int64 at = first + u * BLOCK * VECTOR;
-    values[u].store(out + at, total - at);
-    positions[u].store(indices + at, total - at);
+    Pack<T, VECTOR>::of([&](int v) { return maxima[u][v].value; }).store(out + at, total - at);
+    Pack<int64, VECTOR>::of([&](int v) { return maxima[u][v].index; }).store(indices + at, total - at);
   }
 }
 

@@ -1,6 +1,6 @@
 // out[i] = OP, where OP is an expression of a, b and c: element i of each input, as a float. `out` may be one
 // of the inputs.
-#include "elements.cuh"
+#include "pack.cuh"
 
 static_assert(INPUTS >= 1 && INPUTS <= 3, "INPUTS must be 1, 2 or 3");
 
@@ -36,11 +36,9 @@ __global__ void __launch_bounds__(BLOCK) pointwise(int64 n, T* out, const T* a, 
     if (INPUTS > 2) z[u] = reinterpret_cast<const Vector*>(c + start)[at];
   }
 #pragma unroll
-  for (int u = 0; u < UNROLL; ++u) {
-#pragma unroll
-    for (int v = 0; v < VECTOR; ++v) x[u].lane[v] = apply(x[u].lane[v], y[u].lane[v], z[u].lane[v]);
-    reinterpret_cast<Vector*>(out + start)[u * BLOCK + threadIdx.x] = x[u];
-  }
+  for (int u = 0; u < UNROLL; ++u)
+    reinterpret_cast<Vector*>(out + start)[u * BLOCK + threadIdx.x] =
+        Vector::of([&](int v) { return apply(x[u][v], y[u][v], z[u][v]); });
 }
 
 #ifdef AUTOTUNE_REFERENCE

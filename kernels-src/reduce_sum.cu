@@ -2,13 +2,23 @@
 //
 // Each block leaves its sum in the workspace, and the block that ends last adds those up. The grid alone
 // decides the order of all additions, so a configuration gives the same bits every time, wherever `in` lies.
-#include "elements.cuh"
+#include "pack.cuh"
 
 using Vector = Pack<T, VECTOR>;
 
 // The workspace's first word counts the blocks that have ended. It does so only under this mark, which lets
 // the caller pass memory that was never cleared.
 constexpr unsigned long long kNoneEnded = 0xA7C1'5E93'D4B6'0000, kCountBits = 0xFFFF;
+
+// With STREAM, what is read leaves the L2 cache first. It then displaces nothing that must be written back.
+__device__ inline Vector load_whole(const Vector* at) {
+  if (!STREAM) return *at;
+  using Bits = typename Choose<sizeof(Vector) == 16, uint4, uint2>::Type;
+  const Bits bits = __ldcs(reinterpret_cast<const Bits*>(at));
+  Vector result;
+  memcpy(&result, &bits, sizeof result);
+  return result;
+}
 
 // Thread 0 gets the result.
 __device__ inline double block_sum(double sum) {
@@ -33,7 +43,8 @@ __global__ void __launch_bounds__(BLOCK)
     Vector x[UNROLL];
     if (start + kTile <= n && Vector::aligned(in)) {
 #pragma unroll
-      for (int u = 0; u < UNROLL; ++u) x[u] = reinterpret_cast<const Vector*>(in + first)[u * BLOCK];
+      for (int u = 0; u < UNROLL; ++u)
+        x[u] = load_whole(reinterpret_cast<const Vector*>(in + first) + u * BLOCK);
     } else {
 #pragma unroll
       for (int u = 0; u < UNROLL; ++u)
@@ -43,7 +54,7 @@ __global__ void __launch_bounds__(BLOCK)
     for (int v = 0; v < VECTOR; ++v) {
       float tile_sum = 0;
 #pragma unroll
-      for (int u = 0; u < UNROLL; ++u) tile_sum += x[u].lane[v];
+      for (int u = 0; u < UNROLL; ++u) tile_sum += x[u][v];
       sums[v] += tile_sum;
     }
   }

@@ -5,63 +5,49 @@
 // read once.
 #include "rows.cuh"
 
-using Vector = Pack<T, VECTOR>;
+__shared__ float of_warp[BLOCK / 32];
+
+template <int kLanes, int kItems>
+__device__ void normalise(Row<kLanes, kItems> row, int64 columns, float epsilon, T* out, const T* in,
+                          const T* __restrict__ weight, const T* residual, T* sum) {
+  Pack<T, kLanes> h[kItems], other[kItems];
+  const auto load_chunk = [&] {
+    row.load(h, in + row.start);
+    if (residual == nullptr) return;
+    row.load(other, residual + row.start);
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) h[i] = h[i].of([&](int v) { return h[i][v] + other[i][v]; });
+  };
+
+  float squares = 0;
+#pragma unroll 1
+  do {
+    load_chunk();
+#pragma unroll
+    for (int i = 0; i < row.kCount; ++i) squares += h[i / kLanes][i % kLanes] * h[i / kLanes][i % kLanes];
+  } while (row.forward());
+  row.load(other, weight);  // It arrives while the threads wait for each other.
+  const float scale =
+      rsqrtf(across_row(squares, of_warp, [](float a, float b) { return a + b; }) / columns + epsilon);
+
+#pragma unroll 1
+  for (;;) {
+    if (sum != nullptr) row.store(h, sum + row.start);
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) h[i] = h[i].of([&](int v) { return h[i][v] * scale * other[i][v]; });
+    row.store(h, out + row.start);
+    if (!row.backward()) break;
+    load_chunk();
+    row.load(other, weight);
+  }
+}
 
 __global__ void __launch_bounds__(BLOCK)
     rms_norm(int64 rows, int64 columns, float epsilon, T* out, const T* in, const T* __restrict__ weight,
              const T* residual, T* sum) {
-  const int64 row = int64{blockIdx.x} * blockDim.y + threadIdx.y, start = row * columns;
-  const int64 length = row < rows ? columns : 0;  // Threads past the last row still meet the barriers.
-  const int stride = blockDim.x * VECTOR, chunk = stride * ITEMS;
-
-  Vector h[ITEMS];
-  const auto room_at = [&](int64 at) { return static_cast<int>(min(length - at, int64{chunk})); };
-  const auto load = [&](Vector(&packs)[ITEMS], const T* from, int64 at) {
-#pragma unroll
-    for (int i = 0; i < ITEMS; ++i) packs[i] = Vector::load(from + at + i * stride, room_at(at) - i * stride);
-  };
-  const auto store = [&](T* to, int64 at) {
-#pragma unroll
-    for (int i = 0; i < ITEMS; ++i) h[i].store(to + at + i * stride, room_at(at) - i * stride);
-  };
-  const auto load_chunk = [&](int64 at) {
-    load(h, in + start, at);
-    if (residual == nullptr) return;
-    Vector more[ITEMS];
-    load(more, residual + start, at);
-#pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i) {
-      T& lane = h[i / VECTOR].lane[i % VECTOR];
-      lane = lane + more[i / VECTOR].lane[i % VECTOR];
-    }
-  };
-
-  float squares = 0;
-  int64 at = threadIdx.x * VECTOR;
-  for (;; at += chunk) {
-    load_chunk(at);
-#pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i)
-      squares += h[i / VECTOR].lane[i % VECTOR] * h[i / VECTOR].lane[i % VECTOR];
-    if (at + chunk >= length) break;
-  }
-  __shared__ float of_warp[BLOCK / 32];
-  const float scale =
-      rsqrtf(across_row(squares, of_warp, [](float a, float b) { return a + b; }) / columns + epsilon);
-
-  for (;;) {
-    Vector weights[ITEMS];
-    load(weights, weight, at);
-    if (sum != nullptr) store(sum + start, at);
-#pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i) {
-      T& lane = h[i / VECTOR].lane[i % VECTOR];
-      lane = lane * scale * weights[i / VECTOR].lane[i % VECTOR];
-    }
-    store(out + start, at);
-    if ((at -= chunk) < 0) break;
-    load_chunk(at);
-  }
+  with_row(
+      rows, columns, [&](auto row) { normalise(row, columns, epsilon, out, in, weight, residual, sum); }, out,
+      in, weight, residual, sum);
 }
 
 #ifdef AUTOTUNE_REFERENCE

@@ -5,65 +5,60 @@
 // chunks: first for a running maximum and sum, and then to be written.
 #include "rows.cuh"
 
-using Vector = Pack<T, VECTOR>;
-
 // What to subtract before exp. Where all elements so far are -inf, that must not be -inf too.
 __device__ inline float shift_for(float maximum) { return maximum == minus_infinity() ? 0 : maximum; }
 
-__global__ void __launch_bounds__(BLOCK)
-    softmax(int64 rows, int64 columns, T* __restrict__ out, const T* __restrict__ in) {
-  const int64 row = int64{blockIdx.x} * blockDim.y + threadIdx.y;
-  const int64 length = row < rows ? columns : 0;  // Threads past the last row still meet the barriers.
-  const int stride = blockDim.x * VECTOR, chunk = stride * ITEMS;
-  in += row * columns;
-  out += row * columns;
+// __expf takes three more instructions, to give results under 2^-126. Only float32 has the time for those.
+__device__ inline float exp_of(float x) {
+  if (sizeof(T) == 4) return __expf(x);
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.442695041f));
+  return x;
+}
 
-  Vector x[ITEMS];
-  const auto room_at = [&](int64 at) { return static_cast<int>(min(length - at, int64{chunk})); };
-  const auto load_chunk = [&](int64 at) {
-#pragma unroll
-    for (int i = 0; i < ITEMS; ++i)
-      x[i] = Vector::load(in + at + i * stride, room_at(at) - i * stride, minus_infinity());
-  };
+__shared__ float maxima[BLOCK / 32], sums[BLOCK / 32];
 
-  float powers[ITEMS * VECTOR];  // Of the chunk in `x`.
+template <int kLanes, int kItems>
+__device__ void softmax_of(Row<kLanes, kItems> row, T* __restrict__ out, const T* __restrict__ in) {
+  Pack<T, kLanes> x[kItems];
+  float powers[kItems * kLanes];  // Of the chunk in `x`.
   const auto raise_chunk = [&](float shift) {
 #pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i) powers[i] = __expf(x[i / VECTOR].lane[i % VECTOR] - shift);
+    for (int i = 0; i < row.kCount; ++i) powers[i] = exp_of(x[i / kLanes][i % kLanes] - shift);
   };
 
   float maximum = minus_infinity(), sum = 0;
-  int64 at = threadIdx.x * VECTOR;
-  for (;; at += chunk) {
-    load_chunk(at);
+#pragma unroll 1
+  do {
+    row.load(x, in + row.start, minus_infinity());
     const float before = maximum;
 #pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i) maximum = fmaxf(maximum, x[i / VECTOR].lane[i % VECTOR]);
-    const float shift = shift_for(maximum);
-    sum *= __expf(before - shift);
-    raise_chunk(shift);
+    for (int i = 0; i < row.kCount; ++i) maximum = fmaxf(maximum, x[i / kLanes][i % kLanes]);
+    sum *= exp_of(before - shift_for(maximum));
+    raise_chunk(shift_for(maximum));
 #pragma unroll
-    for (int i = 0; i < ITEMS * VECTOR; ++i) sum += powers[i];
-    if (at + chunk >= length) break;
-  }
+    for (int i = 0; i < row.kCount; ++i) sum += powers[i];
+  } while (row.forward());
 
-  __shared__ float maxima[BLOCK / 32], sums[BLOCK / 32];
   const float shift = shift_for(across_row(maximum, maxima, [](float a, float b) { return fmaxf(a, b); }));
-  const float weight = __expf(maximum - shift);  // Of this thread's powers.
+  const float weight = exp_of(maximum - shift);  // Of this thread's powers.
   const float scale = weight / across_row(sum * weight, sums, [](float a, float b) { return a + b; });
 
   // Backwards, since the last chunk is still in registers and those before it are the likeliest to be cached.
+#pragma unroll 1
   for (;;) {
 #pragma unroll
-    for (int i = 0; i < ITEMS; ++i) {
-#pragma unroll
-      for (int v = 0; v < VECTOR; ++v) x[i].lane[v] = powers[i * VECTOR + v] * scale;
-      x[i].store(out + at + i * stride, room_at(at) - i * stride);
-    }
-    if ((at -= chunk) < 0) break;
-    load_chunk(at);
+    for (int i = 0; i < kItems; ++i) x[i] = x[i].of([&](int v) { return powers[i * kLanes + v] * scale; });
+    row.store(x, out + row.start);
+    if (!row.backward()) break;
+    row.load(x, in + row.start);
     raise_chunk(shift_for(maximum));
   }
+}
+
+__global__ void __launch_bounds__(BLOCK)
+    softmax(int64 rows, int64 columns, T* __restrict__ out, const T* __restrict__ in) {
+  with_row(
+      rows, columns, [&](auto row) { softmax_of(row, out, in); }, out, in);
 }
 
 #ifdef AUTOTUNE_REFERENCE

@@ -2,7 +2,7 @@
 //
 // A thread walks down ROWS rows of VECTOR columns. It keeps the two input rows that it is between, already
 // blended along x, so that enlarging by 2 costs one load for each output and not four.
-#include "elements.cuh"
+#include "pack.cuh"
 
 // The two input positions that an output position lies between, and the weight of the second.
 struct Between {
@@ -32,6 +32,17 @@ __device__ inline float blend(float first, float second, float weight) {
   return fmaf(1 - weight, first, weight * second);
 }
 
+// Left to itself, the compiler adds up each address in twice as many instructions.
+__device__ inline float element_at(const T* row, unsigned column) {
+  const T* at;
+  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(at) : "r"(column), "n"(sizeof(T)), "l"(row));
+  const auto bits =
+      __ldg(reinterpret_cast<const Choose<sizeof(T) == 2, unsigned short, unsigned>::Type*>(at));
+  T element;
+  memcpy(&element, &bits, sizeof element);
+  return element;
+}
+
 __global__ void __launch_bounds__(BLOCK)
     upsample_bilinear2d(int64 planes, int height, int width, int out_height, int out_width,
                         T* __restrict__ out, const T* __restrict__ in) {
@@ -49,12 +60,23 @@ __global__ void __launch_bounds__(BLOCK)
   const auto read_row = [&](int y, float(&blended)[VECTOR]) {
     const T* const row = in + int64{y} * width;
 #pragma unroll
-    for (int v = 0; v < VECTOR; ++v) blended[v] = blend(row[x[v].first], row[x[v].second], x[v].weight);
+    for (int v = 0; v < VECTOR; ++v)
+      blended[v] = blend(element_at(row, x[v].first), element_at(row, x[v].second), x[v].weight);
   };
 
   float upper[VECTOR], lower[VECTOR];
   Between held{-1, -1};
   const int rows = min(ROWS, out_height - top);
+  // The loop below waits for each row in turn, so they are all sent for now, unless some will be skipped.
+  if (PREFETCH && down.scale <= 2) {
+    const int last = down.source(top + rows - 1).second;
+#pragma unroll 1
+    for (int y = down.source(top).second + 1; y <= last; ++y)
+      if (PREFETCH == 1)
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(in + int64{y} * width + x[0].first));
+      else
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(in + int64{y} * width + x[0].first));
+  }
 #pragma unroll 1
   for (int r = 0; r < rows; ++r, out += out_width) {
     const Between y = down.source(top + r);
@@ -68,10 +90,9 @@ __global__ void __launch_bounds__(BLOCK)
       read_row(y.second, lower);
       held = y;
     }
-    Pack<T, VECTOR> result;
-#pragma unroll
-    for (int v = 0; v < VECTOR; ++v) result.lane[v] = blend(upper[v], lower[v], y.weight);
-    result.store(out, out_width - left);
+    Pack<T, VECTOR>::of([&](int v) {
+      return blend(upper[v], lower[v], y.weight);
+    }).store(out, out_width - left);
   }
 }
 

@@ -4,7 +4,7 @@
 //
 // with zeros outside the volume. A thread owns VECTOR neighbouring x, for LINES of the window's (kd, kh)
 // lines. The taps of a line overlap, and the compiler loads each of their elements once.
-#include "elements.cuh"
+#include "pack.cuh"
 
 template <int kWindow, int kStride, int kPadding, int kDilation>
 struct Axis {
@@ -48,14 +48,15 @@ __global__ void __launch_bounds__(BLOCK)
 
     constexpr int kTaps = WINDOW_W <= 8 ? WINDOW_W : 1;  // All their loads come before their first store.
     for (int first_tap = 0; first_tap < WINDOW_W; first_tap += kTaps) {
-      Pack<T, VECTOR> taps[kTaps];
+      T taps[kTaps][VECTOR];
 #pragma unroll
       for (int i = 0; i < kTaps * VECTOR; ++i) {
         const int step = i % VECTOR * STRIDE_W + (first_tap + i / VECTOR) * DILATION_W;
-        taps[i / VECTOR].lane[i % VECTOR] = first_x + step < length ? from[step] : T{};
+        taps[i / VECTOR][i % VECTOR] = first_x + step < length ? from[step] : T{};
       }
 #pragma unroll
-      for (int tap = 0; tap < kTaps; ++tap, out += volume) taps[tap].store(out, out_width - left);
+      for (int tap = 0; tap < kTaps; ++tap, out += volume)
+        Pack<T, VECTOR>::of([&](int v) { return taps[tap][v]; }).store(out, out_width - left);
     }
   }
 }
