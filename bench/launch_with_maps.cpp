@@ -14,6 +14,7 @@ __global__ void mapped(const __grid_constant__ Map a, const __grid_constant__ Ma
 })";
 
 constexpr const char* kSpec = R"toml(
+kernel = "mapped"
 args = [
   { name = "m", type = "int32" },
   { name = "n", type = "int32" },

@@ -1,7 +1,7 @@
 // Resizes each plane as torch.nn.functional.interpolate(size=..., mode="bilinear") does, up or down.
 //
 // A thread walks down ROWS rows of VECTOR columns. It keeps the two input rows that it is between, already
-// blended along x, so that enlarging by 2 costs one load for each output and not four.
+// blended along x, so that enlarging by 2 costs about half a load for each output, and not four.
 #include "pack.cuh"
 
 // The two input positions that an output position lies between, and the weight of the second.
@@ -43,6 +43,46 @@ __device__ inline float element_at(const T* row, unsigned column) {
   return element;
 }
 
+// Where each column starts at one of the two inputs of the column before it, as in enlarging, they are chained.
+template <bool kChained>
+__device__ void read_row(const T* row, const Between (&x)[VECTOR], float (&blended)[VECTOR]) {
+  float first = 0, second = 0;
+#pragma unroll
+  for (int v = 0; v < VECTOR; ++v) {
+    first = !kChained || v == 0 ? element_at(row, x[v].first) : x[v].first == x[v - 1].first ? first : second;
+    second = element_at(row, x[v].second);
+    blended[v] = blend(first, second, x[v].weight);
+  }
+}
+
+template <bool kChained>
+__device__ void walk(const Between (&x)[VECTOR], Axis down, int top, int rows, int width, int out_width, int room,
+                     T* out, const T* in) {
+  using Vector = Pack<T, VECTOR>;
+  const bool whole = room >= VECTOR && out_width % VECTOR == 0 && Vector::aligned(out);
+  float upper[VECTOR], lower[VECTOR];
+  Between held{-1, -1};
+#pragma unroll 1
+  for (int r = 0; r < rows; ++r, out += out_width) {
+    const Between y = down.source(top + r);
+    if (y.first != held.first) {
+      if (y.first == held.second) {
+#pragma unroll
+        for (int v = 0; v < VECTOR; ++v) upper[v] = lower[v];
+      } else {
+        read_row<kChained>(in + int64{y.first} * width, x, upper);
+      }
+      read_row<kChained>(in + int64{y.second} * width, x, lower);
+      held = y;
+    }
+    const auto result = Vector::of([&](int v) { return blend(upper[v], lower[v], y.weight); });
+    if (whole)
+      *reinterpret_cast<Vector*>(out) = result;
+    else
+      result.store(out, room);
+  }
+}
+
 __global__ void __launch_bounds__(BLOCK)
     upsample_bilinear2d(int64 planes, int height, int width, int out_height, int out_width,
                         T* __restrict__ out, const T* __restrict__ in) {
@@ -54,46 +94,27 @@ __global__ void __launch_bounds__(BLOCK)
   out += (plane * out_height + top) * out_width + left;
 
   const Axis down(height, out_height), across(width, out_width);
-  Between x[VECTOR];
-#pragma unroll
-  for (int v = 0; v < VECTOR; ++v) x[v] = across.source(unsigned{0} + left + v);
-  const auto read_row = [&](int y, float(&blended)[VECTOR]) {
-    const T* const row = in + int64{y} * width;
-#pragma unroll
-    for (int v = 0; v < VECTOR; ++v)
-      blended[v] = blend(element_at(row, x[v].first), element_at(row, x[v].second), x[v].weight);
-  };
-
-  float upper[VECTOR], lower[VECTOR];
-  Between held{-1, -1};
   const int rows = min(ROWS, out_height - top);
-  // The loop below waits for each row in turn, so they are all sent for now, unless some will be skipped.
-  if (PREFETCH && down.scale <= 2) {
+  // The walk waits for each input row in turn, so they are all sent for now, unless some will be skipped.
+  if (ROWS > 2 && down.scale <= 2) {
     const int last = down.source(top + rows - 1).second;
+    const T* const column = in + across.source(left).first;
 #pragma unroll 1
     for (int y = down.source(top).second + 1; y <= last; ++y)
-      if (PREFETCH == 1)
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(in + int64{y} * width + x[0].first));
-      else
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(in + int64{y} * width + x[0].first));
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(column + int64{y} * width));
   }
-#pragma unroll 1
-  for (int r = 0; r < rows; ++r, out += out_width) {
-    const Between y = down.source(top + r);
-    if (y.first != held.first) {
-      if (y.first == held.second) {
+
+  Between x[VECTOR];
+  bool chained = true;
 #pragma unroll
-        for (int v = 0; v < VECTOR; ++v) upper[v] = lower[v];
-      } else {
-        read_row(y.first, upper);
-      }
-      read_row(y.second, lower);
-      held = y;
-    }
-    Pack<T, VECTOR>::of([&](int v) {
-      return blend(upper[v], lower[v], y.weight);
-    }).store(out, out_width - left);
+  for (int v = 0; v < VECTOR; ++v) {
+    x[v] = across.source(unsigned{0} + left + v);
+    if (v > 0) chained &= x[v].first <= x[v - 1].second;
   }
+  if (chained)
+    walk<true>(x, down, top, rows, width, out_width, out_width - left, out, in);
+  else
+    walk<false>(x, down, top, rows, width, out_width, out_width - left, out, in);
 }
 
 #ifdef AUTOTUNE_REFERENCE
