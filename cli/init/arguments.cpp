@@ -1,6 +1,5 @@
 // Guesses the type, size, access and contents of each argument and __constant__ variable.
 #include "cli/init/draft.hpp"
-#include "jit/source/outline.hpp"
 #include "tuner/expr/types.hpp"
 
 namespace autotune::init {
@@ -11,12 +10,24 @@ struct Use {
   bool indexed = false;  ///< The body does more with the pointer than hand it to an atomic function as it is.
 };
 
+/// Whether the pointer at `body[i]` is only tested for being null.
+bool is_null_test(const Tokens& body, std::size_t i) {
+  const std::string_view before = at(body, i - 1), after = at(body, i + 1);
+  if (among(after, "== !=")) return before != "*" && among(at(body, i + 2), "nullptr NULL 0");
+  if (!among(after, "? ) && ||")) return false;
+  return among(before, "! && ||") || (after != ")" && among(before, "( = += -= *= return")) ||
+         (before == "(" && (at(body, i - 2) == "if" || at(body, i + 2) == "?"));
+}
+
 /// How the body uses `buffer`. A pointer that is passed on or copied counts as both read and written.
 Use use_of(const Draft& draft, const Variable& buffer) {
   if (buffer.is_const) return {.read = true};
   Use use;
   const Tokens& body = draft.body;
+  // A struct may be handed on with the pointer in it.
+  if (!has(body, buffer.name) && !has(draft.kernel.tokens, buffer.name)) return {true, true, false, true};
   for (const std::size_t i : positions(body, buffer.name)) {
+    if (is_null_test(body, i)) continue;
     use.indexed |= !at(body, i - 2).starts_with("atomic") || at(body, i + 1) != ",";
     if (among(at(body, i - 1), ". ->")) continue;
     std::size_t next = i + 1;
@@ -29,34 +40,13 @@ Use use_of(const Draft& draft, const Variable& buffer) {
   return use;
 }
 
-/// The data members among the tokens of a struct.
-std::vector<Variable> fields_of(const Tokens& members) {
-  std::vector<Variable> fields;
-  for (const jit::Declaration& member : jit::outline_of_code(members).declarations) {
-    const Tokens& tokens = member.tokens;
-    if (index_of(tokens, "(") < find_outside(tokens, 0, "= {") || among(tokens[0], "static using typedef"))
-      continue;
-    const std::vector<Tokens> items = split_list(tokens);
-    for (const Tokens& item : items) {
-      fields.push_back(parse_variable(items[0]));
-      if (&item != items.data()) fields.back().name = at(item, 0);  // In `float x, y;`, y has the type of x.
-    }
-  }
-  return fields;
-}
-
 /// Drafts the arguments together, since one buffer may hold indices into another.
 class ArgumentDrafter {
  public:
-  explicit ArgumentDrafter(Draft& draft) : draft_(draft) {
-    for (const Variable& written : draft.kernel.parameters) {
-      Variable& parameter = parameters_.emplace_back(draft.resolved(written));
-      const std::string numbered = fmt::format("arg{}", parameters_.size());
-      if (parameter.name.empty())
-        parameter.name = *made_names_.insert(draft.fresh_name(numbered, draft.reached)).first;
+  explicit ArgumentDrafter(Draft& draft) : draft_(draft), parameters_(draft.parameters) {
+    for (const Variable& parameter : parameters_)
       if (parameter.pointers == 1 && draft.is_index(parameter.type) && holds_offsets(parameter))
         offsets_ = parameter.name;
-    }
     if (!offsets_.empty()) count_entries();
   }
 
@@ -74,8 +64,12 @@ class ArgumentDrafter {
           !sizes.empty())
         draft_.rank = std::max(draft_.rank, Words(sizes.begin(), sizes.end()).size());
     if (!unexplained_.empty()) draft_.rank = std::max(draft_.rank, draft_.sizes.size());
-    for (const Variable& parameter : parameters_)
-      draft_.args.push_back(parameter.pointers > 0 ? buffer_entry(parameter) : value_entry(parameter));
+    list_arguments(draft_, [&](const Variable& parameter) {
+      return parameter.pointers > 1 ? table_entry(parameter)
+             : parameter.pointers > 0
+                 ? buffer_entry(parameter)
+                 : scalar_entry(parameter, definition(draft_.host.arguments, parameter.name));
+    });
     for (const Variable& written : draft_.parsed.symbols) {
       if (!has(draft_.reached, written.name)) continue;
       const std::string type = draft_.type_name(draft_.resolved(written).type);
@@ -124,7 +118,7 @@ class ArgumentDrafter {
 
   /// A buffer whose indices come from `source`.
   [[nodiscard]] const Variable* indexed_by(std::string_view source) const {
-    for (const Variable& target : draft_.kernel.parameters)
+    for (const Variable& target : parameters_)
       if (indexes(source, target.name)) return &target;
     return nullptr;
   }
@@ -223,15 +217,34 @@ class ArgumentDrafter {
             std::move(note)};
   }
 
+  static const char* access_of(Use use) {
+    return !use.written ? "" : use.read ? R"(, access = "inout")" : R"(, access = "out")";
+  }
+
+  [[nodiscard]] SpecLine table_entry(const Variable& table) const {
+    const auto extent = [&](int level) {
+      return toml_expression(joined(extent_of(draft_, table.name, level), " * "));
+    };
+    if (table.pointers > 2)
+      return {std::string(table.name), entry(table.name, "", "", "").value,
+              "a spec cannot pass a table of tables"};
+    draft_.rank = std::max<std::size_t>(draft_.rank, 2);
+    // A row's pointer is often copied first, so the uses of the table do not show whether a row is written.
+    return entry(
+        table.name, draft_.type_name(table.type),
+        fmt::format(", pointers = {}, size = {}{}", extent(0), extent(1), access_of({true, !table.is_const})),
+        "the number of pointers, and of the elements behind each");
+  }
+
   [[nodiscard]] SpecLine buffer_entry(const Variable& buffer) const {
-    if (buffer.pointers > 1)
-      return {std::string(buffer.name), entry(buffer.name, "", ", size = " + kTodo, "").value,
-              "a spec cannot pass pointers to pointers; tune a kernel that takes flat buffers"};
     const std::string type = draft_.type_name(buffer.type);
     auto [size, note] = checked_size(buffer);
     const Use use = use_of(draft_, buffer);
     std::string rest = ", size = " + toml_expression(size);
-    if (use.written) rest += use.read ? R"(, access = "inout")" : R"(, access = "out")";
+    rest += access_of(use);
+    if (std::ranges::any_of(positions(draft_.body, buffer.name),
+                            [&](std::size_t i) { return is_null_test(draft_.body, i); }))
+      rest += ", optional = true";
     const Variable* target = draft_.is_index(buffer.type) ? indexed_by(buffer.name) : nullptr;
     if (use.accumulated || (use.written && !use.read)) {
       rest += ", value = 0";
@@ -274,6 +287,10 @@ class ArgumentDrafter {
 
   [[nodiscard]] SpecLine scalar_entry(const Variable& scalar, const Tokens& passed) const {
     const std::string type = draft_.type_name(scalar.type);
+    if (is_tensor_map(scalar))
+      return {
+          std::string(scalar.name), entry(scalar.name, "", "", "").value,
+          "to pass a tensor map inside a struct, make both of them `locals`, as the manual of specs shows"};
     if (has(draft_.sizes, scalar.name)) return entry(scalar.name, type, "", "");
     if (const std::string value = passed_value(scalar, passed); !value.empty())
       return entry(scalar.name, type, ", value = " + value,
@@ -294,43 +311,10 @@ class ArgumentDrafter {
                  sounds_like(scalar.name, "eps epsilon") ? ", value = 1e-5" : ", value = 1", "the value");
   }
 
-  [[nodiscard]] SpecLine value_entry(const Variable& parameter) const {
-    std::string_view type = at(parameter.type, 0);
-    if (const auto knob = draft_.knobs.find(type); knob != draft_.knobs.end()) type = knob->second.type;
-    const auto found = draft_.parsed.structs.find(type);
-    if (found == draft_.parsed.structs.end())
-      return scalar_entry(parameter, definition(draft_.host.arguments, parameter.name));
-    Strings fields;
-    std::string note = "the values of the fields";
-    std::int64_t bytes = 0, alignment = 1;
-    for (const Variable& written : fields_of(found->second)) {
-      Variable field = draft_.resolved(written);
-      if (field.pointers > 0) {
-        field.type.clear();
-        note = "a field must be a scalar: write an array out, and pass a pointer as an argument of its own";
-      }
-      fields.push_back(scalar_entry(field, {}).value);
-      const auto known =
-          tuner::find_type(draft_.type_name(field.type)).value_or(tuner::Type{{.bytes = 1}, 1});
-      alignment = std::max(alignment, known.alignment());
-      bytes = (bytes + known.alignment() - 1) / known.alignment() * known.alignment() + known.bytes();
-    }
-    if (const jit::KernelParameter* compiled = draft_.as_compiled(parameter);
-        compiled != nullptr && compiled->bytes != (bytes + alignment - 1) / alignment * alignment &&
-        joined(fields, "").find(kTodo) == std::string::npos) {
-      fields.push_back(kTodo);
-      note = fmt::format("the fields, which must come to {} bytes", compiled->bytes);
-    }
-    return {std::string(parameter.name),
-            fmt::format("{{ name = {}, fields = [{}] }}", toml_string(parameter.name), joined(fields, ", ")),
-            note};
-  }
-
   Draft& draft_;
-  std::vector<Variable> parameters_;
-  std::set<std::string> made_names_;  ///< The names that were made up for parameters that have none.
-  std::string offsets_;               ///< The buffer that holds offsets into others, if there is one.
-  std::string entries_;               ///< The size of the buffers that those offsets point into.
+  const std::vector<Variable>& parameters_;
+  std::string offsets_;      ///< The buffer that holds offsets into others, if there is one.
+  std::string entries_;      ///< The size of the buffers that those offsets point into.
   std::string unexplained_;  ///< A size that the body uses, though it is in no buffer's size or the grid.
 };
 

@@ -42,14 +42,6 @@ void collect_reached(Draft& draft) {
   }
 }
 
-Definitions first_values(const Tokens& body) {
-  Definitions values;
-  for (const std::size_t i : positions(body, "="))
-    if (is_identifier(at(body, i - 1)) && !among(at(body, i - 2), ". ->"))
-      values.emplace(body[i - 1], slice(body, i + 1, find_outside(body, i + 1, "; ,")));
-  return values;
-}
-
 /// Replaces each variable that copies a built-in, unless the body compares it with a limit or steps it.
 Tokens with_built_ins(Tokens body) {
   Definitions copies = first_values(body);
@@ -63,6 +55,14 @@ Tokens with_built_ins(Tokens body) {
 }
 
 }  // namespace
+
+Definitions first_values(const Tokens& body) {
+  Definitions values;
+  for (const std::size_t i : positions(body, "="))
+    if (is_identifier(at(body, i - 1)) && !among(at(body, i - 2), ". ->"))
+      values.emplace(body[i - 1], slice(body, i + 1, find_outside(body, i + 1, "; ,")));
+  return values;
+}
 
 Draft::Draft(const ParsedSource& source, const FunctionDefinition& function)
     : parsed(source),
@@ -134,7 +134,8 @@ Variable Draft::resolved(Variable variable) const {
   const jit::KernelParameter* parameter = as_compiled(variable);
   if (parameter == nullptr || knobs.contains(at(variable.type, 0))) return variable;
   if (const std::string_view name = parameter->element_for_spec(); tuner::find_type(name)) {
-    variable.type = {name};
+    // To the compiler, cuComplex is float2.
+    if (!type_name(variable.type).starts_with("complex")) variable.type = {name};
     variable.pointers = parameter->is_pointer() ? 1 : 0;
     variable.is_const = parameter->points_to_const();
   }
@@ -154,8 +155,8 @@ std::string Draft::type_name(const Tokens& type) const {
   if (words.size() > 1) std::erase(words, "signed");
   std::string name = joined(words, " ");
   if (among(name, "ptrdiff_t ssize_t intptr_t")) return "int64";
-  if (among(name, "cuComplex cuFloatComplex cufftComplex")) return "float2";
-  if (among(name, "cuDoubleComplex cufftDoubleComplex")) return "double2";
+  if (among(name, "cuComplex cuFloatComplex cufftComplex")) return "complex64";
+  if (among(name, "cuDoubleComplex cufftDoubleComplex")) return "complex128";
   return tuner::find_type(name) ? name : "";
 }
 

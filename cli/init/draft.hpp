@@ -28,6 +28,13 @@ struct Knob {
 /// Whether the variables in some code are those of the kernel or those of the function that launches it.
 enum class Side { kernel, host };
 
+/// A parameter of the kernel, or a field of one.
+struct Operand {
+  Variable variable;
+  bool is_struct = false;
+  std::vector<Operand> fields;
+};
+
 /// What is known of a kernel, and the lines of its spec so far.
 struct Draft {
   Draft(const ParsedSource& source, const FunctionDefinition& function);
@@ -40,7 +47,11 @@ struct Draft {
   Tokens reached;      ///< The code of the kernel, and of all that it names, directly or not.
   Tokens tested;       ///< The names whose values the directives in that code need.
   std::map<std::string, Knob, std::less<>> knobs;  ///< The key is the name in the source.
-  Strings sizes;                                   ///< The kernel's parameters that are problem sizes.
+  std::vector<Operand> operands;
+  /// The kernel's parameters, resolved, with the fields of a struct in its place. `body` has `x` for `p.x`.
+  std::vector<Variable> parameters;
+  std::set<std::string> made_names;  ///< For parameters that have no name, and fields that share one.
+  Strings sizes;                     ///< The kernel's parameters that are problem sizes.
   std::map<std::string_view, std::string>
       guessed;                       ///< The values of other integers, where a name suggests one.
   std::array<std::string, 3> block;  ///< An extent that is not known is empty, here and in `grid`.
@@ -52,7 +63,7 @@ struct Draft {
   std::function<std::string(const std::string&)> compiled_constant;
   std::string instance;  ///< The kernel's full name, with its template's arguments.
   Tokens fixed;          ///< The numeric macros that the spec leaves alone.
-  std::vector<SpecLine> constraints, args, symbols, constants, problem, params, launch;
+  std::vector<SpecLine> constraints, args, spec_locals, symbols, constants, problem, params, launch;
 
   /// `wanted`, lengthened until neither `code` nor the spec has such a name.
   [[nodiscard]] std::string fresh_name(std::string wanted, const Tokens& code) const;
@@ -107,10 +118,20 @@ struct Draft {
 
 // These steps fill in a draft. Each needs those before it.
 void draft_knobs(Draft& draft);
+void flatten_structs(Draft& draft);
 void draft_sizes(Draft& draft);
 void draft_launch(Draft& draft);
 void draft_arguments(Draft& draft);
 void draft_problem(Draft& draft);
+
+/// Fills in the draft's `args`, given the entry for each of its `parameters`.
+using EntryOf = std::function<SpecLine(const Variable&)>;
+void list_arguments(Draft& draft, const EntryOf& entry_of);
+
+bool is_tensor_map(const Variable& variable);
+
+/// The first value of each variable in some code.
+Definitions first_values(const Tokens& body);
 
 /// Whether a knob is named like the extent of a block.
 bool names_threads(std::string_view name);
@@ -119,7 +140,8 @@ bool names_threads(std::string_view name);
 bool shapes_shared_memory(const Draft& draft, std::string_view name);
 
 /// The factors of the number of elements that the body reaches in a buffer, or none if that does not show.
-Strings extent_of(const Draft& draft, std::string_view buffer);
+/// At `level` 1, it is that of a row of a table.
+Strings extent_of(const Draft& draft, std::string_view buffer, int level = 0);
 
 /// An expression that no index of `buffer` reaches, if the limits of all that its indices are made of show.
 std::string bound_of(const Draft& draft, std::string_view buffer);
@@ -132,7 +154,7 @@ bool bounded_by_argument(const Draft& draft, std::string_view array);
 Strings whole_problem(const Draft& draft);
 
 /// The index in each `buffer[index]` of the body. If there are very many, only the first and the last few.
-std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer);
+std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer, int level = 0);
 
 /// An expression without the brackets around all of it.
 std::string bare(std::string expression);

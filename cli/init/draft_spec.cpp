@@ -61,7 +61,8 @@ class SpecWriter {
   void list(std::string_view key, std::string_view comment, const std::vector<SpecLine>& entries) {
     if (entries.empty()) return;
     line(fmt::format("\n# {}\n{} = [", comment, key));
-    for (const SpecLine& entry : entries) noted("  " + entry.value + ",", entry);
+    for (const SpecLine& entry : entries)
+      noted("  " + entry.value + (entry.value.ends_with('[') ? "" : ","), entry);
     line("]");
   }
 
@@ -142,7 +143,7 @@ DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& o
   const auto is_output = [](const SpecLine& entry) {
     return entry.value.find("access =") != std::string::npos;
   };
-  if (std::ranges::none_of(draft.args, is_output))
+  if (std::ranges::none_of(draft.args, is_output) && draft.spec_locals.empty())
     draft.args.push_back({"args", "{ name = " + kTodo + " }",
                           "no buffer seems to be written; give one access = \"out\", and remove this line"});
   SpecWriter out;
@@ -168,6 +169,8 @@ DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& o
   out.list("args",
            "The arguments, in order. A size counts elements. A buffer with no fill holds random numbers.",
            draft.args);
+  out.list("locals", "What autotune makes for each launch. launch.args says what the kernel gets.",
+           draft.spec_locals);
   out.list("symbols", "Copied to the __constant__ variables of these names.", draft.symbols);
   out.table("constants", "Fixed values, which the source sees as macros. --set NAME=VALUE changes one.",
             draft.constants);
@@ -225,6 +228,7 @@ DraftedSpec draft_spec(const DraftRequest& request) {
         constants[name] = compile_constant(request, *recipe, name);
       return constants.contains(name) ? constants[name] : "";
     };
+  flatten_structs(draft);
   draft_sizes(draft);
   draft_launch(draft);
   draft_arguments(draft);

@@ -120,7 +120,10 @@ Variable parse_variable(const Tokens& tokens) {
     } else if (among(token, "[ < {")) {
       if (token == "[" && at(tokens, i + 1) != "[") variable.extents.push_back(inside(tokens, i));
       if (token == "<" && !variable.type.empty())
-        variable.type.back() = "<...>";  // No spec knows such a type.
+        variable.type.back() = variable.type.back() != "complex" ? "<...>"  // No spec knows such a type.
+                               : at(tokens, i + 1) == "float"    ? "complex64"
+                               : at(tokens, i + 1) == "double"   ? "complex128"
+                                                                 : "<...>";
       i = partner(tokens, i);
     } else if (token == "*") {
       ++variable.pointers;

@@ -134,15 +134,13 @@ std::string dense_stride(const Draft& draft, std::string_view stride, Strings ro
 /// Guesses the usual value of an integer from its name, where the host does not tell it.
 void guess_integers(Draft& draft) {
   Strings inner;  // The sizes that the kernel is told make up one row, whose length a stride is at least.
-  for (const Variable& parameter : draft.kernel.parameters)
+  for (const Variable& parameter : draft.parameters)
     if (has(draft.sizes, parameter.name) &&
         !has(draft.sizes_in(draft.expression(draft.host.grid[0], Side::host)), parameter.name))
       inner.emplace_back(parameter.name);
-  const bool slides = std::ranges::any_of(draft.kernel.parameters, [](const Variable& one) {
-    return sounds_like(one.name, "pad padding ksize");
-  });
-  for (const Variable& written : draft.kernel.parameters) {
-    const Variable parameter = draft.resolved(written);
+  const bool slides = std::ranges::any_of(
+      draft.parameters, [](const Variable& one) { return sounds_like(one.name, "pad padding ksize"); });
+  for (const Variable& parameter : draft.parameters) {
     const std::string_view name = parameter.name;
     if (parameter.pointers > 0 || !draft.is_index(parameter.type) || has(draft.sizes, name) ||
         draft.host.block[0].empty() ||
@@ -165,18 +163,19 @@ void guess_integers(Draft& draft) {
 
 }  // namespace
 
-std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer) {
+std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer, int level) {
   std::vector<Tokens> indices;
   for (const std::size_t i : positions(draft.body, buffer))
-    if (at(draft.body, i + 1) == "[") indices.push_back(inside(draft.body, i + 1));
+    if (const std::size_t open = level == 0 ? i + 1 : past(draft.body, i + 1); at(draft.body, open) == "[")
+      indices.push_back(inside(draft.body, open));
   if (std::ssize(indices) > 2 * kSubscriptsAtEachEnd)
     indices.erase(indices.begin() + kSubscriptsAtEachEnd, indices.end() - kSubscriptsAtEachEnd);
   return indices;
 }
 
-Strings extent_of(const Draft& draft, std::string_view buffer) {
+Strings extent_of(const Draft& draft, std::string_view buffer, int level) {
   Strings widest;
-  for (const Tokens& index : subscripts(draft, buffer)) {
+  for (const Tokens& index : subscripts(draft, buffer, level)) {
     const auto factors = reach_of(draft, index);
     if (!factors) return {};
     if (factors->size() > widest.size()) widest = *factors;
@@ -186,7 +185,7 @@ Strings extent_of(const Draft& draft, std::string_view buffer) {
 
 bool bounded_by_argument(const Draft& draft, std::string_view array) {
   for (const Tokens& index : subscripts(draft, array))
-    for (const Variable& parameter : draft.kernel.parameters)
+    for (const Variable& parameter : draft.parameters)
       if (jit::has_sequence(draft.body, {at(index, 0), "<", parameter.name})) return true;
   return false;
 }
@@ -202,8 +201,7 @@ void draft_sizes(Draft& draft) {
     values[name] = draft.number(passed, Side::host).value_or(0);
   // What the host works out comes last, so that `n` can follow from `w * h`.
   for (const bool worked_out : {false, true})
-    for (const Variable& written : draft.kernel.parameters) {
-      const Variable parameter = draft.resolved(written);
+    for (const Variable& parameter : draft.parameters) {
       const std::string name(parameter.name);
       const Tokens passed = definition(draft.host.arguments, name);
       if (parameter.pointers > 0 || !draft.is_index(parameter.type) || !is_size(draft, name) ||

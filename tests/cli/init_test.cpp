@@ -226,8 +226,30 @@ TEST(Init, PassesTheFieldsOfABaseClassAndDoesNotGuessAtADerivedOne) {
       mentions(text_of_draft(R"(struct Base { public: float a{1}, b; float sum() const { return a + b; } };
 struct Derived : public Base { float c; };
 __global__ void k(Base base, Derived derived, float* y) { *y = base.sum() + derived.c; })"),
-               {R"("base", fields = [{ name = "a", type = "float", value = 1 }, { name = "b", type)",
-                R"("derived", type = "TODO")"}));
+               {R"("base", fields = [)", R"(    { name = "a", type = "float", value = 1 })",
+                R"(    { name = "b", type)", R"("derived", type = "TODO")"}));
+}
+
+TEST(Init, DraftsStructsOfPointersTablesAndOptionalBuffers) {
+  EXPECT_TRUE(mentions(drafted("gathered.cu"),
+                       {R"(    { name = "n", type = "int" })", R"(    { name = "in", fields = [)",
+                        R"(      { name = "data", type = "__nv_fp8_e4m3", size = "n" })",
+                        R"("bias", type = "float", size = "n", optional = true })",
+                        R"("p_out_data", type = "complex64", size = "n", access = "out")",
+                        R"("rows", type = "float", pointers = "m", size = "n" })", "ceil_div(n, BLOCK)"}));
+}
+
+TEST(Init, MakesATensorMapALocalOfTheSpec) {
+  const Project project;
+  project.write(
+      "k.cu",
+      "#include <cuda.h>\n__global__ void k(const __grid_constant__ CUtensorMap map, int n, float* y) {\n"
+      "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = 0; }");
+  EXPECT_EQ(project.json("init k.cu").at("todo").as_array().size(), 2U);
+  std::string spec = replaced(project.read("k.toml"), R"("TODO", shape = ["TODO", "TODO"])",
+                              R"("float", shape = ["n", 64])");
+  project.write("k.toml", replaced(spec, R"(["TODO", "TODO"])", "[8, 64]"));
+  EXPECT_TRUE(mentions(project.run("compile k.toml --arch sm_90").out, {" fits: "}));
 }
 
 TEST(Init, AsksWhichOfSeveralKernels) {
