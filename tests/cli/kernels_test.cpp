@@ -39,6 +39,14 @@ TEST(BundledKernels, CompileForCurrentGpus) {
   expect_all_compile(Project(), "sm_75,sm_87,sm_90,sm_121", "sm_121");
 }
 
+TEST(BundledKernels, GemmCompilesForEightBitFloatsAndFloat32) {
+  const Project project;
+  for (const char* type : {"float8_e4m3", "float8_e5m2", "float32"}) {
+    const Json result = project.json(fmt::format("compile gemm --arch sm_80,sm_90 --set T={}", type));
+    for (const Json& variant : result.at("variants").as_array()) EXPECT_TRUE(judged(variant, "ok")) << type;
+  }
+}
+
 TEST(BundledKernels, CompileForOldJetsonsWithNvrtc12) {
   const char* library = std::getenv("AUTOTUNE_TEST_NVRTC12");
   if (library == nullptr || *library == '\0') GTEST_SKIP() << "AUTOTUNE_TEST_NVRTC12 names no libnvrtc.so.12";

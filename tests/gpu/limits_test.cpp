@@ -1,4 +1,5 @@
 // jit/cuda/limits.hpp predicts what the driver does.
+#include "jit/cuda/tensor_map.hpp"
 #include "tests/gpu/contract.hpp"
 
 namespace autotune::test {
@@ -55,6 +56,35 @@ TEST_P(Limits, BlocksAndGridsEndWhereTheDriverRefuses) {
     EXPECT_EQ(attempt(kernel, {.grid = grid}), CUDA_SUCCESS);
   for (const jit::Extent& grid : {jit::Extent{0, 1, 1}, {1LL << 31, 1, 1}, {1, 65536, 1}, {1, 1, 65536}})
     EXPECT_EQ(attempt(kernel, {.grid = grid}), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_P(Limits, TensorMapsEndWhereTheDriverRefuses) {
+  if (device_.cc < 90) GTEST_SKIP() << "this GPU has no tensor maps";
+  const jit::DeviceMemory memory(*driver_, 1 << 20);
+  const jit::TensorMapFormat format{jit::TensorMapFormat::Element::float32, 4, 2};
+  const auto expect = [&](bool valid, const jit::TensorMapLayout& layout) {
+    SCOPED_TRACE(fmt::format("box {}, strides {}, swizzle {}, alignment {}", fmt::join(layout.box, "x"),
+                             fmt::join(layout.strides, " "), layout.swizzle, layout.alignment));
+    EXPECT_EQ(format.violation(device_, layout).has_value(), !valid);
+    CUtensorMap map;
+    bool accepted = true;
+    try {
+      format.encode(*driver_, layout, memory.address() + layout.alignment, &map);
+    } catch (const Error&) {
+      accepted = false;
+    }
+    EXPECT_EQ(accepted, valid);
+  };
+  const auto layout = [](std::int64_t stride, std::int64_t columns, std::int64_t rows,
+                         std::int64_t swizzle = 0, std::int64_t alignment = 16) {
+    return jit::TensorMapLayout{{50, 7}, {1, stride}, {columns, rows}, 0, swizzle, 0, alignment};
+  };
+  for (const auto& good : {layout(52, 4, 256), layout(52, 256, 1), layout(52, 32, 8, 128),
+                           layout(52, 8, 8, 32), layout(52, 4, 8, 64)})
+    expect(true, good);
+  for (const auto& bad : {layout(50, 4, 8), layout(52, 4, 257), layout(52, 4, 0), layout(52, 6, 8),
+                          layout(52, 36, 8, 128), layout(52, 4, 8, 0, 8)})
+    expect(false, bad);
 }
 
 TEST_P(Limits, RegistersBoundTheBlock) {

@@ -57,5 +57,23 @@ TEST(Types, EverySixteenBitFloatRoundTripsAndTiesGoToEven) {
   }
 }
 
+TEST(Types, EveryEightBitFloatRoundTripsAndTiesGoToEven) {
+  EXPECT_EQ(decode(scalar("e4m3"), 0x01), 0x1p-9);
+  EXPECT_EQ(decode(scalar("e5m2"), 0x01), 0x1p-16);
+  EXPECT_EQ(decode(scalar("e5m2"), 0x7C), HUGE_VAL);
+  EXPECT_TRUE(std::isnan(decode(scalar("e4m3"), 0x7F)));
+  for (const auto& [type, last, greatest] :
+       {std::tuple{scalar("e4m3"), Bits{0x7E}, 448}, {scalar("e5m2"), 0x7B, 57344}}) {
+    EXPECT_EQ(decode(type, last), greatest);
+    EXPECT_EQ(encode_float(type, greatest), last);
+    EXPECT_TRUE(std::isnan(decode(type, encode_float(type, NAN))));
+    for (Bits bits = 0; bits < last; ++bits) {
+      const double number = decode(type, bits);
+      ASSERT_EQ(encode_float(type, -number), bits | 0x80);
+      ASSERT_EQ(encode_float(type, (number + decode(type, bits + 1)) / 2), bits + bits % 2);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace autotune::tuner
