@@ -43,7 +43,8 @@ __device__ inline float element_at(const T* row, unsigned column) {
   return element;
 }
 
-// Where each column starts at one of the two inputs of the column before it, as in enlarging, they are chained.
+// Where each column starts at one of the two inputs of the column before it, as in enlarging, they are
+// chained.
 template <bool kChained>
 __device__ void read_row(const T* row, const Between (&x)[VECTOR], float (&blended)[VECTOR]) {
   float first = 0, second = 0;
@@ -56,8 +57,8 @@ __device__ void read_row(const T* row, const Between (&x)[VECTOR], float (&blend
 }
 
 template <bool kChained>
-__device__ void walk(const Between (&x)[VECTOR], Axis down, int top, int rows, int width, int out_width, int room,
-                     T* out, const T* in) {
+__device__ void walk(const Between (&x)[VECTOR], Axis down, int top, int rows, int width, int out_width,
+                     int room, T* out, const T* in) {
   using Vector = Pack<T, VECTOR>;
   const bool whole = room >= VECTOR && out_width % VECTOR == 0 && Vector::aligned(out);
   float upper[VECTOR], lower[VECTOR];

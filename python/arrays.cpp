@@ -60,7 +60,7 @@ Arg Arguments::laid_out(Arg data, Numbers shape, Numbers strides) {
   const std::span own = allocate<std::int64_t>(shape.size() + strides.size());
   std::ranges::copy(strides, std::ranges::copy(shape, own.begin()).out);
   autotune_view& view = allocate<autotune_view>(1)[0];
-  view = {data, shape.size(), own.data(), row_major ? nullptr : own.data() + shape.size()};
+  view = {data, shape.size(), own.data(), strides.empty() ? nullptr : own.data() + shape.size()};
   return autotune_strided(&view);
 }
 
@@ -107,8 +107,7 @@ Arg Arguments::read_torch(nb::handle tensor, const KnownType& type) {
   if ((is_complex(data) || !contiguous) && tensor.attr("is_neg")().is(Py_True))
     refuse("is negated only by a flag; call resolve_neg() on it");
   if (as_views_)
-    return laid_out(data, read_numbers(attribute(tensor, name.shape)),
-                    contiguous ? Numbers() : read_numbers(tensor.attr("stride")()));
+    return laid_out(data, read_numbers(attribute(tensor, name.shape)), read_numbers(tensor.attr("stride")()));
   data.bytes = to_integer(attribute(tensor, name.nbytes));
   return data;
 }
@@ -127,7 +126,7 @@ Arg Arguments::read_cupy(nb::handle array, const KnownType& type) {
       buffer(attribute(memory, name.ptr), attribute(array, name.dtype), static_cast<int>(to_integer(device)));
   if (as_views_)
     return laid_out(data, read_numbers(attribute(array, name.shape)),
-                    contiguous ? Numbers() : read_numbers(array.attr("strides"), size_of(data.element)));
+                    read_numbers(array.attr("strides"), size_of(data.element)));
   data.bytes = to_integer(attribute(array, name.nbytes));
   return data;
 }

@@ -10,8 +10,10 @@ Footprints::Footprints(const tuner::Binding& binding) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const tuner::Argument& argument = arguments[i];
     if (!argument.is_buffer()) continue;
-    Buffer buffer{static_cast<std::uint64_t>(argument.array->type.bytes()), static_cast<std::uint16_t>(i),
-                  static_cast<std::uint16_t>(lengths_.size()), kByFormula};
+    // Of a table, a launch sees only the pointers. Tables that share those share their rows.
+    Buffer buffer{
+        argument.is_table() ? sizeof(void*) : static_cast<std::uint64_t>(argument.array->type.bytes()),
+        static_cast<std::uint16_t>(i), static_cast<std::uint16_t>(lengths_.size()), kByFormula};
     if (const auto product =
             lengths_
                 .emplace_back(i, specialise(argument.array->pointers.value_or(argument.array->extents[0])))
@@ -25,7 +27,7 @@ Footprints::Footprints(const tuner::Binding& binding) {
                              return std::array{tuner::Formula(specialise(axis.extent)),
                                                tuner::Formula(specialise(axis.stride))};
                            }));
-    if (!argument.reaches_kernel() || argument.is_table() || buffer.bytes == 0) continue;
+    if (!argument.reaches_kernel() || buffer.bytes == 0) continue;
     passed_.insert(argument.written() ? passed_.begin() : passed_.end(), buffer);
     written_ += argument.written() ? 1 : 0;
   }

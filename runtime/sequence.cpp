@@ -94,7 +94,12 @@ Fit Sequence::fit(LaunchSlots slots, Room& room, tuner::Trial* why) const {
     room.locals |= part.locals;
   }
   if (room.steps == 0) return refuse_for(why, [] { return tuner::kNoStep; });
-  if (draft_locals(slots, room, why) == Fit::no) return Fit::no;
+  try {
+    if (draft_locals(slots, room, why) == Fit::no) return Fit::no;
+  } catch (const Error& error) {  // A local may overflow with this configuration alone.
+    if (!gives_way_) throw;
+    return refuse_for(why, [&] { return std::string(error.what()); });
+  }
   for (std::uint64_t left = room.steps; left != 0; left &= left - 1) {
     const auto index = static_cast<std::size_t>(std::countr_zero(left));
     const Fit fit = steps_[index]->launcher.fit(slots, room.geometries[index], why);
@@ -107,6 +112,9 @@ Fit Sequence::fit(LaunchSlots slots, Room& room, tuner::Trial* why) const {
 }
 
 void Sequence::load(const StepLoader& loader, const Room& room) {
+  tuner::Steps steps;
+  for_each_step(room, [&](Launcher& launcher) { steps.push_back(&launcher.step()); });
+  loader.program.check_together(steps);
   for_each_step(room, [&](Launcher& launcher) { launcher.load(loader); });
 }
 

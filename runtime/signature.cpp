@@ -55,7 +55,7 @@ const char* describe(const Arg& arg) {
 
 Signature::Signature(const tuner::Spec& spec)
     : size_count_(spec.size_names.size()), kernel_(spec.name), size_names_(spec.size_names) {
-  std::vector<bool> carried(size_count_);
+  std::vector<int> carriers(size_count_);
   for (const tuner::Argument& argument : spec.arguments) {
     Slot slot{.name = "'" + argument.name + "'", .bytes = argument.bytes, .written = argument.written()};
     if (argument.is_buffer()) {
@@ -78,10 +78,14 @@ Signature::Signature(const tuner::Spec& spec)
     }
     for (const tuner::Field& field : argument.fields)
       if (field.carries) slot.carriers.push_back({*field.carries, field.type.scalar, field.offset});
-    for (const Carrier& carrier : slot.carriers) carried[carrier.size] = true;
+    for (const Carrier& carrier : slot.carriers) ++carriers[carrier.size];
     add(std::move(slot));
   }
-  all_carried_ = !contains(carried, false);
+  // A size that comes twice must be compared, which only the long way does.
+  all_carried_ = std::ranges::count(carriers, 1) == std::ssize(carriers);
+  for (Shortcut& shortcut : shortcuts_)
+    if (shortcut.carries >= 0 && carriers[static_cast<std::size_t>(shortcut.carries)] > 1)
+      shortcut.accepts = 0;
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) add_leaves(spec, i);
 }
 
@@ -256,7 +260,11 @@ void Signature::pack_one(std::size_t i, Call& call) const {
     const double number = tuner::decode(carrier.type, bits);
     if (!(number >= 0 && number < 0x1p53))
       refuse(slot, fmt::format("gives the size {} as {}", size_names_[carrier.size], number));
-    call.numbers[carrier.size] = static_cast<std::int64_t>(number);
+    std::int64_t& size = call.numbers[carrier.size];
+    if (!all_carried_ && size >= 0 && size != static_cast<std::int64_t>(number))
+      refuse(slot, fmt::format("gives the size {} as {}, and an earlier one as {}", size_names_[carrier.size],
+                               number, size));
+    size = static_cast<std::int64_t>(number);
   }
 }
 

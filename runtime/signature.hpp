@@ -103,7 +103,7 @@ class Signature {
 
   std::vector<Shortcut> shortcuts_;  ///< For the arguments that a caller lists.
   std::size_t size_count_ = 0;
-  bool all_carried_ = true;
+  bool all_carried_ = true;  ///< Each size comes from exactly one number of the arguments.
   std::string kernel_;
   std::vector<Slot> slots_;  ///< For all arguments, and then for the numbers inside them.
   std::size_t argument_count_ = 0;

@@ -29,9 +29,15 @@ Arg Signature::pointer_in(const Slot& slot, const Arg& arg) const {
   if (arg.value.pointer == nullptr || (view_in(arg).rank > 0 && view_in(arg).shape == nullptr))
     refuse(slot, "is a view without a shape");
   const autotune_view& view = view_in(arg);
-  if (!(slot.type && can_compare(view, slot.axes.size(), *slot.type)) && !are_one_axis(view, view.rank, 1))
-    refuse(slot, "is not contiguous in row-major order");
-  return view.data;
+  if (slot.type && can_compare(view, slot.axes.size(), *slot.type)) return view.data;
+  if (!are_one_axis(view, view.rank, 1)) refuse(slot, "is not contiguous in row-major order");
+  Arg data = view.data;
+  if (data.bytes >= 0 || !slot.type || (slot.type->lanes > 1 && !slot.type->complex)) return data;
+  data.bytes = slot.type->bytes();
+  for (const std::int64_t extent : std::span(view.shape, view.rank))
+    if (extent < 0 || __builtin_mul_overflow(data.bytes, extent, &data.bytes))
+      refuse(slot, "has an impossible shape");
+  return data;
 }
 
 std::optional<Layout> Signature::layout_of(const Call& call, std::size_t index) const {
@@ -47,8 +53,9 @@ std::optional<Layout> Signature::layout_of(const Call& call, std::size_t index) 
   std::int64_t packed = 1;
   for (std::size_t axis = view.rank; axis-- > 0;) {
     const std::size_t own = axis - std::min(axis, joined);
-    // Libraries differ in what they give as the stride of an axis that has one element.
-    const std::int64_t stride = view.strides != nullptr && view.shape[axis] > 1 ? view.strides[axis] : packed;
+    // An axis that has one element may have any stride, and one that is too small would make a poor size.
+    const std::int64_t given = view.strides != nullptr ? view.strides[axis] : packed;
+    const std::int64_t stride = view.shape[axis] > 1 ? given : std::max(given, packed);
     if (layout.extents[own] == 1) layout.strides[own] = stride;
     if (view.shape[axis] < 0 || stride < 0) refuse(slot, "has a negative extent or stride");
     if (__builtin_mul_overflow(layout.extents[own], view.shape[axis], &layout.extents[own]) ||
@@ -61,14 +68,23 @@ std::optional<Layout> Signature::layout_of(const Call& call, std::size_t index) 
 }
 
 void Signature::take_sizes_of_views(Call& call) const {
-  for (std::size_t i = 0; i < argument_count_; ++i) {
-    const std::vector<AxisSizes>& axes = slots_[i].axes;
-    const std::optional<Layout> layout = axes.empty() ? std::nullopt : layout_of(call, i);
-    for (std::size_t axis = 0; layout && axis < axes.size(); ++axis)
-      for (const auto& [size, value] : {std::pair(axes[axis].extent, layout->extents[axis]),
-                                        std::pair(axes[axis].stride, layout->strides[axis])})
-        if (size && call.numbers[*size] < 0) call.numbers[*size] = value;
-  }
+  const auto take = [&](const std::optional<std::size_t>& size, std::int64_t value) {
+    if (size && call.numbers[*size] < 0) call.numbers[*size] = value;
+  };
+  // The stride of an axis that has one element counts only where nothing else gives that size.
+  for (const bool any_stride : {false, true})
+    for (std::size_t i = 0; i < argument_count_; ++i) {
+      const std::vector<AxisSizes>& axes = slots_[i].axes;
+      const bool is_wanted = std::ranges::any_of(axes, [&](const AxisSizes& axis) {
+        return (axis.extent && call.numbers[*axis.extent] < 0) ||
+               (axis.stride && call.numbers[*axis.stride] < 0);
+      });
+      const std::optional<Layout> layout = is_wanted ? layout_of(call, i) : std::nullopt;
+      for (std::size_t axis = 0; layout && axis < axes.size(); ++axis) {
+        take(axes[axis].extent, layout->extents[axis]);
+        if (any_stride || layout->extents[axis] > 1) take(axes[axis].stride, layout->strides[axis]);
+      }
+    }
 }
 
 void Signature::check_layout(std::size_t index, const Layout& given, const Layout& wanted) const {

@@ -11,6 +11,7 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
     : driver_(driver), context_(scope.handle()), context_id_(scope.id()), binding_(binding) {
   const std::vector<tuner::Argument>& arguments = binding.spec().arguments;
   std::vector<std::pair<CUdeviceptr, std::size_t>> by_address;
+  std::vector<std::size_t> tables;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const tuner::Argument& argument = arguments[i];
     if (!argument.is_buffer()) {
@@ -25,7 +26,7 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
       std::fill_n(&workload_.parameters[place->argument].bytes[static_cast<std::size_t>(place->offset)],
                   sizeof(CUdeviceptr), 0);
     if (argument.is_table())
-      tables_.push_back(i);
+      tables.push_back(i);
     else
       by_address.emplace_back(call.words[i], workload_.views.size());
     workload_.views.push_back(call.words[i] == 0 ? tuner::view_of(argument, 0)
@@ -47,11 +48,19 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
   }
   for (const auto& [address, index] : by_address)
     workload_.views[index].poisoned &= users[workload_.views[index].region] == 1;
-  for (const std::size_t table : tables_) add_table(table, call.words[table]);
+  for (const std::size_t table : tables) add_table(table, call.words[table]);
 }
 
 void Snapshot::add_table(std::size_t argument, CUdeviceptr address) {
   tuner::View& view = workload_.views[workload_.parameters[argument].view];
+  for (const std::size_t earlier : tables_)
+    if (tuner::View& same = workload_.views[workload_.parameters[earlier].view];
+        sources_[same.region] == address && same.has_rows_like(view)) {
+      view.region = same.region;
+      view.poisoned = same.poisoned = false;
+      return;
+    }
+  tables_.push_back(argument);
   view.region = sources_.size();
   sources_.push_back(address);
   workload_.regions.push_back({view.bytes(), tuner::least_misalignment(binding_.spec().arguments[argument])});
@@ -94,8 +103,16 @@ void Snapshot::append_rows(const MemoryFile& file, const tuner::View& table, con
   if (table.count == 0) return;
   std::vector<CUdeviceptr> rows(table.rows.value());
   download(rows.data(), {sources_[table.region], rows.size() * sizeof(CUdeviceptr)});
-  if (table.reversed) std::ranges::reverse(rows);
-  for (const CUdeviceptr row : rows) append(file, {row, table.bytes() / rows.size()}, stop);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t row = table.reversed ? rows.size() - 1 - i : i, bytes = table.bytes() / rows.size();
+    try {
+      append(file, {rows[row], bytes}, stop);
+    } catch (const Error& error) {
+      if (stop.stop_requested()) throw;
+      fail_input("{}: {}[{}] is {:#x}, and must point to {} bytes of GPU memory ({})", binding_.spec().name,
+                 table.name, row, rows[row], bytes, error.what());
+    }
+  }
 }
 
 tuner::Workload Snapshot::finish(const std::stop_token& stop) {

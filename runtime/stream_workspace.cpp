@@ -12,6 +12,8 @@ namespace {
 using Owner = std::pair<void*, ContextId>;  ///< The driver's library, and a context.
 
 struct StreamBlock {
+  StreamBlock(Owner of, unsigned long long id) : owner(std::move(of)), stream(id) {}
+
   Owner owner;
   unsigned long long stream = 0;  ///< Unlike its handle, the driver never gives this id to another.
   std::mutex mutex;               ///< It guards the last two.
@@ -36,16 +38,20 @@ struct StreamBlocks {
     if (StreamBlock* known = table.find(stream, is_it)) return known;
     if (uses[owner].streams == StreamWorkspace::kMostStreams) return nullptr;
     ++uses[owner].streams;
-    return &table.add(stream, std::unique_ptr<StreamBlock>(new StreamBlock{owner, stream}));
+    return &table.add(stream, std::make_unique<StreamBlock>(owner, stream));
   }
 
-  /// Counts a block of `from` bytes as one of `to`, unless the context would then hold too much.
-  bool resize(const Owner& owner, std::uint64_t from, std::uint64_t to) {
+  /// Allocates, unless the context would then hold too much. The context owns the memory, as it would not own
+  /// that of a stream's pool, so it is freed with the context. Returns 0 on failure.
+  CUdeviceptr allocate(const jit::Driver& driver, const Owner& owner, std::uint64_t bytes) {
     const Lock lock(mutex);
-    std::uint64_t& held = uses[owner].bytes;
-    if (held - from + to > StreamWorkspace::kMostBytes) return false;
-    held += to - from;
-    return true;
+    const BesideCapture beside(driver);
+    CUdeviceptr address = 0;
+    if (uses[owner].bytes + bytes > StreamWorkspace::kMostBytes ||
+        driver.allocate(&address, bytes) != CUDA_SUCCESS)
+      return 0;
+    uses[owner].bytes += bytes;
+    return address;
   }
 
   AppendOnlyTable<StreamBlock> table;
@@ -69,21 +75,14 @@ CUdeviceptr allocate_on(const jit::Driver& driver, CUstream stream, std::uint64_
   return address;
 }
 
-/// Returns false, and leaves the block as it is, if the blocks may not hold so much.
-bool grow(StreamBlocks& blocks, StreamBlock& block, const jit::Driver& driver, CUstream stream,
-          std::uint64_t needed) {
+/// The smaller block stays allocated, since freeing it would wait for the whole GPU. All of those together
+/// are smaller than the new one.
+bool grow(StreamBlocks& blocks, StreamBlock& block, const jit::Driver& driver, std::uint64_t needed) {
   constexpr std::uint64_t kLeast = 64 << 10;
-  const std::uint64_t bytes = std::bit_ceil(std::max(needed, kLeast));
-  if (!blocks.resize(block.owner, block.bytes, bytes)) return false;
-  try {
-    const CUdeviceptr earlier = std::exchange(block.address, allocate_on(driver, stream, bytes));
-    if (earlier != 0) driver.free_async(earlier, stream);
-  } catch (const Error&) {
-    blocks.resize(block.owner, bytes, block.bytes);
-    return false;  // There may still be memory for just what is needed.
-  }
-  block.bytes = bytes;
-  return true;
+  const std::uint64_t bytes = std::bit_ceil(std::clamp(needed, kLeast, 2 * StreamWorkspace::kMostBytes));
+  const CUdeviceptr address = blocks.allocate(driver, block.owner, bytes);
+  if (address != 0) std::tie(block.address, block.bytes) = std::pair(address, bytes);
+  return address != 0;
 }
 
 }  // namespace
@@ -98,7 +97,7 @@ StreamWorkspace::StreamWorkspace(const jit::Driver& driver, ContextId context, C
                            : nullptr;
   if (block != nullptr) [[likely]] {
     std::unique_lock lock(block->mutex);
-    if (bytes <= block->bytes || grow(*blocks, *block, driver, stream, bytes)) {
+    if (bytes <= block->bytes || grow(*blocks, *block, driver, bytes)) {
       address_ = block->address;
       lock_ = std::move(lock);
       return;

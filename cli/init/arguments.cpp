@@ -291,6 +291,9 @@ class ArgumentDrafter {
       return {
           std::string(scalar.name), entry(scalar.name, "", "", "").value,
           "to pass a tensor map inside a struct, make both of them `locals`, as the manual of specs shows"};
+    if (type.empty())
+      return {std::string(scalar.name), entry(scalar.name, "", ", value = " + kTodo, "").value,
+              "a type that a spec knows, or `fields` that take the same bytes; bit-fields share one integer"};
     if (has(draft_.sizes, scalar.name)) return entry(scalar.name, type, "", "");
     if (const std::string value = passed_value(scalar, passed); !value.empty())
       return entry(scalar.name, type, ", value = " + value,

@@ -1,4 +1,6 @@
 // Lets the other guesses treat the fields of a struct parameter as parameters, and nests their entries again.
+#include <span>
+
 #include "cli/init/draft.hpp"
 #include "jit/source/outline.hpp"
 #include "tuner/expr/types.hpp"
@@ -24,6 +26,8 @@ std::vector<Variable> fields_of(const Tokens& members) {
       append(whole, item);
       fields.emplace_back(parse_variable(whole)).is_const = first.is_const;
     }
+    if (find_outside(tokens, 0, ":") < find_outside(tokens, 0, "= {"))
+      for (Variable& field : std::span(fields).last(items.size())) field.type = {"(bit-field)"};
   }
   return fields;
 }
@@ -68,11 +72,32 @@ std::string_view name_of_field(Draft& draft, const Tokens& path) {
   return draft.reached.emplace_back(*draft.made_names.insert(draft.fresh_name(name, draft.reached)).first);
 }
 
+Operand flatten(Draft& draft, Variable variable, const Tokens& path);
+
+/// An array inside a struct is laid out as a struct of its elements would be.
+Operand flatten_array(Draft& draft, Variable array, const Tokens& path) {
+  constexpr std::int64_t kMostElements = 64;
+  const std::int64_t count = draft.number(array.extents[0]).value_or(0);
+  if (count < 1 || count > kMostElements) return flatten(draft, {array.name}, path);
+  Operand whole{{array.name}, true};
+  array.extents.erase(array.extents.begin());
+  if (array.extents.empty()) --array.pointers;
+  for (std::int64_t i = 0; i < count; ++i) {
+    Tokens longer = path;
+    array.name = *draft.made_names.insert(fmt::format("{}_{}", whole.variable.name, i)).first;
+    append(longer, Tokens{".", draft.reached.emplace_back(array.name)});
+    whole.fields.push_back(flatten(draft, array, longer));
+  }
+  return whole;
+}
+
 Operand flatten(Draft& draft, Variable variable, const Tokens& path) {
+  const bool has_room = path.size() <= 2 * kDeepestStruct && draft.parameters.size() <= kMaxParameters;
+  if (path.size() > 1 && !variable.extents.empty())
+    return has_room ? flatten_array(draft, variable, path) : flatten(draft, {variable.name}, path);
   const Tokens* members = members_of(draft, variable);
-  if (members == nullptr || path.size() > 2 * kDeepestStruct || draft.parameters.size() > kMaxParameters) {
+  if (members == nullptr || !has_room) {
     if (path.size() > 1) {
-      if (!variable.extents.empty()) variable = {variable.name};  // No spec knows the type of an array.
       variable.name = name_of_field(draft, path);
       draft.body = with_name_for(draft.body, path, variable.name);
     }

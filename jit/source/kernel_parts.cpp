@@ -61,7 +61,12 @@ KernelParts::KernelParts(const Sources& sources, const std::vector<std::string>&
   for (const SourceFile& file : sources.files) outlines_.push_back(outline_of(file.text));
   for (const Outline& outline : outlines_)
     for (const Directive& directive : outline.directives)
-      if (directive.kind() == "define") macros_.insert(directive.subject());
+      if (directive.kind() == "define") {
+        append(macros_[directive.subject()], directive.tokens);
+      } else if (directive.kind() == "include") {
+        has_library_ |= !directive.own_file(outlines_.size());
+      }
+  append(always_, Tokens{"begin", "end", "get"});  // The language calls these without naming them.
   for (std::size_t file = 0; file < outlines_.size(); ++file) read_file(file);
 }
 
@@ -106,11 +111,12 @@ Words KernelParts::reached_from(const Tokens& names) const {
 }
 
 KernelParts::Part KernelParts::part_of(std::size_t kernel) const {
-  // What serves a kernel may go, and so may the host code that launches one. All else may be there for a
-  // library to find.
+  // The kernels may go, and so may the host code that launches one. What serves only them may go too, unless
+  // a library could find it, as it finds an overload of `swap`.
   Tokens all_kernels;
   for (const Tokens& names : kernels_) append(all_kernels, names);
-  const Words served = reached_from(closure(all_kernels, callers_));
+  const Tokens launching = closure(all_kernels, callers_);
+  const Words served = has_library_ ? Words(launching.begin(), launching.end()) : reached_from(launching);
   Tokens roots = always_;
   append(roots, kernels_[kernel]);
   for (const auto& [file, declared] : removable_)
@@ -131,16 +137,34 @@ KernelParts::Part KernelParts::part_of(std::size_t kernel) const {
   return part;
 }
 
+Tokens KernelParts::changeable_names(const Declaration& declared) const {
+  const auto can_change = [&](const Tokens& head) {
+    const Tokens after_stars(std::ranges::find(head.rbegin(), head.rend(), "*").base(), head.end());
+    return !has_any(closure(head, macros_), "constexpr __constant__ __shared__") &&
+           !has(closure(after_stars, macros_), "const");
+  };
+  const Tokens& tokens = declared.tokens;
+  // A static variable inside a function or a class goes by the name of that.
+  for (std::size_t i = index_of(tokens, "{"); i < tokens.size(); ++i)
+    if (const std::size_t end = tokens[i] == "static" ? find_outside(tokens, i, "; = {") : 0;
+        end > 0 && !has(slice(tokens, i, end), "(") &&
+        !among(at(tokens, i - 1), "const constexpr __shared__") && can_change(slice(tokens, i, end)))
+      return declared.names;
+  if (declared.kind == Declaration::Kind::function ||
+      !has_any(closure(declared.head, macros_), "__device__ __managed__") || !can_change(declared.head))
+    return {};
+  Tokens names = declared.kind == Declaration::Kind::variable ? declared.names : Tokens();
+  if (declared.kind == Declaration::Kind::type)  // As in `__device__ struct { ... } name;`.
+    append(names, nameable_in(slice(tokens, past(tokens, index_of(tokens, "{")))));
+  return names;
+}
+
 std::string_view KernelParts::shared_variable(std::size_t first, std::size_t second) const {
   const Words of_first = reached_from(kernels_[first]), of_second = reached_from(kernels_[second]);
   for (const Outline& file : outlines_)
-    for (const Declaration& declared : file.declarations) {
-      if (declared.kind != Declaration::Kind::variable || !has_any(declared.head, "__device__ __managed__") ||
-          has_any(declared.head, "const constexpr __constant__ __shared__"))
-        continue;
-      for (const std::string_view name : declared.names)
+    for (const Declaration& declared : file.declarations)
+      for (const std::string_view name : changeable_names(declared))
         if (of_first.contains(name) && of_second.contains(name)) return name;
-    }
   return {};
 }
 

@@ -31,6 +31,8 @@ class KernelParts {
     const Declaration* declared;
   };
 
+  /// The names through which a kernel can reach GPU memory that `declared` defines, and change it.
+  [[nodiscard]] Tokens changeable_names(const Declaration& declared) const;
   void read_file(std::size_t file);
   [[nodiscard]] Words reached_from(const Tokens& names) const;
 
@@ -41,7 +43,8 @@ class KernelParts {
   Definitions callers_;  ///< The functions that mention each name.
   std::vector<Removable> removable_;
   Tokens always_;  ///< What is mentioned outside all that is removable.
-  Words macros_;
+  Definitions macros_;
+  bool has_library_ = false;  ///< It includes a header that is not in the snapshot.
 };
 
 }  // namespace autotune::jit

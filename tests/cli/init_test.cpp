@@ -239,6 +239,13 @@ TEST(Init, DraftsStructsOfPointersTablesAndOptionalBuffers) {
                         R"("rows", type = "float", pointers = "m", size = "n" })", "ceil_div(n, BLOCK)"}));
 }
 
+TEST(Init, WritesOutAnArrayInAStructAndDoesNotGuessAtBitFields) {
+  EXPECT_TRUE(mentions(text_of_draft("struct S { float w[2]; int a : 3, b : 5; float* y; };\n__global__ void "
+                                     "k(S s) { *s.y = s.w[s.a + s.b]; }"),
+                       {R"("w", fields = [)", R"("w_1", type = "float", value = 1 })",
+                        R"("a", type = "TODO")", R"("b", type = "TODO")"}));
+}
+
 TEST(Init, MakesATensorMapALocalOfTheSpec) {
   const Project project;
   project.write(

@@ -34,7 +34,7 @@ CONTEXT = {
     "cpp": f"#include <autotune/autotune.hpp>\n{SHARED}"
     "extern autotune::Session session; extern autotune::Kernel spmv; extern std::string source;\n"
     "extern long long rows, nnz, blocks, length, *indices; extern int *offsets, *columns;\n"
-    "extern float *values, *in, *out;\n",
+    "extern float *values, *in, *out, *scratch;\n",
 }
 
 

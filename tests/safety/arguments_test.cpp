@@ -1,4 +1,6 @@
 // Structs of pointers, optional buffers, tables, strides, and the 8-bit and complex types.
+#include <fmt/format.h>
+
 #include <complex>
 
 #include "tests/safety/fixture.hpp"
@@ -58,6 +60,26 @@ TEST_P(AsTheyCome, AVariantThatIsWrongWithoutAnOptionalBufferRunsOnlyWithIt) {
   }));
 }
 
+TEST_P(AsTheyCome, CompleteConstraintsDoNotSpareTheCheckWithoutOptionalBuffers) {
+  edit("affine.toml", "params =", "verify = { constraints_complete = true }\nparams =");
+  const Json result = project_.json("tune affine.toml");
+  EXPECT_TRUE(judged(trial_with(result, "BUG", 1), "wrong_result", "without the optional buffers"));
+  EXPECT_EQ(best_value(result, "BUG"), 0);
+}
+
+TEST_P(AsTheyCome, TwoNumbersThatCarryOneSizeMustAgree) {
+  edit("affine.toml", "] }]", R"(] }, { name = "n", type = "int" }])");
+  const Kernel kernel = load("affine");
+  const auto launch = [&](int n) {
+    return doubles({77}, [&](const float* x, float* y) {
+      kernel(stream_, Affine{77, {0, 2, nullptr}, x, y}, n);
+    });
+  };
+  EXPECT_TRUE(launch(77));
+  EXPECT_TRUE(
+      refused([&] { static_cast<void>(launch(70)); }, "gives the size n as 70, and an earlier one as 77"));
+}
+
 TEST_P(AsTheyCome, TheBuffersOfAStructAreCopiedForTuningAndCaptures) {
   const Kernel kernel = load("affine");
   const Affine without_bias{1000, {0, 2, nullptr}, input(), upload(Floats(1000, 7))};
@@ -78,6 +100,28 @@ TEST_P(AsTheyCome, TheRowsOfATableMayLieAnywhere) {
   kernel(stream_, 3, 50, table);
   for (std::size_t i = 0; i < rows.size(); ++i)
     EXPECT_EQ(download(rows[i], 50), Floats(50, 1 + static_cast<float>(i)));
+}
+
+TEST_P(AsTheyCome, OneTableThatIsPassedTwiceIsAnOverlap) {
+  edit("rows.toml", "\n]", "\n{ name = 'other', type = 'float', pointers = 'm', size = 'n' }]");
+  edit("rows.toml", "BUG = [0, 1]", "BUG = [0, -1]");
+  const Kernel kernel = load("rows");
+  ASSERT_EQ(value_in(kernel.tune(), "BUG"), -1);
+  const auto table = [&](float* row) { return upload(std::vector(6, row)); };
+  std::vector<float*> rows(6);
+  for (float*& row : rows) row = upload(Floats(64, 1));
+  float** const written = upload(rows);
+  kernel(stream_, 6, 64, written, table(upload(Floats(64, 1))));
+  EXPECT_EQ(kernel.misses(), 0U);
+  kernel(stream_, 6, 64, written, written);
+  EXPECT_EQ(kernel.misses(), 1U);
+
+  load("rows", Mode::tune)(stream_, 6, 64, written, written);
+  load("rows", Mode::strict)(stream_, 6, 64, written, written);
+  EXPECT_EQ(download(rows[2], 64), Floats(64, 9));
+  EXPECT_TRUE(
+      refused([&] { kernel.tune_on(stream_, args(6, 64, written, table(nullptr)), {}, Retune::force); },
+              "other[5] is 0x0"));
 }
 
 TEST_P(AsTheyCome, ViewsGiveTheSizesAndWhatLiesBetweenTheirRowsIsLeftAlone) {
@@ -117,13 +161,29 @@ TEST_P(AsTheyCome, AViewThatTheSpecDoesNotDescribeIsRefused) {
       "'y' must have the shape [6, 32]"));
 }
 
+TEST_P(AsTheyCome, AViewOfOneRowKeepsItsStrideAndAFlatOneHasALength) {
+  edit("strided.toml", "params =", "constraints = ['ldx % 8 == 0']\nparams =");
+  const std::int64_t row[] = {1, 35}, padded[] = {40, 1}, three[] = {3};
+  float* const y = upload(Floats(192, 7));
+  const Kernel kernel = load("strided");
+  const autotune_view x{arg(upload(Floats(240, 1))), 2, row, padded};
+  kernel(stream_, x, autotune_view{arg(y), 2, row, nullptr});
+  EXPECT_EQ(download(y + 34, 2), (Floats{2, 7}));
+  EXPECT_TRUE(refused(
+      [&] {
+        kernel(stream_, Problem{{"ldy", 35}}, x, autotune_view{arg(y), 1, three, nullptr});
+      },
+      "it needs 35 elements, and has 3"));
+}
+
 TEST_P(AsTheyCome, AnEightBitFloatMayBeOffByOneInItsLastPlace) {
   for (const std::string type : {"float8_e4m3", "__nv_fp8_e5m2"}) {
-    const Json result = tune_errors("twin_bytes",
-                                    "{ name = 'x', type = '" + type +
-                                        "', size = 'n', random = [0.5, 4] }, { name = 'y', type = '" + type +
-                                        "', size = 'n', access = 'out' }",
-                                    "[0, 1, 3]");
+    const Json result =
+        tune_errors("twin_bytes",
+                    fmt::format("{{ name = 'x', type = '{0}', size = 'n', random = [0.5, 4] }}, {{ name = "
+                                "'y', type = '{0}', size = 'n', access = 'out' }}",
+                                type),
+                    "[0, 1, 3]");
     EXPECT_TRUE(judged(trial_with(result, "ERROR", 1), "ok")) << type;
     EXPECT_TRUE(judged(trial_with(result, "ERROR", 3), "wrong_result")) << type;
   }

@@ -137,6 +137,26 @@ TEST_P(Steps, AStepThatOnlySomeSizesRunIsCheckedThere) {
   EXPECT_EQ(value_in(kernel.lookup({{"k", 23}}), "PARTS"), 1);
 }
 
+TEST_P(Steps, AWinnerWhoseLocalOverflowsGivesWay) {
+  edit("split.toml", R"(value = "m * n")", R"x(value = "m * n + (k == 17) * 2**40")x");
+  edit("split.toml", "params =", "verify = { constraints_complete = true }\nparams =");
+  EXPECT_EQ(value_in(tuned().lookup({{"k", 17}}), "PARTS"), 1);
+}
+
+TEST_P(Steps, StepsCannotShareAVariableUnlessTheyNeverRunTogether) {
+  project_.write("shared.cu",
+                 "__device__ int count;\n__global__ void a(float* y) { *y = ++count; }\n__global__ void "
+                 "b(float* y) { *y = count; }");
+  const std::string spec = R"(args = [{ name = "y", type = "float", size = 1, access = "out" }]
+params = { A = [1, 0] }
+steps = [{ kernel = "a", when = "A", block = 1, grid = 1 }, { kernel = "b", when = "not A", block = 1, grid = 1 }])";
+  project_.write("shared.toml", spec);
+  EXPECT_TRUE(ends_with(project_.run("compile shared.toml --arch sm_90 --all"), 0, {}));
+  project_.write("shared.toml", replaced(spec, "not A", "A"));
+  EXPECT_TRUE(ends_with(project_.run("compile shared.toml --arch sm_90"), 2, {"a and b both use 'count'"}));
+  EXPECT_TRUE(refused([&] { load("shared")(stream_, upload(Floats(1))); }, "a and b both use 'count'"));
+}
+
 TEST_P(Steps, ACaptureIsTunedAndWarmKeepsAllItsBinaries) {
   const Product p = product();
   load("split").capture(project_.path("split.capture"), stream_, args(kM, kN, kK, p.a, p.b, p.c));

@@ -17,7 +17,7 @@ TWIN(twin_split)(const float* a, const float* b, Split job) {
       sum += at(a, row * job.k + j) * at(b, j * job.n + column);
     at(job.out, job.bug == 1 ? i - column + job.n - 1 - column : i) = sum;
   }
-  if (job.bug == 2 && first_thread() == 0) at(job.out, job.parts * job.m * job.n) = 1;
+  if (job.bug == 2 && first_thread() == 0) at(job.out, 1LL * job.parts * job.m * job.n) = 1;
   spend(job.microseconds);
 }
 
@@ -56,11 +56,12 @@ TWIN(twin_affine)(Affine p, int bug) {
   spend(bug != 0 ? 20 : 200);
 }
 
-// Adds its number to each row. With the bug, the rows are taken to follow each other in memory.
+// Adds its number to each row. With bug 1, the rows are taken to follow each other in memory. -1 is just
+// fast.
 TWIN(twin_rows)(int m, int n, float* const* rows, int bug) {
   for (int i = first_thread(); i < m * n; i += thread_count()) {
     const int row = i / n;
-    (bug != 0 ? at(at(rows, 0), i) : at(at(rows, row), i % n)) += static_cast<float>(row);
+    (bug > 0 ? at(at(rows, 0), i) : at(at(rows, row), i % n)) += static_cast<float>(row);
   }
   spend(bug != 0 ? 20 : 200);
 }

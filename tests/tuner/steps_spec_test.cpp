@@ -98,15 +98,36 @@ TEST(StepsSpec, EachStepIsCompiledOnlyForTheParametersThatItReads) {
   EXPECT_NE(digest_of(program, 1, {1, 4}), digest_of(program, 1, {2, 4}));
 }
 
+TEST(StepsSpec, WhatALibraryOrTheLanguageMayCallStaysInEachStep) {
+  Scratch folder;
+  for (const auto& [header, name] : {std::pair("#include <cuda/std/utility>", "swap"), {"", "begin"}}) {
+    const Program program =
+        two_steps(folder, fmt::format("{}\n{}", header,
+                                      edited(edited(kTwoKernels, "tile()", name + std::string("(Job)")),
+                                             "tile()", name + std::string("(job)"))));
+    EXPECT_NE(digest_of(program, 1, {2, 4}), digest_of(program, 1, {2, 8})) << name;
+  }
+}
+
 TEST(StepsSpec, StepsCannotShareAVariableThatTheyMayChange) {
   Scratch folder;
-  const std::string source =
-      edited(edited(kTwoKernels, "return TILE", "return count"), "work[PARTS]", "count");
-  EXPECT_REFUSED(two_steps(folder, "__device__ int count;\n" + source), "both use the variable 'count'");
-  EXPECT_REFUSED(two_steps(folder, "#define KERNEL(name) __global__ void name\n__device__ int count;\n" +
-                                       edited(source, "__global__ void second", "KERNEL(second)")),
-                 "both use the variable 'count'");
-  EXPECT_NO_THROW(two_steps(folder, "__constant__ int count;\n" + source));
+  const auto check = [&](const std::string& declaration, const char* second = "__global__ void second") {
+    const std::string source = edited(edited(kTwoKernels, "return TILE", "return g"), "work[PARTS]", "g");
+    const Program program =
+        two_steps(folder, declaration + "\n" + edited(source, "__global__ void second", second));
+    program.check_together(on_sm90(program.spec()).steps({2, 4}));
+  };
+  for (const char* changeable :
+       {"__device__ int g;", "__device__ const float* g;", "#define DEV __device__\nDEV float g[2];",
+        "__device__ float& g() { static float kept; return kept; }", "__device__ struct { float v; } g;"})
+    EXPECT_REFUSED(check(changeable), "both use 'g'") << changeable;
+  EXPECT_REFUSED(check("#define KERNEL(name) __global__ void name\n__device__ int g;", "KERNEL(second)"),
+                 "both use 'g'");
+  for (const char* fixed :
+       {"__constant__ int g;", "__device__ const int g = 1;", "__device__ float* const g = nullptr;",
+        "int g;", "__device__ int g() { static __shared__ int s; static const int c = 1; return s + c; }",
+        "struct g { __device__ static int f() { return 1; } static constexpr int c = 1; };"})
+    EXPECT_NO_THROW(check(fixed)) << fixed;
 }
 
 TEST(StepsSpec, AnEditToAStepOrALocalMakesAnotherKernel) {

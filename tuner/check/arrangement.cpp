@@ -87,8 +87,9 @@ Case case_of(const Spec& spec, const Sizes& sizes, const Workload& workload) {
     at.traits.push_back(!trait.is_alignment() ? read_integer(*trait.field, bytes.data())
                         : bytes.empty() ? alignment_in(workload, workload.views[indices[trait.argument]])
                                         : 0);
-    if (trait.is_alignment()) buffers.push_back(trait.argument);
   }
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i)
+    if (spec.arguments[i].is_buffer() && spec.arguments[i].reaches_kernel()) buffers.push_back(i);
   for (auto first = buffers.begin(); first != buffers.end(); ++first)
     for (auto second = first + 1; second != buffers.end(); ++second) {
       const View &a = workload.views[indices[*first]], &b = workload.views[indices[*second]];
@@ -122,10 +123,11 @@ bool arrange(const Spec& spec, const Case& wanted, Workload& workload) {
     for (const Field& field : spec.arguments[i].fields)
       if (field.carries && !write_number(field, wanted.sizes[*field.carries], workload.parameters[i].bytes))
         return false;
-  for (const auto& [first, second, offset] : wanted.overlaps)
-    if (const View& a = workload.views[indices[first]], &b = workload.views[indices[second]];
-        a.region != b.region)
-      join(workload, a, b, offset);
+  for (const auto& [first, second, offset] : wanted.overlaps) {
+    const View &a = workload.views[indices[first]], &b = workload.views[indices[second]];
+    if ((a.rows || b.rows) && (offset != 0 || !a.has_rows_like(b))) return false;
+    if (a.region != b.region) join(workload, a, b, offset);
+  }
 
   const std::vector<Trait> traits = traits_of(spec);
   std::int64_t misaligned = 0;

@@ -279,30 +279,49 @@ Attempt Checker::check_own(const Config& config) {
   return found;
 }
 
-Case Checker::listed_case(const Sizes& sizes, bool misaligned) const {
-  Case wanted = described_case({spec(), tools_.gpu.device(), sizes});
+std::vector<Checker::Listed> Checker::listed_problems() const {
+  std::vector<Listed> listed;
+  for (const Sizes& sizes : spec().verify_sizes) {
+    listed.push_back({sizes});
+    if (spec().verify_misaligned) listed.push_back({sizes, Listed::misaligned});
+  }
+  // No probe will leave the optional buffers out.
+  if (spec().constraints_complete && std::ranges::any_of(spec().arguments, &Argument::is_optional))
+    for (const Sizes& sizes : !spec().verify_sizes.empty() || subject_.real()
+                                  ? spec().verify_sizes
+                                  : std::vector<Sizes>{own_.sizes})
+      listed.push_back({sizes, Listed::absent});
+  return listed;
+}
+
+Case Checker::listed_case(const Listed& listed) const {
+  Case wanted = described_case({spec(), tools_.gpu.device(), listed.sizes});
   const std::vector<Trait> traits = traits_of(spec());
-  for (std::size_t i = 0; misaligned && i < traits.size(); ++i)
-    if (traits[i].is_alignment()) wanted.traits[i] = traits[i].type.alignment();
+  for (std::size_t i = 0; i < traits.size(); ++i) {
+    if (listed.buffers == Listed::misaligned && traits[i].is_alignment())
+      wanted.traits[i] = traits[i].type.alignment();
+    if (listed.buffers == Listed::absent && spec().arguments[traits[i].argument].is_optional())
+      wanted.traits[i] = 0;
+  }
   return wanted;
 }
 
 /// The listed problems may take other steps than the search did, and those can all compile at once.
 void Checker::start_listed_builds(const std::vector<Config>& configs) {
-  for (const Sizes& sizes : spec().verify_sizes)
-    for (const bool misaligned : {false, spec().verify_misaligned}) {
-      const Case wanted = listed_case(sizes, misaligned);
-      const Binding binding = bind(wanted);
-      for (const Config& config : configs)
-        for (const Step* step : allows(config, wanted) ? binding.steps(config) : Steps())
-          if (!contains(bind(own_).steps(config), step))
-            tools_.builder.build(tools_.program.recipe(*step, binding, config), [](const SharedBinary&) {});
-    }
+  for (const Listed& listed : listed_problems()) {
+    const Case wanted = listed_case(listed);
+    const Binding binding = bind(wanted);
+    for (const Config& config : configs)
+      for (const Step* step : allows(config, wanted) ? binding.steps(config) : Steps())
+        if (!contains(bind(own_).steps(config), step))
+          tools_.builder.build(tools_.program.recipe(*step, binding, config), [](const SharedBinary&) {});
+  }
 }
 
-Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool misaligned) {
+Attempt Checker::check_listed(const Config& config, const Listed& listed) {
+  const Sizes& sizes = listed.sizes;
   const Binding binding(spec(), tools_.gpu.device(), sizes);
-  const Case wanted = listed_case(sizes, misaligned);
+  const Case wanted = listed_case(listed);
   if (binding.work(config) == Work::none || !bind(wanted).allows(config)) {
     tools_.logbook.add(config, {wanted, Method::listed, listed_data_});  // So that it is not asked for again.
     return {};
@@ -314,8 +333,8 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
   const Case at = case_of(spec(), sizes, workload);
   Attempt found =
       attempt(config, {at, {probes_, std::move(workload)}, listed_data_, Method::listed}, nullptr);
-  const std::string where =
-      fmt::format("at {}{}", sizes_text(spec(), sizes), misaligned ? " with misaligned buffers" : "");
+  constexpr std::array kHow{"", " with misaligned buffers", " without the optional buffers"};
+  const std::string where = fmt::format("at {}{}", sizes_text(spec(), sizes), kHow.at(listed.buffers));
   if (found.result == Result::reference_failed && !found.check.reason.empty()) {
     if (spec().reference)
       fail_input("{}: verify.reference: the kernel {} failed {}: {}", spec().origin, spec().reference->kernel,
@@ -332,13 +351,10 @@ Attempt Checker::check_listed(const Config& config, const Sizes& sizes, bool mis
 std::vector<std::optional<Check>> Checker::check_listed(const std::vector<Config>& configs) {
   std::vector<std::optional<Check>> failures(configs.size());
   if (spec().steps.size() > 1) start_listed_builds(configs);
-  for (const Sizes& sizes : spec().verify_sizes)
-    for (const bool misaligned : {false, true})
-      for (std::size_t i = 0; i < configs.size(); ++i) {
-        if (failures[i] || (misaligned && !spec().verify_misaligned)) continue;
-        if (Attempt found = check_listed(configs[i], sizes, misaligned); found.failed())
-          failures[i] = std::move(found.check);
-      }
+  for (const Listed& listed : listed_problems())
+    for (std::size_t i = 0; i < configs.size(); ++i)
+      if (Attempt found = failures[i] ? Attempt() : check_listed(configs[i], listed); found.failed())
+        failures[i] = std::move(found.check);
   return failures;
 }
 

@@ -103,6 +103,14 @@ class Checker {
     bool padded = false;  ///< Its buffers are longer than its sizes need, so outputs have unwritten parts.
   };
 
+  /// A problem at which a winner must be right.
+  struct Listed {
+    enum Buffers { aligned, misaligned, absent };
+
+    Sizes sizes;
+    Buffers buffers = aligned;
+  };
+
   void choose_data();
   void adopt_range(const Workload& workload);
   Measurement try_stagings(std::optional<Prepared>& own);
@@ -117,9 +125,10 @@ class Checker {
   [[nodiscard]] std::string trouble_with(const Measurement& reference, const Prepared& prepared) const;
   [[nodiscard]] Seconds deadline(const Prepared& prepared, double known_ms) const;
 
-  [[nodiscard]] Case listed_case(const Sizes& sizes, bool misaligned) const;
+  [[nodiscard]] std::vector<Listed> listed_problems() const;
+  [[nodiscard]] Case listed_case(const Listed& listed) const;
   void start_listed_builds(const std::vector<Config>& configs);
-  Attempt check_listed(const Config& config, const Sizes& sizes, bool misaligned);
+  Attempt check_listed(const Config& config, const Listed& listed);
   Attempt attempt(const Config& config, const Prepared& prepared, const Guard* known);
   Attempt run(const Config& config, const Prepared& prepared, Flaw& flaw);
   [[nodiscard]] bool needs_default(const Case& at) const;

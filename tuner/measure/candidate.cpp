@@ -37,6 +37,7 @@ std::vector<jit::Geometry> Candidate::assess(const Binding& binding, Trial& tria
 std::vector<Builder::Ticket> CandidateBuilder::build(const Binding& binding, const Config& config,
                                                      const Steps& steps,
                                                      std::function<void(Candidate)> done) const {
+  program.check_together(steps);
   const auto candidate = std::make_shared<Candidate>(Candidate{config});
   const auto finish = std::make_shared<std::function<void(Candidate)>>(std::move(done));
   std::vector<Builder::Ticket> tickets;
@@ -56,6 +57,7 @@ std::vector<Builder::Ticket> CandidateBuilder::build(const Binding& binding, con
 
 Candidate CandidateBuilder::build_now(const Binding& binding, const Config& config,
                                       const Steps& steps) const {
+  program.check_together(steps);
   Candidate candidate{config};
   const std::vector<jit::Recipe> recipes =
       mapped(steps, [&](const Step* step) { return program.recipe(*step, binding, config); });

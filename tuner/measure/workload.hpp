@@ -62,6 +62,10 @@ struct View {
   [[nodiscard]] bool compared() const {
     return written && !scratch && count > 0 && tolerance.compare != Compare::none;
   }
+  /// Whether both are tables that can be one.
+  [[nodiscard]] bool has_rows_like(const View& other) const {
+    return rows && rows == other.rows && bytes() == other.bytes() && reversed == other.reversed;
+  }
   [[nodiscard]] std::uint64_t bytes() const { return count * static_cast<std::uint64_t>(type.bytes); }
 };
 

@@ -80,7 +80,8 @@ std::vector<Axis> ArgumentReader::axes_of(const Entry& entry) const {
     axes[i] = {extents[i].expression(names), strides.empty()
                                                  ? Expression(packed, entry["shape"].origin(), names)
                                                  : strides[i].expression(names)};
-    packed = fmt::format("({}){}", axes[i].extent.text(), packed == "1" ? "" : " * " + packed);
+    packed = packed == "1" ? fmt::format("({})", axes[i].extent.text())
+                           : fmt::format("({}) * {}", axes[i].extent.text(), packed);
   }
   return axes;
 }

@@ -149,11 +149,7 @@ void Program::divide_among_steps() {
   for (std::size_t first = 0; first < spec_.steps.size(); ++first)
     for (std::size_t second = first + 1; second < spec_.steps.size(); ++second)
       if (const std::string_view name = parts.shared_variable(first, second); !name.empty())
-        fail_input(
-            "{}: the steps {} and {} both use the variable '{}', and each would get a copy of its own. Pass "
-            "them "
-            "a workspace in its place, or declare it const or __constant__ if neither writes it",
-            spec_.origin, kernels[first], kernels[second], name);
+        shared_variables_.emplace(std::pair(first, second), name);
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     auto [sources, named] = parts.part_of(i);
     steps_[i].recipe.sources = std::make_shared<jit::Sources>(std::move(sources));
@@ -161,6 +157,18 @@ void Program::divide_among_steps() {
       if (const std::string& name = spec_.parameters[p].name; identifiers_.contains(name))
         steps_[i].unseen[p] = !named.contains(name);
   }
+}
+
+void Program::check_together(const Steps& steps) const {
+  for (const auto& [numbers, name] : shared_variables_)
+    if (const Step& first = spec_.steps[numbers.first], &second = spec_.steps[numbers.second];
+        std::ranges::count(steps, first.number, &Step::number) > 0 &&
+        std::ranges::count(steps, second.number, &Step::number) > 0)
+      fail_input(
+          "{}: the steps {} and {} both use '{}', and each would get a copy of its own of the GPU memory "
+          "behind that. Pass them a workspace in its place, or declare it const or __constant__ if neither "
+          "writes it",
+          spec_.origin, first.kernel, second.kernel, name);
 }
 
 jit::Recipe Program::recipe(const Step& step, const Binding& binding, const Config& config) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "cache/records.hpp"
@@ -36,6 +37,9 @@ class Program {
   /// sees get equal recipes.
   [[nodiscard]] jit::Recipe recipe(const Step& step, const Binding& binding, const Config& config) const;
 
+  /// Throws an input Error if `steps` cannot run as one launch, because they share a variable.
+  void check_together(const Steps& steps) const;
+
   /// Those of all steps that `config` may run on the GPU of `binding`.
   [[nodiscard]] std::vector<jit::Recipe> possible_recipes(const Binding& binding, const Config& config) const;
 
@@ -63,6 +67,8 @@ class Program {
   Spec spec_;
   Bundle bundle_;
   std::vector<StepCode> steps_;  ///< By Step::number.
+  std::map<std::pair<std::size_t, std::size_t>, std::string>
+      shared_variables_;  ///< By the numbers of two steps.
   Identifiers identifiers_;
   std::set<std::string> switches_;  ///< The macros that the source tests with #ifdef.
   std::string identity_;

@@ -32,7 +32,8 @@ StructLayout lay_out_struct(const Entry& entry, const std::function<Bulk(const E
         field["fields"] ? lay_out_struct(field, bulk_of) : StructLayout{{{field}}, bulk_of(field)};
     const std::int64_t start = aligned_to(inner.bulk.alignment, layout.bulk.bytes);
     for (const auto& [member, path, offset] : inner.members)
-      layout.members.push_back({member, name + (path.empty() ? "" : ".") + path, start + offset});
+      layout.members.push_back(
+          {member, path.empty() ? name : fmt::format("{}.{}", name, path), start + offset});
     layout.bulk = {start + inner.bulk.bytes, std::max(layout.bulk.alignment, inner.bulk.alignment)};
     if (layout.members.size() > kMaxNames)
       entry.refuse(fmt::format("with those of its inner structs, it has over {} fields", kMaxNames));
