@@ -13,11 +13,16 @@ Plain read_at(const void* bytes) {
   return value;
 }
 
+/// A copy would read in wide pieces what was just written in narrow ones, which stalls.
+const jit::TensorMapLayout& layout_in(const char* draft) {
+  return *std::launder(reinterpret_cast<const jit::TensorMapLayout*>(draft + jit::kTensorMapBytes));
+}
+
 }  // namespace
 
 std::optional<std::string> violation_of(const Making& making, const jit::Device& device, const char* draft) {
   if (const auto* map = std::get_if<TensorMapLocal>(&making))
-    return map->format.violation(device, read_at<jit::TensorMapLayout>(draft + jit::kTensorMapBytes));
+    return map->format.violation(device, layout_in(draft));
   const auto* workspace = std::get_if<WorkspaceLocal>(&making);
   if (workspace == nullptr) return std::nullopt;
   // An absent device has no size of memory.
@@ -33,8 +38,7 @@ std::optional<std::string> violation_of(const Making& making, const jit::Device&
 void complete(const Making& making, const jit::Driver& driver, char* draft, void* const* values,
               CUstream stream) {
   if (const auto* map = std::get_if<TensorMapLocal>(&making)) {
-    map->format.encode(driver, read_at<jit::TensorMapLayout>(draft + jit::kTensorMapBytes),
-                       read_at<CUdeviceptr>(values[map->of]), draft);
+    map->format.encode(driver, layout_in(draft), read_at<CUdeviceptr>(values[map->of]), draft);
   } else if (const auto* value = std::get_if<ValueLocal>(&making)) {
     for (const auto& [operand, offset, bytes] : value->copies)
       std::memcpy(draft + offset, values[operand], bytes);
