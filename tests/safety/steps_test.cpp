@@ -105,6 +105,26 @@ TEST_P(Steps, TheCallerMaySupplyTheWorkspace) {
               "the workspace has 256 bytes, and this launch needs 768"));
 }
 
+TEST_P(Steps, TheCInterfaceTakesAWorkspaceToo) {
+  autotune_session* session = nullptr;
+  autotune_kernel* kernel = nullptr;
+  ASSERT_EQ(autotune_session_create(nullptr, nullptr, nullptr, &session), AUTOTUNE_OK);
+  ASSERT_EQ(autotune_kernel_load(session, project_.path("split.toml").c_str(), nullptr, &kernel),
+            AUTOTUNE_OK);
+  std::size_t bytes = 0;
+  EXPECT_EQ(autotune_tune(kernel, nullptr), AUTOTUNE_OK);
+  EXPECT_EQ(autotune_workspace_bytes(kernel, nullptr, &bytes), AUTOTUNE_OK);
+  EXPECT_EQ(autotune_workspace_bytes(kernel, nullptr, nullptr), AUTOTUNE_BAD_INPUT);
+  const Product p = product();
+  float* const workspace = upload(Floats(bytes / sizeof(float), -1));
+  const std::vector<Arg> all = args(kM, kN, kK, p.a, p.b, p.c, autotune_workspace(workspace, bytes));
+  EXPECT_EQ(autotune_launch(kernel, stream_, nullptr, all.data(), all.size()), AUTOTUNE_OK);
+  EXPECT_TRUE(is_right(p));
+  EXPECT_EQ(download(workspace + 1, 1), Floats{4});
+  autotune_kernel_destroy(kernel);
+  autotune_session_destroy(session);
+}
+
 TEST_P(Steps, AWorkspaceIsClearedForEachLaunchOnlyIfTheSpecSaysSo) {
   const std::string spec = R"(source = "twins.cu"
 args = [{ name = "n", type = "int" }, { name = "x", type = "float", size = "n" },
