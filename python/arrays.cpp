@@ -7,6 +7,8 @@
 namespace autotune::python {
 namespace {
 
+constexpr const char* kNotContiguous = "is not contiguous in row-major order";
+
 bool is_complex(const Arg& data) {
   return data.element == AUTOTUNE_COMPLEX64 || data.element == AUTOTUNE_COMPLEX128;
 }
@@ -44,7 +46,7 @@ Arguments::Numbers Arguments::read_numbers(nb::handle sequence, std::int64_t uni
 Arg Arguments::laid_out(Arg data, Numbers shape, Numbers strides) {
   if (!strides.empty() && strides.size() != shape.size()) refuse("has an impossible shape");
   const bool row_major = is_row_major(shape, strides);
-  if (!row_major && !as_views_) refuse("is not contiguous in row-major order");
+  if (!row_major && !as_views_) refuse(kNotContiguous);
   std::int64_t count = 1;  // From the first element to the last.
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     std::int64_t reach = 0;
@@ -98,7 +100,7 @@ Arg Arguments::read_torch(nb::handle tensor, const KnownType& type) {
   const AttributeNames& name = names();
   if (!attribute(tensor, name.is_cuda).is(Py_True)) refuse("is a tensor that is not on a CUDA device");
   const bool contiguous = call_method(tensor, name.is_contiguous).is(Py_True);
-  if (!contiguous && !as_views_) refuse("is not contiguous in row-major order");
+  if (!contiguous && !as_views_) refuse(kNotContiguous);
   const auto device = static_cast<int>(to_integer(call_method(tensor, name.get_device)));
   follow_stream(device);
   Arg data = buffer(call_method(tensor, name.data_ptr), attribute(tensor, name.dtype), device);
@@ -117,7 +119,7 @@ Arg Arguments::read_cupy(nb::handle array, const KnownType& type) {
   const bool contiguous = (type.has_contiguous ? attribute(array, name.own_contiguous)
                                                : attribute(attribute(array, name.flags), name.c_contiguous))
                               .is(Py_True);
-  if (!contiguous && !as_views_) refuse("is not contiguous in row-major order");
+  if (!contiguous && !as_views_) refuse(kNotContiguous);
   const nb::object memory = attribute(array, name.data);
   const nb::object device = attribute(memory, name.device_id);
   if (needs_stream_of(type))

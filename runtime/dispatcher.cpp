@@ -34,6 +34,9 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
       traits_(tuner::traits_of(program_.spec())) {
   const tuner::Spec& spec = program_.spec();
   slot_count_ = spec.alignment_slot(reads_alignments_ ? spec.arguments.size() : 0) - spec.parameters.size();
+  has_shapes_ = std::ranges::any_of(spec.arguments, [](const tuner::Argument& argument) {
+    return argument.array && !argument.array->axes.empty();
+  });
   needs_room_ =
       signature_.takes_fields() || spec.steps.size() > 1 ||
       !std::ranges::all_of(spec.all_steps(), [&](const tuner::Step* step) { return spec.is_plain(*step); });
@@ -288,12 +291,6 @@ std::size_t Dispatcher::workspace_bytes(const Problem& problem) {
   const tuner::Binding binding = bind(size_class, sizes);
   return std::max(binding.workspace_bytes(variant->proposal().config),
                   binding.workspace_bytes(tuner::default_config(binding)));
-}
-
-bool Dispatcher::has_shapes() const {
-  return std::ranges::any_of(program_.spec().arguments, [](const tuner::Argument& argument) {
-    return argument.array && !argument.array->axes.empty();
-  });
 }
 
 }  // namespace autotune::runtime

@@ -20,7 +20,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   void launch(CUstream stream, const Problem* sizes, std::span<const Arg> args);
   Choice lookup(const Problem& problem);
   std::size_t workspace_bytes(const Problem& problem);
-  [[nodiscard]] bool has_shapes() const;
+  [[nodiscard]] bool has_shapes() const { return has_shapes_; }
   Choice tune(const Problem& problem, Retune retune);
   Choice tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args, Retune retune);
   Verification verify(const Problem& problem);
@@ -195,6 +195,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   std::size_t slot_count_;  ///< Of a launch.
   bool own_classes_;        ///< The spec has `dispatch`.
   bool needs_room_ = false;
+  bool has_shapes_ = false;  ///< Python asks at each launch.
   bool reads_alignments_;
   bool prepares_buffers_;  ///< A launch copies to a symbol, or clears partial sums.
   Signature signature_;

@@ -5,11 +5,6 @@
 namespace autotune::runtime {
 namespace {
 
-template <class Visit>
-void for_each_bit(std::uint64_t bits, const Visit& visit) {
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
-}
-
 template <class Reason>
 Fit refuse_for(tuner::Trial* why, const Reason& reason) {
   if (why != nullptr) why->fail(tuner::Status::over_limit, reason());

@@ -4,6 +4,11 @@
 
 namespace autotune::runtime {
 
+template <class Visit>
+void for_each_bit(std::uint64_t bits, const Visit& visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<std::size_t>(std::countr_zero(bits)));
+}
+
 /// The steps and locals of one configuration in one context. A step is loaded when a launch first runs it.
 /// Thread-safe: what belongs to one launch goes to its Room.
 class Sequence {
@@ -21,8 +26,7 @@ class Sequence {
   /// Calls `visit` with the Launcher of each of those.
   template <class Visit>
   void for_each_step(const Room& room, const Visit& visit) {
-    for (std::uint64_t left = room.steps; left != 0; left &= left - 1)
-      visit(steps_[static_cast<std::size_t>(std::countr_zero(left))]->launcher);
+    for_each_bit(room.steps, [&](std::size_t index) { visit(steps_[index]->launcher); });
   }
 
   /// Completes the locals and queues the steps. As Launcher::launch, it returns false if nothing has run.

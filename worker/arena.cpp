@@ -1,10 +1,12 @@
 #include "worker/arena.hpp"
 
+#include "base/numbers.hpp"
+
 namespace autotune::tuner {
 namespace {
 
-std::size_t round_up(std::size_t bytes, std::size_t unit) {
-  return (std::max<std::size_t>(bytes, 1) + unit - 1) / unit * unit;
+std::size_t room_for(std::size_t bytes, std::size_t unit) {
+  return round_up(std::max<std::size_t>(bytes, 1), unit);
 }
 
 }  // namespace
@@ -16,13 +18,13 @@ FencedMemory::FencedMemory(const jit::Driver& driver, int device, std::size_t by
   int supported = 0;
   driver.device_attribute(&supported, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device);
   if (supported == 0) {
-    plain_ = jit::DeviceMemory(driver, round_up(bytes, 512));
+    plain_ = jit::DeviceMemory(driver, room_for(bytes, 512));
     span_ = plain_.span();
     return;
   }
   std::size_t page = 0;
   driver.check(driver.page_size(&page, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM), "asking for the page size");
-  span_.bytes = round_up(bytes, page);
+  span_.bytes = room_for(bytes, page);
   driver.check(driver.reserve_addresses(&span_.address, span_.bytes + page, 0, 0, 0), "reserving addresses");
   reserved_ = span_.bytes + page;
   try {
@@ -77,7 +79,7 @@ jit::DeviceSpan Arena::take(std::size_t bytes) {
   constexpr std::size_t kLargestPage = 2 << 20;
   if (taken_ >= blocks_.size() || !blocks_[taken_] || blocks_[taken_]->span().bytes < bytes) {
     if (taken_ < blocks_.size()) blocks_[taken_].reset();
-    make_room(round_up(bytes, kLargestPage), limit_);
+    make_room(room_for(bytes, kLargestPage), limit_);
     if (taken_ == blocks_.size()) blocks_.emplace_back();
     blocks_[taken_].emplace(driver_, device_, bytes);
   }

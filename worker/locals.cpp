@@ -38,7 +38,7 @@ void Locals::make(const Plan& plan) {
     } else {
       complete(local.making, prober_.driver(), draft, values_.data(), nullptr);
     }
-    draft += (local.draft.size() + kLocalAlignment - 1) / kLocalAlignment * kLocalAlignment;
+    draft += round_up(local.draft.size(), kLocalAlignment);
   }
   buffers_.take_checksums();
 }

@@ -3,7 +3,7 @@
 
 #include "cli/init/draft.hpp"
 #include "jit/source/outline.hpp"
-#include "tuner/expr/types.hpp"
+#include "tuner/problem/struct_layout.hpp"
 
 namespace autotune::init {
 namespace {
@@ -113,24 +113,22 @@ Operand flatten(Draft& draft, Variable variable, const Tokens& path) {
   return whole;
 }
 
-/// Its bytes and its alignment. The bytes are -1 if a field's type is unknown.
-std::pair<std::int64_t, std::int64_t> bulk_of(const Draft& draft, const Operand& operand) {
-  if (operand.variable.pointers > 0) return {8, 8};
+/// Empty if a field's type is unknown.
+std::optional<tuner::Bulk> bulk_of(const Draft& draft, const Operand& operand) {
+  if (operand.variable.pointers > 0) return tuner::kPointerBulk;
   if (!operand.is_struct) {
     const auto knob = draft.knobs.find(at(operand.variable.type, 0));
     const auto type = tuner::find_type(knob != draft.knobs.end() ? knob->second.type
                                                                  : draft.type_name(operand.variable.type));
-    return {type ? type->bytes() : -1, type ? type->alignment() : 1};
+    return type ? std::optional(tuner::Bulk::of(*type)) : std::nullopt;
   }
-  const auto padded = [](std::int64_t bytes, std::int64_t to) { return (bytes + to - 1) / to * to; };
-  std::int64_t bytes = 0, alignment = 1;
+  tuner::Bulk whole;
   for (const Operand& field : operand.fields) {
-    const auto [own_bytes, own_alignment] = bulk_of(draft, field);
-    if (own_bytes < 0) return {-1, 1};
-    alignment = std::max(alignment, own_alignment);
-    bytes = padded(bytes, own_alignment) + own_bytes;
+    const auto own = bulk_of(draft, field);
+    if (!own) return std::nullopt;
+    whole.add(*own);
   }
-  return {padded(bytes, alignment), alignment};
+  return whole.padded();
 }
 
 void add_entries(Draft& draft, const Operand& operand, const std::string& indent, const EntryOf& entry_of) {
@@ -142,8 +140,8 @@ void add_entries(Draft& draft, const Operand& operand, const std::string& indent
   draft.args.push_back({name, fmt::format("{}{{ name = {}, fields = [", indent, toml_string(name))});
   for (const Operand& field : operand.fields) add_entries(draft, field, indent + "  ", entry_of);
   const jit::KernelParameter* compiled = draft.as_compiled(operand.variable);
-  if (const std::int64_t bytes = bulk_of(draft, operand).first;
-      compiled != nullptr && bytes >= 0 && bytes != compiled->bytes)
+  if (const auto bulk = bulk_of(draft, operand);
+      compiled != nullptr && bulk && bulk->bytes != compiled->bytes)
     draft.args.push_back({name, indent + "  " + kTodo,
                           fmt::format("the fields, which must come to {} bytes", compiled->bytes)});
   draft.args.push_back({name, indent + "] }"});

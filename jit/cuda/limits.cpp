@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "base/numbers.hpp"
+
 namespace autotune::jit {
 namespace {
 
 constexpr std::int64_t kWarp = 32;
 constexpr std::int64_t kMaxThreads = 1024;
 constexpr Extent kMaxBlock{1024, 1024, 64};
-
-std::int64_t round_up(std::int64_t value, std::int64_t step) { return (value + step - 1) / step * step; }
 
 std::int64_t warps_of(const Geometry& geometry) { return round_up(geometry.threads(), kWarp) / kWarp; }
 

@@ -75,6 +75,7 @@ void KernelParts::read_file(std::size_t file) {
   std::set<const Directive*> owned;
   for (const Declaration& declared : outline.declarations) {
     if (declared.tokens.empty()) continue;
+    append(changeable_, changeable_names(declared));
     Tokens mentioned = nameable_in(declared.tokens);
     const std::span<const Directive> inside = directives_inside(outline, declared);
     // In `KERNEL(name)(int n) {...}` the macro looks like the name, and any of the words may be it.
@@ -161,10 +162,8 @@ Tokens KernelParts::changeable_names(const Declaration& declared) const {
 
 std::string_view KernelParts::shared_variable(std::size_t first, std::size_t second) const {
   const Words of_first = reached_from(kernels_[first]), of_second = reached_from(kernels_[second]);
-  for (const Outline& file : outlines_)
-    for (const Declaration& declared : file.declarations)
-      for (const std::string_view name : changeable_names(declared))
-        if (of_first.contains(name) && of_second.contains(name)) return name;
+  for (const std::string_view name : changeable_)
+    if (of_first.contains(name) && of_second.contains(name)) return name;
   return {};
 }
 

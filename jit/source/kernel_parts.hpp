@@ -42,7 +42,8 @@ class KernelParts {
   Definitions uses_;     ///< What the declarations and macros of each name mention.
   Definitions callers_;  ///< The functions that mention each name.
   std::vector<Removable> removable_;
-  Tokens always_;  ///< What is mentioned outside all that is removable.
+  Tokens always_;      ///< What is mentioned outside all that is removable.
+  Tokens changeable_;  ///< The `changeable_names` of all declarations.
   Definitions macros_;
   bool has_library_ = false;  ///< It includes a header that is not in the snapshot.
 };

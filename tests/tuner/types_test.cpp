@@ -40,6 +40,16 @@ TEST(Types, AnIntegerMustFit) {
     EXPECT_FALSE(encode(scalar(type), value)) << type;
 }
 
+/// For all bit patterns below `end`.
+void expect_round_trips(Scalar type, Bits end, Bits sign) {
+  EXPECT_TRUE(std::isnan(decode(type, encode_float(type, NAN))));
+  for (Bits bits = 0; bits < end; ++bits) {
+    const double number = decode(type, bits);
+    ASSERT_EQ(encode_float(type, -number), bits | sign);
+    ASSERT_EQ(encode_float(type, (number + decode(type, bits + 1)) / 2), bits + bits % 2);
+  }
+}
+
 TEST(Types, EverySixteenBitFloatRoundTripsAndTiesGoToEven) {
   EXPECT_EQ(decode(scalar("half"), 0x0001), 0x1p-24);
   EXPECT_EQ(decode(scalar("half"), 0xFBFF), -65504);
@@ -48,12 +58,7 @@ TEST(Types, EverySixteenBitFloatRoundTripsAndTiesGoToEven) {
   for (const auto& [type, infinity] :
        {std::pair{scalar("half"), Bits{0x7C00}}, {scalar("bfloat16"), 0x7F80}}) {
     EXPECT_EQ(decode(type, infinity), HUGE_VAL);
-    EXPECT_TRUE(std::isnan(decode(type, encode_float(type, NAN))));
-    for (Bits bits = 0; bits < infinity; ++bits) {
-      const double number = decode(type, bits);
-      ASSERT_EQ(encode_float(type, -number), bits | 0x8000);
-      ASSERT_EQ(encode_float(type, (number + decode(type, bits + 1)) / 2), bits + bits % 2);
-    }
+    expect_round_trips(type, infinity, 0x8000);
   }
 }
 
@@ -66,12 +71,7 @@ TEST(Types, EveryEightBitFloatRoundTripsAndTiesGoToEven) {
        {std::tuple{scalar("e4m3"), Bits{0x7E}, 448}, {scalar("e5m2"), 0x7B, 57344}}) {
     EXPECT_EQ(decode(type, last), greatest);
     EXPECT_EQ(encode_float(type, greatest), last);
-    EXPECT_TRUE(std::isnan(decode(type, encode_float(type, NAN))));
-    for (Bits bits = 0; bits < last; ++bits) {
-      const double number = decode(type, bits);
-      ASSERT_EQ(encode_float(type, -number), bits | 0x80);
-      ASSERT_EQ(encode_float(type, (number + decode(type, bits + 1)) / 2), bits + bits % 2);
-    }
+    expect_round_trips(type, last, 0x80);
   }
 }
 

@@ -308,12 +308,13 @@ Case Checker::listed_case(const Listed& listed) const {
 
 /// The listed problems may take other steps than the search did, and those can all compile at once.
 void Checker::start_listed_builds(const std::vector<Config>& configs) {
+  const Binding own = bind(own_);
   for (const Listed& listed : listed_problems()) {
     const Case wanted = listed_case(listed);
     const Binding binding = bind(wanted);
     for (const Config& config : configs)
       for (const Step* step : allows(config, wanted) ? binding.steps(config) : Steps())
-        if (!contains(bind(own_).steps(config), step))
+        if (!contains(own.steps(config), step))
           tools_.builder.build(tools_.program.recipe(*step, binding, config), [](const SharedBinary&) {});
   }
 }

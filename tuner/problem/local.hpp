@@ -7,6 +7,7 @@
 
 #include <cstring>
 
+#include "base/numbers.hpp"
 #include "jit/cuda/tensor_map.hpp"
 #include "tuner/problem/argument.hpp"
 
@@ -32,7 +33,7 @@ struct WorkspaceLocal {
   }
   /// The same, with the room up to where another may start.
   [[nodiscard]] std::uint64_t padded_bytes(const char* draft) const {
-    return (bytes(draft) + kWorkspaceAlignment - 1) / kWorkspaceAlignment * kWorkspaceAlignment;
+    return round_up(bytes(draft), kWorkspaceAlignment);
   }
   [[nodiscard]] static std::int64_t elements(const char* draft) {
     std::int64_t count = 0;
@@ -83,7 +84,7 @@ struct Local : Argument {
 
   /// The room that its draft takes before the next.
   [[nodiscard]] std::size_t padded_draft_bytes() const {
-    return (static_cast<std::size_t>(draft_bytes) + kLocalAlignment - 1) / kLocalAlignment * kLocalAlignment;
+    return round_up(static_cast<std::size_t>(draft_bytes), kLocalAlignment);
   }
 };
 

@@ -5,10 +5,6 @@
 namespace autotune::tuner {
 namespace {
 
-std::int64_t aligned_to(std::int64_t alignment, std::int64_t offset) {
-  return (offset + alignment - 1) / alignment * alignment;
-}
-
 std::int64_t stated_alignment(const Entry& entry) {
   constexpr std::int64_t kLargest = 128;
   const Value stated = entry ? entry.value() : Value(1);
@@ -30,15 +26,14 @@ StructLayout lay_out_struct(const Entry& entry, const std::function<Bulk(const E
     names.push_back(name);
     const StructLayout inner =
         field["fields"] ? lay_out_struct(field, bulk_of) : StructLayout{{{field}}, bulk_of(field)};
-    const std::int64_t start = aligned_to(inner.bulk.alignment, layout.bulk.bytes);
+    const std::int64_t start = layout.bulk.add(inner.bulk);
     for (const auto& [member, path, offset] : inner.members)
       layout.members.push_back(
           {member, path.empty() ? name : fmt::format("{}.{}", name, path), start + offset});
-    layout.bulk = {start + inner.bulk.bytes, std::max(layout.bulk.alignment, inner.bulk.alignment)};
     if (layout.members.size() > kMaxNames)
       entry.refuse(fmt::format("with those of its inner structs, it has over {} fields", kMaxNames));
   }
-  layout.bulk.bytes = aligned_to(layout.bulk.alignment, std::max<std::int64_t>(layout.bulk.bytes, 1));
+  layout.bulk = layout.bulk.padded();
   return layout;
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/numbers.hpp"
 #include "tuner/problem/entry.hpp"
 
 namespace autotune::tuner {
@@ -13,6 +14,18 @@ struct Bulk {
   std::int64_t alignment = 1;
 
   static Bulk of(const Type& type) { return {type.bytes(), type.alignment()}; }
+
+  /// Places `field` after those that this struct has so far, and returns its offset.
+  std::int64_t add(const Bulk& field) {
+    const std::int64_t offset = round_up(bytes, field.alignment);
+    *this = {offset + field.bytes, std::max(alignment, field.alignment)};
+    return offset;
+  }
+
+  /// The struct once it has all of its fields. Even an empty one takes a byte.
+  [[nodiscard]] Bulk padded() const {
+    return {round_up(std::max<std::int64_t>(bytes, 1), alignment), alignment};
+  }
 };
 
 inline constexpr Bulk kPointerBulk{8, 8};
