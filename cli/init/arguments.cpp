@@ -233,7 +233,8 @@ class ArgumentDrafter {
     return entry(
         table.name, draft_.type_name(table.type),
         fmt::format(", pointers = {}, size = {}{}", extent(0), extent(1), access_of({true, !table.is_const})),
-        "the number of pointers, and of the elements behind each");
+        "the number of pointers, and of the elements behind each; if the rows overlap no other buffer, add "
+        "restrict = true");
   }
 
   [[nodiscard]] SpecLine buffer_entry(const Variable& buffer) const {

@@ -102,8 +102,22 @@ TEST_P(AsTheyCome, TheRowsOfATableMayLieAnywhere) {
     EXPECT_EQ(download(rows[i], 50), Floats(50, 1 + static_cast<float>(i)));
 }
 
+TEST_P(AsTheyCome, AWinnerRunsOnlyIfTheRowsOfATableCannotOverlapAnotherBuffer) {
+  edit("rows.toml", "\n]", "\n{ name = 'other', type = 'float', size = 'n' }]");
+  edit("rows.toml", "BUG = [0, 1]", "BUG = [0, -1]");
+  const Json result = project_.json("tune rows.toml");
+  EXPECT_EQ(best_value(result, "BUG"), -1);
+  EXPECT_TRUE(mentions(result, {"the rows of 'rows' overlap", "restrict = true"}));
+  EXPECT_EQ(value_in(load("rows").lookup(), "BUG"), 0);
+  EXPECT_EQ(project_.json("explain rows.toml").at("origin"), "spec_default");
+
+  edit("rows.toml", R"(access = "inout")", R"(access = "inout", restrict = true)");
+  EXPECT_EQ(value_in(load("rows").lookup(), "BUG"), -1);
+}
+
 TEST_P(AsTheyCome, OneTableThatIsPassedTwiceIsAnOverlap) {
-  edit("rows.toml", "\n]", "\n{ name = 'other', type = 'float', pointers = 'm', size = 'n' }]");
+  edit("rows.toml", "\n]",
+       "\n{ name = 'other', type = 'float', pointers = 'm', size = 'n', restrict = true }]");
   edit("rows.toml", "BUG = [0, 1]", "BUG = [0, -1]");
   const Kernel kernel = load("rows");
   ASSERT_EQ(value_in(kernel.tune(), "BUG"), -1);

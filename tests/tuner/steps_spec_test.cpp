@@ -60,6 +60,7 @@ TEST(StepsSpec, MistakesAreNamed) {
            {R"(["n", 64])", R"(["n", 64], size = 5)", "a size or a shape, not both"},
            {R"(["n", 64])", R"(["n", 64], strides = [1])", "one stride for each"},
            {R"(["n", 64])", R"(["n", 64], pointers = 3)", "a table of pointers cannot have this key"},
+           {R"(["n", 64])", R"(["n", 64], restrict = true)", "only a table of pointers takes this key"},
            {R"(["n", 64])", R"(["n", 64], normal = [1])", "expected [mean, standard deviation]"},
            {R"(name = "job", )", R"(name = "job", align = 12, )", "a power of two"}})
     EXPECT_REFUSED(toml(edited(kTwoSteps, from, to)), message) << to;

@@ -47,7 +47,7 @@ bool BufferArgument::is_meant_by(const Entry& entry) {
 void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argument& argument) {
   entry.allow_only({"name",   "type",  "size",       "shape",   "strides",  "pointers", "optional",
                     "access", "value", "random",     "normal",  "generate", "file",     "expected",
-                    "rtol",   "atol",  "mismatches", "compare", "symbol",   "texture"});
+                    "rtol",   "atol",  "mismatches", "compare", "symbol",   "texture",  "restrict"});
   Array& array = argument.array.emplace(reader.array_of(entry));
   array.fill = reader.fill_of(entry);
   read_table(entry, reader.names, array);
@@ -57,6 +57,10 @@ void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argu
   read_comparison(entry, tolerance);
   symbol = !argument.reaches_kernel() || entry["symbol"].flag(false);
   optional = entry["optional"].flag(false);
+  restricted = entry["restrict"].flag(false);
+  if (entry["restrict"] && !array.pointers)
+    entry["restrict"].refuse(
+        "only a table of pointers takes this key, since a launch sees where other buffers lie");
   if (symbol && (optional || argument.within || array.pointers))
     entry.refuse("a symbol cannot be optional, a table of pointers, or a field of a struct");
   access = ArgumentReader::access_of(entry["access"]);

@@ -45,8 +45,9 @@ inline constexpr std::array<std::string_view, 5> kAccessNames{"in", "out", "inou
 struct BufferArgument {
   Access access = Access::in;
   Tolerance tolerance;
-  bool symbol = false;    ///< It is copied to the __constant__ or __device__ variable of its name.
-  bool optional = false;  ///< A launch may pass null.
+  bool symbol = false;      ///< It is copied to the __constant__ or __device__ variable of its name.
+  bool optional = false;    ///< A launch may pass null.
+  bool restricted = false;  ///< The author's word that the rows of this table overlap no other buffer.
 
   static bool is_meant_by(const Entry& entry);
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);

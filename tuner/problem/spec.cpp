@@ -61,6 +61,19 @@ std::optional<std::size_t> Spec::size_named_by(const Expression& expression) con
   return position_in(size_names, trimmed(expression.text()));
 }
 
+const Argument* Spec::table_that_may_overlap() const {
+  if (constraints_complete) return nullptr;
+  for (const Argument& table : arguments) {
+    const auto may_meet = [&](const Argument& other) {
+      return &other != &table && other.is_buffer() && other.reaches_kernel() && !other.buffer()->restricted &&
+             (table.written() || other.written());
+    };
+    if (table.is_table() && !table.buffer()->restricted && std::ranges::any_of(arguments, may_meet))
+      return &table;
+  }
+  return nullptr;
+}
+
 std::vector<fs::path> Spec::data_files() const {
   std::vector<fs::path> files;
   for (const Argument& argument : arguments)

@@ -162,6 +162,10 @@ struct Spec {
   /// The problem size of which `expression` is just the name.
   [[nodiscard]] std::optional<std::size_t> size_named_by(const Expression& expression) const;
 
+  /// A table whose rows may overlap another buffer, with one of the two written; null if there is none. A
+  /// launch cannot see that, so no check covers it.
+  [[nodiscard]] const Argument* table_that_may_overlap() const;
+
   /// The files that its arguments' data comes from.
   [[nodiscard]] std::vector<fs::path> data_files() const;
 

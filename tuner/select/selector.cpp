@@ -274,6 +274,7 @@ bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
 bool Selector::attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const {
   if (!among_values(proposal.config)) return false;
   const Role role = proposal.role;
+  if (role == Role::checked && spec_.table_that_may_overlap() != nullptr) return false;
   proposal.has_reference = spec_.reference.has_value();
   proposal.guard = knowledge.guard(proposal.config, binding.device(), role != Role::checked);
   if (role >= Role::reference) proposal.default_guard = knowledge.guard(default_, binding.device(), true);

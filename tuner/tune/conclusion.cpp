@@ -189,6 +189,11 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
         spec.name, finals.blindness));
   if (!finals.blindness.empty())  // No warning, since the user has nothing to do about it.
     result.notes.push_back("the finalists were checked on other data, since " + finals.blindness);
+  if (const Argument* table = spec.table_that_may_overlap())
+    note(
+        fmt::format("{}: launches keep to the default, since they cannot see whether the rows of '{}' "
+                    "overlap another buffer. If they never do, give it restrict = true",
+                    spec.name, table->name));
   for (const Config& config : gather_evidence(run, finals, note)) {
     result.guards.push_back(
         report_guard(run.binding, config, run.logbook.guard(config), finals.checker->own_case()));
