@@ -43,12 +43,12 @@ include(cmake/Targets.cmake)
 # A folder may include only from itself and from those before it, which scripts/lint checks.
 set(folders
   base cache cache/archive jit/cuda jit/source jit/compile
-  tuner/expr tuner/problem tuner/formats tuner/search tuner/measure tuner/select tuner/results tuner/check tuner/tune
-  tuner/fleet worker runtime cli/init cli/commands cli)
+  tuner/expr tuner/problem tuner/formats tuner/parse tuner/sketch tuner/search tuner/measure tuner/select
+  tuner/results tuner/check tuner/tune tuner/fleet worker runtime cli/init cli/commands cli)
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
 endforeach()
-if(AUTOTUNE_PYTHON)
+if(AUTOTUNE_PYTHON OR (AUTOTUNE_TESTS AND NOT AUTOTUNE_SANITIZE))
   add_subdirectory(python)
 endif()
 

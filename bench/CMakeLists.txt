@@ -7,6 +7,9 @@ target_link_libraries(autotune_bench PRIVATE autotune_tune benchmark::benchmark_
 add_executable(autotune_launch_bench launch.cpp launch_with_maps.cpp)
 target_link_libraries(autotune_launch_bench PRIVATE autotune autotune_tune)
 
+add_library(autotune_raw_launch MODULE raw_launch.cpp)
+target_link_libraries(autotune_raw_launch PRIVATE autotune_settings)
+
 add_executable(autotune_server_bench server.cpp)
 target_link_libraries(autotune_server_bench PRIVATE autotune autotune_compile)
 

@@ -22,13 +22,13 @@ KnownType classify(PyTypeObject* type);
 
 /// Takes a dtype of PyTorch or NumPy, or a type string of the array interface. An unknown one gives
 /// AUTOTUNE_ANY.
-autotune_element element_of(nb::handle dtype);
+autotune_element element_of(PyObject* dtype);
 autotune_element element_of(DLDataType type);
 
 /// The bytes of one element.
 inline std::int64_t size_of(unsigned element) {
   static constexpr std::int8_t kSizes[] = {1, 1, 2, 4, 8, 2, 2, 4, 8, 1, 1, 8, 16};
-  return kSizes[element];
+  return kSizes[element % 16];
 }
 
 }  // namespace autotune::python

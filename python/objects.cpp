@@ -2,35 +2,44 @@
 
 namespace autotune::python {
 
-Stream to_stream(nb::handle object) {
-  if (PyLong_Check(object.ptr())) return static_cast<Stream>(to_pointer(object));
-  for (const char* name : {"cuda_stream", "ptr"})  // PyTorch's and CuPy's.
-    if (const nb::object handle = nb::getattr(object, name, nb::none()); !handle.is_none())
-      return static_cast<Stream>(to_pointer(handle));
-  if (nb::hasattr(object, "__cuda_stream__"))
-    return static_cast<Stream>(to_pointer(nb::object(object.attr("__cuda_stream__")()[nb::int_(1)])));
-  throw Error(Error::Kind::input, std::string("stream must be a CUDA stream or its handle, and is a ") +
-                                      Py_TYPE(object.ptr())->tp_name);
+Object attribute_or_none(PyObject* object, const char* name) {
+  PyObject* found = PyObject_GetAttrString(object, name);
+  if (found != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return Object(found);
+  PyErr_Clear();
+  return Object::none();
 }
 
-Problem to_problem(nb::handle sizes) {
-  Problem problem;
-  if (!sizes.is_valid() || sizes.is_none()) return problem;
-  if (!PyDict_Check(sizes.ptr()) && !nb::hasattr(sizes, "keys"))
-    throw Error(Error::Kind::input, "sizes must map names to integers");
-  for (const nb::handle name : sizes) problem[nb::str(name).c_str()] = to_integer(nb::object(sizes[name]));
-  return problem;
+std::vector<Object> items_of(PyObject* sequence) {
+  const Object tuple(PySequence_Tuple(sequence));
+  std::vector<Object> items;
+  for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); ++i)
+    items.push_back(Object::borrowed(PyTuple_GetItem(tuple, i)));
+  return items;
 }
 
-Dim to_dim(nb::handle object) {
-  if (PyIndex_Check(object.ptr())) return {to_integer(object)};
-  const nb::tuple extents(object);
-  if (extents.size() < 1 || extents.size() > 3)
-    throw Error(Error::Kind::input, "a grid or a block has one to three extents");
-  const auto extent = [&](std::size_t axis) {
-    return axis < extents.size() ? to_integer(nb::object(extents[axis])) : 1;
-  };
-  return {extent(0), extent(1), extent(2)};
+std::string to_string(PyObject* text) {
+  if (!PyUnicode_Check(text)) throw Error(Error::Kind::input, "expected a str, and got a " + type_name(text));
+  const Object bytes(PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape"));
+  return {PyBytes_AsString(bytes), static_cast<std::size_t>(PyBytes_Size(bytes))};
+}
+
+Object to_text(std::string_view text) {
+  return Object(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
+std::string type_name(PyObject* object) {
+  const Object module = attribute(reinterpret_cast<PyObject*>(Py_TYPE(object)), "__module__");
+  const std::string prefix = to_string(Object(PyObject_Str(module))) + ".";
+  return (prefix == "builtins." ? "" : prefix) + to_string(Object(PyType_GetName(Py_TYPE(object))));
+}
+
+std::string take_exception() {
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  return to_string(Object(PyObject_Repr(Object(value))));
 }
 
 }  // namespace autotune::python

@@ -1,30 +1,49 @@
-// Reading plain Python objects. Names are interned, since a launch spends most of its time in Python here.
+// Python objects, through the stable interface of Python 3.11, so that one build serves every later release.
+// The binding libraries offer that only from 3.12 on, or with a second package at run time.
 #pragma once
 
-#include <nanobind/nanobind.h>
+#include <Python.h>
 
 #include <autotune/autotune.hpp>
+#include <span>
+#include <utility>
 
 namespace autotune::python {
 
-namespace nb = nanobind;
+/// Python's exception is set in this thread, and waits for the call to return.
+struct PythonError : std::exception {
+  [[nodiscard]] const char* what() const noexcept override { return "a Python exception"; }
+};
 
-/// Takes anything with `__index__`.
-inline std::int64_t to_integer(nb::handle object) {
-  const std::int64_t number = PyLong_AsLongLong(object.ptr());
-  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-  return number;
-}
+/// Owns a reference. Any use needs the GIL.
+class Object {
+ public:
+  Object() = default;
+  /// Takes the new reference that a call of Python's has returned, or throws if that has failed.
+  explicit Object(PyObject* result) : object_(result) {
+    if (result == nullptr) throw PythonError();
+  }
+  Object(Object&& other) noexcept : object_(other.release()) {}
+  Object& operator=(Object&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Object() { Py_XDECREF(object_); }
 
-/// Takes a mapping, None or null.
-Problem to_problem(nb::handle sizes);
+  static Object borrowed(PyObject* object) { return Object(Py_XNewRef(object)); }
+  static Object none() { return borrowed(Py_None); }
 
-/// Takes an integer, or a sequence of one to three.
-Dim to_dim(nb::handle object);
+  operator PyObject*() const { return object_; }
+  [[nodiscard]] PyObject* get() const { return object_; }
+  PyObject* release() { return std::exchange(object_, nullptr); }
 
-/// Takes a handle, or a stream of any framework.
-Stream to_stream(nb::handle object);
+ private:
+  PyObject* object_ = nullptr;
+};
 
+using Objects = std::span<PyObject* const>;
+
+/// Names are interned, since a launch spends most of its time in Python on them.
 struct AttributeNames {
   PyObject* c_contiguous = PyUnicode_InternFromString("c_contiguous");
   PyObject* own_contiguous = PyUnicode_InternFromString("_c_contiguous");
@@ -40,6 +59,7 @@ struct AttributeNames {
   PyObject* nbytes = PyUnicode_InternFromString("nbytes");
   PyObject* ptr = PyUnicode_InternFromString("ptr");
   PyObject* shape = PyUnicode_InternFromString("shape");
+  PyObject* strides = PyUnicode_InternFromString("strides");
 };
 
 inline const AttributeNames& names() {
@@ -47,19 +67,41 @@ inline const AttributeNames& names() {
   return interned;
 }
 
-inline nb::object checked(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
+inline Object attribute(PyObject* object, PyObject* name) { return Object(PyObject_GetAttr(object, name)); }
+inline Object attribute(PyObject* object, const char* name) {
+  return Object(PyObject_GetAttrString(object, name));
 }
 
-inline nb::object attribute(nb::handle object, PyObject* name) {
-  return checked(PyObject_GetAttr(object.ptr(), name));
+/// None if there is no such attribute.
+Object attribute_or_none(PyObject* object, const char* name);
+
+template <class Name, class... Arguments>
+Object call_method(PyObject* object, Name name, const Arguments&... arguments) {
+  return Object(
+      PyObject_CallFunctionObjArgs(attribute(object, name), static_cast<PyObject*>(arguments)..., nullptr));
 }
 
-inline nb::object call_method(nb::handle object, PyObject* name) {
-  return checked(PyObject_CallMethodNoArgs(object.ptr(), name));
+/// Takes anything with `__index__`.
+inline std::int64_t to_integer(PyObject* object) {
+  const std::int64_t number = PyLong_AsLongLong(object);
+  if (number == -1 && PyErr_Occurred() != nullptr) throw PythonError();
+  return number;
 }
 
-inline void* to_pointer(nb::handle address) { return reinterpret_cast<void*>(to_integer(address)); }
+inline void* to_pointer(PyObject* address) { return reinterpret_cast<void*>(to_integer(address)); }
+
+/// The items of anything that can be iterated.
+std::vector<Object> items_of(PyObject* sequence);
+
+std::string to_string(PyObject* text);
+
+/// A compiler's log, or a path, need not be UTF-8.
+Object to_text(std::string_view text);
+
+/// Such as "numpy.ndarray", or "list".
+std::string type_name(PyObject* object);
+
+/// Clears the exception that is set, and returns its `repr`.
+std::string take_exception();
 
 }  // namespace autotune::python

@@ -1,10 +1,15 @@
+# The Python extension takes the same objects, so that it needs no other library.
+add_library(autotune_runtime OBJECT)
+autotune_unit(autotune_runtime runtime
+  api.cpp background.cpp c_api.cpp cache_writer.cpp callback.cpp chains.cpp context.cpp conversions.cpp dispatcher.cpp
+  family.cpp footprints.cpp foreground.cpp inspection.cpp jobs.cpp lane.cpp launcher.cpp memory_share.cpp misses.cpp
+  modules.cpp plain_function.cpp sequence.cpp services.cpp signature.cpp signature_structs.cpp signature_views.cpp
+  snapshot.cpp stream_workspace.cpp tuning.cpp variant.cpp)
+target_link_libraries(autotune_runtime PRIVATE autotune_tune autotune_sketch)
+
 add_library(autotune SHARED)
 add_library(autotune::autotune ALIAS autotune)
-autotune_unit(autotune runtime
-  api.cpp background.cpp c_api.cpp cache_writer.cpp chains.cpp context.cpp dispatcher.cpp footprints.cpp jobs.cpp lane.cpp
-  launcher.cpp memory_share.cpp misses.cpp modules.cpp plain_function.cpp sequence.cpp services.cpp signature.cpp
-  signature_structs.cpp signature_views.cpp snapshot.cpp stream_workspace.cpp tuning.cpp variant.cpp)
-target_link_libraries(autotune PRIVATE autotune_tune)
+target_link_libraries(autotune PRIVATE autotune_runtime)
 target_include_directories(autotune INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

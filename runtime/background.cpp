@@ -23,9 +23,9 @@ std::optional<std::size_t> Background::backlog() {
   return ended_ ? std::nullopt : std::optional(unfinished_);
 }
 
-void Background::wait() {
+bool Background::wait(Seconds limit) {
   const Lock lock(mutex_);
-  idle_.wait(mutex_, [&]() REQUIRES(mutex_) { return unfinished_ == 0 || ended_; });
+  return idle_.wait_for(mutex_, limit, [&]() REQUIRES(mutex_) { return unfinished_ == 0 || ended_; });
 }
 
 void Background::end() {

@@ -18,7 +18,8 @@ class Background {
   /// The number of tasks that have not finished. It is empty after `end`.
   [[nodiscard]] std::optional<std::size_t> backlog();
 
-  void wait();
+  /// Whether no task is left within `limit`.
+  bool wait(Seconds limit);
 
   /// Stops the running task and drops the others.
   void end();

@@ -87,6 +87,12 @@ std::vector<Arg> vector_of(const Arg* args, std::size_t count) {
   return {array_of(args, count), args + count};
 }
 
+/// Null gives an empty text, and any other result one that is not empty.
+std::string answer_of(autotune_callback callback, const HostArguments& args, void* user) {
+  const char* why = callback(args.all().data(), args.all().size(), user);
+  return why == nullptr ? "" : *why == '\0' ? "it gives no reason" : why;
+}
+
 int jobs_of(const std::string& text) {
   const auto jobs = to_number<int>(text);
   if (!jobs) fail_input("jobs is '{}', and must be a whole number", text);
@@ -170,6 +176,36 @@ autotune_status autotune_kernel_from_text(autotune_session* session, const char*
 
 autotune_status autotune_kernel_with_tag(autotune_kernel* kernel, const char* tag, autotune_kernel** tagged) {
   return create(tagged, "tagged", [&] { return given(kernel, "kernel")->value.with_tag(given(tag, "tag")); });
+}
+
+autotune_status autotune_kernel_with_reference(autotune_kernel* kernel, const char* name,
+                                               autotune_callback reference, void* user,
+                                               autotune_kernel** checked) {
+  return create(checked, "checked", [&] {
+    return given(kernel, "kernel")
+        ->value.with_reference(given(name, "name"),
+                               [user, callback = given(reference, "reference")](const HostArguments& args) {
+                                 if (const std::string why = answer_of(callback, args, user); !why.empty())
+                                   fail_input("the reference has failed: {}", why);
+                               });
+  });
+}
+
+autotune_status autotune_kernel_with_judge(autotune_kernel* kernel, const char* name, autotune_callback judge,
+                                           void* user, autotune_kernel** checked) {
+  return create(checked, "checked", [&] {
+    return given(kernel, "kernel")
+        ->value.with_judge(given(name, "name"),
+                           [user, callback = given(judge, "judge")](const HostArguments& args) {
+                             return answer_of(callback, args, user);
+                           });
+  });
+}
+
+autotune_status autotune_kernel_with_config(autotune_kernel* kernel, const autotune_setting* config,
+                                            autotune_kernel** fixed) {
+  return create(fixed, "fixed",
+                [&] { return given(kernel, "kernel")->value.with_config(values_of(config)); });
 }
 
 autotune_status autotune_kernel_misses(autotune_kernel* kernel, int64_t* count) {

@@ -50,6 +50,13 @@ struct Call : boost::noncopyable {
   std::array<tuner::Bits, tuner::kMaxArguments> words;  ///< For each argument: its number or its address.
   std::array<void*, tuner::kMaxArguments + tuner::kMaxLocals> pointers;  ///< To the value of each operand.
 
+  /// Of a buffer that is one of the `args`; negative if the call does not say.
+  [[nodiscard]] std::int64_t bytes_of(std::size_t index) const {
+    const Arg& arg = args[index];
+    return arg.kind == AUTOTUNE_ARG_VIEW ? static_cast<const autotune_view*>(arg.value.pointer)->data.bytes
+                                         : arg.bytes;
+  }
+
   [[nodiscard]] std::span<const std::int64_t> sizes() const { return {numbers.data(), size_count}; }
 };
 

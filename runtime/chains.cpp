@@ -23,7 +23,7 @@ Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan
   const Lock lock(own_.mutex);
   if (SizeClass* known = find_class(scope, sizes)) return *known;
   const jit::Device& device = services_->device(scope.device());
-  if (services_->pinned()) {
+  if (pinned()) {
     if (!own_.knowledge) (own_.knowledge = present_knowledge())->history().freeze();
   } else if (!own_.knowledge || services_->background().backlog().value_or(0) == 0) {
     // Other processes may have tuned it. Background work looks for that by itself when it ends.
@@ -35,9 +35,10 @@ Dispatcher::SizeClass& Dispatcher::add_class(const ContextScope& scope, SizeSpan
   }
   const tuner::Binding binding(program_.spec(), device, {sizes.begin(), sizes.end()});
   auto added = std::make_unique<SizeClass>(binding, scope.id(), device);
+  added->tunable &= !variation_.config;
   added->problem = program_.tuning_key(binding).problem;
   add_chain(*added, binding);
-  added->missed = added->chain.load()->untuned && !services_->pinned();
+  added->missed = added->chain.load()->untuned && !pinned();
   return own_.classes.add(hash_of(scope, sizes), std::move(added));
 }
 
@@ -120,8 +121,17 @@ void Dispatcher::mark_all_stale() {
   });
 }
 
+void Dispatcher::forget_misses() {
+  if (pinned()) return;
+  const Lock lock(own_.mutex);
+  own_.classes.for_each([](SizeClass& size_class) {
+    if (size_class.chain.load()->untuned) size_class.missed = true;
+    size_class.unchecked_kinds = 0;
+  });
+}
+
 void Dispatcher::refresh() {
-  if (services_->pinned()) return;
+  if (pinned()) return;
   const Lock lock(own_.mutex);
   own_.revision = services_->store().revision();
   own_.knowledge = present_knowledge();

@@ -3,6 +3,7 @@
 #include <autotune/autotune.hpp>
 
 #include "tuner/formats/load.hpp"
+#include "tuner/problem/json_values.hpp"
 
 // Between the public types and the tuner's.
 namespace autotune::runtime {
@@ -33,5 +34,8 @@ inline tuner::Settings to_settings(const Values& values) {
     settings.emplace_back(name, std::visit([](const auto& held) { return tuner::Value(held); }, value));
   return settings;
 }
+
+/// The keys of a SpecBuilder, as a JSON spec has them.
+tuner::json::object to_keys(const std::vector<std::pair<std::string, Setting>>& settings);
 
 }  // namespace autotune::runtime

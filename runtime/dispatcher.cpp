@@ -18,10 +18,20 @@ bool reads_alignments(const tuner::Spec& spec) {
          std::ranges::any_of(spec.launch_expressions(), reads_one);
 }
 
+bool has_a_shape(const tuner::Argument& argument) { return argument.array && !argument.array->axes.empty(); }
+
+tuner::Program varied_program(tuner::Program program, const Variation& variation) {
+  if (!variation.tag.empty()) program = program.with_tag(variation.tag);
+  if (variation.callback) program = program.with_callback(variation.callback->name);
+  if (variation.config) program = program.with_config(*variation.config);
+  return program;
+}
+
 }  // namespace
 
-Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program program)
-    : services_(std::move(services)),
+Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program program, Variation variation)
+    : Launchable(false, std::ranges::any_of(program.spec().arguments, has_a_shape)),
+      services_(std::move(services)),
       own_classes_(!program.spec().dispatch.empty()),
       reads_alignments_(reads_alignments(program.spec())),
       prepares_buffers_(std::ranges::any_of(program.spec().arguments,
@@ -30,13 +40,13 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
                                                      argument.access() == tuner::Access::partial_sums;
                                             })),
       signature_(program.spec()),
-      program_(std::move(program)),
+      variation_(std::move(variation)),
+      plain_(!variation_.tag.empty() || variation_.callback || variation_.config ? std::optional(program)
+                                                                                 : std::nullopt),
+      program_(varied_program(std::move(program), variation_)),
       traits_(tuner::traits_of(program_.spec())) {
   const tuner::Spec& spec = program_.spec();
   slot_count_ = spec.alignment_slot(reads_alignments_ ? spec.arguments.size() : 0) - spec.parameters.size();
-  has_shapes_ = std::ranges::any_of(spec.arguments, [](const tuner::Argument& argument) {
-    return argument.array && !argument.array->axes.empty();
-  });
   needs_room_ =
       signature_.takes_fields() || spec.steps.size() > 1 ||
       !std::ranges::all_of(spec.all_steps(), [&](const tuner::Step* step) { return spec.is_plain(*step); });

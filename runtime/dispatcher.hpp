@@ -2,17 +2,31 @@
 
 #include "runtime/append_only.hpp"
 #include "runtime/variant.hpp"
+#include "tuner/results/runs.hpp"
 
 namespace autotune::runtime {
 
-/// What stands behind a Kernel: for each context and class of sizes, a chain of variants, the best first.
+/// Launches one spec. It has, for each context and class of sizes, a chain of variants, the best first.
 ///
 /// A launch walks its chain to the first variant that may run and fits. Chains only grow, and a replaced one
 /// is kept until no thread is visiting its class, so a warm launch needs no lock.
-class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::noncopyable {
+class Dispatcher final : public Launchable, public std::enable_shared_from_this<Dispatcher> {
  public:
-  Dispatcher(std::shared_ptr<Services> services, tuner::Program program);
-  ~Dispatcher() { record_use(); }
+  /// `program` is the plain spec's.
+  Dispatcher(std::shared_ptr<Services> services, tuner::Program program, Variation variation);
+  ~Dispatcher() override { record_use(); }
+
+  void serve(Stream /*stream*/, const Problem* /*sizes*/, std::span<const Arg> args,
+             const Work& work) override {
+    work(*this, args);
+  }
+  Dispatcher& latest() override { return *this; }
+  std::vector<Dispatcher*> all() override { return {this}; }
+  std::shared_ptr<Launchable> varied(const std::function<void(Variation&)>& change) override;
+  [[nodiscard]] std::vector<ArgumentInfo> arguments() const override;
+  void save_spec(const fs::path& path) override;
+
+  [[nodiscard]] const tuner::Program& program() const { return program_; }
 
   /// Adds the launches since the last call to the cache's counts, by which `warm` orders its work.
   void record_use() noexcept;
@@ -20,16 +34,22 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   void launch(CUstream stream, const Problem* sizes, std::span<const Arg> args);
   Choice lookup(const Problem& problem);
   std::size_t workspace_bytes(const Problem& problem);
-  [[nodiscard]] bool has_shapes() const { return has_shapes_; }
   Choice tune(const Problem& problem, Retune retune);
   Choice tune_on(CUstream stream, const Problem& sizes, std::span<const Arg> args, Retune retune);
   Verification verify(const Problem& problem);
   void capture(const fs::path& path, CUstream stream, const Problem& sizes, std::span<const Arg> args);
 
+  /// Throws an input Error that starts with `doubt`, unless the default keeps to the buffers on a copy of
+  /// them.
+  void rehearse(CUstream stream, const Problem* sizes, std::span<const Arg> args, const std::string& doubt);
+
+  /// Lets each class deal with its misses once more, as the mode now says.
+  void forget_misses();
+
   [[nodiscard]] std::int64_t misses() const { return misses_; }
-  std::shared_ptr<Dispatcher> with_tag(const std::string& tag) {
-    return services_->dispatcher(program_.with_tag(tag), services_);
-  }
+
+  /// Those that have a winner, and those of its own classes that have failed.
+  tuner::Runs runs();
 
  private:
   struct Chain {
@@ -151,6 +171,10 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   void mark_all_stale() REQUIRES(own_.mutex);
 
   // In misses.cpp.
+  [[nodiscard]] Mode mode() const;
+  [[nodiscard]] bool pinned() const { return mode() == Mode::pinned || mode() == Mode::strict; }
+  /// Runs `work`, whose failure is a warning unless the launch must not go on. `name` is as in Job.
+  void try_for_launch(std::string_view name, const std::function<void(Foreground&)>& work);
   [[gnu::noinline]] void on_untuned_class(const Occasion& occasion, const ContextScope& scope,
                                           CUstream stream);
   [[gnu::noinline]] void on_miss(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
@@ -182,12 +206,15 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
 
   // In tuning.cpp.
   tuner::Workload copy_now(const Occasion& occasion, const ContextScope& scope, CUstream stream) const;
-  [[nodiscard]] Services::TunerTask tuner_task(const SizeClass& size_class) const {
-    return {program_, *size_class.device};
-  }
+  using TunerWork = std::function<void(const Services::TunerTask&, std::optional<tuner::Workload>)>;
+  /// Gives `data` the callback, and waits for `work`.
+  void wait_for(Foreground& foreground, const SizeClass& size_class, SizeSpan sizes,
+                std::optional<tuner::Workload> data, const TunerWork& work);
   // The caller of these two must hold `own_.tuning_mutex`.
-  void tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data, Retune retune);
-  bool check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data);
+  void tune_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
+                std::optional<tuner::Workload> data, Retune retune);
+  bool check_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
+                 std::optional<tuner::Workload> data);
   [[nodiscard]] bool tuned(const tuner::Binding& binding) const;
   [[nodiscard]] bool has_new_files(const tuner::Binding& binding) const;
 
@@ -195,10 +222,11 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher>, boost::nonco
   std::size_t slot_count_;  ///< Of a launch.
   bool own_classes_;        ///< The spec has `dispatch`.
   bool needs_room_ = false;
-  bool has_shapes_ = false;  ///< Python asks at each launch.
   bool reads_alignments_;
   bool prepares_buffers_;  ///< A launch copies to a symbol, or clears partial sums.
   Signature signature_;
+  Variation variation_;
+  std::optional<tuner::Program> plain_;  ///< Set if the variation changes the program.
   tuner::Program program_;
   std::vector<tuner::Trait> traits_;
   std::atomic<std::int64_t> misses_ = 0;

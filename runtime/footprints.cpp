@@ -14,10 +14,14 @@ Footprints::Footprints(const tuner::Binding& binding) {
     Buffer buffer{
         argument.is_table() ? sizeof(void*) : static_cast<std::uint64_t>(argument.array->type.bytes()),
         static_cast<std::uint16_t>(i), static_cast<std::uint16_t>(lengths_.size()), kByFormula};
-    if (const auto product =
-            lengths_
-                .emplace_back(i, specialise(argument.array->pointers.value_or(argument.array->extents[0])))
-                .second.product(buffer.sizes.size())) {
+    if (argument.has_any_size()) {
+      buffer.bytes = 1;
+      buffer.length = kAsGiven;
+    } else if (const auto product =
+                   lengths_
+                       .emplace_back(
+                           i, specialise(argument.array->pointers.value_or(argument.array->extents[0])))
+                       .second.product(buffer.sizes.size())) {
       buffer.bytes *= static_cast<std::uint64_t>(product->factor);
       buffer.count = static_cast<std::uint8_t>(product->slots.size());
       std::ranges::copy(product->slots, buffer.sizes.begin());
@@ -50,7 +54,9 @@ void Footprints::check(const Signature& signature, const Call& call) const {
 
 std::uint64_t Footprints::elements_of(const Buffer& buffer, const Call& call) const {
   return static_cast<std::uint64_t>(
-      std::max<std::int64_t>(lengths_[buffer.length].second.integer(call.sizes()), 0));
+      std::max<std::int64_t>(buffer.length == kAsGiven ? call.bytes_of(buffer.argument)
+                                                       : lengths_[buffer.length].second.integer(call.sizes()),
+                             0));
 }
 
 template <class Visit>

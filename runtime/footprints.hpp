@@ -13,7 +13,8 @@ class Footprints {
  public:
   explicit Footprints(const tuner::Binding& binding);
 
-  /// For each buffer, its argument and its count of elements, or of pointers for a table.
+  /// For each buffer whose size the spec states, its argument and its count of elements, or of pointers for a
+  /// table.
   [[nodiscard]] const std::vector<std::pair<std::size_t, tuner::Formula>>& lengths() const {
     return lengths_;
   }
@@ -39,12 +40,13 @@ class Footprints {
  private:
   static constexpr std::size_t kFewBuffers = 16;
   static constexpr std::uint8_t kByFormula = 4;
+  static constexpr std::uint16_t kAsGiven = UINT16_MAX;
 
   /// Most lengths are a product of a few sizes, which is worked out here without leaving this cache line.
   struct Buffer {
     std::uint64_t bytes;  ///< Of an element, times any factor.
     std::uint16_t argument;
-    std::uint16_t length;  ///< Its index in `lengths_`.
+    std::uint16_t length;  ///< Its index in `lengths_`, or kAsGiven.
     std::uint8_t count;    ///< Of `sizes`, or kByFormula.
     std::array<std::uint8_t, kByFormula - 1> sizes;
   };

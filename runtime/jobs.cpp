@@ -61,7 +61,7 @@ void Dispatcher::run_job(SizeClass& size_class, const tuner::Binding& binding, c
   if (!grant) return put_off(size_class, job, copy.worker_bytes);
   bool again = false;
   try {
-    again = job.work({program_, *size_class.device, stop, *grant}, std::move(data));
+    again = job.work({program_, *size_class.device, stop, *grant, variation_.sketched}, std::move(data));
   } catch (const Error&) {
     // Even a run that fails may have found something wrong.
     stop.stop_requested() ? refresh() : refresh_in_background(size_class, binding);

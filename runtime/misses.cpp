@@ -5,9 +5,31 @@
 
 namespace autotune::runtime {
 
+Mode Dispatcher::mode() const {
+  if (variation_.config) return Mode::pinned;
+  const Mode mode = services_->mode(variation_.sketched);
+  // A callback must run on the application's thread.
+  return mode == Mode::background && variation_.callback ? Mode::tune : mode;
+}
+
+/// Without a spec, tuning is what finds a mistaken call. With a callback, it is what finds a wrong default.
+void Dispatcher::try_for_launch(std::string_view name, const std::function<void(Foreground&)>& work) {
+  Foreground foreground;
+  try {
+    work(foreground);
+  } catch (const std::exception& failure) {
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    const auto is = [&](Error::Kind kind) { return error != nullptr && error->kind() == kind; };
+    if (foreground.interrupted() || (variation_.sketched && is(Error::Kind::input)) ||
+        (variation_.callback && is(Error::Kind::no_configuration)))
+      throw;
+    warn_of_failure(name, failure);
+  }
+}
+
 void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& scope, CUstream stream) {
   SizeClass& size_class = occasion.size_class;
-  const Mode mode = services_->mode_on(*size_class.device);
+  const Mode mode = services_->mode_on(*size_class.device, this->mode());
   if (!size_class.requested.load(std::memory_order_relaxed) && !size_class.requested.exchange(true)) {
     ++size_class.recorded;
     try {
@@ -24,7 +46,7 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
   // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
   if (!(mode == Mode::tune ? size_class.missed.load() : size_class.missed.exchange(false))) return;
   const tuner::Binding binding = bind(size_class, occasion.sizes());
-  try {
+  try_for_launch("tuned", [&](Foreground& foreground) {
     if (mode == Mode::background)
       start_in_background(occasion, scope, stream,
                           {.name = "tuned",
@@ -36,10 +58,9 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
                                },
                            .ask_again = [&size_class] { size_class.missed = true; }});
     if (mode == Mode::tune && !tuned(binding))
-      tune_now(size_class, occasion.sizes(), copy_now(occasion, scope, stream), Retune::if_needed);
-  } catch (const std::exception& error) {
-    warn_of_failure("tuned", error);
-  }
+      tune_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream),
+               Retune::if_needed);
+  });
   if (mode != Mode::tune) return;
   refresh();
   size_class.missed = false;
@@ -51,12 +72,12 @@ void Dispatcher::on_miss(ChosenVariant& chosen, const Occasion& occasion, const 
   if (chosen.untuned && !occasion.size_class.told.load(std::memory_order_relaxed) &&
       !occasion.size_class.told.exchange(true)) {
     services_->report_miss(describe(chosen, occasion));
-    if (services_->mode() == Mode::pinned && chosen.variant->proposal().origin == Origin::spec_default)
+    if (mode() == Mode::pinned && chosen.variant->proposal().origin == Origin::spec_default)
       warn_of_other_versions();
   }
   if (chosen.untuned || chosen.unchecked) {
     ++misses_;
-    if (services_->mode() == Mode::strict)
+    if (mode() == Mode::strict)
       throw Error(Error::Kind::no_configuration,
                   fmt::format("{} was not launched, since the mode is strict: {}", program_.spec().name,
                               describe(chosen, occasion).reason));
@@ -82,7 +103,7 @@ std::uint64_t Dispatcher::kind_bit(const Occasion& occasion) const {
 void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
                               CUstream stream) {
   SizeClass& size_class = occasion.size_class;
-  const Mode mode = services_->mode_on(*size_class.device);
+  const Mode mode = services_->mode_on(*size_class.device, this->mode());
   const std::uint64_t bit = kind_bit(occasion);
   // The tuning of a class checks its launch too.
   const bool tunes_first = chosen.untuned && (mode == Mode::tune || mode == Mode::background);
@@ -91,10 +112,10 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
     return;
   const tuner::Case at = case_of(occasion);
   const tuner::Spec& spec = program_.spec();
-  try {
+  const auto check = [&](Foreground& foreground) {
     if (mode == Mode::tune) {
       const std::lock_guard turn(own_.tuning_mutex);
-      if (check_now(size_class, at.sizes, copy_now(occasion, scope, stream)))
+      if (check_now(foreground, size_class, at.sizes, copy_now(occasion, scope, stream)))
         size_class.unchecked_kinds &= ~bit;
     }
     if (mode == Mode::background)
@@ -114,8 +135,12 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
     if ((mode == Mode::best_known || mode == Mode::background) &&
         (size_class.recorded_kinds.fetch_or(bit) & bit) == 0)
       record_request(tuner::sizes_key(spec, at.sizes), tuner::layout_text(spec, at), 0);
-  } catch (const std::exception& error) {
-    warn_of_failure("checked", error);
+  };
+  try {
+    try_for_launch("checked", check);
+  } catch (...) {
+    size_class.unchecked_kinds &= ~bit;  // The same call must not pass the next time.
+    throw;
   }
   if (mode == Mode::tune) select_again(occasion, chosen);
   if (!chosen.unchecked || chosen.variant == nullptr) return;
@@ -171,6 +196,7 @@ void Dispatcher::warn_of_other_versions() {
 }
 
 void Dispatcher::record_request(std::string problem, std::string layout, std::int64_t count) {
+  if (program_.spec().needs_real_arguments()) return;  // `warm` could not tune it.
   Lock lock(own_.mutex);
   if (!own_.record) own_.record = std::make_shared<cache::KernelRecord>(program_.record());
   auto kernel = own_.record;
@@ -182,11 +208,11 @@ void Dispatcher::record_request(std::string problem, std::string layout, std::in
     store.requests().put(request);
   });
   // So that a process which is killed next has still recorded it. A server would rather not wait.
-  if (services_->mode() != Mode::background) services_->writer().wait(CacheWriter::kLaunchPatience);
+  if (mode() != Mode::background) services_->writer().wait(CacheWriter::kLaunchPatience);
 }
 
 void Dispatcher::record_use() noexcept {
-  if (services_->pinned()) return;
+  if (pinned() || program_.spec().needs_real_arguments()) return;
   try {
     std::vector<cache::RequestRecord> uses;
     const Lock lock(own_.mutex);

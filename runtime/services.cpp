@@ -5,6 +5,7 @@
 #include "jit/compile/service.hpp"
 #include "runtime/dispatcher.hpp"
 #include "tuner/measure/capacity.hpp"
+#include "tuner/problem/json_values.hpp"
 
 namespace autotune::runtime {
 namespace {
@@ -52,9 +53,7 @@ Services::Services(Options options)
     : options_(std::move(options)),
       environment_(environment_with(options_)),
       budget_(options_.budget.empty() ? tuner::Budget() : tuner::parse_budget(options_.budget)),
-      mode_(options_.mode               ? *options_.mode
-            : environment_.mode.empty() ? Mode::best_known
-                                        : mode_named(environment_.mode)),
+      mode_(options_.mode || environment_.mode.empty() ? options_.mode : mode_named(environment_.mode)),
       own_(*this) {
   if (options_.jobs < 0 || options_.jobs > 1024)
     fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
@@ -127,9 +126,9 @@ Built Services::build(const jit::Recipe& recipe, const jit::Device& device, Cont
   return built;
 }
 
-Mode Services::mode_on(const jit::Device& device) {
-  if (!device.mps || environment_.tune_under_mps || (mode_ != Mode::tune && mode_ != Mode::background))
-    return mode_;
+Mode Services::mode_on(const jit::Device& device, Mode mode) {
+  if (!device.mps || environment_.tune_under_mps || (mode != Mode::tune && mode != Mode::background))
+    return mode;
   if (!own_.warned_of_mps.exchange(true))
     warn(
         "launches tune nothing, since the GPU is shared through MPS, where a variant that faults ends every "
@@ -145,6 +144,8 @@ void Services::with_tuner(const TunerTask& task,
   tuner::TuneOptions options;
   options.budget = budget_;
   options.replace_loaded = true;
+  options.doubt_lengths = task.doubt_lengths;
+  if (task.progress) options.progress = task.progress;
   options.compile.jobs = static_cast<std::size_t>(options_.jobs);
   options.beside_application = task.memory_limit.has_value();
   if (options.beside_application && options_.jobs == 0)
@@ -181,6 +182,35 @@ tuner::Findings Services::verify(const TunerTask& task, const tuner::VerifyReque
   return findings;
 }
 
+void Services::check_lengths(const TunerTask& task, const tuner::Sizes& sizes, tuner::Workload copy) {
+  with_tuner(task, [&](tuner::Tuner& tuner, const tuner::TuneOptions& options) {
+    tuner.check_lengths(task.program, sizes, std::move(copy), options);
+  });
+}
+
+std::shared_ptr<void> Services::tune_every_launch(const std::shared_ptr<Services>& self) {
+  ++self->tuning_scopes_;
+  std::shared_ptr<void> scope(self.get(), [self](void* /*services*/) { --self->tuning_scopes_; });
+  Lock lock(self->own_.mutex);
+  const auto dispatchers = self->own_.dispatchers;
+  lock.unlock();
+  for (const auto& entry : dispatchers)
+    if (const auto dispatcher = entry.second.lock()) dispatcher->forget_misses();
+  return scope;
+}
+
+void Services::set_progress_handler(std::function<void(const TuningProgress&)> handler) {
+  const Lock lock(own_.mutex);
+  on_progress_.swap(handler);
+}
+
+void Services::report_progress(const TuningProgress& progress) {
+  Lock lock(own_.mutex);
+  const auto handler = on_progress_;
+  lock.unlock();
+  if (handler) handler(progress);
+}
+
 void Services::set_miss_handler(std::function<void(const Miss&)> handler) {
   const Lock lock(own_.mutex);
   on_miss_.swap(handler);
@@ -197,23 +227,28 @@ void Services::report_miss(const Miss& miss) noexcept {
   }
 }
 
-std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program,
+std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program, Variation variation,
                                                  const std::shared_ptr<Services>& self) {
-  const std::string key = cache::KeyBuilder("dispatcher")
-                              .add("code", program.identity())
-                              .add("name", program.spec().name)
-                              .add("spec", program.bundle().spec)
-                              .add("tag", program.tag())
-                              .finish();
+  const std::string key =
+      cache::KeyBuilder("dispatcher")
+          .add("code", program.identity())
+          .add("name", program.spec().name)
+          .add("spec", program.bundle().spec)
+          .add("tag", variation.tag)
+          .add("config", variation.config ? tuner::json_text(tuner::settings_json(*variation.config)) : "")
+          .add("callback", fmt::format("{} {}", fmt::ptr(variation.callback.get()), variation.sketched))
+          .finish();
   const Lock lock(own_.mutex);
   std::erase_if(own_.dispatchers, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<Dispatcher> shared = own_.dispatchers[key].lock();
-  if (!shared) own_.dispatchers[key] = shared = std::make_shared<Dispatcher>(self, std::move(program));
+  if (!shared)
+    own_.dispatchers[key] = shared =
+        std::make_shared<Dispatcher>(self, std::move(program), std::move(variation));
   return shared;
 }
 
 void Services::wait() {
-  own_.background.wait();
+  while (!own_.background.wait(Seconds(0.02))) report_progress({});
   own_.writer.wait(Seconds(60));
 }
 

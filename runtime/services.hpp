@@ -6,6 +6,7 @@
 #include "jit/compile/compiler.hpp"
 #include "runtime/background.hpp"
 #include "runtime/cache_writer.hpp"
+#include "runtime/launchable.hpp"
 #include "runtime/memory_share.hpp"
 #include "runtime/modules.hpp"
 #include "tuner/tune/tuner.hpp"
@@ -23,8 +24,13 @@ class Services {
  public:
   explicit Services(Options options);
 
-  [[nodiscard]] Mode mode() const { return mode_; }
-  [[nodiscard]] bool pinned() const { return mode_ == Mode::pinned || mode_ == Mode::strict; }
+  /// An `eager` kernel tunes unless the session was given a mode.
+  [[nodiscard]] Mode mode(bool eager) const {
+    const Mode mode = mode_.value_or(eager ? Mode::tune : Mode::best_known);
+    return tuning_scopes_ > 0 && mode != Mode::pinned && mode != Mode::strict ? Mode::tune : mode;
+  }
+  static std::shared_ptr<void> tune_every_launch(const std::shared_ptr<Services>& self);
+
   [[nodiscard]] Background& background() { return own_.background; }
   [[nodiscard]] cache::Store& store() { return own_.store; }
   [[nodiscard]] const Log& log() const { return environment_.log; }
@@ -34,7 +40,7 @@ class Services {
 
   /// What a miss does on `device`. Under MPS, where a variant's fault would end the application, it tunes
   /// nothing unless the user has allowed that.
-  Mode mode_on(const jit::Device& device);
+  Mode mode_on(const jit::Device& device, Mode mode);
 
   const jit::Driver& driver() {
     if (const jit::Driver* ready = own_.ready_driver.load(std::memory_order_acquire)) [[likely]]
@@ -60,6 +66,8 @@ class Services {
     const jit::Device& device;
     std::stop_token stop;
     std::optional<std::uint64_t> memory_limit;  ///< Set for work in the background.
+    bool doubt_lengths = false;                 ///< As in TuneOptions.
+    std::function<void(const tuner::Progress&)> progress;
   };
 
   /// Throws an Error if no configuration worked.
@@ -69,12 +77,18 @@ class Services {
   /// `settled` tells whether nothing is left to check for `request`.
   tuner::Findings verify(const TunerTask& task, const tuner::VerifyRequest& request, bool& settled);
 
+  void check_lengths(const TunerTask& task, const tuner::Sizes& sizes, tuner::Workload copy);
+
+  void set_progress_handler(std::function<void(const TuningProgress&)> handler);
+  void report_progress(const TuningProgress& progress);
+
   void set_miss_handler(std::function<void(const Miss&)> handler);
   /// Calls the handler of misses, if there is one.
   void report_miss(const Miss& miss) noexcept;
 
   /// The dispatcher for `program`, shared with any Kernel that has the same one.
-  std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, const std::shared_ptr<Services>& self);
+  std::shared_ptr<Dispatcher> dispatcher(tuner::Program program, Variation variation,
+                                         const std::shared_ptr<Services>& self);
 
   /// Returns once background tuning and the recording of misses have nothing left to do.
   void wait();
@@ -123,7 +137,9 @@ class Services {
   Environment environment_;
   tuner::Budget budget_;
   std::function<void(const Miss&)> on_miss_ GUARDED_BY(own_.mutex);
-  Mode mode_;
+  std::function<void(const TuningProgress&)> on_progress_ GUARDED_BY(own_.mutex);
+  std::optional<Mode> mode_;
+  std::atomic<int> tuning_scopes_ = 0;
   OfThisProcess own_;
   InForkedChild renewal_{[this] { start_afresh(own_, *this); }};
 };

@@ -32,10 +32,13 @@ bool can_stand_for(unsigned given, const tuner::Type& wanted) {
          given == (wanted.scalar.bytes == 4 ? AUTOTUNE_COMPLEX64 : AUTOTUNE_COMPLEX128);
 }
 
+/// The bits of an element above these tell its sign, which a spec does not mind.
+constexpr unsigned kWithoutSign = 15;
+
 /// No shortcut accepts the last bit, which all rare pairs share.
 constexpr unsigned kLastBit = 63;
 constexpr std::uint64_t pair_bit(unsigned kind, unsigned element = AUTOTUNE_ANY) {
-  return std::uint64_t{1} << std::min(element * AUTOTUNE_ARG_BYTES + kind, kLastBit);
+  return std::uint64_t{1} << std::min((element & kWithoutSign) * AUTOTUNE_ARG_BYTES + kind, kLastBit);
 }
 
 const char* describe(const Arg& arg) {
@@ -67,6 +70,8 @@ Signature::Signature(const tuner::Spec& spec)
           spec.size_named_by(array.axes.size() == 1 && array.axes[0].stride.constant() == tuner::Value(1)
                                  ? array.axes[0].extent
                                  : array.pointers.value_or(array.extents[0]));
+      slot.any_size = argument.has_any_size();
+      if (slot.any_size) slot.length_is.reset();
       slot.optional = argument.is_optional();
       slot.within = argument.within;
       for (const auto& [extent, stride] : array.axes)
@@ -115,7 +120,7 @@ void Signature::add(Slot slot) {
   if (slots_.size() == tuner::kMaxArguments)
     fail_input("{} has more than {} parameters", kernel_, slots_.size());
   Shortcut shortcut;
-  if (slot.kind == Slot::Kind::buffer) {
+  if (slot.kind == Slot::Kind::buffer && !slot.any_size) {
     shortcut = {.forbidden = slot.alignment_mask, .nonzero = true};
     for (const unsigned element : {unsigned{AUTOTUNE_ANY}, unsigned{slot.element}})
       shortcut.accepts |= pair_bit(AUTOTUNE_ARG_POINTER, element) |
@@ -167,11 +172,11 @@ Bits Signature::pack_buffer(const Slot& slot, const Arg& given, Call& call) cons
     refuse(slot, fmt::format("must be a buffer, and is {}", describe(arg)));
   if (slot.written && arg.kind == AUTOTUNE_ARG_CONST_POINTER)
     refuse(slot, "is written by the kernel, and this buffer is read-only");
-  if (arg.element != slot.element && arg.element != AUTOTUNE_ANY && slot.element != AUTOTUNE_ANY &&
-      !can_stand_for(arg.element, *slot.type))
-    refuse(slot,
-           fmt::format("must hold {}, and holds {}", slot.type->name(),
-                       arg.element < kElementNames.size() ? kElementNames[arg.element] : "an unknown type"));
+  const unsigned element = arg.element & kWithoutSign;
+  if (element != slot.element && element != AUTOTUNE_ANY && slot.element != AUTOTUNE_ANY &&
+      !can_stand_for(element, *slot.type))
+    refuse(slot, fmt::format("must hold {}, and holds {}", slot.type->name(),
+                             element < kElementNames.size() ? kElementNames[element] : "an unknown type"));
   const Bits address = arg.kind == AUTOTUNE_ARG_ADDRESS ? static_cast<Bits>(arg.value.integer)
                                                         : reinterpret_cast<Bits>(arg.value.pointer);
   if ((address & slot.alignment_mask) != 0)
@@ -236,6 +241,8 @@ void Signature::pack_one(std::size_t i, Call& call) const {
   const char* bytes = nullptr;
   if (slot.kind == Slot::Kind::buffer) {
     call.words[i] = pack_buffer(slot, arg, call);
+    if (slot.any_size && call.bytes_of(i) < 0 && (call.words[i] != 0 || !slot.optional))
+      refuse(slot, "may have any size, so it must come with its bytes");
   } else if (arg.kind == AUTOTUNE_ARG_BYTES) {
     if (arg.bytes != slot.bytes || arg.value.pointer == nullptr)
       refuse(slot, fmt::format("must have {} bytes, and has {}", slot.bytes, arg.bytes));

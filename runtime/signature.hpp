@@ -65,6 +65,7 @@ class Signature {
     std::vector<Carrier> carriers;
     std::optional<std::size_t> length_is;  ///< The problem size that is this buffer's whole size.
     bool optional = false;
+    bool any_size = false;
     std::vector<AxisSizes> axes;
     bool takes_fields = false;
     std::vector<Leaf> leaves;

@@ -29,8 +29,12 @@ Snapshot::Snapshot(const jit::Driver& driver, const ContextScope& scope, const t
       tables.push_back(i);
     else
       by_address.emplace_back(call.words[i], workload_.views.size());
-    workload_.views.push_back(call.words[i] == 0 ? tuner::view_of(argument, 0)
-                                                 : tuner::view_of(binding, argument));
+    workload_.views.push_back(
+        call.words[i] == 0 ? tuner::view_of(argument, 0)
+        : argument.has_any_size()
+            ? tuner::view_of(argument,
+                             static_cast<std::uint64_t>(call.bytes_of(i) / argument.array->type.scalar.bytes))
+            : tuner::view_of(binding, argument));
   }
   std::ranges::sort(by_address);
   std::vector<int> users;

@@ -29,26 +29,81 @@ bool Dispatcher::has_new_files(const tuner::Binding& binding) const {
   return !tuner::Selector(*present_knowledge(), binding).tuned_on(tuner::file_data_name(spec));
 }
 
-void Dispatcher::tune_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data,
-                          Retune retune) {
+void Dispatcher::wait_for(Foreground& foreground, const SizeClass& size_class, SizeSpan sizes,
+                          std::optional<tuner::Workload> data, const TunerWork& work) {
+  const tuner::Spec& spec = program_.spec();
+  if (data && variation_.callback) variation_.callback->apply(spec, *data, foreground);
+  TuningProgress progress{spec.name};
+  for (std::size_t i = 0; i < sizes.size(); ++i) progress.problem[spec.size_names[i]] = sizes[i];
+  Mailbox<tuner::Progress> news;
+  const auto tell = [&] {
+    while (const auto latest = news.try_pop())
+      std::tie(progress.trials, progress.total, progress.best_ms) =
+          std::tuple(latest->done, latest->total, latest->best_ms ? latest->best_ms : progress.best_ms);
+    services_->report_progress(progress);
+  };
+  const auto run = [&](const std::stop_token& stop) {
+    work({program_,
+          *size_class.device,
+          stop,
+          {},
+          variation_.sketched,
+          [&](const tuner::Progress& step) { news.push(step); }},
+         std::move(data));
+  };
+  std::exception_ptr failure;
   try {
-    services_->tune(tuner_task(size_class), {sizes.begin(), sizes.end()}, std::move(data), retune);
-  } catch (const Error&) {
-    refresh();  // It may have found the default wrong.
-    throw;
+    foreground.run(run, tell);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
   }
-  refresh();
+  refresh();  // Even a run that has failed may have found the default wrong.
+  progress.finished = true;
+  if (!foreground.interrupted()) foreground.call(tell);
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Dispatcher::tune_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
+                          std::optional<tuner::Workload> data, Retune retune) {
+  wait_for(foreground, size_class, sizes, std::move(data),
+           [&](const Services::TunerTask& task, auto workload) {
+             services_->tune(task, {sizes.begin(), sizes.end()}, std::move(workload), retune);
+           });
   size_class.missed = false;
 }
 
 /// Returns true if the winner is now known to be right or wrong for this launch.
-bool Dispatcher::check_now(SizeClass& size_class, SizeSpan sizes, std::optional<tuner::Workload> data) {
+bool Dispatcher::check_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
+                           std::optional<tuner::Workload> data) {
   bool settled = false;
-  services_->verify(tuner_task(size_class),
-                    {.sizes{sizes.begin(), sizes.end()}, .workload = std::move(data), .sanitize = false},
-                    settled);
-  refresh();
+  wait_for(
+      foreground, size_class, sizes, std::move(data), [&](const Services::TunerTask& task, auto workload) {
+        services_->verify(
+            task, {.sizes{sizes.begin(), sizes.end()}, .workload = std::move(workload), .sanitize = false},
+            settled);
+      });
   return settled;
+}
+
+void Dispatcher::rehearse(CUstream stream, const Problem* sizes, std::span<const Arg> args,
+                          const std::string& doubt) {
+  Room room;
+  Call call(&room);
+  signature_.pack(args, sizes, call);
+  const ContextScope scope(services_->driver(), stream, call);
+  SizeClass& size_class = class_of(scope, call.sizes());
+  if (size_class.empty) return;
+  const tuner::Sizes problem(call.sizes().begin(), call.sizes().end());
+  try {
+    // A variant that faults under MPS would end the application.
+    if (services_->mode_on(*size_class.device, Mode::tune) != Mode::tune)
+      fail_input("that cannot be tried under MPS");
+    services_->check_lengths({program_, *size_class.device}, problem,
+                             copy_now(occasion_of(size_class, call), scope, stream));
+  } catch (const Error& error) {
+    fail_input("{}: {}. If that is meant, give it a size or any_size in args.\n{}", program_.spec().name,
+               doubt, error.what());
+  }
 }
 
 Choice Dispatcher::tune(const Problem& problem, Retune retune) {
@@ -57,14 +112,15 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   SizeClass& size_class = class_of(scope, sizes);
   const std::lock_guard turn(own_.tuning_mutex);
   const Visit visit(size_class);
-  if (!size_class.tunable || services_->pinned()) return choice_of(select_described(size_class, sizes));
+  if (!size_class.tunable || pinned()) return choice_of(select_described(size_class, sizes));
+  Foreground foreground;
   const bool known = !size_class.stale && !size_class.chain.load()->untuned;
   if (retune == Retune::force || !(known || tuned(bind(size_class, sizes))) ||
       has_new_files(bind(size_class, sizes))) {
-    tune_now(size_class, sizes, std::nullopt, retune);
+    tune_now(foreground, size_class, sizes, std::nullopt, retune);
   } else {
     if (!known) refresh();  // Another process has tuned it.
-    if (select_described(size_class, sizes).unchecked) check_now(size_class, sizes, std::nullopt);
+    if (select_described(size_class, sizes).unchecked) check_now(foreground, size_class, sizes, std::nullopt);
   }
   size_class.missed = false;
   return choice_of(select_described(size_class, sizes));
@@ -81,19 +137,20 @@ Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<cons
   const Occasion occasion = occasion_of(size_class, call);
   const std::lock_guard turn(own_.tuning_mutex);
   const Visit visit(size_class);
-  if (!size_class.tunable || services_->pinned()) return choice_of(select(occasion));
+  if (!size_class.tunable || pinned()) return choice_of(select(occasion));
 
   const tuner::Binding binding = bind(size_class, call.sizes());
   if (retune != Retune::force && is_capturing(services_->driver(), stream) && tuned(binding))
     return choice_of(select(occasion));
   tuner::Workload data = copy_now(occasion, scope, stream);
+  Foreground foreground;
   const auto own_sizes = program_.tag().empty() ? std::optional(binding.sizes()) : std::nullopt;
   if (retune == Retune::force ||
       !tuner::Selector(*present_knowledge(), binding).tuned_on(tuner::real_data_name(data), own_sizes)) {
-    tune_now(size_class, call.sizes(), std::move(data), retune);
+    tune_now(foreground, size_class, call.sizes(), std::move(data), retune);
   } else {
     if (size_class.chain.load()->untuned) refresh();  // Another process has tuned it.
-    if (select(occasion).unchecked) check_now(size_class, call.sizes(), std::move(data));
+    if (select(occasion).unchecked) check_now(foreground, size_class, call.sizes(), std::move(data));
   }
   size_class.missed = false;
   return choice_of(select(occasion));
@@ -107,8 +164,12 @@ Verification Dispatcher::verify(const Problem& problem) {
   const std::lock_guard turn(own_.tuning_mutex);
   const Visit visit(size_class);
   bool settled = false;
-  const tuner::Findings findings = services_->verify(tuner_task(size_class), {.sizes = sizes}, settled);
-  refresh();
+  tuner::Findings findings;
+  Foreground foreground;
+  wait_for(foreground, size_class, sizes, std::nullopt,
+           [&](const Services::TunerTask& task, auto /*workload*/) {
+             findings = services_->verify(task, {.sizes = sizes}, settled);
+           });
   Verification result{choice_of(select_described(size_class, sizes))};
   for (const tuner::GuardReport& guard : findings.guards) {
     if (to_values(spec, guard.config) == result.choice.config) result.checks = guard.checks;

@@ -95,10 +95,9 @@ void Comparison::keep(Measurement& measurement) {
     const View& view = *output.view;
     const Elements expected = expected_of(output);
     const jit::DeviceSpan span{expected.address, expected.count * static_cast<Bits>(view.type.bytes)};
+    prober_.fill(view.expected, buffers_.span_of(view));
     if (view.summed) add_up(view);
-    if (view.expected.kind == Contents::Kind::none)
-      prober_.copy(span.address, {buffers_.span_of(view).address, span.bytes});
-    prober_.fill(view.expected, span);
+    prober_.copy(span.address, {buffers_.span_of(view).address, span.bytes});
     buffers_.protect(span, "far outside its buffers");
 
     const Tally tally = prober_.survey(expected);

@@ -1,6 +1,7 @@
 #include "worker/gpu_service.hpp"
 
 #include <algorithm>
+#include <fstream>
 
 namespace autotune::tuner {
 namespace {
@@ -95,6 +96,14 @@ Done GpuService::answer(const Stage& request) {
 std::uint64_t GpuService::answer(const AskMemory& /*request*/) {
   answer(OpenContext{});
   return arena_->available();
+}
+
+Done GpuService::answer(const SaveOutputs& request) {
+  std::ofstream file(request.file, std::ios::binary);
+  for (const View& view : buffers_->workload().views)
+    if (view.is_output()) prober_->download(file, buffers_->span_of(view));
+  if (!file.flush()) fail_environment("the worker cannot write {}", request.file.string());
+  return {};
 }
 
 GpuService::LoadedModule& GpuService::load(const Launch& launch) {

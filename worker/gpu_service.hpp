@@ -21,6 +21,7 @@ class GpuService {
   Done answer(const Stage& request);
   Measurement answer(const RunReference& request);
   Measurement answer(const RunVariant& request);
+  Done answer(const SaveOutputs& request);
   jit::Resources answer(const Inspect& request);
   double answer(const WatchLoad& request) { return prober_->watch(request.milliseconds); }
   std::vector<std::string> answer(const AskThrottling& request);

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/text.hpp"
 #include "jit/compile/compiler.hpp"
 #include "tuner/measure/channel.hpp"
 #include "worker/gpu_service.hpp"
@@ -120,8 +121,18 @@ void answer_requests(Server& server, std::string_view greeting) {
   _exit(0);
 }
 
+/// Older kernels and C libraries have no `close_range`.
+void close_inherited_files() {
+  std::vector<int> open;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd", ignored))
+    open.push_back(to_number<int>(entry.path().filename().string()).value_or(0));
+  for (const int descriptor : open)
+    if (descriptor > kWorkerSocket) close(descriptor);
+}
+
 [[noreturn]] void serve() {
-  close_range(kWorkerSocket + 1, ~0U, 0);
+  close_inherited_files();
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   std::signal(SIGXFSZ, SIG_IGN);

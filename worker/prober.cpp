@@ -52,6 +52,15 @@ void Prober::download(void* target, jit::DeviceSpan source) const {
   driver_.check(driver_.stream_synchronize(nullptr), "reading results");
 }
 
+void Prober::download(std::ostream& target, jit::DeviceSpan source) const {
+  std::string chunk(std::min(source.bytes, kChunkBytes), '\0');
+  for (std::size_t done = 0; done < source.bytes; done += chunk.size()) {
+    const std::size_t bytes = std::min(chunk.size(), source.bytes - done);
+    download(chunk.data(), {source.address + done, bytes});
+    target.write(chunk.data(), static_cast<std::streamsize>(bytes));
+  }
+}
+
 void Prober::upload(jit::DeviceSpan target, const void* source) const {
   driver_.check(driver_.upload(target.address, source, target.bytes, nullptr), "uploading a buffer");
   driver_.check(driver_.stream_synchronize(nullptr), "uploading a buffer");
@@ -76,7 +85,7 @@ void Prober::write(const Elements& target, const std::vector<Bits>& values) cons
 void Prober::upload_file(const Contents& contents, jit::DeviceSpan target) const {
   std::ifstream file(contents.path, std::ios::binary);
   file.seekg(static_cast<std::streamoff>(contents.offset));
-  std::string chunk(std::min<std::size_t>(target.bytes, std::size_t{8} << 20), '\0');
+  std::string chunk(std::min(target.bytes, kChunkBytes), '\0');
   for (std::size_t done = 0; done < target.bytes; done += chunk.size()) {
     const std::size_t bytes = std::min(chunk.size(), target.bytes - done);
     if (!file.read(chunk.data(), static_cast<std::streamsize>(bytes)))

@@ -28,8 +28,9 @@ class Prober {
   void set_bytes(jit::DeviceSpan target, unsigned char byte) const;
   void copy(CUdeviceptr target, jit::DeviceSpan source) const;
 
-  /// It waits for the GPU.
+  // Both wait for the GPU.
   void upload(jit::DeviceSpan target, const void* source) const;
+  void download(std::ostream& target, jit::DeviceSpan source) const;
 
   // The bits of each element. Both wait for the GPU.
   [[nodiscard]] std::vector<Bits> read(const Elements& source) const;
@@ -49,6 +50,8 @@ class Prober {
   double watch(double milliseconds);
 
  private:
+  static constexpr std::size_t kChunkBytes = std::size_t{8} << 20;  ///< Of a copy to or from a file.
+
   /// Loads the images on its first call.
   jit::Function find(const std::vector<std::string>& images, std::size_t part, const char* name);
   template <class Job>

@@ -5,8 +5,6 @@
 namespace autotune::init {
 namespace {
 
-constexpr int kMaxAliases = 6;  // Aliases may name each other in a circle.
-
 void reach(Draft& draft, const Tokens& code) {
   append(draft.reached, code);
   draft.reached.emplace_back(";");
@@ -122,15 +120,8 @@ Strings Draft::multipliers(const Tokens& code, std::size_t index) const {
 }
 
 Variable Draft::resolved(Variable variable) const {
-  for (int depth = 0; depth < kMaxAliases && variable.type.size() == 1; ++depth) {
-    const std::string_view name = variable.type[0];
-    const Definitions& kind = parsed.macros.contains(name) ? parsed.macros : parsed.aliases;
-    if (knobs.contains(name) || !kind.contains(name)) break;
-    const Variable meaning = parse_variable(kind.at(name));
-    variable.type = meaning.type;
-    variable.pointers += meaning.pointers;
-    if (meaning.pointers > 0) variable.is_const = meaning.is_const;
-  }
+  variable =
+      parsed.resolved(std::move(variable), [&](std::string_view name) { return knobs.contains(name); });
   const jit::KernelParameter* parameter = as_compiled(variable);
   if (parameter == nullptr || knobs.contains(at(variable.type, 0))) return variable;
   if (const std::string_view name = parameter->element_for_spec(); tuner::find_type(name)) {
@@ -149,15 +140,8 @@ const jit::KernelParameter* Draft::as_compiled(const Variable& variable) const {
 }
 
 std::string Draft::type_name(const Tokens& type) const {
-  if (const auto knob = knobs.find(at(type, 0)); knob != knobs.end()) return knob->second.name;
-  Tokens words = type;
-  if (words.size() > 1 && has_any(words, "long short")) std::erase(words, "int");
-  if (words.size() > 1) std::erase(words, "signed");
-  std::string name = joined(words, " ");
-  if (among(name, "ptrdiff_t ssize_t intptr_t")) return "int64";
-  if (among(name, "cuComplex cuFloatComplex cufftComplex")) return "complex64";
-  if (among(name, "cuDoubleComplex cufftDoubleComplex")) return "complex128";
-  return tuner::find_type(name) ? name : "";
+  const auto knob = knobs.find(at(type, 0));
+  return knob != knobs.end() ? knob->second.name : name_in_spec(type);
 }
 
 std::string Draft::type_size(const Tokens& type) const {

@@ -159,8 +159,6 @@ std::vector<Tokens> subscripts(const Draft& draft, std::string_view buffer, int 
 /// An expression without the brackets around all of it.
 std::string bare(std::string expression);
 
-std::string toml_string(std::string_view text);
-
 /// An expression as a TOML string, or kTodo if it is empty.
 inline std::string toml_expression(const std::string& text) {
   return text.empty() ? kTodo : toml_string(bare(text));

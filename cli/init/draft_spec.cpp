@@ -1,8 +1,6 @@
 #include "cli/init/draft_spec.hpp"
 
 #include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
-#include <boost/json/string_view.hpp>
 
 #include "base/fail.hpp"
 #include "cli/init/draft.hpp"
@@ -13,45 +11,6 @@ namespace {
 
 constexpr std::size_t kMaxMainFileBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxCompiledConstants = 4;  // Each takes a compile.
-
-/// Text of the source, made fit for a comment and a terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
-}
-
-std::string missing_headers(const ParsedSource& parsed) {
-  return "could not find " + printable(shortened(joined(parsed.missing, ", "), 200));
-}
-
-const FunctionDefinition& choose_kernel(const ParsedSource& parsed, const std::string& wanted,
-                                        const fs::path& source) {
-  Strings names, matching;
-  const FunctionDefinition* chosen = nullptr;
-  for (const FunctionDefinition& function : parsed.functions) {
-    const std::string name = function.is_kernel ? function.qualified_name() : "";
-    if (name.empty() || has(names, name)) continue;
-    if (name == wanted) return function;
-    names.push_back(name);
-    if (!wanted.empty() && !name.ends_with("::" + wanted)) continue;
-    matching.push_back(name);
-    chosen = &function;
-  }
-  if (names.empty())
-    fail_input("{}: no __global__ function is defined here or in a header that it includes{}",
-               source.string(),
-               parsed.missing.empty()
-                   ? ""
-                   : "; " + missing_headers(parsed) + ". If the kernel is in a header, name that file");
-  if (chosen == nullptr)
-    fail_input("{}: there is no kernel '{}'{}", source.string(), shortened(wanted, 64),
-               suggestion(wanted, names));
-  if (matching.size() > 1)
-    fail_input("{} has {} kernels; choose one with --kernel: {}", source.string(), matching.size(),
-               joined(matching, ", "));
-  return *chosen;
-}
 
 /// Writes the text of a spec, and lists the lines that have a note.
 class SpecWriter {
@@ -158,7 +117,7 @@ DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& o
   if (draft.parsed.missing.empty() && !options.empty()) out.line(listed);
   if (!draft.parsed.missing.empty())
     out.noted(listed, {"options", "",
-                       missing_headers(draft.parsed) +
+                       draft.parsed.missing_headers() +
                            ", so this draft knows nothing from there; give init its folder with -IFOLDER, "
                            "or make an empty header if only host code needs it"});
   out.list("constraints", "What every configuration must meet.", draft.constraints);
@@ -191,13 +150,6 @@ DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& o
 
 }  // namespace
 
-std::string toml_string(std::string_view text) {
-  std::string escaped;  // TOML has JSON's escapes, and needs one for DEL too.
-  for (const char c : boost::json::serialize(boost::json::string_view(text.data(), text.size())))
-    escaped += c == '\x7f' ? "\\u007f" : std::string(1, c);
-  return escaped;
-}
-
 std::string toml_list(std::optional<std::int64_t> first, std::vector<std::int64_t> values) {
   std::erase(values, first);
   if (first) values.insert(values.begin(), *first);
@@ -215,7 +167,7 @@ DraftedSpec draft_spec(const DraftRequest& request) {
        })}));
   const std::string given = jit::macros_of_options(request.flags.options);
   const ParsedSource parsed(*sources, given);
-  Draft draft(parsed, choose_kernel(parsed, request.kernel, source));
+  Draft draft(parsed, parsed.kernel(request.kernel, source.string(), "choose one with --kernel"));
   draft_knobs(draft);
   const std::optional<jit::Recipe> recipe = recipe_of(draft, request, sources);
   std::optional<jit::Binary> binary = recipe ? request.compile(*recipe) : std::nullopt;

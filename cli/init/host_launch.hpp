@@ -2,9 +2,11 @@
 
 #include <array>
 
-#include "cli/init/parsed_source.hpp"
+#include "tuner/parse/parsed_source.hpp"
 
 namespace autotune::init {
+
+using namespace parse;
 
 /// What the source's first `<<<...>>>` launch of a kernel says, without casts. Whatever it does not say is
 /// empty. A chain such as `dims.x` or `a.size(0)` is one token here.

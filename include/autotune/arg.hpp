@@ -27,8 +27,10 @@ constexpr autotune_element element_of() {
   if constexpr (std::is_same_v<T, __nv_fp8_e4m3>) return AUTOTUNE_FLOAT8_E4M3;
   if constexpr (std::is_same_v<T, __nv_fp8_e5m2>) return AUTOTUNE_FLOAT8_E5M2;
   // Bytes stand for any memory, and 16-bit integers often hold halves.
-  if constexpr (std::is_integral_v<T>)
+  if constexpr (std::is_integral_v<T> && std::is_signed_v<T>)
     return sizeof(T) == 4 ? AUTOTUNE_INT32 : sizeof(T) == 8 ? AUTOTUNE_INT64 : AUTOTUNE_ANY;
+  else if constexpr (std::is_integral_v<T>)
+    return sizeof(T) == 4 ? AUTOTUNE_UINT32 : sizeof(T) == 8 ? AUTOTUNE_UINT64 : AUTOTUNE_ANY;
   return AUTOTUNE_ANY;
 }
 

@@ -52,7 +52,8 @@ typedef enum autotune_arg_kind {
   AUTOTUNE_ARG_WORKSPACE = 9
 } autotune_arg_kind;
 
-/* What a pointer points at. Signs are not told apart. */
+/* What a pointer points at. The low four bits are compared with the spec's type, so signs are not told apart.
+ */
 typedef enum autotune_element {
   AUTOTUNE_ANY = 0,
   AUTOTUNE_INT8 = 1,
@@ -66,7 +67,12 @@ typedef enum autotune_element {
   AUTOTUNE_FLOAT8_E4M3 = 9,
   AUTOTUNE_FLOAT8_E5M2 = 10,
   AUTOTUNE_COMPLEX64 = 11,
-  AUTOTUNE_COMPLEX128 = 12
+  AUTOTUNE_COMPLEX128 = 12,
+  AUTOTUNE_UINT8 = 17,
+  AUTOTUNE_UINT16 = 18,
+  AUTOTUNE_UINT32 = 19,
+  AUTOTUNE_UINT64 = 20,
+  AUTOTUNE_BOOL = 33
 } autotune_element;
 
 /* As the `device` of a pointer: the driver is asked which GPU it is on. */
@@ -152,6 +158,22 @@ typedef struct autotune_setting {
   const char* value;
 } autotune_setting;
 
+/* A copy of one argument of a launch in the host's memory. A buffer inside a struct has one of its own, with
+ * a name such as "p.x", and the rows of a table follow each other. Buffers that overlap do so here too. */
+typedef struct autotune_host_arg {
+  const char* name;
+  const char*
+      type;   /* The spec's name for a buffer's elements, such as "float32"; null for any other argument. */
+  void* data; /* The value, or the elements. It is null where the launch passed null. */
+  const void* before; /* For a judge, what `data` held before the launch. */
+  size_t bytes;
+  int written; /* The kernel may write it. */
+} autotune_host_arg;
+
+/* A reference writes the right outputs, and returns null or why it could not. A judge gets a variant's
+ * outputs, and returns null or why they are wrong. */
+typedef const char* (*autotune_callback)(const autotune_host_arg* args, size_t count, void* user);
+
 typedef void (*autotune_warning_handler)(const char* message, void* user);
 typedef void (*autotune_miss_handler)(const char* kernel, const autotune_size* problem, const char* reason,
                                       void* user);
@@ -184,6 +206,18 @@ AUTOTUNE_API autotune_status autotune_kernel_from_text(autotune_session* session
 /* The same kernel for one kind of data, with winners of its own. */
 AUTOTUNE_API autotune_status autotune_kernel_with_tag(autotune_kernel* kernel, const char* tag,
                                                       autotune_kernel** tagged);
+/* The same kernel, checked by a function of yours. Change `name` whenever the function changes its meaning.
+ */
+AUTOTUNE_API autotune_status autotune_kernel_with_reference(autotune_kernel* kernel, const char* name,
+                                                            autotune_callback reference, void* user,
+                                                            autotune_kernel** checked);
+AUTOTUNE_API autotune_status autotune_kernel_with_judge(autotune_kernel* kernel, const char* name,
+                                                        autotune_callback judge, void* user,
+                                                        autotune_kernel** checked);
+/* The same kernel, which launches just this configuration. */
+AUTOTUNE_API autotune_status autotune_kernel_with_config(autotune_kernel* kernel,
+                                                         const autotune_setting* config,
+                                                         autotune_kernel** fixed);
 /* How many of its launches have been misses. */
 AUTOTUNE_API autotune_status autotune_kernel_misses(autotune_kernel* kernel, int64_t* count);
 AUTOTUNE_API void autotune_kernel_destroy(autotune_kernel* kernel);

@@ -4,6 +4,8 @@
 #include <array>
 #include <autotune/arg.hpp>
 #include <autotune/error.hpp>
+#include <autotune/host_arguments.hpp>
+#include <autotune/spec_builder.hpp>
 #include <functional>
 #include <map>
 #include <memory>
@@ -16,7 +18,7 @@ namespace autotune {
 
 namespace runtime {
 class Services;
-class Dispatcher;
+class Launchable;
 class PlainFunction;
 }  // namespace runtime
 
@@ -88,6 +90,34 @@ struct Miss {
   std::string reason;
 };
 
+/// How far a tuning run or a check has come.
+struct TuningProgress {
+  std::string kernel;  ///< It is empty during Session::wait.
+  Problem problem;
+  std::size_t trials = 0;
+  std::optional<std::size_t> total;  ///< The search may end sooner.
+  std::optional<double> best_ms;
+  bool finished = false;
+};
+
+/// What a launch takes in one place of its arguments.
+struct ArgumentInfo {
+  enum class Kind {
+    buffer,
+    integer,
+    boolean,
+    real,
+    complex,
+    number,  ///< Its type is a template's.
+    other,
+  };
+
+  std::string name;
+  Kind kind = Kind::other;
+  bool written = false;
+  bool output = false;  ///< It is written, and is no work area.
+};
+
 struct Options {
   std::string cache;         ///< Else AUTOTUNE_CACHE, else the XDG cache folder.
   std::string worker;        ///< Else AUTOTUNE_WORKER, else beside the library.
@@ -145,6 +175,20 @@ class AUTOTUNE_API Kernel {
   /// takes all data of a tag for alike.
   [[nodiscard]] Kernel with_tag(const std::string& tag) const;
 
+  /// The same kernel, which launches this configuration without checks, and never tunes. A parameter that
+  /// `config` leaves out has its default value.
+  [[nodiscard]] Kernel with_config(const Values& config) const;
+
+  /// The same kernel, whose right outputs `reference` writes. It runs on the thread that launches or tunes,
+  /// and what it throws leaves that call. Change `name` whenever its meaning changes, since winners belong to
+  /// that name.
+  [[nodiscard]] Kernel with_reference(const std::string& name,
+                                      std::function<void(const HostArguments&)> reference) const;
+
+  /// The same with a `judge`, which gets each variant's outputs, and returns why they are wrong, or nothing.
+  [[nodiscard]] Kernel with_judge(const std::string& name,
+                                  std::function<std::string(const HostArguments&)> judge) const;
+
   /// How many launches have been misses, through this Kernel and equal ones of its Session.
   [[nodiscard]] std::int64_t misses() const;
 
@@ -161,12 +205,24 @@ class AUTOTUNE_API Kernel {
   /// The bytes of an autotune_workspace that are enough for that, and for the default, at any alignment.
   [[nodiscard]] std::size_t workspace_bytes(const Problem& problem = {}) const;
 
-  /// Whether some buffer of the spec has a `shape`, so that it is worth passing buffers as autotune_views.
+  /// For a kernel from a SpecBuilder: writes the spec of its last launch to a .toml or .json file, and a
+  /// source that was given as text beside it.
+  void save_spec(const std::string& path) const;
+
+  /// Its tunings that the cache has, as a JSON list of the objects that `autotune tune --json` prints.
+  [[nodiscard]] std::string results() const;
+
+  /// The same as the HTML page of `autotune report`; empty if there are none.
+  [[nodiscard]] std::string report() const;
+
+  [[nodiscard]] std::vector<ArgumentInfo> arguments() const;
+
+  /// Whether it is worth passing buffers as autotune_views.
   [[nodiscard]] bool has_shapes() const;
 
  private:
   friend class Session;
-  explicit Kernel(std::shared_ptr<runtime::Dispatcher> dispatcher) : dispatcher_(std::move(dispatcher)) {}
+  explicit Kernel(std::shared_ptr<runtime::Launchable> target) : target_(std::move(target)) {}
 
   // For these, null is the legacy stream.
   void launch_in(Stream stream, const Problem* sizes, const Arg* args, std::size_t count) const;
@@ -175,7 +231,7 @@ class AUTOTUNE_API Kernel {
   void capture_in(const std::string& path, Stream stream, const std::vector<Arg>& args,
                   const Problem& sizes) const;
 
-  std::shared_ptr<runtime::Dispatcher> dispatcher_;
+  std::shared_ptr<runtime::Launchable> target_;
 };
 
 /// For `tune_on` and `capture`: `kernel.tune_on(stream, autotune::args(n, x, y))`.
@@ -240,6 +296,9 @@ class AUTOTUNE_API Session {
   [[nodiscard]] Kernel kernel_from_text(const std::string& spec, const std::string& source,
                                         const Values& constants = {}) const;
 
+  /// Its launches complete the spec. Unless the session was given a mode, they tune as in Mode::tune.
+  [[nodiscard]] Kernel kernel(const SpecBuilder& spec) const;
+
   /// Plain JIT of the kernel `name` in `source`. It is compiled now, for the current device.
   [[nodiscard]] Function compile(const std::string& source, const std::string& name,
                                  const std::vector<std::string>& options = {}) const;
@@ -250,6 +309,14 @@ class AUTOTUNE_API Session {
   /// `handler` gets the first miss of each kind in each class of sizes, on the launching thread and before
   /// the launch. It must not call autotune, and what it throws is ignored.
   void on_miss(std::function<void(const Miss&)> handler) const;
+
+  /// `handler` runs every 20 ms on each thread that waits for tuning or a check. If it throws, that work
+  /// stops at once, keeps its finished trials, and the exception leaves the call. It must not call autotune.
+  void on_progress(std::function<void(const TuningProgress&)> handler) const;
+
+  /// While the result lives, every launch of the session is in Mode::tune, unless the session is pinned or
+  /// strict.
+  [[nodiscard]] std::shared_ptr<void> tune_every_launch() const;
 
  private:
   std::shared_ptr<runtime::Services> services_;

@@ -1,4 +1,5 @@
 // The C interface.
+#include <span>
 #include <thread>
 
 #include "tests/library/fixture.hpp"
@@ -173,6 +174,40 @@ TEST_P(CApi, TheLastErrorBelongsToItsThread) {
   }).join();
   ASSERT_EQ(create(), AUTOTUNE_OK);
   EXPECT_STREQ(autotune_last_error(), "the argument 'session' is null");
+}
+
+TEST_P(CApi, TakesAReferenceAJudgeAndAConfiguration) {
+  ASSERT_EQ(create(), AUTOTUNE_OK);
+  ASSERT_EQ(load(), AUTOTUNE_OK);
+  const auto all = arguments(upload(Floats(1000, 1)));
+  const auto tune = [&](auto derive, autotune_callback callback, const char* name) {
+    autotune_kernel* checked = nullptr;
+    EXPECT_EQ(derive(kernel_, name, callback, nullptr, &checked), AUTOTUNE_OK);
+    const autotune_status status = autotune_tune_on(checked, stream_, nullptr, all.data(), all.size());
+    autotune_kernel_destroy(checked);
+    return status;
+  };
+  const autotune_callback add_two = [](const autotune_host_arg* args, size_t /*count*/,
+                                       void* /*user*/) -> const char* {
+    for (float& y : std::span(static_cast<float*>(args[3].data), args[3].bytes / sizeof(float))) y += 2;
+    return nullptr;
+  };
+  const autotune_callback object = [](const autotune_host_arg* args, size_t /*count*/, void* /*user*/) {
+    return args[3].type;
+  };
+  EXPECT_EQ(tune(autotune_kernel_with_reference, add_two, "right"), AUTOTUNE_OK) << autotune_last_error();
+  EXPECT_TRUE(
+      failed(tune(autotune_kernel_with_reference, object, "broken"), "the reference has failed: float32"));
+  EXPECT_TRUE(failed(tune(autotune_kernel_with_judge, object, "harsh"),
+                     "the judge rejects its outputs: float32", AUTOTUNE_NO_CONFIGURATION));
+
+  const std::array<autotune_setting, 2> config{{{"BLOCK", "256"}, {}}};
+  autotune_kernel* fixed = nullptr;
+  const char* chosen = nullptr;
+  ASSERT_EQ(autotune_kernel_with_config(kernel_, config.data(), &fixed), AUTOTUNE_OK);
+  EXPECT_EQ(autotune_lookup(fixed, nullptr, nullptr, &chosen), AUTOTUNE_OK);
+  EXPECT_TRUE(mentions(std::string(chosen), {R"("BLOCK":256)"}));
+  autotune_kernel_destroy(fixed);
 }
 
 AUTOTUNE_ON_EACH_DRIVER(CApi);

@@ -80,6 +80,14 @@ class DlpackTensor(Tensor):
     code, data_ptr = (2, 32, 1), None
 
 
+def move_to_gpu(capsule):
+    """Has a versioned capsule of NumPy's say that its memory is on the first GPU."""
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    _View.from_address(pointer_of(capsule, b"dltensor_versioned") + 32).device[0] = 2
+
+
 class CupyArray(Memory):
     dtype = np.dtype("float32")
     flags = property(lambda self: SimpleNamespace(c_contiguous=self.contiguous))

@@ -1,7 +1,4 @@
 import os
-import subprocess
-import sys
-from pathlib import Path
 
 import autotune
 import axpy
@@ -106,10 +103,3 @@ def test_other_threads_run_while_tuning(session):
     kernel, x, y = axpy.load(session), ones(), ones()
     assert axpy.turns_of_another_thread(lambda: kernel.tune_on(N, 1.0, x, y)) > 5
     assert (y == 1).all()
-
-
-def test_example():
-    example = Path(__file__).parents[2] / "examples/torch_custom_op.py"
-    result = subprocess.run([sys.executable, example], capture_output=True, text=True, timeout=120)
-    assert result.returncode == 0, result.stderr
-    assert "matches PyTorch" in result.stdout

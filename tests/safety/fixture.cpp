@@ -117,7 +117,21 @@ std::vector<Arg> Safety::planted_arguments(const Shape& shape) {
   float* y = output(shape.y_offset);
   const float* x = shape.in_place ? y : input(shape.x_offset);
   all.insert(all.end(), {arg(x), arg(y), arg(note(shape.note_offset))});
+  if (!with_lengths_) return all;
+  all.end()[-3].bytes = shape.span() * 4;
+  all.end()[-2].bytes = shape.count() * 4;
+  all.back().bytes = 4;
   return all;
+}
+
+SpecBuilder Safety::sketch_of_plant() {
+  with_lengths_ = true;
+  SpecBuilder builder = SpecBuilder::from_file(project_.path("planted.cu"));
+  builder.param("VARIANT", fmt::format("range({})", plant_.variants.size()))
+      .block(256)
+      .arg("note", "access", "scratch");
+  return builder.grid(plant_.sizes > 1 ? "min(ceil_div(rows * columns, 256), 1024)"
+                                       : "min(ceil_div(columns, 256), 1024)");
 }
 
 Launched Safety::launch(const Kernel& kernel, const Shape& shape) {

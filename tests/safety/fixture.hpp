@@ -48,6 +48,10 @@ class Safety : public Application {
   /// Whether a launch is right, and really runs that variant.
   testing::AssertionResult runs(int variant, const Kernel& kernel, const Shape& shape);
 
+  /// A description of the planted kernel that leaves its arguments to its launches, which then give their
+  /// lengths.
+  SpecBuilder sketch_of_plant();
+
   Plant plant_;
 
  private:
@@ -56,6 +60,7 @@ class Safety : public Application {
   void set_bytes(void* target, std::size_t bytes);
   [[nodiscard]] testing::AssertionResult compare(const Shape& shape, const Floats& found) const;
 
+  bool with_lengths_ = false;
   const float* input_ = nullptr;
   float* output_ = nullptr;
   int* note_ = nullptr;

@@ -25,11 +25,15 @@ bool suits_a_fast_variant(const Plant& plant, const Shape& shape) {
 class PlantedNeeds : public Safety {
  protected:
   /// Stops at the first launch that is wrong.
-  void tune_and_launch(Generator& generator) {
-    plant(generator.plant());
+  void tune_and_launch(Generator& generator, bool has_spec) {
+    Plant planted = generator.plant();
+    for (PlantedVariant& variant : planted.variants)
+      for (PlantedNeed& need : variant.needs) need.parameter.resize(has_spec ? need.parameter.size() : 0);
+    plant(planted);
     latest_ = plant_.tuned;
-    const Kernel kernel = load("planted");
-    kernel.tune();
+    const Kernel kernel =
+        has_spec ? load("planted") : Session(options(Mode::best_known)).kernel(sketch_of_plant());
+    has_spec ? kernel.tune() : kernel.tune_on(stream_, planted_arguments(plant_.tuned));
     const Launched at_home = launch(kernel, plant_.tuned);
     ASSERT_TRUE(at_home.right);
     EXPECT_NE(at_home.variant, 0) << "the tuned shape runs the default";
@@ -43,28 +47,32 @@ class PlantedNeeds : public Safety {
     }
   }
 
+  void try_kernels(bool has_spec) {
+    const std::uint64_t first = number_from("AUTOTUNE_TEST_SEED", 1);
+    const std::uint64_t kernels = number_from("AUTOTUNE_TEST_KERNELS", 12);
+    for (std::uint64_t seed = first; seed < first + kernels; ++seed) {
+      Generator generator(seed);
+      SCOPED_TRACE(fmt::format("seed {}\n{}{}", seed, generator.plant().spec(), generator.plant().source()));
+      try {
+        tune_and_launch(generator, has_spec);
+      } catch (const Error& error) {
+        // A fault ends the context, so no later kernel could run.
+        FAIL() << "at " << latest_ << ": " << error.what();
+      }
+    }
+    fmt::print("{} kernels from seed {}: {} of {} launches that suit a fast variant got one ({}%)\n", kernels,
+               first, served_, suited_, 100 * served_ / std::max(suited_, 1));
+    EXPECT_GE(served_, kLeastShareServed * suited_);
+  }
+
   Shape latest_;
   int suited_ = 0;
   int served_ = 0;
 };
 
-TEST_P(PlantedNeeds, NoLaunchIsWrongAndThoseThatSuitAFastVariantOftenGetIt) {
-  const std::uint64_t first = number_from("AUTOTUNE_TEST_SEED", 1);
-  const std::uint64_t kernels = number_from("AUTOTUNE_TEST_KERNELS", 12);
-  for (std::uint64_t seed = first; seed < first + kernels; ++seed) {
-    Generator generator(seed);
-    SCOPED_TRACE(fmt::format("seed {}\n{}{}", seed, generator.plant().spec(), generator.plant().source()));
-    try {
-      tune_and_launch(generator);
-    } catch (const Error& error) {
-      // A fault ends the context, so no later kernel could run.
-      FAIL() << "at " << latest_ << ": " << error.what();
-    }
-  }
-  fmt::print("{} kernels from seed {}: {} of {} launches that suit a fast variant got one ({}%)\n", kernels,
-             first, served_, suited_, 100 * served_ / std::max(suited_, 1));
-  EXPECT_GE(served_, kLeastShareServed * suited_);
-}
+TEST_P(PlantedNeeds, NoLaunchIsWrongAndThoseThatSuitAFastVariantOftenGetIt) { try_kernels(true); }
+
+TEST_P(PlantedNeeds, TheSameHoldsWithoutASpec) { try_kernels(false); }
 
 AUTOTUNE_ON_EACH_DRIVER(PlantedNeeds);
 

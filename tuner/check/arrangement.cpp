@@ -78,6 +78,13 @@ void add_file(cache::KeyBuilder& key, const std::string& path, std::uint64_t off
 
 }  // namespace
 
+Case made_snug(const Spec& spec, Case at) {
+  const std::vector<Trait> traits = traits_of(spec);
+  for (std::size_t i = 0; i < traits.size(); ++i)
+    if (traits[i].is_alignment() && at.traits[i] >= 16) at.traits[i] = kSnug;
+  return at;
+}
+
 Case case_of(const Spec& spec, const Sizes& sizes, const Workload& workload) {
   const std::vector<std::size_t> indices = view_indices(spec);
   Case at{sizes};
@@ -105,12 +112,12 @@ bool shrink(const Binding& binding, Workload& workload) {
   for (const Argument& argument : binding.spec().arguments) {
     if (!argument.is_buffer()) continue;
     const View smaller = view_of(binding, argument);
-    const bool absent = argument.is_optional() && view->count == 0;
+    const bool stays = argument.has_any_size() || (argument.is_optional() && view->count == 0);
     // The rows of a table would start elsewhere in its data.
-    if (!absent && (smaller.count > view->count || (smaller.rows && smaller.count != view->count)))
+    if (!stays && (smaller.count > view->count || (smaller.rows && smaller.count != view->count)))
       return false;
     view->expected = {};
-    if (!absent)
+    if (!stays)
       std::tie(view->count, view->gaps, view->rows) = std::tie(smaller.count, smaller.gaps, smaller.rows);
     ++view;
   }

@@ -10,6 +10,9 @@ namespace autotune::tuner {
 /// an alignment of 16 bytes, that of the widest access, allows.
 inline constexpr std::int64_t kSnug = -1;
 
+/// `at`, with kSnug for each buffer that is aligned to 16 bytes or more.
+Case made_snug(const Spec& spec, Case at);
+
 Case case_of(const Spec& spec, const Sizes& sizes, const Workload& workload);
 
 /// Gives `workload`, which was made for other sizes, buffers of the lengths of `binding` on the same data.

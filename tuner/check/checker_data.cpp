@@ -34,6 +34,10 @@ bool has_more_buffers(const Spec& spec, const Case& wanted, const Case& own) {
   return false;
 }
 
+bool has_same_buffers(const Spec& spec, const Case& a, const Case& b) {
+  return !has_more_buffers(spec, a, b) && !has_more_buffers(spec, b, a);
+}
+
 }  // namespace
 
 const std::string& Checker::blindness() {
@@ -56,12 +60,8 @@ Staging Checker::staging(Bits seed) const {
 }
 
 std::optional<Checker::Prepared> Checker::own_prepared(Workload workload, std::string data, bool snug) const {
-  Case wanted = own_;
-  const std::vector<Trait> traits = traits_of(spec());
-  for (std::size_t i = 0; i < traits.size(); ++i)
-    if (snug && traits[i].is_alignment() && wanted.traits[i] >= 16) wanted.traits[i] = kSnug;
   // Away from the edge, the buffers lie just as the subject's do.
-  if (snug_ && !arrange(spec(), wanted, workload)) return std::nullopt;
+  if (snug_ && !arrange(spec(), snug ? made_snug(spec(), own_) : own_, workload)) return std::nullopt;
   workload.staging = staging(0);
   const Case at = case_of(spec(), own_.sizes, workload);
   return Prepared{at, {probes_, std::move(workload)}, std::move(data)};
@@ -111,6 +111,7 @@ void Checker::choose_data() {
                               : "the reference fails: " + reference.reason;
   if (!own || (!reference.ok() && reference.flaw != Flaw::not_a_number)) return;
   if (blindness_->empty()) accept(*own, reference);
+  if (spec().callback.judges) return;  // It knows only the caller's data.
 
   // A caller's data may be weak in ways that do not show, as where half of it is zeros, so it is never alone.
   if (subject_.real() || subject_.workload.has_expected()) fills_ = Fills::other_floats;
@@ -151,6 +152,7 @@ std::optional<Checker::Prepared> Checker::prepare(const Case& wanted) const {
   try {
     const Binding binding = bind(wanted);
     const bool as_own = wanted.sizes == own_.sizes && same_integers(spec(), wanted, own_);
+    if (spec().callback.judges && !(as_own && has_same_buffers(spec(), wanted, own_))) return std::nullopt;
     const Sizes room = as_own || !generates() ? wanted.sizes : sizes_with_room(binding, wanted);
     prepared.padded = room != wanted.sizes;
     if ((wanted.sizes == own_.sizes && !prepared.padded && !has_more_buffers(spec(), wanted, own_)) ||

@@ -142,7 +142,9 @@ void Explorer::probe_optional_buffers() {
   constexpr std::size_t kFew = 4;
   std::vector<std::size_t> optional;
   for (std::size_t i = 0; i < traits_.size(); ++i)
-    if (spec_.arguments[traits_[i].argument].is_optional()) optional.push_back(i);
+    if (const Argument& argument = spec_.arguments[traits_[i].argument];
+        argument.is_optional() && !argument.is_absent())
+      optional.push_back(i);
   const std::size_t count = optional.size(), sets = count <= kFew ? (std::size_t{1} << count) - 1 : count + 1;
   for (std::size_t set = sets; set > 0; --set)
     at_bases([&](Case& wanted) {
@@ -173,7 +175,8 @@ void Explorer::probe_traits() {
   at_bases([&](Case& wanted) {
     const Binding binding(spec_, checker_.tools().gpu.device(), wanted.sizes);
     for (std::size_t i = 0; i < traits_.size(); ++i)
-      if (traits_[i].is_alignment() && binding.elements(spec_.arguments[traits_[i].argument]) == 0)
+      if (const Argument& argument = spec_.arguments[traits_[i].argument];
+          traits_[i].is_alignment() && !argument.is_absent() && binding.elements(argument) == 0)
         wanted.traits[i] = wanted.traits[i] == 0 ? element_alignment(i) : 0;
   });
   for (std::size_t i = 0; i < traits_.size(); ++i)

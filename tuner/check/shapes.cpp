@@ -4,16 +4,10 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "base/text.hpp"
+#include "tuner/problem/spec_rules.hpp"
 
 namespace autotune::tuner {
 namespace {
-
-bool is_named_like_a_stride(const std::string& name) {
-  const std::string lower = lower_case(name);
-  return lower.starts_with("ld") || lower.find("stride") != std::string::npos ||
-         lower.find("pitch") != std::string::npos;
-}
 
 /// Whether some buffer grows with the product of the two sizes, as it does with a stride and the count of
 /// rows.

@@ -39,9 +39,11 @@ std::string class_key(const Program& program, const Sizes& sizes) {
 
 std::shared_ptr<const Program> rebuild(const cache::KernelRecord& record) {
   Bundle bundle = parse_bundle(record.bundle);
+  const CallbackName callback = bundle.callback;
   LoadedSpec loaded =
       bundle.built_in ? load_spec(record.name, bundle.constants) : load_bundle(std::move(bundle));
   loaded.spec.name = record.name;
+  loaded.bundle.callback = callback;
   return std::make_shared<Program>(std::move(loaded));
 }
 
@@ -111,6 +113,12 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
       try {
         if (!record || record->bundle.empty()) fail_input("the cache does not hold its sources");
         known->second = rebuild(*record);
+        if (known->second->spec().needs_real_arguments()) {
+          warn(fmt::format(
+              "{}: the kernel {} is left out, since only its application's own launches can tune it",
+              file.string(), record->name));
+          known->second.reset();
+        }
       } catch (const std::exception& error) {
         warn(fmt::format("{}: the kernel {} cannot be tuned again: {}", file.string(),
                          record ? record->name : request.kernel, error.what()));

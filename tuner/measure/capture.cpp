@@ -104,9 +104,11 @@ fs::path capture_destination(const fs::path& path, const Environment& environmen
 
 void write_capture(const fs::path& path, const Program& program, const Sizes& sizes,
                    const Workload& workload) {
+  Bundle bundle = program.bundle();
+  bundle.callback = {};  // No other program could call it.
   write_file(path, [&](std::ostream& file) {
     file << kCaptureMark << kCaptureFormat << '\n'
-         << bundle_text(program.bundle()) << '\n'
+         << bundle_text(bundle) << '\n'
          << json_text(layout_of(program, sizes, workload)) << '\n';
     for (const Passed& parameter : workload.parameters) file << parameter.bytes;
     std::ifstream data(workload.files.front()->path(), std::ios::binary);  // The regions, in their order.

@@ -65,6 +65,7 @@ void Gpu::open_context() { ask("make a context", OpenContext{}, false); }
 std::size_t Gpu::set_workload(Stage stage) {
   stage_ = std::move(stage);
   reference_.reset();
+  judged_.clear();
   staged_ = false;
   return ++workloads_;
 }
@@ -119,7 +120,22 @@ Measurement Gpu::set_reference(RunReference request, Seconds limit) {
   return measurement;
 }
 
-Measurement Gpu::run(const RunVariant& request, Seconds limit) { return measure(request, limit); }
+Measurement Gpu::run(const RunVariant& request, Seconds limit) {
+  Measurement measurement = measure(request, limit);
+  if (!measurement.ok() || !stage_.workload.judge) return measurement;
+  std::string plan = cache::digest(encode_message(RunVariant{request.plan}));
+  if (judged_.contains(plan)) return measurement;
+  if (const std::string why = stage_.workload.judge(outputs().path()); !why.empty())
+    return {Status::wrong_result, "the judge rejects its outputs: " + why};
+  judged_.insert(std::move(plan));
+  return measurement;
+}
+
+MemoryFile Gpu::outputs() {
+  MemoryFile file;
+  ask("save the outputs", SaveOutputs{file.path()}, true);
+  return file;
+}
 
 std::uint64_t Gpu::available_memory() { return ask("ask for the free memory", AskMemory{}, false); }
 

@@ -34,6 +34,9 @@ class Gpu {
   /// accident spoils is tried again, and so is all else that this class does.
   Measurement run(const RunVariant& request, Seconds limit);
 
+  /// The bytes of each output in turn, as the last launch has left them, or as they were staged.
+  MemoryFile outputs();
+
   jit::Resources inspect(const Launch& launch);
 
   /// The share of the next `milliseconds` for which other work had the GPU.
@@ -75,6 +78,7 @@ class Gpu {
   std::optional<Turns> turns_;
   Stage stage_;
   std::optional<RunReference> reference_;
+  std::set<std::string> judged_;  ///< The digests of the plans that the workload's judge has accepted.
   bool staged_ = false;
   std::size_t workloads_ = 0;
   std::size_t faults_ = 0;

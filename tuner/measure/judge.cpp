@@ -30,9 +30,9 @@ Bits written_by(const Measurement& reference) {
 Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout)
     : gpu_(gpu), binding_(binding), timeout_(timeout) {}
 
-void Judge::begin(Workload workload, std::vector<std::string> probes,
-                  const std::optional<Candidate>& reference) {
-  stage_ = {std::move(probes), std::move(workload), binding_.spec().objective.meter};
+void Judge::begin(Stage stage, const std::optional<Candidate>& reference) {
+  stage_ = std::move(stage);
+  stage_.meter = binding_.spec().objective.meter;
   staged_as_ = gpu_.set_workload(stage_);
   watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;
@@ -174,7 +174,8 @@ void Judge::resume() {
 }
 
 bool Judge::all_expected() const {
-  return stage_.workload.has_expected() && std::ranges::all_of(stage_.workload.views, [](const View& view) {
+  return (stage_.workload.has_expected() || stage_.workload.judge) &&
+         std::ranges::all_of(stage_.workload.views, [](const View& view) {
            return !view.compared() || view.expected.kind != Contents::Kind::none;
          });
 }
@@ -188,6 +189,8 @@ std::string Judge::reference_name() const {
   if (!reference_) return "nothing";
   if (const auto config = self_reference())
     return "the configuration " + config_text(binding_.spec(), *config);
+  if (const CallbackName& callback = binding_.spec().callback)
+    return fmt::format("the application's {}", callback.role());
   return all_expected() ? "the spec's expected data"
                         : "the kernel " + binding_.spec().reference.value().kernel;
 }

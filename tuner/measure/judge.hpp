@@ -18,7 +18,7 @@ class Judge {
 
   /// `reference` is the spec's reference kernel, built with that configuration. Without one, the first
   /// candidate that runs is the reference.
-  void begin(Workload workload, std::vector<std::string> probes, const std::optional<Candidate>& reference);
+  void begin(Stage stage, const std::optional<Candidate>& reference);
 
   /// Times `candidate` with one launch, and with a few more unless it is clearly slow. One with the
   /// fingerprint of an earlier one that was right is not launched, and gets that one's time.

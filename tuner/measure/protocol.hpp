@@ -170,6 +170,12 @@ struct RunVariant {
   bool advise = false;
 };
 
+/// Writes the bytes of each output in turn to a file, as the last launch has left them.
+struct SaveOutputs {
+  using Reply = Done;
+  fs::path file;
+};
+
 /// Replies with the bytes of GPU memory that a Stage could use.
 struct AskMemory {
   using Reply = std::uint64_t;
@@ -194,7 +200,7 @@ struct AskThrottling {
 
 using Request =
     std::variant<LoadCompiler, Compile, CompileBatch, Precompile, Fork, OpenDevice, ListDevices, OpenContext,
-                 Stage, RunReference, RunVariant, Inspect, WatchLoad, AskThrottling, AskMemory>;
+                 Stage, RunReference, RunVariant, Inspect, WatchLoad, AskThrottling, AskMemory, SaveOutputs>;
 using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::BatchResult, jit::Device,
                            std::vector<jit::Device>, Measurement, jit::Resources, double,
                            std::vector<std::string>, std::uint64_t>;

@@ -171,8 +171,8 @@ View view_of(const Binding& binding, const Argument& argument) {
   if (!array.pointers) return view;
   view.rows = array.pointers->integer(binding.slots());
   // Data that is given element by element runs from the first row to the last.
-  view.reversed =
-      array.fill.file.empty() && array.fill.kind != Fill::Kind::generated && array.expected.file.empty();
+  view.reversed = array.fill.file.empty() && array.fill.kind != Fill::Kind::generated &&
+                  array.expected.file.empty() && !binding.spec().callback;
   return view;
 }
 
@@ -237,7 +237,8 @@ Workload make_workload(const Binding& binding, Fills fills) {
     Contents contents = fills == Fills::stated ? Contents() : filler.varied(argument, view, fills);
     if (contents.kind == Contents::Kind::none) contents = first_contents(filler, argument, view);
     if (fills == Fills::stated) view.expected = filler.contents(argument, argument.array->expected, view);
-    workload.parameters.push_back({"", workload.views.size(), argument.within});
+    workload.parameters.push_back({std::string(argument.is_absent() ? sizeof(void*) : 0, '\0'),
+                                   workload.views.size(), argument.within});
     if (contents.ordinary && !view.summed) std::swap(contents, view.refill);
     workload.regions.push_back({view.bytes(), least_misalignment(argument), std::move(contents)});
     workload.views.push_back(std::move(view));

@@ -59,9 +59,8 @@ struct View {
   std::optional<std::uint64_t> rows;
   bool reversed = false;  ///< The first row lies last, so that no kernel can count on their order.
 
-  [[nodiscard]] bool compared() const {
-    return written && !scratch && count > 0 && tolerance.compare != Compare::none;
-  }
+  [[nodiscard]] bool is_output() const { return written && !scratch && count > 0; }
+  [[nodiscard]] bool compared() const { return is_output() && tolerance.compare != Compare::none; }
   /// Whether both are tables that can be one.
   [[nodiscard]] bool has_rows_like(const View& other) const {
     return rows && rows == other.rows && bytes() == other.bytes() && reversed == other.reversed;
@@ -104,6 +103,9 @@ struct Workload {
   std::vector<MadeObject> objects;
   Staging staging;
   std::vector<std::shared_ptr<MemoryFile>> files;  ///< Keeps the paths of generated contents valid.
+  /// An application's judge. It gets a file with the bytes of each output in turn, and returns why those are
+  /// wrong, or nothing. It does not go to the worker.
+  std::function<std::string(const fs::path&)> judge;
 
   [[nodiscard]] std::uint64_t bytes() const;  ///< The total of its regions and objects.
   [[nodiscard]] bool has_expected() const;

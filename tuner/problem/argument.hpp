@@ -80,6 +80,9 @@ struct Argument {
   [[nodiscard]] bool is_buffer() const { return buffer() != nullptr; }
   [[nodiscard]] bool is_symbol() const { return is_buffer() && buffer()->symbol; }
   [[nodiscard]] bool is_optional() const { return is_buffer() && buffer()->optional; }
+  /// An optional buffer of the size 0 is null wherever autotune runs the kernel.
+  [[nodiscard]] bool is_absent() const { return is_optional() && array->extents[0].constant() == Value(0); }
+  [[nodiscard]] bool has_any_size() const { return is_buffer() && buffer()->any_size; }
   [[nodiscard]] bool is_table() const { return array && array->pointers; }
   /// False only for a symbol that the kernel knows by its variable alone.
   [[nodiscard]] bool reaches_kernel() const { return passed || within; }

@@ -45,9 +45,10 @@ bool BufferArgument::is_meant_by(const Entry& entry) {
 }
 
 void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argument& argument) {
-  entry.allow_only({"name",   "type",  "size",       "shape",   "strides",  "pointers", "optional",
-                    "access", "value", "random",     "normal",  "generate", "file",     "expected",
-                    "rtol",   "atol",  "mismatches", "compare", "symbol",   "texture",  "restrict"});
+  entry.allow_only({"name",     "type",     "size",     "shape",   "strides",    "pointers",
+                    "optional", "access",   "value",    "random",  "normal",     "generate",
+                    "file",     "expected", "rtol",     "atol",    "mismatches", "compare",
+                    "symbol",   "texture",  "restrict", "any_size"});
   Array& array = argument.array.emplace(reader.array_of(entry));
   array.fill = reader.fill_of(entry);
   read_table(entry, reader.names, array);
@@ -64,6 +65,11 @@ void BufferArgument::read(const Entry& entry, const ArgumentReader& reader, Argu
   if (symbol && (optional || argument.within || array.pointers))
     entry.refuse("a symbol cannot be optional, a table of pointers, or a field of a struct");
   access = ArgumentReader::access_of(entry["access"]);
+  any_size = entry["any_size"].flag(false);
+  if (any_size &&
+      (symbol || argument.within || array.pointers || entry["shape"] || access == Access::partial_sums))
+    entry["any_size"].refuse(
+        "a symbol, a field of a struct, a table, partial sums or a buffer with a shape cannot have this key");
   if (symbol && argument.written()) entry["access"].refuse("a symbol can only be an input");
   const Fill& fill = array.fill;
   const bool zeros =
@@ -114,6 +120,7 @@ void BufferArgument::digest(cache::KeyBuilder& key) const {
   key.add("compare", word_for(tolerance.compare, kCompareNames));
   key.add("tolerance", fmt::format("{} {} {}", tolerance.relative.value_or(-1),
                                    tolerance.absolute.value_or(-1), tolerance.mismatches));
+  if (any_size) key.add("size", "any");
   if (tolerance.bound != Bound::each) key.add("bound", tolerance.bound == Bound::total ? "total" : "either");
 }
 

@@ -48,6 +48,7 @@ struct BufferArgument {
   bool symbol = false;      ///< It is copied to the __constant__ or __device__ variable of its name.
   bool optional = false;    ///< A launch may pass null.
   bool restricted = false;  ///< The author's word that the rows of this table overlap no other buffer.
+  bool any_size = false;    ///< A launch says how long it is. Its size is that of the spec's own data alone.
 
   static bool is_meant_by(const Entry& entry);
   void read(const Entry& entry, const ArgumentReader& reader, Argument& argument);

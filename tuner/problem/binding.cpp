@@ -30,7 +30,9 @@ std::vector<Value> Binding::slots(const Config& config) const {
   values[spec_->slot(Spec::max_shared)] = device_.shared_per_block;
   values[spec_->slot(Spec::blocks_per_sm)] = 1;
   for (std::size_t i = 0; i < spec_->arguments.size(); ++i)
-    values[spec_->alignment_slot(i)] = alignments_.empty() ? kFullAlignment : alignments_[i];
+    values[spec_->alignment_slot(i)] = !alignments_.empty()              ? alignments_[i]
+                                       : spec_->arguments[i].is_absent() ? kAbsentAlignment
+                                                                         : kFullAlignment;
   return values;
 }
 

@@ -7,11 +7,13 @@ namespace autotune::tuner {
 std::string bundle_text(const Bundle& bundle) {
   json::object files;
   for (const auto& [path, text] : bundle.files) files[path] = text;
-  return json_text(json::object{{"path", bundle.path},
-                                {"spec", bundle.spec},
-                                {"constants", settings_json(bundle.constants)},
-                                {"files", files},
-                                {"built_in", bundle.built_in}});
+  json::object root{{"path", bundle.path},
+                    {"spec", bundle.spec},
+                    {"constants", settings_json(bundle.constants)},
+                    {"files", files},
+                    {"built_in", bundle.built_in}};
+  if (bundle.callback) root["callback"] = {bundle.callback.name, bundle.callback.judges};
+  return json_text(root);
 }
 
 Bundle parse_bundle(std::string_view text) {
@@ -22,6 +24,8 @@ Bundle parse_bundle(std::string_view text) {
   for (const auto& member : root.at("files").as_object())
     bundle.files.emplace(member.key(), member.value().as_string());
   bundle.built_in = root.at("built_in").as_bool();
+  if (const json::value* callback = root.as_object().if_contains("callback"))
+    bundle.callback = {std::string(callback->at(0).as_string()), callback->at(1).as_bool()};
   return bundle;
 }
 

@@ -15,6 +15,7 @@ struct Bundle {
   /// The source and the user's headers, by the paths at which they were read.
   std::map<std::string, std::string> files;
   bool built_in = false;  ///< It is one of autotune's own kernels, which a later release may have rewritten.
+  CallbackName callback;
 };
 
 /// A spec, and the way to read the files that it names.

@@ -59,8 +59,10 @@ Case described_case(const Binding& binding) {
   Case at{binding.sizes()};
   const std::vector<Value> slots = binding.slots();
   for (const Trait& trait : traits_of(binding.spec()))
-    at.traits.push_back(trait.is_alignment() ? slots[binding.spec().alignment_slot(trait.argument)].integer()
-                                             : trait.field->value.integer(slots));
+    at.traits.push_back(trait.is_alignment()
+                            ? slots[binding.spec().alignment_slot(trait.argument)].integer() %
+                                  kAbsentAlignment
+                            : trait.field->value.integer(slots));
   return at;
 }
 

@@ -50,6 +50,7 @@ class Entry {
   /// Refuses any other key. In a lenient document, where each tool adds keys, it refuses only a near miss.
   void allow_only(const std::vector<std::string>& keys) const;
 
+  [[nodiscard]] const json::object& table() const;
   [[nodiscard]] Value value() const;
   [[nodiscard]] std::string string() const;
   [[nodiscard]] bool flag(bool if_missing) const;
@@ -73,7 +74,6 @@ class Entry {
   }
 
  private:
-  [[nodiscard]] const json::object& table() const;
   [[nodiscard]] std::size_t index_among(const std::vector<std::string>& words) const;
   [[nodiscard]] Entry child(const json::value* value, std::size_t index, std::string_view key) const;
   void check_count(std::size_t count, std::size_t limit) const;

@@ -63,7 +63,8 @@ class SpecKey {
     }
     if (!argument.array) return;
     key.add("type", argument.array->type.name());
-    for (const Expression& extent : argument.array->extents) add("extent", extent);
+    for (const Expression& extent : argument.array->extents)
+      if (!argument.has_any_size()) add("extent", extent);
     if (argument.array->pointers) add("pointers", *argument.array->pointers);
     if (argument.within) key.add("at", argument.within->offset);
     for (const Fill* fill : {&argument.array->fill, &argument.array->expected}) {
@@ -79,15 +80,14 @@ class SpecKey {
   std::vector<std::string> names_;
 };
 
-/// The default value of `parameter`, or all its values where they follow the device or the sizes.
+}  // namespace
+
 Expression default_of(const Parameter& parameter) {
   if (parameter.preferred) return Expression(*parameter.preferred);
   if (!parameter.values.slots().empty()) return parameter.values;
   const Value values = parameter.values.evaluate({});
   return Expression(values.is_list() && !values.list().empty() ? values.list()[0] : values);
 }
-
-}  // namespace
 
 std::string code_digest(const Spec& spec, const jit::Recipe& common) {
   SpecKey parts("code 2", spec);

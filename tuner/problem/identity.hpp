@@ -6,6 +6,9 @@
 
 namespace autotune::tuner {
 
+/// The default value of `parameter`, or all its values where they follow the device or the sizes.
+Expression default_of(const Parameter& parameter);
+
 // `common` is the recipe that all configurations share, with the constants as its prelude.
 
 /// The digest of the source's tokens, and of all in the spec that decides what runs and what is right. Checks

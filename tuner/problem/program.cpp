@@ -12,6 +12,7 @@
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/identity.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/problem/spec_rules.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -85,6 +86,7 @@ Program::Program(LoadedSpec loaded) : spec_(std::move(loaded.spec)), bundle_(std
   identity_ = code_digest(spec_, common);
   space_ = space_digest(spec_);
   former_identity_ = format_1_digest(spec_, common);
+  if (bundle_.callback) add_callback(bundle_.callback);
 
   const std::vector<bool> launch_only = launch_only_parameters();
   for (const Step* step : spec_.all_steps()) {
@@ -199,6 +201,44 @@ Program Program::with_tag(std::string tag) const {
   Program tagged = *this;
   tagged.tag_ = std::move(tag);
   return tagged;
+}
+
+void Program::add_callback(CallbackName callback) {
+  if (callback.judges && !spec_.verify_sizes.empty())
+    fail_input("{}: a judge sees only real launches, so remove verify.problems, or give a reference",
+               spec_.name);
+  for (std::string* digest : {&identity_, &former_identity_})
+    *digest = cache::KeyBuilder("callback").add("code", *digest).add(callback.role(), callback.name).finish();
+  spec_.callback = bundle_.callback = std::move(callback);
+}
+
+Program Program::with_callback(CallbackName callback) const {
+  if (spec_.callback) fail_input("{} has a {} already", spec_.name, spec_.callback.role());
+  Program checked = *this;
+  checked.add_callback(std::move(callback));
+  return checked;
+}
+
+Program Program::with_config(const Settings& chosen) const {
+  Program fixed = *this;
+  for (Parameter& parameter : fixed.spec_.parameters) parameter.values = default_of(parameter);
+  const std::vector<std::string> names = mapped(spec_.parameters, &Parameter::name);
+  for (const auto& [name, value] : chosen) {
+    const auto index = position_in(names, name);
+    if (!index) fail_input("{}: there is no parameter '{}'{}", spec_.name, name, suggestion(name, names));
+    const Expression& listed = spec_.parameters[*index].values;
+    const Value values = listed.slots().empty() ? listed.evaluate({}) : value;
+    const std::vector<Value> known = values.is_list() ? values.list() : std::vector{values};
+    const auto found = std::ranges::find_if(
+        known, [&, &wanted = value](const Value& one) { return same_value(one, wanted); });
+    if (found == known.end())
+      fail_input("{}: {} is {}, and must be one of {}", spec_.name, name, value.repr(),
+                 shortened(values.repr(), 200));
+    check_macro_value(*found, name);
+    fixed.spec_.parameters[*index].values = Expression(*found);
+    fixed.spec_.parameters[*index].preferred.reset();
+  }
+  return fixed;
 }
 
 std::string Program::class_key(const std::string& identity, const Sizes& sizes) {

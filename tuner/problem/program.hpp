@@ -33,6 +33,12 @@ class Program {
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] Program with_tag(std::string tag) const;
 
+  /// Another version of the kernel, with winners and checks of its own.
+  [[nodiscard]] Program with_callback(CallbackName callback) const;
+
+  /// The same version, with the `chosen` value of each parameter, or else its default, as its only one.
+  [[nodiscard]] Program with_config(const Settings& chosen) const;
+
   /// For a step or the reference kernel. Configurations that differ only in parameters that its code never
   /// sees get equal recipes.
   [[nodiscard]] jit::Recipe recipe(const Step& step, const Binding& binding, const Config& config) const;
@@ -62,6 +68,7 @@ class Program {
   void find_used_names(const jit::Sources& sources);
   [[nodiscard]] std::vector<bool> launch_only_parameters() const;
   void divide_among_steps();
+  void add_callback(CallbackName callback);
   [[nodiscard]] std::string definition(const std::string& name, const Value& value) const;
 
   Spec spec_;

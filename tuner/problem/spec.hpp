@@ -87,6 +87,15 @@ struct Objective {
   std::string metric = kTimeMetric;
 };
 
+/// A function of the application that says what is right. Only its name is stored.
+struct CallbackName {
+  std::string name;     ///< Empty if there is none.
+  bool judges = false;  ///< It judges outputs, as against writing the right ones.
+
+  explicit operator bool() const { return !name.empty(); }
+  [[nodiscard]] const char* role() const { return judges ? "judge" : "reference"; }
+};
+
 /// A tuning problem, whichever format it was written in.
 ///
 /// Its expressions read slots in this order: the parameters, the problem sizes, those of Builtin, and then
@@ -122,6 +131,7 @@ struct Spec {
   /// Its outputs are the right ones, unless there is expected data. Without it, the default configuration's
   /// are.
   std::optional<Step> reference;
+  CallbackName callback;  ///< It goes before all of those, but only on an application's own arguments.
   std::vector<Sizes> verify_sizes;
   bool verify_misaligned = false;     ///< Each of `verify_sizes` is checked again with misaligned buffers.
   bool constraints_complete = false;  ///< The author's word that the constraints state every need.
@@ -165,6 +175,11 @@ struct Spec {
   /// A table whose rows may overlap another buffer, with one of the two written; null if there is none. A
   /// launch cannot see that, so no check covers it.
   [[nodiscard]] const Argument* table_that_may_overlap() const;
+
+  /// Whether only an application's own arguments can serve to tune it at other sizes.
+  [[nodiscard]] bool needs_real_arguments() const {
+    return callback || std::ranges::any_of(arguments, &Argument::has_any_size);
+  }
 
   /// The files that its arguments' data comes from.
   [[nodiscard]] std::vector<fs::path> data_files() const;

@@ -27,6 +27,12 @@ Names generator_names(const Spec& spec, Names names) {
   return names;
 }
 
+bool is_named_like_a_stride(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return lower.starts_with("ld") || lower.find("stride") != std::string::npos ||
+         lower.find("pitch") != std::string::npos;
+}
+
 void check_macro_value(const Value& value, const std::string& origin) {
   if (value.is_list()) fail_input("{}: expected a number, a boolean or a string, found a list", origin);
   if (value.is_string() &&

@@ -14,6 +14,9 @@ Names device_names(const Spec& spec);
 /// `names` and `i`, the index of the element that a generator computes.
 Names generator_names(const Spec& spec, Names names);
 
+/// Such as "lda", "row_stride" or "pitch".
+bool is_named_like_a_stride(std::string_view name);
+
 /// Refuses a value that cannot be the text of a macro.
 void check_macro_value(const Value& value, const std::string& origin);
 

@@ -125,13 +125,13 @@ std::vector<Envelope> envelopes_of(const Spec& spec, std::vector<const Check*> p
 }  // namespace
 
 bool can_generate(const Spec& spec, std::string_view data) {
-  return std::ranges::none_of(spec.arguments, [&](const Argument& argument) {
-    if (!argument.array) return false;
+  return !spec.callback.judges && std::ranges::none_of(spec.arguments, [&](const Argument& argument) {
+    if (!argument.array || argument.is_absent()) return false;
     const bool indices = argument.is_buffer() && !argument.array->type.floating() &&
                          argument.array->type.scalar.bytes > 1 &&
                          (argument.access() == Access::in || argument.access() == Access::inout);
     const bool starts_a_count = argument.written() && argument.array->fill.kind == Fill::Kind::constant;
-    return !argument.array->fill.file.empty() ||
+    return argument.has_any_size() || !argument.array->fill.file.empty() ||
            (data.starts_with(kRealData) && indices && !argument.array->fill.varies() && !starts_a_count);
   });
 }

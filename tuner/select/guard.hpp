@@ -66,8 +66,8 @@ class Guard {
   bool has_failure_ = false;
 };
 
-/// Whether the spec can make inputs of any size that stand for `data`. It cannot for a file, nor for a
-/// caller's indices unless it says how they are filled.
+/// Whether the spec can make inputs of any size that stand for `data`. It cannot for a file, a
+/// buffer of any size or a program's judge, nor for a caller's indices unless it says how they are filled.
 bool can_generate(const Spec& spec, std::string_view data);
 
 }  // namespace autotune::tuner

@@ -171,7 +171,9 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
   }
   if (!finals.winner) {
     // Where a reference kernel or expected data has the same inputs, those cannot be what is wrong.
-    if (run.judge.reference() && !run.judge.self_reference()) run.trials.add_failures_as_checks();
+    // An application's callback may be mended without a change of its name.
+    if (run.judge.reference() && !run.judge.self_reference() && !spec.callback)
+      run.trials.add_failures_as_checks();
     result.failure = explain_failure(spec, result.trials, run.binding.device(), run.builder.pool().toolkit());
     if (const Dissent dissent(run, result); dissent.is_majority()) result.failure += dissent.advice("\n");
     return;

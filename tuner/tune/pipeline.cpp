@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "tuner/check/rehearsal.hpp"
 #include "tuner/search/scheduler.hpp"
 
 namespace autotune::tuner {
@@ -160,7 +161,11 @@ class Pipeline final : public Machine {
       if (contains(probes_, std::string()) || chosen_.empty()) return;
       if (has_reference() && !reference_) return build_reference(chosen_.front().candidate.config);
       opened_ = true;
-      on_gpu([this] { run_.judge.begin(std::move(workload_), probes_, reference_); });
+      on_gpu([this, opener = chosen_.front().candidate] {
+        Stage stage{probes_, std::move(workload_)};
+        rehearse(run_.judge.gpu(), run_.binding, opener, stage, run_.options.doubt_lengths);
+        run_.judge.begin(std::move(stage), reference_);
+      });
     }
     for (; !chosen_.empty(); chosen_.pop_front())
       on_gpu([this, entry = std::move(chosen_.front())] {

@@ -57,6 +57,11 @@ std::string data_name(const Spec& spec, const std::optional<Workload>& copy) {
 }
 
 Subject make_subject(const Binding& binding, std::optional<Workload> copy, std::string data) {
+  const Spec& spec = binding.spec();
+  if (!copy && spec.needs_real_arguments() && (spec.callback || binding.sizes() != spec.default_sizes))
+    fail_input("{}: {}, so it needs real arguments. Launch it in the tune mode, or call tune_on", spec.origin,
+               spec.callback ? fmt::format("it has the application's {}", spec.callback.role())
+                             : "the lengths of its buffers do not follow from its sizes");
   if (copy)
     add_objects(binding, *copy);
   else

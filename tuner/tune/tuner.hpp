@@ -35,6 +35,9 @@ class Tuner {
   /// wrong at its own problem, or everywhere, gives way to the next fastest.
   Findings verify(const Program& program, VerifyRequest request, const TuneOptions& options);
 
+  /// Throws an input Error if the default configuration reaches beyond the buffers of a call's `copy`.
+  void check_lengths(const Program& program, const Sizes& sizes, Workload copy, const TuneOptions& options);
+
   /// Whether `verify` would find something left to check. It needs no context and no compiler.
   bool needs_verifying(const Program& program, const VerifyRequest& request);
 

@@ -42,6 +42,8 @@ struct TuneOptions {
   /// Set for background tuning. The GPU may never be idle or have more memory, so the finals go on until
   /// their outcome is steady, and the winner is not provisional.
   bool beside_application = false;
+  /// Nobody has stated the lengths of the buffers, so a default that reaches beyond them is an input Error.
+  bool doubt_lengths = false;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;

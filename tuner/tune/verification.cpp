@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tuner/check/cover.hpp"
+#include "tuner/check/rehearsal.hpp"
 #include "tuner/check/sanitizer.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/select/selector.hpp"
@@ -27,6 +28,15 @@ std::optional<Selector::Source> nearest_winner(const Program& program, cache::St
 bool lacks_its_data(const Spec& spec, const Selector::Source& source, const VerifyRequest& request) {
   return !request.workload && source.winner.data.starts_with(kRealData) &&
          !can_generate(spec, source.winner.data);
+}
+
+void rehearse_default(Gpu& gpu, const CandidateBuilder& candidates, Subject& subject, bool doubt_lengths) {
+  const Spec& spec = candidates.program.spec();
+  const Binding binding = bind_case(spec, gpu.device(), case_of(spec, subject.sizes, subject.workload));
+  const Config config = default_config(binding);
+  Stage stage{build_probes(candidates.builder), std::move(subject.workload)};
+  rehearse(gpu, binding, candidates.build_now(binding, config, binding.steps(config)), stage, doubt_lengths);
+  subject.workload = std::move(stage.workload);
 }
 
 /// Puts `trial` in the place of a winner that has failed.
@@ -55,6 +65,13 @@ void amend_tuning(cache::Store& store, const Spec& spec, const Selector::Source&
 }
 
 }  // namespace
+
+void Tuner::check_lengths(const Program& program, const Sizes& sizes, Workload copy,
+                          const TuneOptions& options) {
+  Subject subject = make_subject({program.spec(), device(), sizes}, std::move(copy), {});
+  Builder builder(store_, environment_, device(), options.compile, stop_);
+  rehearse_default(gpu_, {program, builder}, subject, true);
+}
 
 bool Tuner::needs_verifying(const Program& program, const VerifyRequest& request) {
   const Spec& spec = program.spec();
@@ -127,6 +144,8 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   if (source) logbook.history().copy_trials_from_shared(source->winner.key);
   store_.kernels().put(program.record());
   Builder builder(store_, environment_, device(), options.compile, stop_);
+  if (subject.real() && (options.doubt_lengths || spec.callback.judges))
+    rehearse_default(gpu_, {program, builder}, subject, options.doubt_lengths);
   Checker checker({program, gpu_, builder, logbook, options.launch_timeout}, std::move(subject),
                   std::move(stand_ins));
   const Cover found =

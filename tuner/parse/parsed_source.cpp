@@ -1,8 +1,10 @@
-#include "cli/init/parsed_source.hpp"
+#include "tuner/parse/parsed_source.hpp"
 
+#include "base/fail.hpp"
 #include "jit/source/outline.hpp"
+#include "tuner/expr/types.hpp"
 
-namespace autotune::init {
+namespace autotune::parse {
 namespace {
 
 constexpr std::string_view kSpecifiers =
@@ -152,4 +154,57 @@ ParsedSource::ParsedSource(const jit::Sources& sources, std::string_view given)
     add_declaration(*this, declared);
 }
 
-}  // namespace autotune::init
+std::string Preprocessed::missing_headers() const {
+  return "could not find " + printable(shortened(joined(missing, ", "), 200));
+}
+
+const FunctionDefinition& ParsedSource::kernel(const std::string& wanted, const std::string& source,
+                                               std::string_view how_to_choose) const {
+  Strings names, matching;
+  const FunctionDefinition* chosen = nullptr;
+  for (const FunctionDefinition& function : functions) {
+    const std::string name = function.is_kernel ? function.qualified_name() : "";
+    if (name.empty() || has(names, name)) continue;
+    if (name == wanted) return function;
+    names.push_back(name);
+    if (!wanted.empty() && !name.ends_with("::" + wanted)) continue;
+    matching.push_back(name);
+    chosen = &function;
+  }
+  if (names.empty())
+    fail_input(
+        "{}: no __global__ function is defined here or in a header that it includes{}", source,
+        missing.empty() ? "" : "; " + missing_headers() + ". If the kernel is in a header, name that file");
+  if (chosen == nullptr)
+    fail_input("{}: there is no kernel '{}'{}", source, shortened(wanted, 64), suggestion(wanted, names));
+  if (matching.size() > 1)
+    fail_input("{} has {} kernels; {}: {}", source, matching.size(), how_to_choose, joined(matching, ", "));
+  return *chosen;
+}
+
+Variable ParsedSource::resolved(Variable variable,
+                                const std::function<bool(std::string_view)>& is_kept) const {
+  constexpr int kMaxAliases = 6;  // Aliases may name each other in a circle.
+  for (int depth = 0; depth < kMaxAliases && variable.type.size() == 1; ++depth) {
+    const std::string_view name = variable.type[0];
+    const Definitions& kind = macros.contains(name) ? macros : aliases;
+    if (is_kept(name) || !kind.contains(name)) break;
+    const Variable meaning = parse_variable(kind.at(name));
+    variable.type = meaning.type;
+    variable.pointers += meaning.pointers;
+    if (meaning.pointers > 0) variable.is_const = meaning.is_const;
+  }
+  return variable;
+}
+
+std::string name_in_spec(Tokens type) {
+  if (type.size() > 1 && has_any(type, "long short")) std::erase(type, "int");
+  if (type.size() > 1) std::erase(type, "signed");
+  std::string name = joined(type, " ");
+  if (among(name, "ptrdiff_t ssize_t intptr_t")) return "int64";
+  if (among(name, "cuComplex cuFloatComplex cufftComplex")) return "complex64";
+  if (among(name, "cuDoubleComplex cufftDoubleComplex")) return "complex128";
+  return tuner::find_type(name) ? name : "";
+}
+
+}  // namespace autotune::parse

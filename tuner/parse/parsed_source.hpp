@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cli/init/code.hpp"
 #include "jit/source/sources.hpp"
+#include "tuner/parse/code.hpp"
 
-namespace autotune::init {
+namespace autotune::parse {
 
 /// A name in a directive, or in a branch that is not taken but that another value of a macro may select.
 struct SkippedName {
@@ -19,6 +19,9 @@ struct Preprocessed {
   Definitions macro_lines;      ///< The same macros whole, from the bracket that opens their parameters.
   std::multimap<const char*, SkippedName> skipped;  ///< The key is the address of the token before each.
   Tokens missing;  ///< Quoted headers that were not found, with their quotes.
+
+  /// "could not find", and the names of those headers.
+  [[nodiscard]] std::string missing_headers() const;
 
   /// The body of the function-like macro `name`, with the `list` of arguments put in for its parameters.
   [[nodiscard]] Tokens expanded(std::string_view name, const Tokens& list) const;
@@ -39,6 +42,9 @@ struct Variable {
 
 Variable parse_variable(const Tokens& tokens);
 
+/// What a spec calls a type whose aliases are written out; empty if it has no name for it.
+std::string name_in_spec(Tokens type);
+
 struct FunctionDefinition {
   std::string_view name;
   Tokens namespaces;
@@ -57,6 +63,15 @@ struct FunctionDefinition {
 struct ParsedSource : Preprocessed {
   ParsedSource(const jit::Sources& sources, std::string_view given);
 
+  /// The kernel of that name, or the only one if the name is empty. Throws an input Error that names
+  /// `source`.
+  [[nodiscard]] const FunctionDefinition& kernel(const std::string& wanted, const std::string& source,
+                                                 std::string_view how_to_choose) const;
+
+  /// `variable` with the aliases and macros in its type written out, up to one that `is_kept`.
+  [[nodiscard]] Variable resolved(Variable variable,
+                                  const std::function<bool(std::string_view)>& is_kept) const;
+
   std::vector<FunctionDefinition> functions;
   Definitions aliases;
   Definitions structs;    ///< The tokens between the braces of each class that has no bases.
@@ -66,4 +81,4 @@ struct ParsedSource : Preprocessed {
   std::vector<Variable> symbols;  ///< The __constant__ variables that have no value.
 };
 
-}  // namespace autotune::init
+}  // namespace autotune::parse

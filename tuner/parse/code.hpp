@@ -9,7 +9,7 @@
 #include "jit/source/tokens.hpp"
 
 // Ways to look at C++ code. Here a number, an operator or a built-in such as `blockIdx.x` is one token.
-namespace autotune::init {
+namespace autotune::parse {
 
 using jit::among, jit::append, jit::at, jit::closure, jit::Definitions, jit::find_outside, jit::has,
     jit::has_any, jit::index_of, jit::inside, jit::matches, jit::partner, jit::past, jit::slice, jit::Tokens,
@@ -45,4 +45,9 @@ bool sounds_like(std::string_view name, std::string_view words);
 /// The value of a literal such as "256u" or "0x20".
 std::optional<std::int64_t> integer_literal(std::string_view token);
 
-}  // namespace autotune::init
+/// Text of the source, made fit for a comment and a terminal.
+std::string printable(std::string text);
+
+std::string toml_string(std::string_view text);
+
+}  // namespace autotune::parse

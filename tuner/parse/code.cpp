@@ -1,8 +1,10 @@
-#include "cli/init/code.hpp"
+#include "tuner/parse/code.hpp"
 
+#include <boost/json/serialize.hpp>
+#include <boost/json/string_view.hpp>
 #include <cstdlib>
 
-namespace autotune::init {
+namespace autotune::parse {
 
 const Tokens& definition(const Definitions& definitions, std::string_view name) {
   static const Tokens none;
@@ -70,4 +72,17 @@ std::optional<std::int64_t> integer_literal(std::string_view token) {
   return *end == '\0' ? std::optional(value) : std::nullopt;
 }
 
-}  // namespace autotune::init
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+std::string toml_string(std::string_view text) {
+  std::string escaped;  // TOML has JSON's escapes, and needs one for DEL too.
+  for (const char c : boost::json::serialize(boost::json::string_view(text.data(), text.size())))
+    escaped += c == '\x7f' ? "\\u007f" : std::string(1, c);
+  return escaped;
+}
+
+}  // namespace autotune::parse

@@ -1,9 +1,9 @@
 // Decides a source's conditions, follows its includes and notes its macros.
-#include "cli/init/parsed_source.hpp"
 #include "jit/source/conditions.hpp"
 #include "jit/source/headers.hpp"
+#include "tuner/parse/parsed_source.hpp"
 
-namespace autotune::init {
+namespace autotune::parse {
 namespace {
 
 constexpr int kDeepestIncludes = 200;
@@ -154,4 +154,4 @@ Preprocessed preprocess(const jit::Sources& sources, std::string_view given) {
   return Preprocessor(sources, given).result;
 }
 
-}  // namespace autotune::init
+}  // namespace autotune::parse

@@ -1,0 +1,95 @@
+#include "tuner/sketch/pattern.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+/// -1 unless all its products agree.
+std::int64_t agreed_value(const Pattern::Guess& guess, const std::int64_t* sizes) {
+  const std::int64_t value = value_of(guess[0], sizes);
+  for (std::size_t i = 1; i < guess.size(); ++i)
+    if (value_of(guess[i], sizes) != value) return -1;
+  return value;
+}
+
+bool has_the_runs(const Pattern::Buffer& buffer, const GivenBuffer& given, const std::int64_t* sizes) {
+  const std::int64_t count = given.count();
+  const auto is_empty = [&](const Pattern::Run& run) {
+    return run.extent.empty() || agreed_value(run.extent, sizes) == 0;
+  };
+  const auto is_above = [&](const Pattern::Product& floor) { return value_of(floor, sizes) > count; };
+  if (count < 0 || std::ranges::any_of(buffer.floors, is_above)) return false;
+  if (count == 0) return std::ranges::any_of(buffer.runs, is_empty);
+  std::size_t axis = given.rank();
+  std::int64_t packed = 1;
+  for (const Pattern::Run& run : buffer.runs) {
+    const std::int64_t stride = agreed_value(run.stride, sizes),
+                       wanted = run.extent.empty() ? INT64_MAX : agreed_value(run.extent, sizes);
+    std::int64_t extent = 1;
+    for (std::int64_t next = 0; axis > 0 && extent < wanted; --axis) {
+      if (given.extent(axis - 1) != 1 &&
+          (__builtin_mul_overflow(stride, extent, &next) || given.stride(axis - 1, packed) != next))
+        break;
+      extent *= given.extent(axis - 1);
+      packed *= given.extent(axis - 1);
+    }
+    if (!run.extent.empty() && extent != wanted) return false;
+  }
+  return packed == count;
+}
+
+}  // namespace
+
+std::int64_t GivenBuffer::count(std::size_t first, std::size_t end) const {
+  std::int64_t count = 1;
+  for (std::size_t axis = first; axis < std::min(end, rank()); ++axis)
+    if (extent(axis) < 0 || __builtin_mul_overflow(count, extent(axis), &count)) return -1;
+  return count;
+}
+
+std::int64_t value_of(const Pattern::Product& product, const std::int64_t* sizes) {
+  std::int64_t value = product.factor;
+  for (const std::uint8_t size : product.sizes)
+    if (__builtin_mul_overflow(value, sizes[size], &value)) return -1;
+  return value;
+}
+
+std::int64_t Pattern::Size::in(std::span<const Arg> args) const {
+  const Arg& arg = args[argument];
+  if (rank == 0) {
+    const bool is_integer = arg.kind <= AUTOTUNE_ARG_UINT || arg.kind == AUTOTUNE_ARG_ADDRESS;
+    return is_integer && arg.value.integer < std::int64_t{1} << 53 ? arg.value.integer : -1;
+  }
+  const autotune_view* view = GivenBuffer::view_in(arg);
+  if (view == nullptr || view->rank < rank) return -1;
+  // The axes that the spec does not have join its first.
+  const std::size_t own = view->rank - rank + axis;
+  return GivenBuffer(arg, 1).count(axis == 0 ? 0 : own, own + 1);
+}
+
+[[gnu::hot, gnu::flatten]] bool Pattern::admits(std::span<const Arg> args, Arg* plain) const {
+  if (args.size() != count && (args.size() != count + 1 || args.back().kind != AUTOTUNE_ARG_WORKSPACE))
+    return false;
+  std::array<std::int64_t, kMaxNames> values;  // NOLINT(*-member-init): each is written before it is read.
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    if ((values[i] = sizes[i].in(args)) < 0) return false;
+  for (const auto& [argument, value] : flags)
+    if (args[argument].value.integer != value) return false;
+  std::ranges::copy(args, plain);
+  int device = -1;
+  for (const Buffer& buffer : buffers) {
+    const Arg& arg = args[buffer.argument];
+    const Arg& pointer = GivenBuffer::pointer_in(arg);
+    if (GivenBuffer::is_absent(arg) != buffer.absent || (pointer.element != buffer.element && !buffer.absent))
+      return false;
+    if (buffer.runs.empty()) continue;
+    const GivenBuffer given(arg, buffer.unit);
+    if (!given.has_length() || !has_the_runs(buffer, given, values.data())) return false;
+    Arg& passed = plain[buffer.argument] = pointer;
+    if (!buffer.has_any_size()) passed.bytes = -1;
+    // One buffer is enough to name the GPU, and a launch takes the others more quickly without.
+    if (pointer.device >= 0 && std::exchange(device, pointer.device) == pointer.device) passed.device = -1;
+  }
+  return true;
+}
+
+}  // namespace autotune::tuner
