@@ -319,6 +319,12 @@ void Checker::start_listed_builds(const std::vector<Config>& configs) {
   }
 }
 
+void Checker::start_builds(const Config& config) {
+  if (spec().steps.size() == 1) return;
+  for (const jit::Recipe& recipe : tools_.program.possible_recipes(bind(own_), config))
+    tools_.builder.build(recipe, [](const SharedBinary&) {});
+}
+
 Attempt Checker::check_listed(const Config& config, const Listed& listed) {
   const Sizes& sizes = listed.sizes;
   const Binding binding(spec(), tools_.gpu.device(), sizes);

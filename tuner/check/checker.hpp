@@ -75,6 +75,9 @@ class Checker {
   /// Error if the reference fails at one of them.
   std::vector<std::optional<Check>> check_listed(const std::vector<Config>& configs);
 
+  /// Probes may take other steps than the search did. This has those compile meanwhile, and all at once.
+  void start_builds(const Config& config);
+
   /// At `wanted`, whose alignments may be kSnug. It passes without a launch if `known` covers it.
   Attempt probe(const Config& config, const Case& wanted, const Guard* known = nullptr);
 

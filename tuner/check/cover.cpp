@@ -53,6 +53,7 @@ class Coverer {
       return failure != nullptr;
     };
     if (rejects(known_failure(checker_, config))) return false;
+    checker_.start_builds(config);
     std::vector<Gap> found;
     // The default needs no evidence, but a sanitizer needs small cases.
     const bool probes = !checker_.is_the_reference(config) || options_.sanitizer;

@@ -62,6 +62,15 @@ void check_own(Checker& checker, Trial& trial) {
   if (const Attempt found = checker.check_own(trial.config); found.failed()) found.check.blame(trial);
 }
 
+/// The winner and its first fallback are most likely among the first few, and the default is probed too.
+void start_builds_for_probes(const Run& run, Checker& checker, const std::vector<Finalist>& finalists) {
+  if (run.program.spec().constraints_complete) return;
+  const std::size_t count =
+      std::min(finalists.size(), std::max<std::size_t>(run.builder.pool().jobs() / 4, 1));
+  for (std::size_t i = 0; i < count; ++i) checker.start_builds(finalists[i].trial.config);
+  checker.start_builds(run.space.config(run.space.default_point()));
+}
+
 /// Leaves out of the race what an earlier run has found wrong, what fails at the spec's other sizes, and
 /// after a `blind` search what fails on other data.
 void screen(Checker& checker, bool blind, std::vector<Finalist>& finalists) {
@@ -172,6 +181,7 @@ FinalsOutcome hold_finals(const Run& run) {
   for (std::vector<Finalist> finalists; !(finalists = pick_finalists(run)).empty();) {
     run.options.progress(
         {run.trials.by_point().size(), run.trials.by_point().size(), best_time(finalists), true});
+    start_builds_for_probes(run, *checker, finalists);
     screen(*checker, !blindness.empty(), finalists);
     if (has_stranded_twin(finalists)) {
       record(run, finalists, false);
