@@ -24,7 +24,8 @@ SOURCE = Path(__file__).resolve().parent.parent / "examples" / "rms.cu"
 ROWS, HIDDEN = 8192, 4096
 
 
-def triton_rms(out: Any, x: Any, w: Any, hidden: Any, eps: Any, width: tl.constexpr) -> None:
+def triton_rms(out, x, w, hidden, eps, width: tl.constexpr):  # type: ignore[no-untyped-def]
+    """Triton reads annotations as its own types, so this has no others."""
     columns = tl.arange(0, width)
     places = tl.program_id(0).to(tl.int64) * hidden + columns
     row = tl.load(x + places, mask=columns < hidden, other=0).to(tl.float32)

@@ -30,7 +30,25 @@ Arguments::Arguments(Objects objects, PyObject* stream, const Expectations& expe
 }
 
 void Arguments::read_all(Objects objects, PyObject* workspace) {
-  for (done_ = 0; done_ < objects.size(); ++done_) values_[done_] = read(objects[done_]);
+  // The usual arguments are written in place, since copying a struct that was just filled stalls the
+  // processor.
+  KnownType type;
+  for (done_ = 0; done_ < objects.size(); ++done_) {
+    PyObject* object = objects[done_];
+    Arg& value = values_[done_];
+    int overflow = 1;
+    if (PyLong_CheckExact(object)) {
+      value = autotune_int(PyLong_AsLongLongAndOverflow(object, &overflow));
+      if (overflow == 0) continue;
+    } else if (PyFloat_CheckExact(object)) {
+      value = autotune_float(PyFloat_AsDouble(object));
+      continue;
+    } else {
+      if (type.type != Py_TYPE(object)) type = classify(Py_TYPE(object));
+      if (type.exchange != nullptr && read_packed_tensor(object, type, value)) continue;
+    }
+    value = read(object);
+  }
   if (workspace == nullptr || workspace == Py_None) return;
   values_[done_] = read_workspace(workspace);
   ++done_;
@@ -49,16 +67,11 @@ void Arguments::refuse(std::string_view cause) const {
 }
 
 Arg Arguments::read(PyObject* object) {
-  if (PyLong_CheckExact(object)) return read_integer(object);
-  if (PyFloat_CheckExact(object)) return autotune_float(PyFloat_AsDouble(object));
+  if (PyLong_Check(object)) return read_integer(object);
   if (object == Py_None) return autotune_pointer(nullptr);
   const KnownType type = classify(Py_TYPE(object));
-  return type.family == KnownType::Family::torch ? read_torch(object, type) : read_other(object, type);
-}
-
-Arg Arguments::read_other(PyObject* object, const KnownType& type) {
+  if (type.family == KnownType::Family::torch) return read_torch(object, type);
   if (type.family == KnownType::Family::cupy) return read_cupy(object, type);
-  if (PyLong_Check(object)) return read_integer(object);
   if (PyBytes_Check(object))
     return autotune_bytes(PyBytes_AsString(object), static_cast<std::size_t>(PyBytes_Size(object)));
   if (type.family == KnownType::Family::numpy_scalar) return read_numpy_scalar(object);

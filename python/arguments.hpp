@@ -35,8 +35,7 @@ class Arguments {
   [[gnu::noinline]] void* allocate_more(std::size_t bytes);
 
   void read_all(Objects objects, PyObject* workspace);
-  Arg read(PyObject* object);
-  [[gnu::noinline]] Arg read_other(PyObject* object, const KnownType& type);
+  [[gnu::noinline]] Arg read(PyObject* object);
   Arg read_integer(PyObject* object) const;
   Arg read_numpy_scalar(PyObject* object);
   Arg read_fields(PyObject* object);
@@ -45,8 +44,8 @@ class Arguments {
   [[noreturn, gnu::noinline]] void refuse(std::string_view cause) const;
 
   // In arrays.cpp.
+  bool read_packed_tensor(PyObject* tensor, const KnownType& type, Arg& result);
   Arg read_torch(PyObject* tensor, const KnownType& type);
-  [[gnu::noinline]] Arg read_torch_slowly(PyObject* tensor, const KnownType& type);
   void follow_torch(const KnownType& type, int device);
   Arg read_cupy(PyObject* array, const KnownType& type);
   Arg read_interface(PyObject* object, PyObject* interface);

@@ -94,25 +94,56 @@ void Arguments::follow_torch(const KnownType& type, int device) {
   follow(static_cast<Stream>(stream));
 }
 
-/// DLPack takes one C call, where Python takes six. A tensor that it rejects goes on to those, which say why.
-Arg Arguments::read_torch(PyObject* tensor, const KnownType& type) {
+/// False unless it is contiguous, on a GPU, and of a known type that is not complex.
+bool Arguments::read_packed_tensor(PyObject* tensor, const KnownType& type, Arg& result) {
   DLTensor described;
-  if (type.exchange == nullptr || type.exchange->dltensor_from_py_object_no_sync(tensor, &described) != 0)
-      [[unlikely]] {
+  if (type.exchange->dltensor_from_py_object_no_sync(tensor, &described) != 0) [[unlikely]] {
     PyErr_Clear();
-    return read_torch_slowly(tensor, type);
+    return false;
   }
-  const Arg data = pointer_of(described);
-  const Numbers shape = axes_of(described, described.shape), strides = axes_of(described, described.strides);
-  if (described.data == nullptr || data.element == AUTOTUNE_ANY || is_complex(data) ||
-      (!is_row_major(shape, strides) && (!as_views_ || says(tensor, "is_neg")))) [[unlikely]]
-    return read_torch_slowly(tensor, type);
-  const Arg result = laid_out(data, shape, strides);
-  follow_torch(type, data.device);
-  return result;
+  const auto rank = static_cast<std::size_t>(described.ndim);
+  const autotune_element element = element_of(described.dtype);
+  // Another thread may change the tensor's own shape once the GIL is released.
+  const std::span shape = allocate<std::int64_t>(rank);
+  std::int64_t count = 1;
+  bool packed =
+      described.data != nullptr && described.device.device_type == kDLCUDA && described.strides != nullptr;
+  for (std::size_t axis = rank; packed && axis-- > 0; count *= shape[axis]) {
+    shape[axis] = described.shape[axis];
+    packed = described.strides[axis] == count;
+  }
+  if (!packed || element == AUTOTUNE_ANY || described.dtype.code == kDLComplex) [[unlikely]]
+    return false;
+  autotune_view* view = as_views_ ? allocate<autotune_view>(1).data() : nullptr;
+  Arg& data = as_views_ ? view->data : result;
+  data = {AUTOTUNE_ARG_POINTER,
+          static_cast<std::uint8_t>(element),
+          described.device.device_id,
+          count * (described.dtype.bits / 8),
+          {}};
+  data.value.pointer = static_cast<const char*>(described.data) + described.byte_offset;
+  if (as_views_) {
+    std::tie(view->rank, view->shape, view->strides) = std::tuple(rank, shape.data(), nullptr);
+    result = autotune_strided(view);
+  }
+  follow_torch(type, described.device.device_id);
+  return true;
 }
 
-Arg Arguments::read_torch_slowly(PyObject* tensor, const KnownType& type) {
+/// DLPack takes one C call, where Python takes six. A tensor that it rejects goes on to those, which say why.
+Arg Arguments::read_torch(PyObject* tensor, const KnownType& type) {
+  if (DLTensor described;
+      type.exchange != nullptr && type.exchange->dltensor_from_py_object_no_sync(tensor, &described) == 0) {
+    const Arg data = pointer_of(described);
+    const Numbers shape = axes_of(described, described.shape),
+                  strides = axes_of(described, described.strides);
+    if (described.data != nullptr && data.element != AUTOTUNE_ANY && !is_complex(data) &&
+        (is_row_major(shape, strides) || (as_views_ && !says(tensor, "is_neg")))) {
+      follow_torch(type, data.device);
+      return laid_out(data, shape, strides);
+    }
+  }
+  PyErr_Clear();
   const AttributeNames& name = names();
   if (attribute(tensor, name.is_cuda) != Py_True) refuse("is a tensor that is not on a CUDA device");
   const bool contiguous = call_method(tensor, name.is_contiguous) == Py_True;

@@ -106,7 +106,7 @@ autotune_element element_of(PyObject* dtype) {
 
 autotune_element element_of(DLDataType type) {
   const unsigned bytes = type.bits / 8U;
-  if (type.lanes != 1 || !std::has_single_bit(bytes)) return AUTOTUNE_ANY;
+  if (type.lanes != 1 || bytes == 0 || (bytes & (bytes - 1)) != 0) return AUTOTUNE_ANY;
   switch (type.code) {
     case kDLInt:
     case kDLUInt:  // Each kind counts up from its 8-bit type.

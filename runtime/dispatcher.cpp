@@ -72,11 +72,11 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
 
 void Dispatcher::launch_call(CUstream stream, const Problem* sizes, std::span<const Arg> args, Call& call) {
   signature_.pack(args, sizes, call);
-  const ContextScope scope(services_->driver(), stream, call);
+  const ContextScope scope(services_->driver(), stream, call, &last_place_);
   SizeClass* const known = find_class(scope, call.sizes());
   SizeClass& size_class = known != nullptr ? *known : prepare_first_launch(scope, call);
   if (size_class.empty) return;
-  if (call.has_lengths) check_lengths(size_class, call);
+  if (call.has_lengths && !size_class.footprints.surely_long_enough(call)) check_lengths(size_class, call);
   const Visit visit(size_class, Visit::kLaunch);
   const Occasion occasion = occasion_of(size_class, call);
   if (size_class.missed.load(std::memory_order_acquire)) [[unlikely]]

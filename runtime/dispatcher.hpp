@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/append_only.hpp"
+#include "runtime/context.hpp"
 #include "runtime/variant.hpp"
 #include "tuner/results/runs.hpp"
 
@@ -220,7 +221,8 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
 
   std::shared_ptr<Services> services_;
   std::size_t slot_count_;  ///< Of a launch.
-  bool own_classes_;        ///< The spec has `dispatch`.
+  ContextScope::Memo last_place_ = 0;
+  bool own_classes_;  ///< The spec has `dispatch`.
   bool needs_room_ = false;
   bool reads_alignments_;
   bool prepares_buffers_;  ///< A launch copies to a symbol, or clears partial sums.

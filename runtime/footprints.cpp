@@ -31,6 +31,7 @@ Footprints::Footprints(const tuner::Binding& binding) {
                              return std::array{tuner::Formula(specialise(axis.extent)),
                                                tuner::Formula(specialise(axis.stride))};
                            }));
+    plain_ &= argument.passed && buffer.count != kByFormula;
     if (!argument.reaches_kernel() || buffer.bytes == 0) continue;
     passed_.insert(argument.written() ? passed_.begin() : passed_.end(), buffer);
     written_ += argument.written() ? 1 : 0;

@@ -22,6 +22,20 @@ class Footprints {
   /// Refuses a buffer of `call` that is too short, or whose view does not have the spec's shape.
   void check(const Signature& signature, const Call& call) const;
 
+  /// Whether `check` would pass. It may be false where it would.
+  [[nodiscard]] bool surely_long_enough(const Call& call) const {
+    bool enough = plain_ && !call.unusual;
+    for (std::size_t i = 0; i < passed_.size() && enough; ++i) {
+      const Buffer& buffer = passed_[i];
+      auto bytes = static_cast<double>(static_cast<std::int64_t>(buffer.bytes));  // It cannot overflow.
+      for (std::size_t j = 0; j < buffer.count; ++j)
+        bytes *= static_cast<double>(call.numbers[buffer.sizes[j]]);
+      enough = bytes <= static_cast<double>(call.args[buffer.argument].bytes) &&
+               call.args[buffer.argument].kind != AUTOTUNE_ARG_VIEW;
+    }
+    return enough;
+  }
+
   /// Whether no buffer that the kernel writes shares memory with another. It may be false where none does.
   [[nodiscard]] bool surely_apart(const Call& call) const {
     if (passed_.size() > kFewBuffers) return false;
@@ -74,6 +88,8 @@ class Footprints {
   template <class Visit>
   void for_each_overlap(const Call& call, const Visit& visit) const;
 
+  bool plain_ =
+      true;  ///< Each buffer is among `passed_`, is an argument by itself, and has a product for its length.
   std::size_t written_ = 0;
   boost::container::small_vector<Buffer, 5> passed_;  ///< Those that are written come first.
   std::vector<std::pair<std::size_t, tuner::Formula>> lengths_;

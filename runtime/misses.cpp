@@ -105,8 +105,9 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
   SizeClass& size_class = occasion.size_class;
   const Mode mode = services_->mode_on(*size_class.device, this->mode());
   const std::uint64_t bit = kind_bit(occasion);
-  // The tuning of a class checks its launch too.
-  const bool tunes_first = chosen.untuned && (mode == Mode::tune || mode == Mode::background);
+  // The tuning of a class checks its launch too. In the tune mode it is over, but its winner may be
+  // provisional.
+  const bool tunes_first = chosen.untuned && mode == Mode::background;
   if (tunes_first || (size_class.unchecked_kinds.load(std::memory_order_relaxed) & bit) != 0 ||
       !can_start_work(size_class, mode, stream) || (size_class.unchecked_kinds.fetch_or(bit) & bit) != 0)
     return;

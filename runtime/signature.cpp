@@ -41,6 +41,14 @@ constexpr std::uint64_t pair_bit(unsigned kind, unsigned element = AUTOTUNE_ANY)
   return std::uint64_t{1} << std::min((element & kWithoutSign) * AUTOTUNE_ARG_BYTES + kind, kLastBit);
 }
 
+/// Notes the GPU and the length of a pointer. False if that takes more than a glance.
+bool note_buffer(const Arg& arg, Call& call) {
+  if (arg.device < -1 || (arg.device >= 0 && call.device >= 0 && arg.device != call.device)) return false;
+  call.device = std::max(call.device, arg.device);
+  call.has_lengths |= arg.bytes >= 0;
+  return true;
+}
+
 const char* describe(const Arg& arg) {
   switch (arg.kind) {
     case AUTOTUNE_ARG_FLOAT: return "a floating-point number";
@@ -223,9 +231,9 @@ void Signature::pack(std::span<const Arg> args, const Problem* sizes, Call& call
     call.words[i] = word;
     call.pointers[i] = &call.words[i];
     const bool common = (shortcut.accepts & pair_bit(arg.kind, arg.element)) != 0 &&
-                        (word & shortcut.forbidden) == 0 && (arg.device & arg.bytes) == -1 &&
-                        (word != 0 || !shortcut.nonzero);
-    if (!common) [[unlikely]]
+                        (word & shortcut.forbidden) == 0 && (word != 0 || !shortcut.nonzero);
+    if (!common || ((arg.device & arg.bytes) != -1 && !(shortcut.nonzero && note_buffer(arg, call))))
+        [[unlikely]]
       pack_one(i, call);
     else if (shortcut.carries >= 0)
       call.numbers[static_cast<std::size_t>(shortcut.carries)] = static_cast<std::int64_t>(word);

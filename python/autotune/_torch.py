@@ -34,13 +34,16 @@ def register(name: str, kernel: Callable[..., None], arguments: Sequence[Argumen
     namespace, short = parts.groups()
     schema = f"{short}({', '.join(_declaration(*pair) for pair in enumerate(arguments))}) -> ()"
     written = [index for index, argument in enumerate(arguments) if argument.written]
-    mark_changed = torch.autograd.graph.increment_version
+    # The public function wraps this one, and would cost as much again.
+    mark_changed = torch._C._increment_version
 
     def launch(*args: object) -> None:
         kernel(*args)
         for index in written:
             if args[index] is not None:
-                mark_changed(args[index])  # Else autograd would not see that a saved tensor was overwritten.
+                mark_changed(
+                    (args[index],)
+                )  # Else autograd would not see that a saved tensor was overwritten.
 
     if name in _libraries:  # A notebook's cell has run again.
         _libraries.pop(name)._destroy()
@@ -48,6 +51,7 @@ def register(name: str, kernel: Callable[..., None], arguments: Sequence[Argumen
     library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     # For every device, so that the kernel itself names a tensor that is on a wrong one.
     library.impl(short, launch, "CompositeExplicitAutograd")
+    library.impl(short, torch.library.fallthrough_kernel, "Autograd")  # It returns nothing to differentiate.
     torch.library.register_fake(name, lambda *args: None, lib=library)
     _libraries[name] = library
     return getattr(getattr(torch.ops, namespace), short).default

@@ -210,6 +210,7 @@ bool LengthGuesser::guess(Pattern::Buffer& buffer, std::int64_t lanes, json::obj
     entry["strides"] = std::move(strides);
   } else {
     entry["size"] = text_of(buffer.runs[0].extent, lanes);
+    if (buffer.runs[0].extent.size() == 1) buffer.length = buffer.runs[0].extent[0];
   }
   return true;
 }

@@ -37,6 +37,15 @@ bool has_the_runs(const Pattern::Buffer& buffer, const GivenBuffer& given, const
   return packed == count;
 }
 
+[[gnu::noinline]] bool has_the_layout(const Pattern::Buffer& buffer, const Arg& arg,
+                                      const std::int64_t* sizes) {
+  if (GivenBuffer::is_absent(arg) != buffer.absent ||
+      (GivenBuffer::pointer_in(arg).element != buffer.element && !buffer.absent))
+    return false;
+  const GivenBuffer given(arg, buffer.unit);
+  return buffer.runs.empty() || (given.has_length() && has_the_runs(buffer, given, sizes));
+}
+
 }  // namespace
 
 std::int64_t GivenBuffer::count(std::size_t first, std::size_t end) const {
@@ -70,24 +79,28 @@ std::int64_t Pattern::Size::in(std::span<const Arg> args) const {
   if (args.size() != count && (args.size() != count + 1 || args.back().kind != AUTOTUNE_ARG_WORKSPACE))
     return false;
   std::array<std::int64_t, kMaxNames> values;  // NOLINT(*-member-init): each is written before it is read.
-  for (std::size_t i = 0; i < sizes.size(); ++i)
-    if ((values[i] = sizes[i].in(args)) < 0) return false;
-  for (const auto& [argument, value] : flags)
-    if (args[argument].value.integer != value) return false;
-  std::ranges::copy(args, plain);
-  int device = -1;
+  std::int64_t* value = values.data();
+  for (const Size& size : sizes)
+    if ((*value++ = size.in(args)) < 0) return false;
+  for (const auto& [argument, wanted] : flags)
+    if (args[argument].value.integer != wanted) return false;
+  for (std::size_t i = 0; i < args.size(); ++i) plain[i] = args[i];
   for (const Buffer& buffer : buffers) {
     const Arg& arg = args[buffer.argument];
-    const Arg& pointer = GivenBuffer::pointer_in(arg);
-    if (GivenBuffer::is_absent(arg) != buffer.absent || (pointer.element != buffer.element && !buffer.absent))
+    const autotune_view* view = GivenBuffer::view_in(arg);
+    // This is the usual case, in which only the length is left to compare.
+    if (view != nullptr && view->strides == nullptr && view->data.element == buffer.element &&
+        buffer.length.factor > 0) [[likely]] {
+      if (const std::int64_t length = GivenBuffer(arg, 1).count();
+          length < 0 || length != value_of(buffer.length, values.data()))
+        return false;
+    } else if (!has_the_layout(buffer, arg, values.data())) {
       return false;
-    if (buffer.runs.empty()) continue;
-    const GivenBuffer given(arg, buffer.unit);
-    if (!given.has_length() || !has_the_runs(buffer, given, values.data())) return false;
-    Arg& passed = plain[buffer.argument] = pointer;
-    if (!buffer.has_any_size()) passed.bytes = -1;
-    // One buffer is enough to name the GPU, and a launch takes the others more quickly without.
-    if (pointer.device >= 0 && std::exchange(device, pointer.device) == pointer.device) passed.device = -1;
+    } else if (buffer.runs.empty()) {
+      continue;
+    }
+    Arg& passed = plain[buffer.argument] = view != nullptr ? view->data : arg;
+    if (buffer.length.factor > 0 || !buffer.has_any_size()) passed.bytes = -1;
   }
   return true;
 }

@@ -81,6 +81,7 @@ struct Pattern {
     std::size_t argument = 0;
     std::uint8_t element = AUTOTUNE_ANY;
     bool absent = false;
+    Product length{0};  ///< Its factor is 0 unless the buffer is contiguous, and there is just this guess.
     std::int64_t unit = 1;  ///< The bytes of an element.
     boost::container::small_vector<Run, 1>
         runs;      ///< The innermost first. It is empty if the user gave a size.
