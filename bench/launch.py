@@ -94,7 +94,7 @@ def main() -> None:
                 raise SystemExit("the default has won")
         raw = cupy.RawKernel(SOURCE, "add", ("-DBLOCK=256",))
         numbers = cupy.int32(ROWS), cupy.int32(HIDDEN), cupy.float32(1)
-        cases = {
+        cases: dict[str, Callable[[], float]] = {
             "cuLaunchKernel from C++": raw_launches(library, raw.kernel.ptr, tensors),
             "jit, PyTorch": partial(seconds_of, jit, *tensors),
             "a spec, PyTorch": partial(seconds_of, kernel, *tensors),

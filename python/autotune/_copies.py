@@ -23,7 +23,7 @@ def _is_array(value: object) -> bool:
     return hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
 
 
-def _leaves(values: Sequence[object]) -> Iterator[object]:
+def _leaves(values: Sequence[object]) -> Iterator[Any]:
     for value in values:
         yield from _leaves(value) if isinstance(value, tuple) else [value]
 
