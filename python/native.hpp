@@ -2,8 +2,6 @@
 // the path of a launch.
 #pragma once
 
-#include <unistd.h>
-
 #include "arguments.hpp"
 #include "reports.hpp"
 
@@ -62,12 +60,7 @@ class LibraryCall {
   }
 
   void take_gil() const noexcept {
-    try {
-      PyEval_RestoreThread(thread_);
-    } catch (...) {
-      // At exit, Python before 3.14 ends a daemon thread by unwinding it from here, which would abort.
-      for (;;) pause();
-    }
+    unless_ended([&] { PyEval_RestoreThread(thread_); });
   }
 
   PyObject* self_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Python.h>
+#include <unistd.h>
 
 #include <autotune/autotune.hpp>
 #include <span>
@@ -75,10 +76,22 @@ inline Object attribute(PyObject* object, const char* name) {
 /// None if there is no such attribute.
 Object attribute_or_none(PyObject* object, const char* name);
 
+/// At exit, Python before 3.14 ends a daemon thread by unwinding it from where it asks for the GIL.
+/// Destructors would then run without the GIL, so the thread stays here instead.
+template <class Call>
+auto unless_ended(const Call& call) noexcept {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 template <class Name, class... Arguments>
 Object call_method(PyObject* object, Name name, const Arguments&... arguments) {
-  return Object(
-      PyObject_CallFunctionObjArgs(attribute(object, name), static_cast<PyObject*>(arguments)..., nullptr));
+  const Object method = attribute(object, name);
+  return Object(unless_ended(
+      [&] { return PyObject_CallFunctionObjArgs(method, static_cast<PyObject*>(arguments)..., nullptr); }));
 }
 
 /// Takes anything with `__index__`.

@@ -123,6 +123,7 @@ void Dispatcher::mark_all_stale() {
 
 void Dispatcher::forget_misses() {
   if (pinned()) return;
+  std::ranges::fill(unseen_bits_, -1);
   const Lock lock(own_.mutex);
   own_.classes.for_each([](SizeClass& size_class) {
     if (size_class.chain.load()->untuned) size_class.missed = true;

@@ -44,8 +44,10 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
       plain_(!variation_.tag.empty() || variation_.callback || variation_.config ? std::optional(program)
                                                                                  : std::nullopt),
       program_(varied_program(std::move(program), variation_)),
-      traits_(tuner::traits_of(program_.spec())) {
+      traits_(tuner::traits_of(program_.spec())),
+      unseen_bits_(variation_.callback ? program_.spec().size_names.size() : 0) {
   const tuner::Spec& spec = program_.spec();
+  std::ranges::fill(unseen_bits_, -1);
   slot_count_ = spec.alignment_slot(reads_alignments_ ? spec.arguments.size() : 0) - spec.parameters.size();
   needs_room_ =
       signature_.takes_fields() || spec.steps.size() > 1 ||
@@ -85,7 +87,16 @@ void Dispatcher::launch_call(CUstream stream, const Problem* sizes, std::span<co
   if (chosen.variant == nullptr) return;
   if (chosen.untuned || chosen.unchecked || chosen.variant->makeshift()) [[unlikely]]
     on_miss(chosen, occasion, scope, stream);
+  if (is_less_round_than_seen(call.sizes())) [[unlikely]]
+    show_to_callback(chosen, occasion, scope, stream);
   run(chosen, occasion, call, stream);
+}
+
+bool Dispatcher::is_less_round_than_seen(SizeSpan sizes) const {
+  std::int64_t bits = 0;
+  for (std::size_t i = 0; i < unseen_bits_.size(); ++i)
+    bits |= sizes[i] & unseen_bits_[i].load(std::memory_order_relaxed);
+  return bits != 0;
 }
 
 void Dispatcher::run(const ChosenVariant& chosen, const Occasion& occasion, Call& call, CUstream stream) {

@@ -40,8 +40,8 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
   Verification verify(const Problem& problem);
   void capture(const fs::path& path, CUstream stream, const Problem& sizes, std::span<const Arg> args);
 
-  /// Throws an input Error that starts with `doubt`, unless the default keeps to the buffers on a copy of
-  /// them.
+  /// Throws an input Error unless the default keeps to the buffers on a copy of them. If there is a `doubt`,
+  /// the Error starts with it. Otherwise this does nothing where the launch could not wait for tuning.
   void rehearse(CUstream stream, const Problem* sizes, std::span<const Arg> args, const std::string& doubt);
 
   /// Lets each class deal with its misses once more, as the mode now says.
@@ -182,6 +182,9 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
                                  CUstream stream);
   void on_unchecked(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
                     CUstream stream);
+  [[nodiscard]] bool is_less_round_than_seen(SizeSpan sizes) const;
+  [[gnu::noinline]] void show_to_callback(ChosenVariant& chosen, const Occasion& occasion,
+                                          const ContextScope& scope, CUstream stream);
   [[nodiscard]] std::uint64_t kind_bit(const Occasion& occasion) const;
   [[nodiscard]] Miss describe(const ChosenVariant& chosen, const Occasion& occasion) const;
   void warn_of_makeshift(const Variant& variant, const Occasion& occasion);
@@ -211,7 +214,10 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
   /// Gives `data` the callback, and waits for `work`.
   void wait_for(Foreground& foreground, const SizeClass& size_class, SizeSpan sizes,
                 std::optional<tuner::Workload> data, const TunerWork& work);
-  // The caller of these two must hold `own_.tuning_mutex`.
+  void refuse_within_callback() const;
+  /// Locks `own_.tuning_mutex`. The application may stop the wait, through its handler of progress.
+  std::unique_lock<std::timed_mutex> take_turn();
+  // The caller of these two must have the turn.
   void tune_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
                 std::optional<tuner::Workload> data, Retune retune);
   bool check_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
@@ -231,6 +237,8 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
   std::optional<tuner::Program> plain_;  ///< Set if the variation changes the program.
   tuner::Program program_;
   std::vector<tuner::Trait> traits_;
+  /// With a callback, for each size the low bits that were 0 in every launch that it has seen.
+  std::vector<std::atomic<std::int64_t>> unseen_bits_;
   std::atomic<std::int64_t> misses_ = 0;
   std::atomic<bool> started_ = false;  ///< It has been launched.
   std::atomic<bool> warned_of_miss_ = false;
@@ -249,7 +257,7 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
     std::size_t runs_until_renewal GUARDED_BY(mutex) = 0;
     std::shared_ptr<const cache::KernelRecord> record GUARDED_BY(mutex);
 
-    std::mutex tuning_mutex;  ///< Makes threads that meet a cold kernel wait for one tuning run.
+    std::timed_mutex tuning_mutex;  ///< Makes threads that meet a cold kernel wait for one tuning run.
   };
   OfThisProcess own_;
   InForkedChild renewal_{[this] { start_afresh(own_); }};

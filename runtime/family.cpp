@@ -49,7 +49,8 @@ void Family::serve(Stream stream, const Problem* sizes, std::span<const Arg> arg
     fail_input("{}: the shapes of its buffers cannot be told from this call; give them in args",
                sketch_->name());
   const std::span<const Arg> own(plain.data(), plain.size());
-  if (!doubt.empty()) dispatcher->rehearse(stream, sizes, own, doubt);
+  if (std::ranges::any_of(pattern.buffers, &tuner::Pattern::Buffer::has_any_size))
+    dispatcher->rehearse(stream, sizes, own, doubt);
   work(*dispatcher, own);
   const auto lock = delay_forks();
   if (find(args, plain) == nullptr) add(std::move(pattern), dispatcher);

@@ -6,7 +6,13 @@
 
 namespace autotune::runtime {
 
+int& Foreground::depth() {
+  thread_local int depth = 0;
+  return depth;
+}
+
 void Foreground::call(const std::function<void()>& function) {
+  const std::unique_ptr<int, void (*)(int*)> inside(&++depth(), [](int* count) { --*count; });
   interrupted_ = true;
   function();
   interrupted_ = false;

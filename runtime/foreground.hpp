@@ -20,10 +20,15 @@ class Foreground : boost::noncopyable {
   /// throws.
   void ask(const std::function<void()>& function);
 
+  /// Whether this thread is inside `call`.
+  static bool is_calling() { return depth() > 0; }
+
   /// Whether what was thrown came from the application.
   [[nodiscard]] bool interrupted() const { return interrupted_; }
 
  private:
+  static int& depth();
+
   Mailbox<std::function<void()>> requests_;
   std::stop_source stop_;
   bool interrupted_ = false;

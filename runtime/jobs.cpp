@@ -20,9 +20,11 @@ struct Dispatcher::Copy {
   std::uint64_t worker_bytes;
 };
 
-/// Work must wait while the background is full, and while the stream captures a graph and so has no data yet.
+/// Work must wait while the background is full, while the stream captures a graph and so has no data yet, and
+/// while other work waits for this thread.
 bool Dispatcher::can_start_work(const SizeClass& size_class, Mode mode, CUstream stream) const {
   constexpr std::size_t kMaxBacklog = 4;  // Each waiting job holds a copy of its arguments in GPU memory.
+  if (mode == Mode::tune && Foreground::is_calling()) return false;
   if (mode == Mode::background &&
       (services_->background().backlog() >= kMaxBacklog || Clock::now() < size_class.next_try.load()))
     return false;

@@ -41,8 +41,7 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
   if (!can_start_work(size_class, mode, stream)) return;
   // What runs meanwhile is compiled first, so that the tuning run finds it in the cache.
   if (ChosenVariant unused; mode == Mode::background) select_again(occasion, unused);
-  std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
-  if (mode == Mode::tune) turn.lock();
+  const auto turn = mode == Mode::tune ? take_turn() : std::unique_lock<std::timed_mutex>();
   // In tune mode the flag stays up meanwhile, so that other threads wait for the winner.
   if (!(mode == Mode::tune ? size_class.missed.load() : size_class.missed.exchange(false))) return;
   const tuner::Binding binding = bind(size_class, occasion.sizes());
@@ -114,11 +113,8 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
   const tuner::Case at = case_of(occasion);
   const tuner::Spec& spec = program_.spec();
   const auto check = [&](Foreground& foreground) {
-    if (mode == Mode::tune) {
-      const std::lock_guard turn(own_.tuning_mutex);
-      if (check_now(foreground, size_class, at.sizes, copy_now(occasion, scope, stream)))
-        size_class.unchecked_kinds &= ~bit;
-    }
+    if (mode == Mode::tune && check_now(foreground, size_class, at.sizes, copy_now(occasion, scope, stream)))
+      size_class.unchecked_kinds &= ~bit;
     if (mode == Mode::background)
       start_in_background(
           occasion, scope, stream,
@@ -138,6 +134,7 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
       record_request(tuner::sizes_key(spec, at.sizes), tuner::layout_text(spec, at), 0);
   };
   try {
+    const auto turn = mode == Mode::tune ? take_turn() : std::unique_lock<std::timed_mutex>();
     try_for_launch("checked", check);
   } catch (...) {
     size_class.unchecked_kinds &= ~bit;  // The same call must not pass the next time.
@@ -153,6 +150,33 @@ void Dispatcher::on_unchecked(ChosenVariant& chosen, const Occasion& occasion, c
         "{} runs its default configuration, since {}. `autotune verify` checks a problem, `autotune warm` "
         "the misses that the cache has recorded, and the tune and background modes each launch that needs it",
         spec.name, miss.reason));
+}
+
+/// Probes compare with the default, which may itself be wrong at sizes that are less round than any that the
+/// callback has seen.
+void Dispatcher::show_to_callback(ChosenVariant& chosen, const Occasion& occasion, const ContextScope& scope,
+                                  CUstream stream) {
+  SizeClass& size_class = occasion.size_class;
+  if (services_->mode_on(*size_class.device, mode()) != Mode::tune)
+    return static_cast<void>(std::ranges::fill(unseen_bits_, 0));
+  if (chosen.variant == nullptr || !size_class.tunable || !can_start_work(size_class, Mode::tune, stream))
+    return;
+  const auto mark_seen = [&](SizeSpan sizes) {
+    for (std::size_t i = 0; i < sizes.size(); ++i) unseen_bits_[i] &= (sizes[i] & -sizes[i]) - 1;
+  };
+  const auto turn = take_turn();
+  const tuner::Guard guard = tuner::History(program_, services_->store())
+                                 .guard(chosen.variant->proposal().config, *size_class.device);
+  for (const tuner::Check& check : guard.checks())
+    if (check.method == tuner::Method::search && check.passed()) mark_seen(check.at.sizes);
+  if (!is_less_round_than_seen(occasion.sizes())) return;
+  // Where tuning has found no winner on these arguments, a check would find nothing either.
+  if (!chosen.untuned)
+    try_for_launch("checked", [&](Foreground& foreground) {
+      check_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream));
+    });
+  select_again(occasion, chosen);
+  mark_seen(occasion.sizes());
 }
 
 Miss Dispatcher::describe(const ChosenVariant& chosen, const Occasion& occasion) const {

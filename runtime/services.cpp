@@ -109,7 +109,8 @@ jit::Binary Services::binary(const jit::Recipe& recipe, const jit::Device& devic
   }
   if (found && !found->stale) return std::move(found->binary);
 
-  jit::KeyedBinary built = service.build(recipe, compiler_for(device));
+  // A tuning run that waits for this thread may hold the claim on the same binary.
+  jit::KeyedBinary built = service.build(recipe, compiler_for(device), {}, !Foreground::is_calling());
   if (!built.compiled) own_.store.binaries().favour(built.key.recipe);
   return std::move(built.binary);
 }

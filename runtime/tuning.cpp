@@ -16,6 +16,20 @@ tuner::Workload Dispatcher::copy_now(const Occasion& occasion, const ContextScop
   return snapshot.finish({});
 }
 
+void Dispatcher::refuse_within_callback() const {
+  if (Foreground::is_calling())
+    fail_input("{} cannot be tuned or checked from within a reference, a judge or a handler of progress",
+               program_.spec().name);
+}
+
+std::unique_lock<std::timed_mutex> Dispatcher::take_turn() {
+  refuse_within_callback();
+  std::unique_lock turn(own_.tuning_mutex, std::defer_lock);
+  while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20)))
+    services_->report_progress({});
+  return turn;
+}
+
 bool Dispatcher::tuned(const tuner::Binding& binding) const {
   return tuner::Selector(*present_knowledge(), binding).tuned();
 }
@@ -93,16 +107,23 @@ void Dispatcher::rehearse(CUstream stream, const Problem* sizes, std::span<const
   const ContextScope scope(services_->driver(), stream, call);
   SizeClass& size_class = class_of(scope, call.sizes());
   if (size_class.empty) return;
-  const tuner::Sizes problem(call.sizes().begin(), call.sizes().end());
+  const jit::Device& device = *size_class.device;
+  // Tuning begins with the same rehearsal.
+  if (doubt.empty() && (size_class.missed || services_->mode_on(device, mode()) != Mode::tune ||
+                        !can_start_work(size_class, Mode::tune, stream)))
+    return;
   try {
+    refuse_within_callback();
     // A variant that faults under MPS would end the application.
-    if (services_->mode_on(*size_class.device, Mode::tune) != Mode::tune)
-      fail_input("that cannot be tried under MPS");
-    services_->check_lengths({program_, *size_class.device}, problem,
+    if (services_->mode_on(device, Mode::tune) != Mode::tune) fail_input("that cannot be tried under MPS");
+    services_->check_lengths({program_, device}, {call.sizes().begin(), call.sizes().end()},
                              copy_now(occasion_of(size_class, call), scope, stream));
   } catch (const Error& error) {
-    fail_input("{}: {}. If that is meant, give it a size or any_size in args.\n{}", program_.spec().name,
-               doubt, error.what());
+    if (!doubt.empty())
+      fail_input("{}: {}. If that is meant, give it a size or any_size in args.\n{}", program_.spec().name,
+                 doubt, error.what());
+    if (error.kind() == Error::Kind::input) throw;
+    warn_of_failure("checked", error);
   }
 }
 
@@ -110,7 +131,7 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
-  const std::lock_guard turn(own_.tuning_mutex);
+  const auto turn = take_turn();
   const Visit visit(size_class);
   if (!size_class.tunable || pinned()) return choice_of(select_described(size_class, sizes));
   Foreground foreground;
@@ -135,7 +156,7 @@ Choice Dispatcher::tune_on(CUstream stream, const Problem& sizes, std::span<cons
   check_lengths(size_class, call);
   if (size_class.empty) return {};
   const Occasion occasion = occasion_of(size_class, call);
-  const std::lock_guard turn(own_.tuning_mutex);
+  const auto turn = take_turn();
   const Visit visit(size_class);
   if (!size_class.tunable || pinned()) return choice_of(select(occasion));
 
@@ -161,7 +182,7 @@ Verification Dispatcher::verify(const Problem& problem) {
   const tuner::Sizes sizes = to_sizes(spec, problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
-  const std::lock_guard turn(own_.tuning_mutex);
+  const auto turn = take_turn();
   const Visit visit(size_class);
   bool settled = false;
   tuner::Findings findings;

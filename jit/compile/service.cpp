@@ -52,12 +52,12 @@ cache::BinaryKey binary_key(const Recipe& recipe, const Toolkit& toolkit, const 
 }
 
 KeyedBinary CompileService::build(const Recipe& recipe, const CompileBackend& backend,
-                                  const std::stop_token& stop) const {
+                                  const std::stop_token& stop, bool may_wait) const {
   const cache::BinaryKey key = binary_key(recipe, backend.toolkit(), device_);
   if (auto stored = if_fresh(look_up(store_, recipe, key, true), recipe, backend.toolkit()))
     return {key, std::move(*stored)};
 
-  cache::Claim claim = store_.binaries().claim(key);
+  cache::Claim claim = may_wait ? store_.binaries().claim(key) : cache::Claim();
   if (!claim.try_take())
     store_.log()("waiting for another thread or process that is compiling {}",
                  binary_text(recipe, key.target));

@@ -27,9 +27,10 @@ class CompileService {
       : store_(store), device_(device), save_(std::move(save)) {}
 
   /// Returns the binary of `recipe` by the backend's compiler, or the reason why it does not compile. Throws
-  /// a cancelled Error if `stop` is requested while it waits for another process.
+  /// a cancelled Error if `stop` is requested while it waits for another process. Unless it `may_wait`, it
+  /// compiles too.
   [[nodiscard]] KeyedBinary build(const Recipe& recipe, const CompileBackend& backend,
-                                  const std::stop_token& stop = {}) const;
+                                  const std::stop_token& stop = {}, bool may_wait = true) const;
 
   /// For a caller that compiles by itself: the right to compile `recipe`. Empty if someone else is compiling
   /// it or has done so, which `build` deals with.

@@ -1,39 +1,24 @@
 """A reference or a judge in Python."""
 
 import contextlib
-import functools
-import hashlib
+import ctypes
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ._copies import Copies, HostArgument
+from ._digest import digest_of
 from ._types import Argument, InputError
 
 
-def _traits(function: Any, depth: int = 0) -> list[object]:
-    """What shows of a function's meaning, and is the same in every process."""
-    if isinstance(function, int | float | str | None):
-        return [function]
-    if not callable(function) or depth > 4:
-        return []
-    if isinstance(function, functools.partial):
-        traits, inner = [], [function.func, *function.args, *function.keywords.values()]
-    elif code := getattr(function, "__code__", None):
-        traits, inner = [code.co_names], [*code.co_consts, *(function.__defaults__ or ())]
-        try:
-            traits.append(inspect.getsource(code))
-        except OSError:
-            traits.append(code.co_code)
-        for cell in function.__closure__ or ():
-            with contextlib.suppress(ValueError):  # It is not bound yet.
-                inner.append(cell.cell_contents)
-    else:
-        traits, inner = (
-            [getattr(function, "__qualname__", type(function).__qualname__)],
-            [type(function).__call__],
-        )
-    return traits + [trait for item in inner for trait in _traits(item, depth + 1)]
+def _verdict_of(result: Any) -> str | None:
+    if isinstance(result, str | None):
+        return result
+    is_one_flag = "bool" in str(getattr(result, "dtype", "")) and math.prod(result.shape) == 1
+    if not isinstance(result, bool) and not is_one_flag:
+        raise InputError(f"a judge must return one bool or a string, and this one returned {result!r:.100}")
+    return "" if result else "it returned false"
 
 
 class Callback:
@@ -48,9 +33,10 @@ class Callback:
         self._function, self._arguments, self._judges = function, arguments, judges
         self._names = [argument.name for argument in arguments]
         self._keywords = self._find_keywords()
+        self._may_pass_anything = judges
 
     def digest(self) -> str:
-        return hashlib.sha256(repr(_traits(self._function)).encode()).hexdigest()
+        return digest_of(self._function)
 
     def _find_keywords(self) -> list[str] | None:
         """The names that the function takes, or None if it takes all arguments by position."""
@@ -78,46 +64,88 @@ class Callback:
     def __call__(self, objects: Sequence[object], fields: Sequence[tuple[Any, ...]]) -> str:
         """Returns why a judge rejects the outputs, or else nothing."""
         host = [HostArgument(*one) for one in fields]
+        try:
+            why = self._run(objects, host)
+            if why is None and self._may_pass_anything:
+                self._refuse_silent_judge(objects, host)
+        except Exception as error:
+            error.add_note(
+                f"autotune ran the {self._role} on copies of the arguments, and has launched nothing."
+            )
+            raise
+        return why or ""
+
+    def _run(self, objects: Sequence[object], host: Sequence[HostArgument]) -> str | None:
+        """Returns None if the function gives no verdict."""
         copies = Copies(objects, host)
         named = dict(zip(self._names, copies.arguments, strict=True))
         if "before" in (self._keywords or ()) and "before" not in named:
             before = Copies(objects, [one._replace(address=one.before) for one in host])
             named["before"] = dict(zip(self._names, before.arguments, strict=True))
-        try:
-            with copies.scope():
+        with copies.scope():
+            try:
                 if self._keywords is None:
                     result = self._function(*copies.arguments)
                 else:
                     result = self._function(**{name: named[name] for name in self._keywords})
-                if self._judges:
-                    return (
-                        result
-                        if isinstance(result, str)
-                        else ""
-                        if result is None or result
-                        else "it returned false"
-                    )
-                self._take_returned(result, named, copies)
-                copies.write_back()
-                return ""
-        except Exception as error:
-            if self._judges and isinstance(error, AssertionError):
+            except AssertionError as error:
+                if not self._judges:
+                    raise
                 return " ".join(str(error).split())[:500] or "an assertion failed"
-            error.add_note(
-                f"autotune ran the {self._role} on copies of the arguments, and has launched nothing."
+            if self._judges:
+                return _verdict_of(result)
+            self._take_returned(result, named, copies)
+            copies.write_back()
+        return None
+
+    def _refuse_silent_judge(self, objects: Sequence[object], host: Sequence[HostArgument]) -> None:
+        """A judge that lacks its `return` looks like one that asserts, until it gets wrong outputs."""
+        outputs = {one.name for one in self._arguments if one.output}
+        buffers = [one for one in host if one.name in outputs and one.address]
+        if not any(ctypes.string_at(one.address, one.bytes).strip(b"\0") for one in buffers):
+            return
+        for one in buffers:
+            ctypes.memset(one.address, 0, one.bytes)
+        try:
+            passes_zeros = self._run(objects, host) is None
+        except Exception:  # It has noticed them.
+            passes_zeros = False
+        if passes_zeros:
+            raise InputError(
+                "the judge returns None, also for outputs that are all 0; make it return its verdict"
             )
-            raise
+        self._may_pass_anything = False
 
     def _take_returned(self, result: Any, named: Mapping[str, Any], copies: Copies) -> None:
         """A reference may return its outputs in place of writing them."""
         outputs = [one.name for one in self._arguments if one.output and named[one.name] is not None]
-        if hasattr(result, "shape") and not copies.holds(result):
-            if len(outputs) != 1:
+        given = [named[name] for name in outputs if self._keywords is None or name in self._keywords]
+
+        def is_new(value: object) -> bool:
+            """Calls such as `out.copy_(x)` return a view of what they have written."""
+            return value is not None and not any(copies.overlap(value, output) for output in given)
+
+        if not isinstance(result, Mapping):
+            values = result if isinstance(result, tuple | list) else [result]
+            if not any(map(is_new, values)):
+                return
+            if len(values) != len(outputs):
                 raise InputError(
-                    f"the reference returned an array, and the kernel may write {outputs}; return a dict of them"
+                    f"the reference's result has the length {len(values)}, and the kernel may write {outputs}; "
+                    "return a dict of them"
                 )
-            result = {outputs[0]: result}
-        for name, array in result.items() if isinstance(result, Mapping) else ():
+            result = dict(zip(outputs, values, strict=True))
+        for name, value in result.items():
             if name not in outputs:
                 raise InputError(f"the reference returned {name!r}, and the kernel may write only {outputs}")
-            named[name][...] = array.reshape(named[name].shape)
+            if isinstance(value, bool | str):
+                raise InputError(f"the reference returned {value!r}; a function that decides is a judge")
+        # All are copied first, since one may be a view of another output.
+        arrays = {name: copies.new_array(value) for name, value in result.items() if value is not None}
+        for name, array in arrays.items():
+            shape = tuple(named[name].shape)
+            if math.prod(array.shape) != math.prod(shape):
+                raise InputError(
+                    f"the reference gave '{name}' the shape {tuple(array.shape)}, and it has {shape}"
+                )
+            named[name][...] = array.reshape(shape)

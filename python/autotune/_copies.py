@@ -60,8 +60,13 @@ class _NumPy:
     def download(self, memory: Any, host: Any) -> None:
         self.numpy.frombuffer(host, "uint8")[:] = memory
 
-    def shares(self, array: Any, memory: Any) -> bool:
-        return isinstance(array, self.module.ndarray) and bool(self.module.may_share_memory(array, memory))
+    def overlap(self, value: Any, array: Any) -> bool:
+        return value is array or (
+            isinstance(value, self.module.ndarray) and bool(self.module.may_share_memory(value, array))
+        )
+
+    def new_array(self, value: Any) -> Any:
+        return self.module.array(value)
 
     def array(self, memory: Any, like: Any, name: str) -> Any:
         dtype = _own_type(like, name)
@@ -94,7 +99,11 @@ class _Torch:
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:
-        with self.torch.no_grad(), self.torch.cuda.device(self.device):
+        with (
+            self.torch.no_grad(),
+            self.torch.autocast(self.device.type, enabled=False),
+            self.torch.cuda.device(self.device),
+        ):
             yield
 
     def upload(self, host: Any) -> Any:
@@ -103,10 +112,15 @@ class _Torch:
     def download(self, memory: Any, host: Any) -> None:
         self.torch.frombuffer(host, dtype=self.torch.uint8).copy_(memory)
 
-    def shares(self, array: Any, memory: Any) -> bool:
+    def overlap(self, value: Any, array: Any) -> bool:
         return (
-            isinstance(array, self.torch.Tensor) and array.untyped_storage().data_ptr() == memory.data_ptr()
+            isinstance(value, self.torch.Tensor)
+            and value.untyped_storage().data_ptr() == array.untyped_storage().data_ptr()
         )
+
+    def new_array(self, value: Any) -> Any:
+        exact = self.torch.float64 if isinstance(value, float) else None
+        return self.torch.as_tensor(value, dtype=exact, device=self.device).clone()
 
     def array(self, memory: Any, like: Any, name: str) -> Any:
         if not isinstance(like, self.torch.Tensor):
@@ -140,7 +154,8 @@ class Copies:
 
     def __init__(self, objects: Sequence[object], host: Sequence[HostArgument]) -> None:
         self._framework = _framework_of(objects)
-        self.scope = self._framework.scope
+        self.scope, self.overlap = self._framework.scope, self._framework.overlap
+        self.new_array = self._framework.new_array
         self._buffers = [one for one in host if one.type and one.address]
         spans: list[list[int]] = []
         for one in sorted(self._buffers, key=lambda one: one.address):
@@ -161,7 +176,8 @@ class Copies:
 
     def _array(self, like: object, buffer: HostArgument) -> object:
         if not buffer.address:
-            return like  # It is None, or an array with no elements.
+            # It is None, or has no elements. PyTorch would resize such a tensor where it is given as `out`.
+            return like.clone() if hasattr(like, "clone") else like
         start = self._start_of(buffer)
         memory = self._memories[start][buffer.address - start :][: buffer.bytes]
         return self._framework.array(memory, like, buffer.type)
@@ -177,9 +193,6 @@ class Copies:
             return self._array(field, next(inner)) if field is None or _is_array(field) else field
 
         return copy_field(value)
-
-    def holds(self, array: object) -> bool:
-        return any(self._framework.shares(array, memory) for memory in self._memories.values())
 
     def write_back(self) -> None:
         for start in {self._start_of(buffer) for buffer in self._buffers if buffer.written}:

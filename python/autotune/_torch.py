@@ -16,7 +16,44 @@ _TYPES = {
     Kind.NUMBER: "Scalar",
 }
 
-_libraries: dict[str, Any] = {}  # An operator lasts as long as its library.
+
+class _Operator:
+    """It stays for good, since PyTorch's handles of an operator do not outlast its library."""
+
+    def __init__(self, name: str, schema: str, written: Sequence[int], kernel: Callable[..., None]) -> None:
+        self.schema, self.kernel = schema, kernel
+        # The public function wraps this one, and would cost as much again.
+        mark_changed = torch._C._increment_version
+
+        def launch(*args: Any) -> None:
+            changed = [args[index] for index in written if args[index] is not None]
+            for tensor in changed:
+                if tensor.requires_grad:
+                    refuse_gradient(*args)
+            self.kernel(*args)
+            mark_changed(changed)  # Else autograd would not see that a saved tensor was overwritten.
+
+        def refuse_gradient(*args: Any) -> None:
+            """Such a tensor would keep the gradient of the values that the kernel has replaced."""
+            if torch.is_grad_enabled() and any(
+                getattr(args[index], "requires_grad", False) for index in written
+            ):
+                raise InputError(
+                    f"{name} has no gradient, and would write a tensor that requires one; call it under "
+                    "torch.no_grad() or in a torch.autograd.Function"
+                )
+
+        namespace, short = name.split("::")
+        self._library = library = torch.library.Library(namespace, "FRAGMENT")
+        library.define(short + schema, tags=[torch.Tag.pt2_compliant_tag])
+        # For every device, so that the kernel itself names a tensor that is on a wrong one.
+        library.impl(short, launch, "CompositeExplicitAutograd")
+        library.impl(short, torch.library.fallthrough_kernel, "Autograd")
+        torch.library.register_fake(name, refuse_gradient, lib=library)
+        self.handle = getattr(getattr(torch.ops, namespace), short).default
+
+
+_operators: dict[str, _Operator] = {}
 
 
 def _declaration(index: int, argument: Argument) -> str:
@@ -28,30 +65,14 @@ def _declaration(index: int, argument: Argument) -> str:
 
 def register(name: str, kernel: Callable[..., None], arguments: Sequence[Argument]) -> Any:
     """`torch.library.custom_op` would do the same, but it doubles the cost of a launch."""
-    parts = re.fullmatch(r"([A-Za-z_]\w*)::([A-Za-z_]\w*)", name, re.ASCII)
-    if parts is None:
+    if not re.fullmatch(r"[A-Za-z_]\w*::[A-Za-z_]\w*", name, re.ASCII):
         raise InputError(f"an operator's name is like 'my::rms', and this is {name!r}")
-    namespace, short = parts.groups()
-    schema = f"{short}({', '.join(_declaration(*pair) for pair in enumerate(arguments))}) -> ()"
-    written = [index for index, argument in enumerate(arguments) if argument.written]
-    # The public function wraps this one, and would cost as much again.
-    mark_changed = torch._C._increment_version
-
-    def launch(*args: object) -> None:
-        kernel(*args)
-        for index in written:
-            if args[index] is not None:
-                mark_changed(
-                    (args[index],)
-                )  # Else autograd would not see that a saved tensor was overwritten.
-
-    if name in _libraries:  # A notebook's cell has run again.
-        _libraries.pop(name)._destroy()
-    library = torch.library.Library(namespace, "FRAGMENT")
-    library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
-    # For every device, so that the kernel itself names a tensor that is on a wrong one.
-    library.impl(short, launch, "CompositeExplicitAutograd")
-    library.impl(short, torch.library.fallthrough_kernel, "Autograd")  # It returns nothing to differentiate.
-    torch.library.register_fake(name, lambda *args: None, lib=library)
-    _libraries[name] = library
-    return getattr(getattr(torch.ops, namespace), short).default
+    schema = f"({', '.join(_declaration(*pair) for pair in enumerate(arguments))}) -> ()"
+    if name not in _operators:
+        written = [index for index, argument in enumerate(arguments) if argument.written]
+        _operators[name] = _Operator(name, schema, written, kernel)
+    operator = _operators[name]
+    if operator.schema != schema:
+        raise InputError(f"{name} has the arguments {operator.schema} already; give this kernel another name")
+    operator.kernel = kernel  # A notebook's cell may have run again.
+    return operator.handle

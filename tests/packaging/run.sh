@@ -38,7 +38,7 @@ consume() {
 check_tree() {
   local pages=("$checkout"/docs/*)
   diff <(cd "$1" && find . ! -type d ! -path '*/third-party/*' -printf '%P\n' | sed 's/targets-.*\./targets-TYPE./' | sort) \
-    <(printf '%s\n' bin/autotune{,-worker} include/autotune/{arg.hpp,autotune.h,autotune.hpp,error.hpp} \
+    <(printf '%s\n' bin/autotune{,-worker} include/autotune/{autotune.h,{arg,autotune,error,host_arguments,spec_builder}.hpp} \
       "$LIBDIR"/{libautotune.so{,."${VERSION%%.*}",."$VERSION"},pkgconfig/autotune.pc} \
       "$LIBDIR"/cmake/autotune/autotune-{config,config-version,targets,targets-TYPE}.cmake \
       share/{bash-completion/completions/autotune,zsh/site-functions/_autotune} \
@@ -114,7 +114,8 @@ test_exports() {
     sed -n 's/^AUTOTUNE_API .*\b\(autotune_[a-z_]*\)(.*/\1/p' "$prefix/include/autotune/autotune.h"
     printf 'autotune::%s\n' mode_named Function::launch_in Kernel::{has_shapes,workspace_bytes} \
       Kernel::{launch_in,tune,tune_in,verify,with_tag,misses,capture_in,lookup} \
-      Session::{Session,~Session,kernel,kernel_from_text,compile,on_miss,wait}
+      Kernel::{arguments,report,results,save_spec,with_config,with_judge,with_reference} \
+      Session::{Session,~Session,kernel,kernel_from_text,compile,on_miss,on_progress,tune_every_launch,wait}
     printf '%s for autotune::Error\n' typeinfo 'typeinfo name' vtable
   } | sort >expected
   nm -DC --defined-only "$prefix/$LIBDIR/libautotune.so" | cut -d ' ' -f 3- | sed 's/[[(].*//' | sort -u |

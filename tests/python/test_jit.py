@@ -14,6 +14,7 @@ import numpy as np
 import planted
 import pytest
 from autotune import InputError, Origin
+from autotune._digest import digest_of
 from planted import jit, launch, note, on_gpu, random, source
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*disagree with the reference")
@@ -236,8 +237,61 @@ def test_a_buffer_may_be_longer_but_never_shorter():
 
 
 @pytest.mark.parametrize(
+    ("earlier", "rows", "length"),
+    [([(8, 515)], 8, 100), ([(5, 330)], 8, 330), ([(8, 512)], 8, 511), ([], 8, 100)],
+)
+def test_a_buffer_of_any_size_is_still_not_overrun(earlier, rows, length):
+    launch(jit(params={"VARIANT": [0]}), 8, 64, random(515))  # So that the cache has a winner.
+    kernel = jit(params={"VARIANT": [0]})
+    for known_rows, known_length in earlier:
+        launch(kernel, known_rows, 64, random(known_length))
+    for _ in range(2):
+        with pytest.raises(InputError, match=f"'x' has {length} elements"):
+            launch(kernel, rows, 64, random(4096)[:length])
+
+
+def test_a_counter_beside_a_buffer_of_any_size_causes_few_checks():
+    runs, arrays = [], (random(515), random(8, 64), note())
+    session = autotune.Session(on_progress=lambda step: step.finished and runs.append(step))
+    kernel = jit(source().replace("int* note)", "int* note, int step)"), session=session)
+    for step in range(1, 129):
+        kernel(8, 64, *arrays, step)
+    assert 8 <= len(runs) <= 24
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_stride_that_the_array_does_not_have_is_refused(warm):
+    kernel, x, y = jit(source(strided=True)), random(8, 64), random(8, 64)
+    if warm:
+        kernel(8, 64, 64, x, y, note())
+    with pytest.raises(InputError, match=r"'x' has no axis with the stride 48.*'x_stride'"):
+        kernel(8, 64, 48, x, y, note())
+
+
+def test_a_stride_that_the_kernel_does_not_apply_is_refused():
+    kernel, whole = jit(source(strided=True).replace("x_stride", "stride")), random(8, 80)
+    before = whole.get()
+    with pytest.raises(InputError, match="between the rows of 'y'"):
+        kernel(8, 64, 80, random(8, 80)[:, :64], whole[:, :64], note())
+    assert (whole.get() == before).all()
+
+
+def test_an_integer_is_a_size_whenever_it_can_be(tmp_path):
+    text = "__global__ void scale(float* y, int n, int window, int cc, int in) {}"
+    kernel = autotune.jit(text, block=32, grid="n", session=autotune.Session(mode="pinned"))
+    for window, sizes in [(-1, {"n": 9}), (4, {"n": 9, "window": 4})]:
+        kernel(random(9), 9, window, 2, 3)
+        assert spec_of(kernel, tmp_path)["problem"] == sizes
+
+
+@pytest.mark.parametrize(
     ("keys", "cause"),
     [
+        ({"judge": lambda x, y: (np.allclose(y, 2 * x), "why")}, "must return one bool or a string"),
+        ({"judge": lambda y: None}, "returns None, also for outputs that are all 0"),
+        ({"reference": lambda x: (x, x)}, "the length 2, and the kernel may write"),
+        ({"reference": lambda x: x[0]}, r"'y' the shape \(64,\), and it has \(8, 64\)"),
+        ({"reference": lambda x: True}, "is a judge"),
         ({"kernel": "thrice"}, "no kernel 'thrice'.*twice"),
         ({"args": {"z": {"size": 1}}}, "args.z.*no such parameter"),
         ({"grid": lambda rows: rows}, "grid.*write an expression"),
@@ -272,7 +326,14 @@ def write_twice(a, b, source, target, c):
 
 @pytest.mark.parametrize(
     "reference",
-    [write_twice, lambda x, **_: 2 * x, lambda x: {"y": 2 * x}, lambda x, y: y.__setitem__(..., 2 * x)],
+    [
+        write_twice,
+        lambda x: (2 * x,),
+        lambda x: x.__imul__(2),
+        lambda x, **_: 2 * x,
+        lambda x: {"y": 2 * x},
+        lambda x, y: y.__setitem__(..., 2 * x),
+    ],
 )
 def test_a_reference_overrules_a_wrong_default(reference):
     text = source(default_need="kAtMost, kRows, 0").replace("1, 1, kMisc", "1, 120, kMisc")
@@ -341,6 +402,99 @@ def test_a_judge_gets_no_evidence_from_a_launch_that_changes_nothing():
     with pytest.warns(autotune.AutotuneWarning, match="changes nothing"):
         kernel(8, 64, zeros, zeros, note())
     assert kernel.trials() == []
+
+
+@pytest.mark.parametrize("callback", [{"reference": lambda x: 2 * x}, {"judge": same_numbers}])
+@pytest.mark.parametrize("variants", [[0], [0, 1]])
+def test_a_callback_finds_a_mistake_that_all_share_at_ragged_sizes(callback, variants):
+    need = "kMultipleOf, kColumns, 4"
+    kernel, y = jit(source(need, default_need=need), params={"VARIANT": variants}, **callback), random(8, 61)
+    assert launch(kernel, 8, 64) == variants[-1]
+    before = y.get()
+    for _ in range(2):
+        with pytest.raises(autotune.NoConfigurationError, match="not launched at"):
+            kernel(8, 61, random(8, 61), y, note())
+    assert (y.get() == before).all() and launch(kernel, 8, 64) == variants[-1]
+
+
+def test_a_reference_finds_a_default_that_is_wrong_at_ragged_sizes():
+    kernel = jit(source(default_need="kMultipleOf, kColumns, 4"), reference=lambda x: 2 * x)
+    assert [launch(kernel, 8, columns) for columns in (64, 61)] == [1, 1]
+
+
+def test_the_next_process_asks_the_reference_nothing():
+    calls, counts = [], []
+    for _ in range(2):
+        kernel = jit(reference=lambda x: calls.append(1) or 2 * x)
+        assert [launch(kernel, 8, columns) for columns in (64, 61, 62)] == [1, 1, 1]
+        counts.append(len(calls))
+    assert counts == [2, 2]
+
+
+def test_a_judge_gets_no_evidence_from_constant_inputs():
+    kernel = jit(source("kAtMost, kRows, 0", "kReverses"), judge=assert_twice)
+    with pytest.warns(autotune.AutotuneWarning, match="every input holds one value"):
+        launch(kernel, 8, 64, on_gpu(np.ones((8, 64), "f4")))
+    assert launch(kernel, 8, 64) == 0
+
+
+def test_a_reference_gets_no_evidence_from_nan():
+    with pytest.warns(autotune.AutotuneWarning, match="gives NaN"):
+        assert launch(jit(reference=lambda x: 2 * x), 8, 64, on_gpu(np.full((8, 64), np.nan, "f4"))) == 0
+
+
+@pytest.mark.parametrize("role", ["reference", "judge"])
+def test_a_callback_launches_kernels_but_tunes_none(role):
+    other, ran = jit(), []
+
+    def callback(x, y):
+        ran.append((launch(other, 8, 64), launch(kernel, 100, 64)))
+        with pytest.raises(InputError, match="from within"):
+            other.tune()
+        return 2 * x if role == "reference" else same_numbers(x, y)
+
+    kernel = jit(**{role: callback})
+    assert launch(kernel, 8, 64) == launch(other, 8, 64) == 1 and set(ran) == {(0, 0)}
+
+
+def test_a_function_is_named_by_all_that_it_reads():
+    def digests(text):
+        names = {"np": np}
+        exec(text, names)
+        return digest_of(names["f"])
+
+    texts = [
+        "F = 2\ndef f(x): return F * x",
+        "F = 3\ndef f(x): return F * x",
+        "F = 3\ndef f(x): return F + x",
+        "def g(x): return 2 * x\ndef f(x): return g(x)",
+        "def g(x): return 3 * x\ndef f(x): return g(x)",
+        "def f(x, *, axes=(0,)): return np.sum(x, axes)",
+        "def f(x, *, axes=(1,)): return np.sum(x, axes)",
+    ]
+    assert len(set(map(digests, texts * 2))) == len(texts)
+    counting = "def f(x):\n global calls\n calls += 1\ncalls = "
+    assert digests(counting + "0") == digests(counting + "5")
+
+
+def test_python_may_exit_while_a_daemon_thread_is_in_a_judge():
+    script = """
+import sys, threading, time, types, planted
+class Slow:
+    def __del__(self, sleep=time.sleep): sleep(0.2)
+sys.modules["slow"] = types.ModuleType("slow")
+sys.modules["slow"].kept = Slow()
+inside = threading.Event()
+def judge(y):
+    inside.set()
+    for _ in range(10000): time.sleep(0.002)
+threading.Thread(target=planted.launch, args=(planted.jit(judge=judge), 8, 64), daemon=True).start()
+inside.wait(60)
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=planted.TESTS / "python", timeout=120).returncode
+        == 0
+    )
 
 
 def test_a_callback_needs_real_arguments():

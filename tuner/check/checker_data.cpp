@@ -120,7 +120,8 @@ void Checker::choose_data() {
         !(subject_.real() && fills == Fills::other_floats && spec().data_files().empty()))
       return;
     Prepared other = *own;
-    other.data = "";
+    // A launch whose own data is blind still counts as a launch, where only launches reach larger sizes.
+    if (!own_data_.empty() || !subject_.real() || generates()) other.data = "";
     replace_inputs(bind(own_), fills, other.stage.workload);
     reference = try_data(other, true);
     if (!reference.ok() || !blindness_of(reference, other.stage.workload).empty()) continue;

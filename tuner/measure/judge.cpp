@@ -57,6 +57,8 @@ Trial Judge::adopt(const Candidate& candidate) {
   Measurement measurement =
       run_reference(gpu_, stage_, *plan, limit, !std::exchange(tried_a_reference_, true));
   staged_as_ = gpu_.workload();
+  if (measurement.flaw == Flaw::not_a_number && spec.callback)
+    fail_environment("the application's reference gives NaN nearly throughout on these arguments");
   if (!measurement.ok()) {
     take_failure(measurement, trial);
     return trial;

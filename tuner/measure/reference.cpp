@@ -54,13 +54,13 @@ std::vector<std::string> build_probes(Builder& builder) {
 
 std::string blindness_of(const Measurement& reference, const Workload& workload) {
   const std::vector<OutputSummary>& outputs = reference.outputs;
-  if (outputs.empty()) return {};  // The spec asks for no comparison.
-  if (std::ranges::none_of(outputs, &OutputSummary::telling))
+  if (outputs.empty() && !workload.judge) return {};  // The spec asks for no comparison.
+  if (!workload.judge && std::ranges::none_of(outputs, &OutputSummary::telling))
     return "the reference changes no output, so a launch that did nothing would pass";
   if (reference.constant_inputs) return "every input holds one value throughout";
   const bool has_input =
       std::ranges::any_of(workload.views, [](const View& view) { return !view.written && view.count > 0; });
-  if (has_input && std::ranges::all_of(outputs, [](const OutputSummary& output) {
+  if (has_input && !workload.judge && std::ranges::all_of(outputs, [](const OutputSummary& output) {
         return output.constant || !output.telling;
       }))
     return "the reference gives one value throughout";

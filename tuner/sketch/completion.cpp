@@ -47,6 +47,11 @@ bool is_pointer(const Arg& arg) {
                   GivenBuffer::pointer_in(arg).kind);
 }
 
+/// It means something else in an expression.
+bool is_reserved(std::string_view name) {
+  return is_any_of(name, {"sm_count", "cc", "max_shared", "blocks_per_sm", "in"});
+}
+
 /// A value that is no list counts as a list of itself.
 json::array listed(const json::value* value) {
   return value == nullptr ? json::array() : value->is_array() ? value->get_array() : json::array(1, *value);
@@ -135,17 +140,19 @@ class Sketch::Completer {
     if (type->floating() || type->lanes > 1) return;
     if (!is_integer) refuse(index, "must be an integer");
     const Pattern::Size size{.argument = index, .name = name, .example = arg.value.integer};
-    const bool named = sketch_.named_.contains(name);
+    const bool may_be_size = !is_reserved(name) && !parse::sounds_like(name, "seed"),
+               named = !is_reserved(name) && sketch_.named_.contains(name);
     if (named && size.in(args_) < 0)
       refuse(index, fmt::format("is {}, and a size must be from 0 to 2^53", size.example));
     if (!named && type->scalar.family == Scalar::boolean) {
       entry["value"] = size.example != 0;
       pattern_.flags.emplace_back(index, size.example);
-    } else if (named || (size.in(args_) >= 0 && !parse::sounds_like(name, "seed"))) {
+    } else if (named || (size.in(args_) >= 0 && may_be_size)) {
       entry.erase("value");
       pattern_.sizes.push_back(size);
-    } else if (size.example < 0 && size.example > INT16_MIN && arg.kind == AUTOTUNE_ARG_INT) {
-      entry["value"] = size.example;  // Such as an axis, or an index to ignore.
+    } else if (size.example < 0 && arg.kind == AUTOTUNE_ARG_INT && may_be_size) {
+      if (size.example > INT16_MIN) entry["value"] = size.example;  // Such as an axis, or an index to ignore.
+      pattern_.negatives.push_back(index);
     }
   }
 
@@ -153,7 +160,7 @@ class Sketch::Completer {
     if (!word.is_string()) return false;
     const std::string_view name = word.get_string();
     const json::value* derived = keys_.as_object().if_contains("derived");
-    return is_identifier(name) && !sketch_.sets(name) && !is_any_of(name, {"sm_count", "cc", "max_shared"}) &&
+    return is_identifier(name) && !sketch_.sets(name) && !is_reserved(name) &&
            !(derived != nullptr && derived->is_object() && derived->get_object().contains(name)) &&
            std::ranges::count(pattern_.sizes, name, &Pattern::Size::name) == 0 &&
            !other_sizes_.contains(name);
@@ -207,10 +214,16 @@ class Sketch::Completer {
     if (const GivenBuffer given(arg, buffer.unit); !given.has_length() || given.count() < 0)
       refuse(index, "comes without a length; pass a view of it, or give its size in args");
     if (!guesser.guess(buffer, std::max<std::int64_t>(type->bytes() / buffer.unit, 1), entry))
+      refuse(
+          index,
+          "is not contiguous, and autotune takes other strides only if they fall from each axis to the next, "
+          "and integers that are named like strides have their values; make it contiguous, or give its shape "
+          "and strides in args");
+    if (const Pattern::Size* stride = guesser.wrong_stride(buffer))
       refuse(index,
-             "is not contiguous in row-major order, and no integer that is named like a stride has the value "
-             "of its stride; "
-             "make it contiguous, or give its shape and strides in args");
+             fmt::format("has no axis with the stride {}, which is the value of '{}'; if that is meant, "
+                         "give its size in args",
+                         stride->example, stride->name));
   }
 
   void instantiate(const Template& kernel) {

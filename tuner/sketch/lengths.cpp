@@ -1,6 +1,8 @@
 #include "tuner/sketch/lengths.hpp"
 
+#include <cmath>
 #include <numeric>
+#include <set>
 
 #include "tuner/parse/code.hpp"
 #include "tuner/problem/spec_rules.hpp"
@@ -32,6 +34,17 @@ std::optional<Product> translated(Product product, const Pattern& from, const Pa
     size = static_cast<std::uint8_t>(found - to.sizes.begin());
   }
   return product;
+}
+
+double share_of(std::int64_t count, std::int64_t product) {
+  return product == 0 ? HUGE_VAL : static_cast<double>(count) / static_cast<double>(product);
+}
+
+/// To a power of two, or three quarters of one.
+double rounded_down(double number) {
+  int exponent = 0;
+  const double fraction = std::frexp(number, &exponent);
+  return std::ldexp(fraction < 0.75 ? 0.5 : 0.75, exponent);
 }
 
 bool is_stride_of(const std::string& stride, const std::string& buffer) {
@@ -139,23 +152,90 @@ Guess LengthGuesser::extent_of(const Axes& axes, std::int64_t lanes,
   return {};
 }
 
-/// A buffer that is longer than its earlier guess must still not be shorter in a later call.
-void LengthGuesser::keep_floors(Pattern::Buffer& buffer, std::int64_t count) {
-  const auto last = std::ranges::find_if(
-      earlier_, [&](const Pattern* pattern) { return guessed_in(*pattern, buffer.argument) != nullptr; });
-  if (last == earlier_.end()) return;
-  const Pattern::Buffer& before = *guessed_in(**last, buffer.argument);
-  Guess all;
-  for (const Product& product :
-       before.has_any_size() || before.runs.size() > 1 ? before.floors : before.runs[0].extent)
-    if (const auto own = translated(product, **last, pattern_)) all.push_back(*own);
+double LengthGuesser::least_share(std::size_t argument, const Product& product) const {
+  double least = HUGE_VAL;
+  for (const Pattern* pattern : earlier_) {
+    const Pattern::Buffer* before = guessed_in(*pattern, argument);
+    if (const auto then = translated(product, pattern_, *pattern); before != nullptr && then)
+      least = std::min(least, share_of(before->example(), value_of(*then, examples_of(*pattern).data())));
+  }
+  return least;
+}
+
+/// The kernel may need any multiple of any product of its sizes. A call in which the buffer is a smaller
+/// multiple of one than ever before is therefore not admitted, and is rehearsed.
+void LengthGuesser::set_floors(Pattern::Buffer& buffer) const {
+  constexpr std::size_t kMostFactors = 4, kMostProducts = 4096, kMostFloors = 32;
+  std::vector<Product> products(1);
+  for (std::size_t i = 0; i < pattern_.sizes.size(); ++i)
+    for (std::size_t j = 0, end = std::min(products.size(), kMostProducts / 2); j < end; ++j)
+      if (products[j].sizes.size() < kMostFactors &&
+          (flat_ || !is_named_like_a_stride(pattern_.sizes[i].name)))
+        products.emplace_back(Product(products[j])).sizes.push_back(static_cast<std::uint8_t>(i));
   const std::vector<std::int64_t> sizes = examples_of(pattern_);
-  for (const Product& product : all)
-    if (value_of(product, sizes.data()) <= count) buffer.floors.push_back(product);
-  if (!all.empty() && buffer.floors.empty())
-    doubt_ = fmt::format("the argument '{}' has {}, and earlier launches gave it {}, which is now {}",
-                         names_[buffer.argument], counted(count, "element"), text_of({all[0]}, 1),
-                         value_of(all[0], sizes.data()));
+  for (const Product& product : products) {
+    const double own = share_of(buffer.example(), value_of(product, sizes.data())),
+                 earlier = least_share(buffer.argument, product), least = std::min(own, earlier);
+    // Rounding bounds the count of rehearsals. No kernel needs so small a share as 1/4096.
+    if (least > 0x1p-12)
+      buffer.floors.push_back({product, std::isinf(least)     ? 1
+                                        : std::isinf(earlier) ? own
+                                                              : rounded_down(least)});
+  }
+  std::ranges::stable_sort(buffer.floors, {}, [](const Pattern::Floor& floor) {
+    return floor.product.sizes.empty() ? 0 : std::abs(std::log(floor.share));
+  });
+  buffer.floors.resize(std::min(buffer.floors.size(), kMostFloors));
+}
+
+void LengthGuesser::doubt_if_shorter(const Pattern::Buffer& buffer) {
+  const std::vector<std::int64_t> sizes = examples_of(pattern_);
+  for (const Pattern* pattern : earlier_) {
+    const Pattern::Buffer* before = guessed_in(*pattern, buffer.argument);
+    if (before == nullptr || before->has_any_size() || before->runs.size() > 1) continue;
+    Guess held;
+    for (const Product& product : before->runs[0].extent)
+      if (const auto own = translated(product, *pattern, pattern_);
+          own && least_share(buffer.argument, *own) >= 1)
+        held.push_back(*own);
+    const auto is_longer = [&](const Product& product) {
+      return value_of(product, sizes.data()) > buffer.example();
+    };
+    if (!held.empty() && std::ranges::all_of(held, is_longer))
+      doubt_ = fmt::format("the argument '{}' has {}, and earlier launches gave it {}, which is now {}",
+                           names_[buffer.argument], counted(buffer.example(), "element"),
+                           text_of({held[0]}, 1), value_of(held[0], sizes.data()));
+    return;
+  }
+}
+
+/// An integer that is named as the buffer's stride stands for one if no other is, or if it was one before.
+/// A small one may be a convolution's step, and one for an axis of one element may have any value.
+const Pattern::Size* LengthGuesser::wrong_stride(const Pattern::Buffer& buffer) const {
+  constexpr std::int64_t kLeast = 8;
+  const GivenBuffer given(args_[buffer.argument], buffer.unit);
+  std::set<std::int64_t> strides;
+  for (std::size_t axis = 0; axis < given.rank(); ++axis) {
+    if (given.extent(axis) <= 1 || given.rank() == 1) return nullptr;
+    const std::int64_t stride = given.stride(axis, given.count(axis + 1));
+    strides.insert({stride, stride < INT32_MAX ? stride * buffer.unit : stride});
+  }
+  std::vector<const Pattern::Size*> own, meant;
+  for (const Pattern::Size& size : pattern_.sizes)
+    if (is_named_like_a_stride(size.name) && is_stride_of(size.name, names_[buffer.argument]))
+      own.push_back(&size);
+  if (own.size() == 1 && own[0]->example >= kLeast) meant = own;
+  for (const Pattern* pattern : earlier_)
+    if (const Pattern::Buffer* before = guessed_in(*pattern, buffer.argument))
+      for (const Pattern::Run& run : before->runs)
+        if (const auto now = translated(run.stride[0], *pattern, pattern_);
+            now && run.stride.size() == 1 && !now->sizes.empty() &&
+            contains(own, &pattern_.sizes[now->sizes[0]]) &&
+            pattern->sizes[run.stride[0].sizes[0]].example >= kLeast)
+          meant.push_back(&pattern_.sizes[now->sizes[0]]);
+  const auto wrong =
+      std::ranges::find_if(meant, [&](const auto* size) { return !strides.contains(size->example); });
+  return wrong != meant.end() && given.rank() > 1 ? *wrong : nullptr;
 }
 
 /// Of products that the example cannot tell apart, the greatest is long enough whichever is meant.
@@ -197,7 +277,8 @@ bool LengthGuesser::guess(Pattern::Buffer& buffer, std::int64_t lanes, json::obj
     const Arg& arg = args_[buffer.argument];
     const std::int64_t count = GivenBuffer(arg, buffer.unit).count();
     for (Pattern::Run& run : buffer.runs) run.extent.clear();
-    keep_floors(buffer, count);
+    set_floors(buffer);
+    doubt_if_shorter(buffer);
     entry["size"] = std::max({count, GivenBuffer::pointer_in(arg).bytes / buffer.unit, lanes}) / lanes;
     entry["any_size"] = true;
   } else if (strided) {

@@ -20,6 +20,9 @@ class LengthGuesser {
   /// the caller's. Returns false if a stride is not contiguous, and is not among the sizes.
   bool guess(Pattern::Buffer& buffer, std::int64_t lanes, json::object& entry);
 
+  /// An integer that stands for a stride of that view, and has the value of none; null if there is none.
+  [[nodiscard]] const Pattern::Size* wrong_stride(const Pattern::Buffer& buffer) const;
+
   /// Says which buffer is shorter than earlier calls suggest; empty if none is.
   [[nodiscard]] const std::string& doubt() const { return doubt_; }
 
@@ -35,7 +38,10 @@ class LengthGuesser {
   [[nodiscard]] Pattern::Guess extent_of(const Axes& axes, std::int64_t lanes,
                                          const std::function<bool(const Pattern::Product&)>& held) const;
   void find_products(Search& search, std::int64_t left, std::size_t first) const;
-  void keep_floors(Pattern::Buffer& buffer, std::int64_t count);
+  /// The least ratio of that buffer's length to `product` in the earlier calls; infinite if there is none.
+  [[nodiscard]] double least_share(std::size_t argument, const Pattern::Product& product) const;
+  void set_floors(Pattern::Buffer& buffer) const;
+  void doubt_if_shorter(const Pattern::Buffer& buffer);
   [[nodiscard]] std::string text_of(const Pattern::Guess& guess, std::int64_t lanes) const;
 
   const Pattern& pattern_;

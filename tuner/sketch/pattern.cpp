@@ -16,7 +16,10 @@ bool has_the_runs(const Pattern::Buffer& buffer, const GivenBuffer& given, const
   const auto is_empty = [&](const Pattern::Run& run) {
     return run.extent.empty() || agreed_value(run.extent, sizes) == 0;
   };
-  const auto is_above = [&](const Pattern::Product& floor) { return value_of(floor, sizes) > count; };
+  const auto is_above = [&](const Pattern::Floor& floor) {
+    return floor.share * static_cast<double>(value_of(floor.product, sizes)) >
+           static_cast<double>(count) + 0.5;
+  };
   if (count < 0 || std::ranges::any_of(buffer.floors, is_above)) return false;
   if (count == 0) return std::ranges::any_of(buffer.runs, is_empty);
   std::size_t axis = given.rank();
@@ -62,6 +65,12 @@ std::int64_t value_of(const Pattern::Product& product, const std::int64_t* sizes
   return value;
 }
 
+std::int64_t Pattern::Buffer::example() const {
+  std::int64_t count = 1;
+  for (const Run& run : runs) count *= run.example;
+  return count;
+}
+
 std::int64_t Pattern::Size::in(std::span<const Arg> args) const {
   const Arg& arg = args[argument];
   if (rank == 0) {
@@ -84,6 +93,8 @@ std::int64_t Pattern::Size::in(std::span<const Arg> args) const {
     if ((*value++ = size.in(args)) < 0) return false;
   for (const auto& [argument, wanted] : flags)
     if (args[argument].value.integer != wanted) return false;
+  for (const std::size_t argument : negatives)
+    if (args[argument].value.integer >= 0) return false;
   for (std::size_t i = 0; i < args.size(); ++i) plain[i] = args[i];
   for (const Buffer& buffer : buffers) {
     const Arg& arg = args[buffer.argument];

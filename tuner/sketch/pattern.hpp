@@ -77,6 +77,12 @@ struct Pattern {
     std::int64_t example = 0;
   };
 
+  /// A buffer of any size has never had fewer elements than `share` times `product`.
+  struct Floor {
+    Product product;
+    double share = 0;
+  };
+
   struct Buffer {
     std::size_t argument = 0;
     std::uint8_t element = AUTOTUNE_ANY;
@@ -84,9 +90,11 @@ struct Pattern {
     Product length{0};  ///< Its factor is 0 unless the buffer is contiguous, and there is just this guess.
     std::int64_t unit = 1;  ///< The bytes of an element.
     boost::container::small_vector<Run, 1>
-        runs;      ///< The innermost first. It is empty if the user gave a size.
-    Guess floors;  ///< For a buffer of any size: lengths that it has never been under.
+        runs;  ///< The innermost first. It is empty if the user gave a size.
+    std::vector<Floor> floors;
 
+    /// Its elements in the call that the pattern was made from.
+    [[nodiscard]] std::int64_t example() const;
     [[nodiscard]] bool has_any_size() const { return !runs.empty() && runs[0].extent.empty(); }
   };
 
@@ -97,6 +105,7 @@ struct Pattern {
   std::size_t count = 0;  ///< Of the arguments, without a workspace.
   std::vector<Size> sizes;
   std::vector<std::pair<std::size_t, std::int64_t>> flags;  ///< Each boolean argument, with its value.
+  std::vector<std::size_t> negatives;  ///< The integers that would be sizes, but for their sign.
   std::vector<Buffer> buffers;
 };
 

@@ -4,6 +4,7 @@
 #include "tuner/check/cover.hpp"
 #include "tuner/check/rehearsal.hpp"
 #include "tuner/check/sanitizer.hpp"
+#include "tuner/measure/judge.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/select/selector.hpp"
 #include "tuner/tune/tuner.hpp"
@@ -37,6 +38,40 @@ void rehearse_default(Gpu& gpu, const CandidateBuilder& candidates, Subject& sub
   Stage stage{build_probes(candidates.builder), std::move(subject.workload)};
   rehearse(gpu, binding, candidates.build_now(binding, config, binding.steps(config)), stage, doubt_lengths);
   subject.workload = std::move(stage.workload);
+}
+
+/// Probes compare with the default, so only this shows a mistake that the default has too. It asks the
+/// callback about the default, and about the candidates up to the first that is right. Where the default is
+/// wrong, it returns that one, and throws if there is none.
+std::optional<Config> put_to_callback(const Checker::Tools& tools, const Subject& subject,
+                                      std::vector<Config> candidates) {
+  constexpr std::size_t kMostCandidates = 8;
+  const Spec& spec = tools.program.spec();
+  const Case own = case_of(spec, subject.sizes, subject.workload);
+  const Binding binding = bind_case(spec, tools.gpu.device(), own);
+  const Config plain = default_config(binding);
+  Judge judge(tools.gpu, binding, tools.timeout);
+  judge.begin({build_probes(tools.builder), subject.workload}, std::nullopt);
+  const auto verdict_on = [&](const Config& config) {
+    Trial trial = judge.screen(
+        CandidateBuilder{tools.program, tools.builder}.build_now(binding, config, binding.steps(config)));
+    if (trial.convicted || (trial.ok() && blindness_of(judge.reference_outputs(), subject.workload).empty()))
+      tools.logbook.add(config, {own, Method::search, subject.data, trial.status, trial.reason});
+    return trial;
+  };
+  const Trial first = verdict_on(plain);
+  std::erase_if(candidates, [&](const Config& config) { return !binding.allows(config); });
+  candidates.resize(std::min(candidates.size(), kMostCandidates));
+  const auto right = std::ranges::find_if(
+      candidates, [&](const Config& config) { return (config == plain ? first : verdict_on(config)).ok(); });
+  tools.logbook.store();
+  if (!first.convicted) return std::nullopt;
+  if (right != candidates.end()) return *right;
+  throw Error(
+      Error::Kind::no_configuration,
+      fmt::format("{} was not launched at {}: the application's {} rejects each configuration that was "
+                  "tried there. For the default, {}",
+                  spec.name, case_text(spec, binding.device(), own), spec.callback.role(), first.reason));
 }
 
 /// Puts `trial` in the place of a winner that has failed.
@@ -146,8 +181,11 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   Builder builder(store_, environment_, device(), options.compile, stop_);
   if (subject.real() && (options.doubt_lengths || spec.callback.judges))
     rehearse_default(gpu_, {program, builder}, subject, options.doubt_lengths);
-  Checker checker({program, gpu_, builder, logbook, options.launch_timeout}, std::move(subject),
-                  std::move(stand_ins));
+  const Checker::Tools tools{program, gpu_, builder, logbook, options.launch_timeout};
+  if (auto stand_in = spec.callback ? put_to_callback(tools, subject, candidates) : std::nullopt;
+      stand_in && stand_ins.empty())
+    stand_ins.push_back(std::move(*stand_in));
+  Checker checker(tools, std::move(subject), std::move(stand_ins));
   const Cover found =
       cover(checker, candidates,
             {request.sanitize ? find_sanitizer(environment_) : std::nullopt, stop_, request.sanitize});
