@@ -99,7 +99,7 @@ PyMethodDef method(const char* name) {
       return nullptr;
     }
   };
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(+kCall)), METH_FASTCALL, nullptr};
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(+kCall)), METH_FASTCALL, nullptr};
 }
 
 // Each list ends with an empty entry.

@@ -12,6 +12,7 @@ Object attribute_or_none(PyObject* object, const char* name) {
 std::vector<Object> items_of(PyObject* sequence) {
   const Object tuple(PySequence_Tuple(sequence));
   std::vector<Object> items;
+  items.reserve(static_cast<std::size_t>(PyTuple_Size(tuple)));
   for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); ++i)
     items.push_back(Object::borrowed(PyTuple_GetItem(tuple, i)));
   return items;

@@ -55,7 +55,7 @@ Object tune_every_launch(PyObject* self, Objects /*given*/) {
   Object capsule(PyCapsule_New(scope.get(), nullptr, [](PyObject* held) {
     delete static_cast<Scope*>(PyCapsule_GetPointer(held, nullptr));
   }));
-  static_cast<void>(scope.release());
+  std::ignore = scope.release();
   return capsule;
 }
 

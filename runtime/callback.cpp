@@ -1,6 +1,7 @@
 #include "runtime/callback.hpp"
 
 #include <fstream>
+#include <set>
 
 #include "base/fail.hpp"
 

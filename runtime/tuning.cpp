@@ -188,7 +188,7 @@ Verification Dispatcher::verify(const Problem& problem) {
   tuner::Findings findings;
   Foreground foreground;
   wait_for(foreground, size_class, sizes, std::nullopt,
-           [&](const Services::TunerTask& task, auto /*workload*/) {
+           [&](const Services::TunerTask& task, const auto& /*workload*/) {
              findings = services_->verify(task, {.sizes = sizes}, settled);
            });
   Verification result{choice_of(select_described(size_class, sizes))};

@@ -171,7 +171,7 @@ void LengthGuesser::set_floors(Pattern::Buffer& buffer) const {
     for (std::size_t j = 0, end = std::min(products.size(), kMostProducts / 2); j < end; ++j)
       if (products[j].sizes.size() < kMostFactors &&
           (flat_ || !is_named_like_a_stride(pattern_.sizes[i].name)))
-        products.emplace_back(Product(products[j])).sizes.push_back(static_cast<std::uint8_t>(i));
+        products.emplace_back(products[j]).sizes.push_back(static_cast<std::uint8_t>(i));
   const std::vector<std::int64_t> sizes = examples_of(pattern_);
   for (const Product& product : products) {
     const double own = share_of(buffer.example(), value_of(product, sizes.data())),

@@ -21,6 +21,7 @@ class GivenBuffer {
         arg.kind == AUTOTUNE_ARG_VIEW ? static_cast<const autotune_view*>(arg.value.pointer) : nullptr;
     return view != nullptr && (view->rank == 0 || view->shape != nullptr) ? view : nullptr;
   }
+  static const Arg& pointer_in(Arg&&) = delete;
   static const Arg& pointer_in(const Arg& arg) { return view_in(arg) != nullptr ? view_in(arg)->data : arg; }
 
   /// A null pointer that is not an empty array.
