@@ -63,9 +63,15 @@ WAYS: dict[str, Callable[[], Callable[..., object]]] = {
 }
 
 
-def first_call(name: str) -> tuple[float, Callable[[], object]]:
+def tensors() -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     x, w = torch.randn(ROWS, HIDDEN, device="cuda").bfloat16(), torch.randn(HIDDEN, device="cuda").bfloat16()
-    out = torch.empty_like(x)
+    return torch.empty_like(x), x, w
+
+
+def first_call(
+    name: str, out: torch.Tensor, x: torch.Tensor, w: torch.Tensor
+) -> tuple[float, Callable[[], object]]:
+    out.zero_()
     torch.cuda.synchronize()
     start = time.perf_counter()
     launch = WAYS[name]()
@@ -86,7 +92,7 @@ def main() -> None:
     parser.add_argument("--one", choices=WAYS, help="print the seconds of this first call alone")
     options = parser.parse_args()
     if options.one:
-        print(first_call(options.one)[0])
+        print(first_call(options.one, *tensors())[0])
         return
     with tempfile.TemporaryDirectory() as folder:
         seconds: dict[str, list[float]] = {name: [] for name in WAYS}
@@ -96,10 +102,10 @@ def main() -> None:
                 seconds[name].append(
                     float(subprocess.check_output([sys.executable, __file__, "--one", name], env=environment))
                 )
-        launches = []
+        launches, same = [], tensors()  # Where a tensor lies changes the time.
         for index, name in enumerate(WAYS):
             os.environ.update(caches_in(Path(folder, f"{index}-0")))
-            launches.append(first_call(name)[1])
+            launches.append(first_call(name, *same)[1])
         print(f"{torch.cuda.get_device_name()}, Triton {triton.__version__}")
         for (name, times), ms in zip(seconds.items(), median_ms(*launches, rounds=7), strict=True):
             print(

@@ -17,13 +17,29 @@ PADDED = SIDE + 20
 
 
 def time_side_by_side(spec: Path, configs: list[Config]) -> list[float]:
-    """The median milliseconds of each, or infinity for one that does not compile here.
+    """The median milliseconds of each.
 
     It runs in a child, so that no context stays open during later runs.
     """
     command = [sys.executable, __file__, str(spec), json.dumps(configs)]
     times: list[float] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return times
+
+
+def build(source: str, name: str, config: Config, arch: str) -> tuple[bytes, str]:
+    """The cubin and its kernel's symbol. Kernel Tuner compiles for sm_90a, which allows more static shared memory."""
+    from cuda.bindings import nvrtc
+
+    options = ["--std=c++17", f"-arch=sm_{arch.replace('90', '90a')}"]
+    options += [f"-D{macro}={value}" for macro, value in config.items()]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"workload.cu", 0, [], [])
+    nvrtc.nvrtcAddNameExpression(program, name.encode())
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+    if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+        raise SystemExit(f"{name} does not compile with {config}")
+    cubin = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
+    nvrtc.nvrtcGetCUBIN(program, cubin)
+    return bytes(cubin), nvrtc.nvrtcGetLoweredName(program, name.encode())[1].decode()
 
 
 def measure(spec: Path, configs: list[Config]) -> list[float]:
@@ -40,31 +56,24 @@ def measure(spec: Path, configs: list[Config]) -> list[float]:
     )
     launches: dict[str, Any] = {}
 
-    def build(key: str) -> Any:
-        macros = (f"-D{macro}={value}" for macro, value in json.loads(key).items())
-        module = cupy.RawModule(code=source, options=("--std=c++17", *macros), name_expressions=[name])
-        try:
-            module.compile()
-        except cupy.cuda.compiler.CompileException as error:
-            # Kernel Tuner compiles for sm_90a, which allows more static shared memory than CuPy's sm_90.
-            print(f"  not timed: {key}: {str(error).splitlines()[0]}", file=sys.stderr)
-            return None
-        return module
-
+    arch = cupy.cuda.Device().compute_capability
     keys = list(dict.fromkeys(json.dumps(config) for config in configs))
     with ThreadPoolExecutor() as pool:
-        modules = list(pool.map(build, keys))
-    for key, module in zip(keys, modules, strict=True):
-        if module is None:
-            continue
+        binaries = list(pool.map(lambda key: build(source, name, json.loads(key), arch), keys))
+    for key, (cubin, symbol) in zip(keys, binaries, strict=True):
+        module = cupy.cuda.Module()
+        module.load(cubin)
         config = json.loads(key)
         for argument, buffer in zip(kernel["Arguments"], arguments, strict=True):
             if argument.get("MemType") == "Constant":
-                module.get_global(argument["Name"]).copy_from_device(buffer.data, 4 * argument["Size"])
+                address, size = module.get_global_var(argument["Name"]), 4 * argument["Size"]
+                cupy.cuda.runtime.memcpy(
+                    address, buffer.data.ptr, size, cupy.cuda.runtime.memcpyDeviceToDevice
+                )
         tiles = (math.prod(int(config.get(term, term)) for term in kernel[f"GridDiv{axis}"]) for axis in "XY")
         grid = tuple(math.ceil(SIDE / tile) for tile in tiles)
         block = (config["block_size_x"], config["block_size_y"])
-        launches[key] = (module.get_function(name), grid, block)
+        launches[key] = (module.get_function(symbol), grid, block)
 
     # Clearing this empties the L2, and takes long enough for the host to queue the launch behind it.
     flush = cupy.empty(1 << 30, dtype=cupy.uint8)
@@ -78,7 +87,7 @@ def measure(spec: Path, configs: list[Config]) -> list[float]:
             stop.record()
             stop.synchronize()
             times[key].append(cupy.cuda.get_elapsed_time(start, stop))
-    return [statistics.median(times.get(json.dumps(config), [math.inf])) for config in configs]
+    return [statistics.median(times[json.dumps(config)]) for config in configs]
 
 
 if __name__ == "__main__":
