@@ -12,6 +12,12 @@ inline tuner::Sizes to_sizes(const tuner::Spec& spec, const Problem& problem) {
   return tuner::choose_sizes(spec, {problem.begin(), problem.end()});
 }
 
+inline Problem to_problem(const tuner::Spec& spec, std::span<const std::int64_t> sizes) {
+  Problem problem;
+  for (std::size_t i = 0; i < sizes.size(); ++i) problem[spec.size_names[i]] = sizes[i];
+  return problem;
+}
+
 inline Values::mapped_type to_public(const tuner::Value& value) {
   switch (value.kind()) {
     case tuner::Value::Kind::integer: return value.integer();

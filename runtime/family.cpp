@@ -36,9 +36,7 @@ void Family::serve(Stream stream, const Problem* sizes, std::span<const Arg> arg
   PlainArguments plain;
   if (const Member* member = find(args, plain))
     return work(*member->dispatcher, {plain.data(), plain.size()});
-  std::vector<const tuner::Pattern*> earlier;
-  for (const Member* member = newest_; member != nullptr; member = member->older)
-    earlier.push_back(&member->pattern);
+  const auto earlier = mapped(newest_first(), [](const Member* member) { return &member->pattern; });
   if (earlier.size() >= kMostMembers)
     fail_input("{} has met {} kinds of call, which is the limit; give its buffers their shapes in args",
                sketch_->name(), kMostMembers);
@@ -56,6 +54,12 @@ void Family::serve(Stream stream, const Problem* sizes, std::span<const Arg> arg
   if (find(args, plain) == nullptr) add(std::move(pattern), dispatcher);
 }
 
+std::vector<const Family::Member*> Family::newest_first() const {
+  std::vector<const Member*> members;
+  for (const Member* member = newest_; member != nullptr; member = member->older) members.push_back(member);
+  return members;
+}
+
 void Family::add(tuner::Pattern pattern, std::shared_ptr<Dispatcher> dispatcher) {
   members_.push_back(std::make_unique<Member>(Member{std::move(pattern), std::move(dispatcher), newest_}));
   last_used_ = newest_ = members_.back().get();
@@ -71,7 +75,7 @@ Dispatcher& Family::latest() {
 
 std::vector<Dispatcher*> Family::all() {
   std::vector<Dispatcher*> dispatchers;
-  for (const Member* member = newest_; member != nullptr; member = member->older)
+  for (const Member* member : newest_first())
     if (!contains(dispatchers, member->dispatcher.get()))
       dispatchers.insert(dispatchers.begin(), member->dispatcher.get());
   return dispatchers;
@@ -81,9 +85,8 @@ std::shared_ptr<Launchable> Family::varied(const std::function<void(Variation&)>
   Variation variation = variation_;
   change(variation);
   const auto family = std::make_shared<Family>(services_, sketch_, variation);
-  std::vector<const Member*> members;
-  for (const Member* member = newest_; member != nullptr; member = member->older)
-    members.insert(members.begin(), member);
+  std::vector<const Member*> members = newest_first();
+  std::ranges::reverse(members);
   for (const Member* member : members)
     family->add(member->pattern, std::static_pointer_cast<Dispatcher>(member->dispatcher->varied(change)));
   if (const auto used = position_in(members, last_used_.load()))

@@ -30,6 +30,7 @@ class Family final : public Launchable {
 
   /// Null if no member admits the call. A newer one goes first, since it has learnt from the others.
   const Member* find(std::span<const Arg> args, PlainArguments& plain);
+  [[nodiscard]] std::vector<const Member*> newest_first() const;
   void add(tuner::Pattern pattern, std::shared_ptr<Dispatcher> dispatcher);
 
   std::atomic<const Member*> newest_ = nullptr;

@@ -1,4 +1,5 @@
 // What a Dispatcher does about a launch that has no winner to run.
+#include "runtime/conversions.hpp"
 #include "runtime/dispatcher.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/select/lessons.hpp"
@@ -183,12 +184,9 @@ Miss Dispatcher::describe(const ChosenVariant& chosen, const Occasion& occasion)
   const tuner::Spec& spec = program_.spec();
   const tuner::Case at = case_of(occasion);
   const std::string where = tuner::case_text(spec, *occasion.size_class.device, at);
-  Miss miss{
-      spec.name,
-      {},
+  return {
+      spec.name, to_problem(spec, at.sizes),
       chosen.unchecked ? "no check of its winner covers " + where : "it has no exact winner for " + where};
-  for (std::size_t i = 0; i < at.sizes.size(); ++i) miss.problem[spec.size_names[i]] = at.sizes[i];
-  return miss;
 }
 
 void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occasion) {

@@ -47,8 +47,7 @@ void Dispatcher::wait_for(Foreground& foreground, const SizeClass& size_class, S
                           std::optional<tuner::Workload> data, const TunerWork& work) {
   const tuner::Spec& spec = program_.spec();
   if (data && variation_.callback) variation_.callback->apply(spec, *data, foreground);
-  TuningProgress progress{spec.name};
-  for (std::size_t i = 0; i < sizes.size(); ++i) progress.problem[spec.size_names[i]] = sizes[i];
+  TuningProgress progress{spec.name, to_problem(spec, sizes)};
   Mailbox<tuner::Progress> news;
   const auto tell = [&] {
     while (const auto latest = news.try_pop())

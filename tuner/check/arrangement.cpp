@@ -9,8 +9,6 @@
 namespace autotune::tuner {
 namespace {
 
-constexpr std::int64_t kPlacement = 512;  ///< A Region's misalignment counts from a multiple of this.
-
 /// The index of each argument's view. It means nothing for an argument that is no buffer.
 std::vector<std::size_t> view_indices(const Spec& spec) {
   std::vector<std::size_t> indices;

@@ -10,6 +10,8 @@ namespace autotune::tuner {
 /// an alignment of 16 bytes, that of the widest access, allows.
 inline constexpr std::int64_t kSnug = -1;
 
+inline constexpr std::int64_t kPlacement = 512;  ///< A Region's misalignment counts from a multiple of this.
+
 /// `at`, with kSnug for each buffer that is aligned to 16 bytes or more.
 Case made_snug(const Spec& spec, Case at);
 

@@ -45,7 +45,7 @@ void refuse_overrun(Gpu& gpu, const Binding& binding, const Plan& plan, Stage st
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     if (!spec.arguments[i].has_any_size()) continue;
     Region& region = stage.workload.regions[stage.workload.views[stage.workload.parameters[i].view].region];
-    const std::uint64_t flush = (0 - region.bytes) % 512;
+    const std::uint64_t flush = (0 - region.bytes) % kPlacement;
     moved = std::exchange(region.misalignment, flush) != flush || moved;
   }
   if (moved) run_at_edge();
@@ -88,9 +88,8 @@ void refuse_writes_between_rows(Gpu& gpu, const Binding& binding, const Plan& pl
                    &before[start]);
       if (before.compare(start, view->bytes(), after, start, view->bytes()) != 0)
         fail_input(
-            "{}: on a copy of the arguments, the kernel wrote between the rows of '{}'. Check its strides, "
-            "or "
-            "make it contiguous",
+            "{}: on a copy of the arguments, the kernel wrote between the rows of '{}'. Check its "
+            "strides, or make it contiguous",
             binding.spec().origin, argument.name);
     }
     start += view->is_output() ? view->bytes() : 0;
@@ -127,9 +126,12 @@ void rehearse(Gpu& gpu, const Binding& binding, const Candidate& candidate, Stag
   gpu.set_workload(stage);  // PTX is inspected with the buffers in place.
   Trial unused;
   const std::optional<Plan> plan = make_plan(gpu, binding, candidate, unused);
-  if (plan && doubt_lengths) refuse_overrun(gpu, binding, *plan, stage);
-  if (plan && doubt_lengths) refuse_writes_between_rows(gpu, binding, *plan, stage);
-  if (plan && stage.workload.judge) poison_what_is_not_read(gpu, *plan, stage);
+  if (!plan) return;
+  if (doubt_lengths) {
+    refuse_overrun(gpu, binding, *plan, stage);
+    refuse_writes_between_rows(gpu, binding, *plan, stage);
+  }
+  if (stage.workload.judge) poison_what_is_not_read(gpu, *plan, stage);
 }
 
 }  // namespace autotune::tuner

@@ -214,9 +214,10 @@ void LengthGuesser::doubt_if_shorter(const Pattern::Buffer& buffer) {
 const Pattern::Size* LengthGuesser::wrong_stride(const Pattern::Buffer& buffer) const {
   constexpr std::int64_t kLeast = 8;
   const GivenBuffer given(args_[buffer.argument], buffer.unit);
+  if (given.rank() < 2) return nullptr;
   std::set<std::int64_t> strides;
   for (std::size_t axis = 0; axis < given.rank(); ++axis) {
-    if (given.extent(axis) <= 1 || given.rank() == 1) return nullptr;
+    if (given.extent(axis) <= 1) return nullptr;
     const std::int64_t stride = given.stride(axis, given.count(axis + 1));
     strides.insert({stride, stride < INT32_MAX ? stride * buffer.unit : stride});
   }
@@ -235,7 +236,7 @@ const Pattern::Size* LengthGuesser::wrong_stride(const Pattern::Buffer& buffer) 
           meant.push_back(&pattern_.sizes[now->sizes[0]]);
   const auto wrong =
       std::ranges::find_if(meant, [&](const auto* size) { return !strides.contains(size->example); });
-  return wrong != meant.end() && given.rank() > 1 ? *wrong : nullptr;
+  return wrong != meant.end() ? *wrong : nullptr;
 }
 
 /// Of products that the example cannot tell apart, the greatest is long enough whichever is meant.
@@ -274,12 +275,12 @@ bool LengthGuesser::guess(Pattern::Buffer& buffer, std::int64_t lanes, json::obj
   const bool strided = runs->size() > 1 || !buffer.runs[0].stride[0].sizes.empty();
   if ((strided && lanes > 1) || runs->size() > kMaxRank ||
       std::ranges::any_of(buffer.runs, [](const Pattern::Run& run) { return run.extent.empty(); })) {
-    const Arg& arg = args_[buffer.argument];
-    const std::int64_t count = GivenBuffer(arg, buffer.unit).count();
     for (Pattern::Run& run : buffer.runs) run.extent.clear();
     set_floors(buffer);
     doubt_if_shorter(buffer);
-    entry["size"] = std::max({count, GivenBuffer::pointer_in(arg).bytes / buffer.unit, lanes}) / lanes;
+    entry["size"] = std::max({buffer.example(),
+                              GivenBuffer::pointer_in(args_[buffer.argument]).bytes / buffer.unit, lanes}) /
+                    lanes;
     entry["any_size"] = true;
   } else if (strided) {
     json::array shape, strides;
