@@ -160,7 +160,9 @@ void Dispatcher::show_to_callback(ChosenVariant& chosen, const Occasion& occasio
   SizeClass& size_class = occasion.size_class;
   if (services_->mode_on(*size_class.device, mode()) != Mode::tune)
     return static_cast<void>(std::ranges::fill(unseen_bits_, 0));
-  if (chosen.variant == nullptr || !size_class.tunable || !can_start_work(size_class, Mode::tune, stream))
+  // Where tuning has found no winner, a check would find nothing either.
+  if (chosen.variant == nullptr || !size_class.tunable || !size_class.chain.load()->selector.has_own() ||
+      !can_start_work(size_class, Mode::tune, stream))
     return;
   const auto mark_seen = [&](SizeSpan sizes) {
     for (std::size_t i = 0; i < sizes.size(); ++i) unseen_bits_[i] &= (sizes[i] & -sizes[i]) - 1;
@@ -171,11 +173,9 @@ void Dispatcher::show_to_callback(ChosenVariant& chosen, const Occasion& occasio
   for (const tuner::Check& check : guard.checks())
     if (check.method == tuner::Method::search && check.passed()) mark_seen(check.at.sizes);
   if (!is_less_round_than_seen(occasion.sizes())) return;
-  // Where tuning has found no winner on these arguments, a check would find nothing either.
-  if (!chosen.untuned)
-    try_for_launch("checked", [&](Foreground& foreground) {
-      check_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream));
-    });
+  try_for_launch("checked", [&](Foreground& foreground) {
+    check_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream));
+  });
   select_again(occasion, chosen);
   mark_seen(occasion.sizes());
 }

@@ -417,6 +417,30 @@ def test_a_callback_finds_a_mistake_that_all_share_at_ragged_sizes(callback, var
     assert (y.get() == before).all() and launch(kernel, 8, 64) == variants[-1]
 
 
+def shared_mistake():
+    need = "kMultipleOf, kColumns, 4"
+    return jit(source(need, default_need=need), params={"VARIANT": [0]}, reference=lambda x: 2 * x)
+
+
+@pytest.mark.skipif(not planted.ON_STAND_IN, reason="needs the stand-in's load")
+def test_a_winner_that_was_timed_under_load_meets_the_reference_too(monkeypatch):
+    monkeypatch.setenv("AUTOTUNE_STAND_IN", "load=40")
+    kernel = shared_mistake()
+    launch(kernel, 8, 64)
+    assert kernel.lookup().origin is Origin.PROVISIONAL
+    with pytest.raises(autotune.NoConfigurationError, match="not launched at"):
+        launch(kernel, 8, 61)
+
+
+def test_a_ragged_launch_that_showed_nothing_does_not_count_as_seen():
+    kernel = shared_mistake()
+    launch(kernel, 8, 64)
+    with pytest.warns(autotune.AutotuneWarning, match="gives NaN"):
+        kernel(8, 13, on_gpu(np.full((8, 13), np.nan, "f4")), random(8, 13), note())
+    with pytest.raises(autotune.NoConfigurationError, match="not launched at"):
+        launch(kernel, 8, 61)
+
+
 def test_a_reference_finds_a_default_that_is_wrong_at_ragged_sizes():
     kernel = jit(source(default_need="kMultipleOf, kColumns, 4"), reference=lambda x: 2 * x)
     assert [launch(kernel, 8, columns) for columns in (64, 61)] == [1, 1]

@@ -77,6 +77,9 @@ class Selector {
   /// out.
   [[nodiscard]] const std::vector<Source>& sources() const { return sources_; }
 
+  /// Whether the class has a winner of its own, even a provisional one.
+  [[nodiscard]] bool has_own() const { return nearest_ <= Origin::provisional; }
+
   /// Whether the class has a winner of its own that was timed on an idle GPU, in the spec's present space.
   [[nodiscard]] bool tuned() const { return nearest_ == Origin::exact; }
 
@@ -90,7 +93,6 @@ class Selector {
  private:
   using Role = Proposal::Role;
 
-  [[nodiscard]] bool has_own() const { return nearest_ <= Origin::provisional; }
   void set_sources(const std::vector<Knowledge::Winner>& winners, const Binding& binding);
   [[nodiscard]] bool among_values(const Config& config) const;
 
