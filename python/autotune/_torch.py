@@ -22,26 +22,22 @@ class _Operator:
 
     def __init__(self, name: str, schema: str, written: Sequence[int], kernel: Callable[..., None]) -> None:
         self.schema, self.kernel = schema, kernel
-        # The public function wraps this one, and would cost as much again.
-        mark_changed = torch._C._increment_version
-
-        def launch(*args: Any) -> None:
-            changed = [args[index] for index in written if args[index] is not None]
-            for tensor in changed:
-                if tensor.requires_grad:
-                    refuse_gradient(*args)
-            self.kernel(*args)
-            mark_changed(changed)  # Else autograd would not see that a saved tensor was overwritten.
+        # The public ways to do the same would cost as much again.
+        mark_changed, requires_grad = torch._C._increment_version, torch._C._any_requires_grad
 
         def refuse_gradient(*args: Any) -> None:
-            """Such a tensor would keep the gradient of the values that the kernel has replaced."""
-            if torch.is_grad_enabled() and any(
-                getattr(args[index], "requires_grad", False) for index in written
-            ):
+            """Autograd does not see the kernel, so a gradient would silently leave it out."""
+            if requires_grad(*args) and torch.is_grad_enabled():
                 raise InputError(
-                    f"{name} has no gradient, and would write a tensor that requires one; call it under "
+                    f"{name} has no gradient, and one of its tensors requires one; call it under "
                     "torch.no_grad() or in a torch.autograd.Function"
                 )
+
+        def launch(*args: Any) -> None:
+            refuse_gradient(*args)
+            self.kernel(*args)
+            # Else autograd would not see that a saved tensor was overwritten.
+            mark_changed([args[index] for index in written if args[index] is not None])
 
         namespace, short = name.split("::")
         self._library = library = torch.library.Library(namespace, "FRAGMENT")

@@ -130,11 +130,12 @@ def test_the_operator_declares_what_it_does():
 
 def test_the_operator_leaves_no_stale_gradient():
     op, x, w = rms_kernel().torch_op("test::gradient"), normal(8, 256), normal(256).requires_grad_()
-    with torch.autocast("cuda", torch.float16):
+    with torch.autocast("cuda", torch.float16), torch.no_grad():
         op(out := torch.empty_like(x), x, w, 8, 256, 1e-6)
     torch.testing.assert_close(out, F.rms_norm(x, w.shape, w, 1e-6))
-    with pytest.raises(autotune.InputError, match="has no gradient"):
-        op(x * w, x, w, 8, 256, 1e-6)
+    for target, weights in [(x * w, w.detach()), (out, w)]:
+        with pytest.raises(autotune.InputError, match="has no gradient"):
+            op(target, x, weights, 8, 256, 1e-6)
     with pytest.raises(autotune.InputError, match="another name"):
         autotune.Session().kernel("softmax").torch_op("test::gradient")
 
