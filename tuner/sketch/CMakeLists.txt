@@ -1,1 +1,1 @@
-autotune_folder(sketch USES formats parse SOURCES completion.cpp lengths.cpp pattern.cpp saved_spec.cpp sketch.cpp)
+autotune_folder(sketch USES formats parse SOURCES completion.cpp floors.cpp lengths.cpp pattern.cpp saved_spec.cpp sketch.cpp)

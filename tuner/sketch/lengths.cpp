@@ -1,6 +1,5 @@
 #include "tuner/sketch/lengths.hpp"
 
-#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -34,17 +33,6 @@ std::optional<Product> translated(Product product, const Pattern& from, const Pa
     size = static_cast<std::uint8_t>(found - to.sizes.begin());
   }
   return product;
-}
-
-double share_of(std::int64_t count, std::int64_t product) {
-  return product == 0 ? HUGE_VAL : static_cast<double>(count) / static_cast<double>(product);
-}
-
-/// To a power of two, or three quarters of one.
-double rounded_down(double number) {
-  int exponent = 0;
-  const double fraction = std::frexp(number, &exponent);
-  return std::ldexp(fraction < 0.75 ? 0.5 : 0.75, exponent);
 }
 
 bool is_stride_of(const std::string& stride, const std::string& buffer) {
@@ -152,59 +140,60 @@ Guess LengthGuesser::extent_of(const Axes& axes, std::int64_t lanes,
   return {};
 }
 
-double LengthGuesser::least_share(std::size_t argument, const Product& product) const {
-  double least = HUGE_VAL;
+std::vector<LengthExample> LengthGuesser::examples_for(const Pattern::Buffer& buffer) const {
+  std::vector<LengthExample> examples{{examples_of(pattern_), buffer.example()}};
   for (const Pattern* pattern : earlier_) {
-    const Pattern::Buffer* before = guessed_in(*pattern, argument);
-    if (const auto then = translated(product, pattern_, *pattern); before != nullptr && then)
-      least = std::min(least, share_of(before->example(), value_of(*then, examples_of(*pattern).data())));
+    const Pattern::Buffer* before = guessed_in(*pattern, buffer.argument);
+    const auto value_then = [&](const Pattern::Size& size) {
+      const auto found = std::ranges::find(pattern->sizes, size.name, &Pattern::Size::name);
+      return found != pattern->sizes.end() ? found->example : -1;
+    };
+    if (before != nullptr) examples.push_back({mapped(pattern_.sizes, value_then), before->example()});
   }
-  return least;
+  return examples;
 }
 
-/// The kernel may need any multiple of any product of its sizes. A call in which the buffer is a smaller
-/// multiple of one than ever before is therefore not admitted, and is rehearsed.
-void LengthGuesser::set_floors(Pattern::Buffer& buffer) const {
-  constexpr std::size_t kMostFactors = 4, kMostProducts = 4096, kMostFloors = 32;
+std::vector<Product> LengthGuesser::all_products() const {
+  constexpr std::size_t kMostFactors = 4, kMostProducts = 4096;
   std::vector<Product> products(1);
   for (std::size_t i = 0; i < pattern_.sizes.size(); ++i)
     for (std::size_t j = 0, end = std::min(products.size(), kMostProducts / 2); j < end; ++j)
       if (products[j].sizes.size() < kMostFactors &&
           (flat_ || !is_named_like_a_stride(pattern_.sizes[i].name)))
         products.emplace_back(products[j]).sizes.push_back(static_cast<std::uint8_t>(i));
-  const std::vector<std::int64_t> sizes = examples_of(pattern_);
-  for (const Product& product : products) {
-    const double own = share_of(buffer.example(), value_of(product, sizes.data())),
-                 earlier = least_share(buffer.argument, product), least = std::min(own, earlier);
-    // Rounding bounds the count of rehearsals. No kernel needs so small a share as 1/4096.
-    if (least > 0x1p-12)
-      buffer.floors.push_back({product, std::isinf(least)     ? 1
-                                        : std::isinf(earlier) ? own
-                                                              : rounded_down(least)});
-  }
-  std::ranges::stable_sort(buffer.floors, {}, [](const Pattern::Floor& floor) {
-    return floor.product.sizes.empty() ? 0 : std::abs(std::log(floor.share));
-  });
-  buffer.floors.resize(std::min(buffer.floors.size(), kMostFloors));
+  return products;
 }
 
-void LengthGuesser::doubt_if_shorter(const Pattern::Buffer& buffer) {
-  const std::vector<std::int64_t> sizes = examples_of(pattern_);
+/// The formulas that the length followed in the call which made `pattern`, in the present call's sizes.
+std::vector<Pattern::Floor> LengthGuesser::formulas_in(const Pattern& pattern,
+                                                       const Pattern::Buffer& buffer) const {
+  std::vector<Pattern::Floor> theirs = buffer.floors, ours;
+  for (const Product& product : buffer.runs[0].extent) theirs.push_back({product, 1, {0}, true});
+  for (const Pattern::Floor& floor : theirs) {
+    const auto product = translated(floor.product, pattern, pattern_),
+               extra = translated(floor.extra, pattern, pattern_);
+    if (floor.likely && product && extra) ours.push_back({*product, floor.share, *extra});
+  }
+  return ours;
+}
+
+void LengthGuesser::doubt_if_shorter(const Pattern::Buffer& buffer, std::span<const LengthExample> examples) {
+  const std::int64_t* const sizes = examples[0].sizes.data();
   for (const Pattern* pattern : earlier_) {
     const Pattern::Buffer* before = guessed_in(*pattern, buffer.argument);
-    if (before == nullptr || before->has_any_size() || before->runs.size() > 1) continue;
-    Guess held;
-    for (const Product& product : before->runs[0].extent)
-      if (const auto own = translated(product, *pattern, pattern_);
-          own && least_share(buffer.argument, *own) >= 1)
-        held.push_back(*own);
-    const auto is_longer = [&](const Product& product) {
-      return value_of(product, sizes.data()) > buffer.example();
-    };
-    if (!held.empty() && std::ranges::all_of(held, is_longer))
-      doubt_ = fmt::format("the argument '{}' has {}, and earlier launches gave it {}, which is now {}",
-                           names_[buffer.argument], counted(buffer.example(), "element"),
-                           text_of({held[0]}, 1), value_of(held[0], sizes.data()));
+    if (before == nullptr || before->runs.size() > 1) continue;
+    std::vector<Pattern::Floor> held = formulas_in(*pattern, *before);
+    std::erase_if(held, [&](const auto& formula) { return !has_always_held(formula, examples.subspan(1)); });
+    const auto is_longer = [&](const auto& formula) { return formula.least(sizes) > buffer.example(); };
+    if (held.empty() || !std::ranges::all_of(held, is_longer)) continue;
+    std::string text = text_of({held[0].product}, 1);
+    if (held[0].share != 1)
+      text +=
+          fmt::format(" {} {}", held[0].share > 1 ? '*' : '/', std::max(held[0].share, 1 / held[0].share));
+    if (held[0].extra.factor != 0) text += " + " + text_of({held[0].extra}, 1);
+    doubt_ = fmt::format("the argument '{}' has {}, and earlier launches gave it {}, which is now {}",
+                         names_[buffer.argument], counted(buffer.example(), "element"), text,
+                         held[0].least(sizes));
     return;
   }
 }
@@ -276,8 +265,9 @@ bool LengthGuesser::guess(Pattern::Buffer& buffer, std::int64_t lanes, json::obj
   if ((strided && lanes > 1) || runs->size() > kMaxRank ||
       std::ranges::any_of(buffer.runs, [](const Pattern::Run& run) { return run.extent.empty(); })) {
     for (Pattern::Run& run : buffer.runs) run.extent.clear();
-    set_floors(buffer);
-    doubt_if_shorter(buffer);
+    const std::vector<LengthExample> examples = examples_for(buffer);
+    buffer.floors = find_floors(all_products(), examples);
+    doubt_if_shorter(buffer, examples);
     entry["size"] = std::max({buffer.example(),
                               GivenBuffer::pointer_in(args_[buffer.argument]).bytes / buffer.unit, lanes}) /
                     lanes;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "tuner/problem/json_values.hpp"
-#include "tuner/sketch/pattern.hpp"
+#include "tuner/sketch/floors.hpp"
 
 namespace autotune::tuner {
 
@@ -38,10 +38,11 @@ class LengthGuesser {
   [[nodiscard]] Pattern::Guess extent_of(const Axes& axes, std::int64_t lanes,
                                          const std::function<bool(const Pattern::Product&)>& held) const;
   void find_products(Search& search, std::int64_t left, std::size_t first) const;
-  /// The least ratio of that buffer's length to `product` in the earlier calls; infinite if there is none.
-  [[nodiscard]] double least_share(std::size_t argument, const Pattern::Product& product) const;
-  void set_floors(Pattern::Buffer& buffer) const;
-  void doubt_if_shorter(const Pattern::Buffer& buffer);
+  [[nodiscard]] std::vector<LengthExample> examples_for(const Pattern::Buffer& buffer) const;
+  [[nodiscard]] std::vector<Pattern::Product> all_products() const;
+  [[nodiscard]] std::vector<Pattern::Floor> formulas_in(const Pattern& pattern,
+                                                        const Pattern::Buffer& buffer) const;
+  void doubt_if_shorter(const Pattern::Buffer& buffer, std::span<const LengthExample> examples);
   [[nodiscard]] std::string text_of(const Pattern::Guess& guess, std::int64_t lanes) const;
 
   const Pattern& pattern_;

@@ -1,5 +1,7 @@
 #include "tuner/sketch/pattern.hpp"
 
+#include <cmath>
+
 namespace autotune::tuner {
 namespace {
 
@@ -16,10 +18,7 @@ bool has_the_runs(const Pattern::Buffer& buffer, const GivenBuffer& given, const
   const auto is_empty = [&](const Pattern::Run& run) {
     return run.extent.empty() || agreed_value(run.extent, sizes) == 0;
   };
-  const auto is_above = [&](const Pattern::Floor& floor) {
-    return floor.share * static_cast<double>(value_of(floor.product, sizes)) >
-           static_cast<double>(count) + 0.5;
-  };
+  const auto is_above = [&](const Pattern::Floor& floor) { return floor.least(sizes) > count; };
   if (count < 0 || std::ranges::any_of(buffer.floors, is_above)) return false;
   if (count == 0) return std::ranges::any_of(buffer.runs, is_empty);
   std::size_t axis = given.rank();
@@ -63,6 +62,13 @@ std::int64_t value_of(const Pattern::Product& product, const std::int64_t* sizes
   for (const std::uint8_t size : product.sizes)
     if (__builtin_mul_overflow(value, sizes[size], &value)) return -1;
   return value;
+}
+
+std::int64_t Pattern::Floor::least(const std::int64_t* sizes) const {
+  constexpr double kBelowOne = 1 - 0x1p-48;  // So that the rounding of a share never adds an element.
+  const double elements = std::ceil(share * kBelowOne * static_cast<double>(value_of(product, sizes))) +
+                          static_cast<double>(value_of(extra, sizes));
+  return static_cast<std::int64_t>(std::clamp(elements, 0.0, 0x1p62));
 }
 
 std::int64_t Pattern::Buffer::example() const {

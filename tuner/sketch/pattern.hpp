@@ -78,10 +78,14 @@ struct Pattern {
     std::int64_t example = 0;
   };
 
-  /// A buffer of any size has never had fewer elements than `share` times `product`.
+  /// A buffer of any size has never had fewer elements than `share` times `product`, plus `extra`.
   struct Floor {
     Product product;
     double share = 0;
+    Product extra{0};
+    bool likely = false;  ///< It looks like the formula by which the application sizes the buffer.
+
+    [[nodiscard]] std::int64_t least(const std::int64_t* sizes) const;
   };
 
   struct Buffer {
