@@ -239,6 +239,7 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
   std::vector<tuner::Trait> traits_;
   /// With a callback, for each size the low bits that were 0 in every launch that it has seen.
   std::vector<std::atomic<std::int64_t>> unseen_bits_;
+  std::atomic<std::uint64_t> fruitless_showings_ = 0;  ///< Less round launches since one gave evidence.
   std::atomic<std::int64_t> misses_ = 0;
   std::atomic<bool> started_ = false;  ///< It has been launched.
   std::atomic<bool> warned_of_miss_ = false;

@@ -164,20 +164,36 @@ void Dispatcher::show_to_callback(ChosenVariant& chosen, const Occasion& occasio
   if (chosen.variant == nullptr || !size_class.tunable || !size_class.chain.load()->selector.has_own() ||
       !can_start_work(size_class, Mode::tune, stream))
     return;
-  const auto mark_seen = [&](SizeSpan sizes) {
-    for (std::size_t i = 0; i < sizes.size(); ++i) unseen_bits_[i] &= (sizes[i] & -sizes[i]) - 1;
+  const auto is_new = [&] {
+    tuner::History history(program_, services_->store());
+    for (const tuner::Config& config :
+         {chosen.variant->proposal().config, tuner::stated_default(bind(size_class, occasion.sizes()))}) {
+      const tuner::Guard guard = history.guard(config, *size_class.device);
+      for (const tuner::Check& check : guard.checks())
+        for (std::size_t i = 0;
+             check.method == tuner::Method::search && check.passed() && i < unseen_bits_.size(); ++i)
+          unseen_bits_[i] &= (check.at.sizes[i] & -check.at.sizes[i]) - 1;
+    }
+    return is_less_round_than_seen(occasion.sizes());
   };
+  // Data such as NaN shows nothing. Where that goes on, the launches that are shown become ever rarer.
+  constexpr std::uint64_t kAlwaysShown = 8;
+  if (const std::uint64_t count = ++fruitless_showings_; count > kAlwaysShown && !std::has_single_bit(count))
+    return;
   const auto turn = take_turn();
-  const tuner::Guard guard = tuner::History(program_, services_->store())
-                                 .guard(chosen.variant->proposal().config, *size_class.device);
-  for (const tuner::Check& check : guard.checks())
-    if (check.method == tuner::Method::search && check.passed()) mark_seen(check.at.sizes);
-  if (!is_less_round_than_seen(occasion.sizes())) return;
-  try_for_launch("checked", [&](Foreground& foreground) {
-    check_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream));
-  });
-  select_again(occasion, chosen);
-  mark_seen(occasion.sizes());
+  if (is_new()) {
+    try {
+      try_for_launch("checked", [&](Foreground& foreground) {
+        check_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream));
+      });
+    } catch (...) {
+      fruitless_showings_ = 0;  // The same call must not pass the next time.
+      throw;
+    }
+    select_again(occasion, chosen);
+    if (chosen.variant == nullptr || is_new()) return;
+  }
+  fruitless_showings_ = 0;
 }
 
 Miss Dispatcher::describe(const ChosenVariant& chosen, const Occasion& occasion) const {
