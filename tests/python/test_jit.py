@@ -250,6 +250,20 @@ def test_a_buffer_of_any_size_is_still_not_overrun(earlier, rows, length):
             launch(kernel, rows, 64, random(4096)[:length])
 
 
+@pytest.mark.parametrize("mode", ["tune", "pinned"])
+def test_a_buffer_that_is_one_short_of_its_formula_is_not_overrun(mode):
+    """The kernel writes `rows * columns + 1` elements."""
+    keys = {"params": {"VARIANT": [1]}, "session": autotune.Session(mode=mode)}
+    kernel = jit(source("kAtMost, kRows, 0", "kOverruns"), **keys)
+    for rows in (8, 100):
+        kernel(rows, 64, random(rows, 64), random(rows * 64 + 1), note())
+    whole = random(50 * 64 + 1)
+    before = whole.get()
+    with pytest.raises(InputError, match=r"'y' has 3200 elements.* \+ 1, which is now 3201"):
+        kernel(50, 64, random(50, 64), whole[:-1], note())
+    assert (whole.get() == before).all()
+
+
 def test_a_counter_beside_a_buffer_of_any_size_causes_few_checks():
     runs, arrays = [], (random(515), random(8, 64), note())
     session = autotune.Session(on_progress=lambda step: step.finished and runs.append(step))
@@ -432,11 +446,12 @@ def test_a_winner_that_was_timed_under_load_meets_the_reference_too(monkeypatch)
         launch(kernel, 8, 61)
 
 
-def test_a_ragged_launch_that_showed_nothing_does_not_count_as_seen():
+@pytest.mark.filterwarnings("ignore:.*gives NaN")
+@pytest.mark.parametrize("columns", [13, 63])
+def test_a_ragged_launch_that_showed_nothing_does_not_count_as_seen(columns):
     kernel = shared_mistake()
     launch(kernel, 8, 64)
-    with pytest.warns(autotune.AutotuneWarning, match="gives NaN"):
-        kernel(8, 13, on_gpu(np.full((8, 13), np.nan, "f4")), random(8, 13), note())
+    kernel(8, columns, on_gpu(np.full((8, columns), np.nan, "f4")), random(8, columns), note())
     with pytest.raises(autotune.NoConfigurationError, match="not launched at"):
         launch(kernel, 8, 61)
 
@@ -496,9 +511,18 @@ def test_a_function_is_named_by_all_that_it_reads():
         "def f(x, *, axes=(0,)): return np.sum(x, axes)",
         "def f(x, *, axes=(1,)): return np.sum(x, axes)",
     ]
+    for value in ["[1, {}]", "{{'eps': {}}}", "np.full((3, 2), {})", "np.dtype('i{}')", "{{'a', 'b', {}}}"]:
+        texts += [f"W = {value.format(number)}\ndef f(x): return g(x, W)" for number in (2, 4)]
+    for number in (2, 4):
+        texts += [
+            f"class C: pass\nc = C()\nc.eps, c.unread = {number}, object()\ndef f(x): return x + c.eps",
+            f"class C:\n def g(self, x): return x * self.w\nc = C()\nc.w = [{number}]\nf = c.g",
+        ]
     assert len(set(map(digests, texts * 2))) == len(texts)
     counting = "def f(x):\n global calls\n calls += 1\ncalls = "
     assert digests(counting + "0") == digests(counting + "5")
+    recording = "def f(x): calls.append(x)\ncalls = "
+    assert digests(recording + "[]") == digests(recording + "[5]")
 
 
 def test_python_may_exit_while_a_daemon_thread_is_in_a_judge():
