@@ -37,6 +37,7 @@ Environment Environment::read() {
   environment.worker = variable("AUTOTUNE_WORKER");
   environment.sanitizer = variable("AUTOTUNE_SANITIZER");
   environment.mode = variable("AUTOTUNE_MODE");
+  environment.objective = variable("AUTOTUNE_OBJECTIVE");
   environment.log_setting = variable("AUTOTUNE_LOG");
   const std::string under_mps = variable("AUTOTUNE_TUNE_UNDER_MPS");
   if (!under_mps.empty() && under_mps != "0" && under_mps != "1")

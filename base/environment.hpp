@@ -22,6 +22,7 @@ struct Environment {
   fs::path worker;
   fs::path sanitizer;  ///< "none" for none.
   std::string mode;
+  std::string objective;
   bool tune_under_mps = false;
   std::vector<fs::path> toolkits;  ///< Roots of CUDA installations that the user named.
   std::optional<std::string> visible_devices;

@@ -17,6 +17,8 @@ std::optional<Index> position_in(const auto& list, const auto& item) {
 
 bool contains(const auto& list, const auto& item) { return position_in(list, item).has_value(); }
 
+void append(auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); }
+
 /// What `function`, which may be a member, gives for each item of `list`.
 auto mapped(auto&& list, const auto& function) {
   std::vector<std::decay_t<decltype(std::invoke(function, *std::begin(list)))>> results;

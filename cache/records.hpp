@@ -27,6 +27,12 @@ struct TrialFacts {
   std::string reason;
   /// It failed for a cause outside the variant, such as a kill or a shortage of memory, so it is tried again.
   bool accident = false;
+  std::optional<double> uncertainty_ms;  ///< The standard error of `time_ms`, for a trial of the finals.
+  /// The largest difference from the reference's outputs, over the largest magnitude of that output.
+  std::optional<double> error;
+  // For each launch of a long run under the energy meter.
+  std::optional<double> energy_mj;
+  std::optional<double> sustained_ms;
 };
 
 struct TrialRecord : TrialFacts {
@@ -39,6 +45,13 @@ struct TrialRecord : TrialFacts {
 
 /// How much of the space the search behind a winner saw. The values are stored.
 enum class Coverage { budget = 0, converged = 1, whole = 2 };
+
+/// How long a launch would take at the GPU's limits. Each is empty where the spec or the GPU does not say.
+struct Roofline {
+  std::optional<double> memory_ms;
+  std::optional<double> arithmetic_ms;
+  std::optional<double> least_ms;  ///< No right measurement is below it, whatever caches and tensor cores do.
+};
 
 /// A tuning has one winner for each space and objective.
 struct WinnerRecord {
@@ -62,6 +75,8 @@ struct WinnerRecord {
   std::string objective = "time";
   std::string data;          ///< As in TrialRecord.
   bool provisional = false;  ///< Another run may well find another winner, so an application tunes it again.
+  std::string shapes;  ///< Digest of the problems that it was chosen for together; empty if it was alone.
+  Roofline roofline;
 
   /// The least `remoteness` of a winner from another GPU or driver.
   static constexpr double kOtherDriver = 0.5;

@@ -33,7 +33,8 @@ WinnerRow read_winner(Query& row) {
 
 void write_winner(Database& database, std::int64_t tuning, const WinnerRecord& winner) {
   database.run(
-      "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+      "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+      "?, ?, 0)",
       tuning, winner_fields(winner));
   set_checksum_of_new_winner(database);
 }
@@ -48,13 +49,14 @@ std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning, st
 
 void write_trial(Database& database, std::int64_t tuning, const TrialRecord& trial) {
   database.run(
-      "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
       "ON CONFLICT (tuning, config) "
       "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
       "registers = excluded.registers, shared_bytes = excluded.shared_bytes, "
       "spill_bytes = excluded.spill_bytes, occupancy = excluded.occupancy, "
       "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data, "
-      "accident = excluded.accident",
+      "accident = excluded.accident, uncertainty_ms = excluded.uncertainty_ms, error = excluded.error, "
+      "energy_mj = excluded.energy_mj, sustained_ms = excluded.sustained_ms",
       tuning, trial_fields(trial));
 }
 

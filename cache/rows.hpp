@@ -16,19 +16,22 @@ auto tuning_fields(auto& key) {
 
 inline constexpr std::string_view kWinnerColumns =
     "name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage, "
-    "under_load, throttled, created, size_class, space, objective, data, provisional";
+    "under_load, throttled, created, size_class, space, objective, data, provisional, shapes, memory_ms, "
+    "arithmetic_ms, least_ms";
 auto winner_fields(auto& w) {
   return std::tie(w.name, w.config, w.time_ms, w.default_config, w.default_ms, w.reference, w.compiler,
                   w.trials, w.seconds, w.coverage, w.under_load, w.throttled, w.created, w.size_class,
-                  w.space, w.objective, w.data, w.provisional);
+                  w.space, w.objective, w.data, w.provisional, w.shapes, w.roofline.memory_ms,
+                  w.roofline.arithmetic_ms, w.roofline.least_ms);
 }
 
 inline constexpr std::string_view kTrialColumns =
     "config, status, time_ms, launches, registers, shared_bytes, spill_bytes, occupancy, compile_ms, "
-    "at_seconds, reason, data, accident";
+    "at_seconds, reason, data, accident, uncertainty_ms, error, energy_mj, sustained_ms";
 auto trial_fields(auto& t) {
   return std::tie(t.config, t.status, t.time_ms, t.launches, t.registers, t.shared_bytes, t.spill_bytes,
-                  t.occupancy, t.compile_ms, t.at_seconds, t.reason, t.data, t.accident);
+                  t.occupancy, t.compile_ms, t.at_seconds, t.reason, t.data, t.accident, t.uncertainty_ms,
+                  t.error, t.energy_mj, t.sustained_ms);
 }
 
 /// The id of the tuning, or 0 if it is not there.

@@ -99,6 +99,10 @@ INSERT INTO check_counts SELECT kernel, config, count(*) FROM checks GROUP BY ke
 CREATE TRIGGER check_removed AFTER DELETE ON checks BEGIN
   UPDATE check_counts SET count = count - 1 WHERE (kernel, config) = (old.kernel, old.config); END;
 
+ALTER TABLE trials ADD COLUMN uncertainty_ms REAL;
+ALTER TABLE trials ADD COLUMN error REAL;
+ALTER TABLE trials ADD COLUMN energy_mj REAL;
+ALTER TABLE trials ADD COLUMN sustained_ms REAL;
 ALTER TABLE trials RENAME TO measurements;
 
 CREATE TABLE new_tunings (
@@ -116,14 +120,16 @@ CREATE TABLE new_winners (
   reference TEXT NOT NULL, compiler TEXT NOT NULL, trials INTEGER NOT NULL, seconds REAL NOT NULL,
   coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, throttled INTEGER NOT NULL, created INTEGER NOT NULL,
   size_class TEXT NOT NULL, space TEXT NOT NULL, objective TEXT NOT NULL, data TEXT NOT NULL,
-  provisional INTEGER NOT NULL, checksum INTEGER NOT NULL,
+  provisional INTEGER NOT NULL, shapes TEXT NOT NULL, memory_ms REAL, arithmetic_ms REAL, least_ms REAL,
+  checksum INTEGER NOT NULL,
   PRIMARY KEY (tuning, space, objective));
-INSERT INTO new_winners SELECT *, '', 'time', '', under_load, 0 FROM winners;
+INSERT INTO new_winners SELECT *, '', 'time', '', under_load, '', NULL, NULL, NULL, 0 FROM winners;
 DROP TABLE winners;
 ALTER TABLE new_winners RENAME TO winners;
 UPDATE winners SET checksum = row_checksum(kernel, problem, tag, meter,
   name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage,
-  under_load, throttled, created, size_class, space, objective, data, provisional)
+  under_load, throttled, created, size_class, space, objective, data, provisional, shapes, memory_ms,
+  arithmetic_ms, least_ms)
 FROM tunings WHERE id = tuning;
 CREATE INDEX winners_by_class ON winners (size_class);
 

@@ -12,8 +12,8 @@
 namespace autotune::cli {
 namespace {
 
-constexpr std::array kCommands{&kInit,    &kTune,   &kVerify, &kWarm,    &kExplain, &kSpace,
-                               &kCompile, &kReplay, &kReport, &kKernels, &kDoctor,  &kCompletion};
+constexpr std::array kCommands{&kInit,  &kTune,    &kRun,    &kCompare, &kVerify,  &kWarm,   &kExplain,
+                               &kSpace, &kCompile, &kReplay, &kReport,  &kKernels, &kDoctor, &kCompletion};
 constexpr std::array kCacheCommands{&kCacheList, &kCacheExport, &kCacheImport, &kCachePrune, &kCacheVerify};
 constexpr int kInterrupted = 130;
 
@@ -33,7 +33,8 @@ void print_overview(Terminal& terminal) {
   terminal.line(
       "\nSPEC is a .toml or .json spec, a T1 file or a bundled kernel's name. Try: autotune tune pointwise\n"
       "`autotune COMMAND --help` lists a command's flags, and `autotune --version` gives the version.\n"
-      "Exit status: 0 done, 1 no configuration worked, 2 bad usage or input, 3 no usable GPU, driver or "
+      "Exit status: 0 done, 1 no configuration worked or compare found a loss, 2 bad usage or input, 3 no "
+      "usable GPU, driver or "
       "NVRTC, 130 interrupted.");
 }
 
@@ -62,7 +63,7 @@ std::stop_token watch_for_interrupts() {
 po::variables_map parse_flags(const Command& command, const po::options_description& flags,
                               const std::vector<std::string>& arguments) {
   po::options_description all;
-  const bool several = std::string_view(command.operand).find("...") != std::string_view::npos;
+  const bool several = std::string_view(command.operand).find_first_of(". ") != std::string_view::npos;
   all.add(flags).add_options()("operand", several ? static_cast<po::value_semantic*>(words("")) : word(""));
   po::positional_options_description operands;
   if (*command.operand != '\0') operands.add("operand", several ? -1 : 1);
@@ -103,6 +104,7 @@ int run_command(const Command& command, const std::vector<std::string>& argument
   }
   if (const std::vector<std::string> shared = call.texts("shared-cache"); !shared.empty())
     call.environment.shared_caches.assign(shared.begin(), shared.end());
+  if (call.has("objective")) call.environment.objective = call.text("objective");
   if (call.has("verbose")) call.environment.log.add_standard_error();
   cache::open_log(call.environment, call.warn());
   call.environment.log("running autotune {} {} {}", AUTOTUNE_VERSION, command.name,

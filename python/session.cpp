@@ -26,6 +26,7 @@ Object open_session(PyObject* self, Objects given) {
   options.on_warning = [reports](const std::string& text) { reports->add(text); };
   auto session = without_gil(self, [&] { return std::make_shared<Session>(std::move(options)); });
   if (given[6] == Py_True) session->on_miss([reports](const Miss& miss) { reports->add(miss); });
+  if (given[7] != Py_None) session->set_objective(to_string(given[7]));
   session->on_progress(show_progress);
   state_of(self).session = std::move(session);
   return Object::none();

@@ -140,22 +140,26 @@ Session::~Session() {
   if (services_) services_->close();
 }
 
+void Session::set_objective(const std::string& objective) const { held(services_).set_objective(objective); }
+
 Kernel Session::kernel(const std::string& spec, const Values& constants) const {
-  return Kernel(held(services_).dispatcher(
-      tuner::Program(tuner::load_spec(spec, runtime::to_settings(constants))), {}, services_));
+  return Kernel(
+      held(services_).dispatcher(tuner::Program(tuner::load_spec(spec, runtime::to_settings(constants))),
+                                 services_->plain_variation(), services_));
 }
 
 Kernel Session::kernel_from_text(const std::string& spec, const std::string& source,
                                  const Values& constants) const {
   return Kernel(held(services_).dispatcher(
-      tuner::Program(tuner::spec_from_text(spec, source, runtime::to_settings(constants))), {}, services_));
+      tuner::Program(tuner::spec_from_text(spec, source, runtime::to_settings(constants))),
+      services_->plain_variation(), services_));
 }
 
 Kernel Session::kernel(const SpecBuilder& spec) const {
   held(services_);
   return Kernel(std::make_shared<runtime::Family>(
       services_, std::make_shared<const tuner::Sketch>(runtime::to_keys(spec.settings_), spec.source_),
-      runtime::Variation()));
+      services_->plain_variation()));
 }
 
 Function Session::compile(const std::string& source, const std::string& name,

@@ -142,6 +142,10 @@ autotune_status autotune_session_create(const autotune_setting* options, autotun
   });
 }
 
+autotune_status autotune_session_set_objective(autotune_session* session, const char* objective) {
+  return guarded([&] { given(session, "session")->value.set_objective(given(objective, "objective")); });
+}
+
 autotune_status autotune_session_wait(autotune_session* session) {
   return guarded([&] { given(session, "session")->value.wait(); });
 }

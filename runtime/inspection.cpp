@@ -30,6 +30,7 @@ void Dispatcher::save_spec(const fs::path& /*path*/) {
 
 tuner::Runs Dispatcher::runs() {
   cache::Store& store = services_->store();
+  const tuner::Objective& objective = program_.spec().objective;
   std::vector<cache::StoredTuning> tunings;
   const auto add = [&](const cache::TuningKey& key, std::optional<cache::WinnerRecord> winner) {
     if (key.tag != program_.tag() || std::ranges::count(tunings, key, &cache::StoredTuning::key) > 0) return;
@@ -38,7 +39,9 @@ tuner::Runs Dispatcher::runs() {
       tunings.push_back({key, program_.spec().name, std::move(winner), std::move(trials)});
   };
   for (const cache::WinnerRecord& winner : tuner::History(program_, store).winners())
-    if (winner.space == program_.space()) add(winner.key, winner);
+    if (winner.space == program_.space() && winner.key.meter == objective.meter &&
+        winner.objective == objective.name())
+      add(winner.key, winner);
   const Lock lock(own_.mutex);
   own_.classes.for_each([&](const SizeClass& size_class) {
     add(program_.tuning_key(

@@ -127,7 +127,9 @@ void Dispatcher::rehearse(CUstream stream, const Problem* sizes, std::span<const
 }
 
 Choice Dispatcher::tune(const Problem& problem, Retune retune) {
-  const tuner::Sizes sizes = to_sizes(program_.spec(), problem);
+  const auto& over = program_.spec().objective.over;
+  const tuner::Sizes sizes =
+      problem.empty() && !over.empty() ? over[0].sizes : to_sizes(program_.spec(), problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
   const auto turn = take_turn();
@@ -136,7 +138,7 @@ Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   Foreground foreground;
   const bool known = !size_class.stale && !size_class.chain.load()->untuned;
   if (retune == Retune::force || !(known || tuned(bind(size_class, sizes))) ||
-      has_new_files(bind(size_class, sizes))) {
+      (problem.empty() && program_.spec().objective.has_shapes()) || has_new_files(bind(size_class, sizes))) {
     tune_now(foreground, size_class, sizes, std::nullopt, retune);
   } else {
     if (!known) refresh();  // Another process has tuned it.

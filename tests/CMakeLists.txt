@@ -17,7 +17,8 @@ autotune_unit(autotune_cli_tests cli_tests
   cli/sharing_test.cpp cli/t1_test.cpp cli/tuning_test.cpp cli/turns_test.cpp cli/warm_test.cpp cli/workers_test.cpp)
 autotune_unit(autotune_cli_tests cli_tests cli/accidents_test.cpp cli/builder_test.cpp cli/completion_test.cpp
   cli/init_project_test.cpp cli/init_test.cpp cli/nvcc_test.cpp cli/real_sources_test.cpp
-  cli/keep_test.cpp cli/log_test.cpp cli/machines_test.cpp cli/speed_test.cpp cli/verify_test.cpp)
+  cli/keep_test.cpp cli/log_test.cpp cli/machines_test.cpp cli/speed_test.cpp cli/verify_test.cpp
+  cli/compare_test.cpp cli/objectives_test.cpp)
 target_link_libraries(autotune_cli_tests PRIVATE autotune_formats autotune_measure)
 target_compile_definitions(autotune_cli_tests PRIVATE AUTOTUNE_WORKLOADS="${PROJECT_SOURCE_DIR}/bench/workloads"
   AUTOTUNE_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

@@ -13,7 +13,7 @@ autotune_unit(autotune_unit_tests unit_tuner
   tuner/turns_test.cpp tuner/compile_queue_test.cpp tuner/types_test.cpp tuner/workload_test.cpp)
 autotune_unit(autotune_unit_tests unit_results
   jit/conditions_test.cpp tuner/clocked_run_test.cpp tuner/guard_test.cpp tuner/priors_test.cpp tuner/recording_test.cpp
-  tuner/floors_test.cpp tuner/steps_spec_test.cpp fuzz/findings_test.cpp)
+  tuner/floors_test.cpp tuner/portfolio_test.cpp tuner/steps_spec_test.cpp fuzz/findings_test.cpp)
 autotune_unit(autotune_unit_tests unit_archive
   cache/archive_test.cpp cache/checks_test.cpp cache/merge_test.cpp cache/migration_test.cpp)
 target_compile_definitions(autotune_unit_tests PRIVATE AUTOTUNE_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

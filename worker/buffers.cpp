@@ -151,6 +151,12 @@ void Buffers::reset() {
   }
 }
 
+void Buffers::restore(Restore which, CUstream stream) {
+  for (const auto& [view, initial] : written_)
+    if (initial != 0 && (which == Restore::all || view->type.family != Scalar::floating))
+      prober_.copy(span_of(*view).address, {initial, view->bytes()}, stream);
+}
+
 void Buffers::use_phase(std::size_t phase) {
   if (std::exchange(phase_, phase) == phase) return;
   for (const auto& [view, initial] : written_)

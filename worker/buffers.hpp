@@ -38,6 +38,9 @@ class Buffers {
   /// Queues putting the written buffers back as they are before a launch.
   void reset();
 
+  /// Queues that for some of those whose contents a launch reads.
+  void restore(Restore which, CUstream stream);
+
   [[nodiscard]] std::size_t phases() const { return phases_; }
   [[nodiscard]] std::size_t phase() const { return phase_; }
   void use_phase(std::size_t phase);

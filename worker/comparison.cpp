@@ -78,6 +78,7 @@ void Comparison::sort(const Elements& elements) {
 void Comparison::set_tolerance(Output& output, const Tally& tally) const {
   const Tolerance& stated = output.view->tolerance;
   output.median = std::max(buffers_.phase() == 0 ? 0 : output.median, median_magnitude(tally));
+  output.largest = std::max(buffers_.phase() == 0 ? 0 : output.largest, double_of(tally.largest));
   output.relative = stated.relative.value_or(default_tolerance(output.view->type));
   output.large = std::max(buffers_.phase() == 0 ? 0 : output.large,
                           std::min(double_of(tally.largest), 8 * output.median));
@@ -192,6 +193,9 @@ void Comparison::judge(std::span<const Finding> findings, std::size_t launches, 
     const Output& output = outputs_[i];
     const View& view = *output.view;
     const Finding& finding = findings[1 + i];
+    if (const double error = double_of(std::max(finding.largest, finding.tolerated)) / output.largest;
+        std::isfinite(error))
+      measurement.error = std::max(measurement.error, error);
     const bool skipped = poison_tells(view) && finding.unwritten > 0;
     const double share = static_cast<double>(finding.shares) / kWholeShare / static_cast<double>(launches);
     if (finding.count == 0 && share > 1)

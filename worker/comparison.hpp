@@ -34,6 +34,7 @@ class Comparison {
     std::array<Expected, 2> phases;
     double median = 0;  ///< The median magnitude, from the phase in which it is larger.
     double large = 0;   ///< The largest magnitude, unless it is far beyond the median.
+    double largest = 0;
     double relative = 0;
     double absolute = 0;
   };

@@ -31,7 +31,7 @@ GpuService::GpuService(const OpenDevice& request)
     device_ = jit::query_device(driver_, ordinal_);
     if (request.uuid.empty() || device_.uuid == request.uuid) break;
   }
-  device_.memory_bandwidth = jit::query_bandwidth(driver_, ordinal_);
+  jit::query_rates(driver_, ordinal_, device_);
 }
 
 Done GpuService::answer(const OpenContext& /*request*/) {
@@ -49,7 +49,7 @@ Done GpuService::answer(const OpenContext& /*request*/) {
   arena_.emplace(driver_, handle);
   limit_arena(0, stack_bytes_);
   // Only now, so that NVML's start does not compete with the context's, and a cache hit never pays for it.
-  throttle_.emplace(driver_.path, device_.uuid);
+  nvml_.emplace(driver_.path, device_.uuid);
   return {};
 }
 
@@ -62,7 +62,13 @@ void GpuService::limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes) {
 }
 
 std::vector<std::string> GpuService::answer(const AskThrottling& /*request*/) {
-  return throttle_ ? throttle_->reasons() : std::vector<std::string>();
+  return nvml_ ? nvml_->throttling() : std::vector<std::string>();
+}
+
+Meter& GpuService::meter(const std::string& name) {
+  std::unique_ptr<Meter>& known = meters_[name];
+  if (!known) known = make_meter(name, {*prober_, device_, *nvml_});
+  return *known;
 }
 
 Done GpuService::answer(const Stage& request) {
@@ -84,9 +90,7 @@ Done GpuService::answer(const Stage& request) {
   for (const Region& region : request.workload.regions)
     fixed += staging.keep_files && region.contents.kind == Contents::Kind::file ? region.bytes : 0;
   limit_arena(fixed, stack_bytes_);
-  std::unique_ptr<Meter>& meter = meters_[request.meter];
-  if (!meter) meter = make_meter(request.meter, *prober_, device_);
-  meter_ = meter.get();
+  meter_ = &meter(request.meter);
   buffers_.emplace(*prober_, *arena_, kept_files_, request.workload);
   comparison_.emplace(*prober_, *arena_, *buffers_);
   locals_ = std::make_unique<Locals>(*prober_, *arena_, *buffers_);
@@ -138,29 +142,38 @@ void GpuService::alternate_data(const std::vector<LoadedModule*>& modules, bool 
   }
 }
 
-void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
-  const Plan& plan = request.plan;
-  const auto samples = static_cast<std::size_t>(request.samples);
-  const auto modules = mapped(plan.launches, [&](const Launch& launch) { return &load(launch); });
-  std::size_t next = 0;
-  const auto functions =
-      mapped(plan.launches, [&](const Launch& launch) { return prepare(*modules[next++], launch); });
-  alternate_data(modules, is_reference);
+GpuService::Prepared GpuService::prepare(const Plan& plan, bool alternate, bool is_reference) {
+  Prepared prepared{plan};
+  for (const Launch& launch : plan.launches)
+    prepared.functions.push_back(prepare(*prepared.modules.emplace_back(&load(launch)), launch));
+  if (alternate) alternate_data(prepared.modules, is_reference);
   for (const Computed& value : plan.computed) buffers_->set_argument(value);
   locals_->make(plan);
-  auto arguments = mapped(plan.launches, [&](const Launch& launch) { return locals_->arguments_of(launch); });
-  const auto launch_all = [&] {
-    locals_->clear();
-    for (std::size_t i = 0; i < functions.size(); ++i)
-      functions[i].launch(plan.launches[i].geometry, nullptr, arguments[i].data());
-  };
+  prepared.arguments =
+      mapped(plan.launches, [&](const Launch& launch) { return locals_->arguments_of(launch); });
+  return prepared;
+}
+
+void GpuService::reset(const Prepared& prepared) {
+  for (std::size_t i = 0; i < prepared.modules.size(); ++i)
+    buffers_->set_symbols(prepared.modules[i]->module, prepared.plan.launches[i].symbols);
+  buffers_->reset();
+  locals_->reset();
+}
+
+void GpuService::launch(Prepared& prepared, CUstream stream) {
+  locals_->clear(stream);
+  for (std::size_t i = 0; i < prepared.functions.size(); ++i)
+    prepared.functions[i].launch(prepared.plan.launches[i].geometry, stream, prepared.arguments[i].data());
+}
+
+void GpuService::run(const RunVariant& request, bool is_reference, Measurement& measurement) {
+  const auto samples = static_cast<std::size_t>(request.samples);
+  Prepared prepared = prepare(request.plan, true, is_reference);
   for (int tries = 0; tries < 2; ++tries) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      for (std::size_t i = 0; i < modules.size(); ++i)
-        buffers_->set_symbols(modules[i]->module, plan.launches[i].symbols);
-      buffers_->reset();
-      locals_->reset();
-      meter_->queue(sample, launch_all);
+      reset(prepared);
+      meter_->queue(sample, [&](CUstream stream) { launch(prepared, stream); });
       if (!is_reference) comparison_->queue();
     }
     const std::vector<Finding> findings =
@@ -173,7 +186,7 @@ void GpuService::run(const RunVariant& request, bool is_reference, Measurement& 
 
 Measurement GpuService::measure(const Plan& plan, const std::function<void(Measurement&)>& work) {
   constexpr std::size_t kKeptModules =
-      16;  // For each step. That is enough for the finalists, which run in turn.
+      24;  // For each step. That is enough for the finalists, which run in turn.
   const auto is_loaded = [&](const Launch& launch) { return modules_.contains(cache::digest(launch.image)); };
   if (modules_.size() >= kKeptModules * plan.launches.size() &&
       !std::ranges::all_of(plan.launches, is_loaded))
@@ -210,6 +223,25 @@ Measurement GpuService::answer(const RunReference& request) {
 
 Measurement GpuService::answer(const RunVariant& request) {
   return measure(request.plan, [&](Measurement& measurement) { run(request, false, measurement); });
+}
+
+Measurement GpuService::answer(const Repeat& request) {
+  return measure(request.plan, [&](Measurement& measurement) {
+    const auto samples = static_cast<std::size_t>(request.samples);
+    Meter& chosen = meter(request.meter);
+    Prepared prepared = prepare(request.plan, false, false);
+    const Meter::Work work = [&](CUstream stream) {
+      buffers_->restore(request.restore, stream);
+      launch(prepared, stream);
+    };
+    for (int tries = 0; tries < 2; ++tries) {
+      reset(prepared);
+      for (std::size_t sample = 0; sample < samples; ++sample) chosen.queue(sample, work);
+      const auto findings = buffers_->inspect(Meter::kFinding + 1, measurement, false);
+      if (findings[Meter::kFinding].count == 0 || !measurement.ok()) break;
+    }
+    measurement.metrics = chosen.read(samples);
+  });
 }
 
 }  // namespace autotune::tuner

@@ -6,7 +6,6 @@
 #include "worker/comparison.hpp"
 #include "worker/locals.hpp"
 #include "worker/meter.hpp"
-#include "worker/throttle.hpp"
 
 namespace autotune::tuner {
 
@@ -21,6 +20,7 @@ class GpuService {
   Done answer(const Stage& request);
   Measurement answer(const RunReference& request);
   Measurement answer(const RunVariant& request);
+  Measurement answer(const Repeat& request);
   Done answer(const SaveOutputs& request);
   jit::Resources answer(const Inspect& request);
   double answer(const WatchLoad& request) { return prober_->watch(request.milliseconds); }
@@ -45,6 +45,20 @@ class GpuService {
   /// Leaves the arena what the limit has beside `fixed` bytes and the threads' stacks. Throws if that is too
   /// little.
   void limit_arena(std::uint64_t fixed, std::uint64_t stack_bytes);
+  Meter& meter(const std::string& name);
+
+  /// A plan that is ready to run.
+  struct Prepared {
+    const Plan& plan;
+    std::vector<LoadedModule*> modules;
+    std::vector<jit::Function> functions;
+    std::vector<std::vector<void*>> arguments;
+  };
+  /// With `alternate`, it calls `alternate_data`.
+  Prepared prepare(const Plan& plan, bool alternate, bool is_reference);
+  /// Queues putting all back as it is before a launch.
+  void reset(const Prepared& prepared);
+  void launch(Prepared& prepared, CUstream stream);
   void run(const RunVariant& request, bool is_reference, Measurement& measurement);
 
   /// Runs `work`, and makes a status of what the driver refuses or reports.
@@ -57,7 +71,7 @@ class GpuService {
   std::uint64_t stack_bytes_ = kDefaultStackBytes;  ///< The driver never shrinks the threads' stacks.
   jit::Device device_;
   CUcontext context_ = nullptr;
-  std::optional<ThrottleWatch> throttle_;
+  std::optional<Nvml> nvml_;
   std::optional<Prober> prober_;
   std::map<std::string, std::unique_ptr<Meter>> meters_;
   Meter* meter_ = nullptr;  ///< That of the present Stage.

@@ -48,10 +48,10 @@ void Locals::reset() {
     prober_.set_bytes(span, poison_byte(std::get<WorkspaceLocal>(local->making).type.scalar));
 }
 
-void Locals::clear() {
+void Locals::clear(CUstream stream) {
   for (const auto& [local, span] : workspaces_)
     complete(local->making, prober_.driver(), static_cast<char*>(values_[local->operand]), values_.data(),
-             nullptr);
+             stream);
 }
 
 }  // namespace autotune::tuner

@@ -20,7 +20,7 @@ class Locals {
   void reset();
 
   /// Queues clearing those that ask for it, which is part of what a launch costs.
-  void clear();
+  void clear(CUstream stream);
 
   /// For cuLaunchKernel.
   [[nodiscard]] std::vector<void*> arguments_of(const Launch& launch) const {

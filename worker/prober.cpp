@@ -40,9 +40,9 @@ void Prober::set_bytes(jit::DeviceSpan target, unsigned char byte) const {
     driver_.check(driver_.set_bytes(target.address, byte, target.bytes, nullptr), "setting memory");
 }
 
-void Prober::copy(CUdeviceptr target, jit::DeviceSpan source) const {
+void Prober::copy(CUdeviceptr target, jit::DeviceSpan source, CUstream stream) const {
   if (source.bytes > 0)
-    driver_.check(driver_.copy(target, source.address, source.bytes, nullptr), "copying memory");
+    driver_.check(driver_.copy(target, source.address, source.bytes, stream), "copying memory");
 }
 
 void Prober::download(void* target, jit::DeviceSpan source) const {

@@ -14,7 +14,7 @@ inline Bits poison_bits(Scalar type) {
   return poison_byte(type) * 0x0101010101010101ULL >> (64 - 8 * type.bytes);
 }
 
-/// Queues the kernels of probes.cu, and holds their findings. The worker uses the default stream alone.
+/// Queues the kernels of probes.cu, and holds their findings. All work runs on the default stream.
 class Prober {
  public:
   static constexpr std::size_t kFindings = 4096;
@@ -26,7 +26,7 @@ class Prober {
   /// `seed` is added to that of random contents.
   void fill(const Contents& contents, jit::DeviceSpan target, Bits seed = 0, bool extremes = false);
   void set_bytes(jit::DeviceSpan target, unsigned char byte) const;
-  void copy(CUdeviceptr target, jit::DeviceSpan source) const;
+  void copy(CUdeviceptr target, jit::DeviceSpan source, CUstream stream = nullptr) const;
 
   // Both wait for the GPU.
   void upload(jit::DeviceSpan target, const void* source) const;

@@ -17,9 +17,10 @@ void read_tunings(const fs::path& file, const std::function<void(const StoredTun
     Query row = database.query(fmt::format(
         "SELECT id, coalesce(name, (SELECT name FROM kernels WHERE kernels.kernel = tunings.kernel), kernel) "
         "AS title, {}, {}, tuning IS NOT NULL FROM tunings LEFT JOIN winners ON tuning = id "
-        "AND winners.rowid = (SELECT rowid FROM winners WHERE tuning = id AND {} "
-        "ORDER BY created DESC, space, objective LIMIT 1) "
-        "ORDER BY title, kernel, length(problem), problem, gpu, driver, tag, meter",
+        "AND winners.rowid = (SELECT rowid FROM winners AS other WHERE tuning = id AND objective = "
+        "winners.objective AND {} "
+        "ORDER BY created DESC, space LIMIT 1) "
+        "ORDER BY title, kernel, length(problem), problem, gpu, driver, tag, meter, objective",
         kTuningColumns, kWinnerColumns, winner_is_intact()));
     while (row.next()) {
       const std::int64_t id = row.integer();

@@ -12,13 +12,14 @@ namespace autotune::cache {
 struct StoredTuning {
   TuningKey key;
   std::string name;
-  /// The newest of its winners. It is empty where nothing worked, or the search has not ended.
+  /// The newest of its winners of one objective. It is empty where nothing worked, or the search has not
+  /// ended.
   std::optional<WinnerRecord> winner;
   std::vector<TrialRecord> trials;  ///< In the order in which they ended.
 };
 
-/// Calls `visit` for each tuning that has a winner or trials. `file` is only read. Throws an input Error if
-/// it is missing, damaged, newer or another program's.
+/// Calls `visit` for each tuning that has a winner or trials, once for each objective. `file` is only read.
+/// Throws an input Error if it is missing, damaged, newer or another program's.
 void read_tunings(const fs::path& file, const std::function<void(const StoredTuning&)>& visit);
 
 }  // namespace autotune::cache

@@ -5,22 +5,13 @@
 #include "base/text.hpp"
 #include "cache/archive/archive.hpp"
 #include "cli/commands/cache.hpp"
+#include "cli/commands/results.hpp"
 #include "tuner/problem/json_values.hpp"
 
 namespace autotune::cli {
 namespace {
 
-/// "BLOCK=256 UNROLL=4".
-std::string stored_settings(const std::string& text) {
-  const json::value value = tuner::json_or_null(text);
-  if (!value.is_object()) return text;
-  std::vector<std::string> settings;
-  for (const auto& member : value.get_object())
-    settings.push_back(fmt::format("{}={}", std::string(member.key()),
-                                   member.value().is_string() ? std::string(member.value().get_string())
-                                                              : tuner::json_text(member.value())));
-  return settings.empty() ? "-" : fmt::format("{}", fmt::join(settings, " "));
-}
+std::string stored_settings(const std::string& text) { return settings_text(tuner::json_or_null(text)); }
 
 std::string age_text(std::int64_t created) {
   const double minutes =
@@ -41,6 +32,8 @@ json::object listed_json(const cache::WinnerRecord& winner) {
           {"digest", winner.key.kernel},
           {"problem", tuner::json_or_null(winner.key.problem)},
           {"tag", winner.key.tag},
+          {"meter", winner.key.meter},
+          {"objective", winner.objective},
           {"device", winner.key.gpu},
           {"cc", winner.key.cc},
           {"sm_count", winner.key.sm_count},
@@ -89,6 +82,8 @@ void print_listing(Terminal& terminal, const cache::Listing& listing, const fs::
                     time_text(winner.time_ms), gain ? fmt::format("{:.2f}x", *gain) : "-",
                     age_text(winner.created)});
     if (!winner.key.tag.empty()) rows.back().push_back("tag " + winner.key.tag);
+    if (winner.key.meter != tuner::kMeters[0]) rows.back().push_back(winner.key.meter);
+    if (winner.objective != "time") rows.back().push_back(winner.objective);
     if (winner.under_load) rows.back().emplace_back("under load");
     if (winner.throttled) rows.back().emplace_back("throttled");
   }

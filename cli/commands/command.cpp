@@ -6,27 +6,6 @@
 
 namespace autotune::cli {
 
-tuner::Settings parse_settings(std::string_view text, std::string_view flag) {
-  tuner::Settings settings;
-  int depth = 0;
-  for (std::size_t start = 0, i = 0; i <= text.size(); ++i) {
-    if (i < text.size())
-      depth += text[i] == '(' || text[i] == '[' ? 1 : text[i] == ')' || text[i] == ']' ? -1 : 0;
-    if (i < text.size() && (text[i] != ',' || depth > 0)) continue;
-    const std::string_view piece = trimmed(text.substr(start, i - start));
-    start = i + 1;
-    if (piece.empty()) continue;
-    const std::size_t equals = piece.find('=');
-    if (equals == std::string_view::npos)
-      fail_input("{} {}: expected NAME=VALUE, found '{}'", flag, text, piece);
-    const std::string name(trimmed(piece.substr(0, equals)));
-    if (contains(mapped(settings, &tuner::Settings::value_type::first), name))
-      fail_input("{} {}: it gives '{}' twice", flag, text, name);
-    settings.emplace_back(name, tuner::value_of_word(trimmed(piece.substr(equals + 1))));
-  }
-  return settings;
-}
-
 std::vector<std::string> Invocation::texts(const char* flag) const {
   return has(flag) ? flags[flag].as<std::vector<std::string>>() : std::vector<std::string>();
 }
@@ -43,14 +22,14 @@ std::int64_t Invocation::number(const char* flag, std::int64_t fallback, std::in
 tuner::Settings Invocation::constants() const {
   tuner::Settings all;
   for (const std::string& list : texts("set"))
-    for (auto& setting : parse_settings(list, "--set")) all.push_back(std::move(setting));
+    for (auto& setting : tuner::parse_settings(list, "--set")) all.push_back(std::move(setting));
   return all;
 }
 
 std::vector<tuner::Settings> Invocation::named_sizes() const {
   std::vector<tuner::Settings> all;
   for (const std::string& list : texts("problem"))
-    for (auto& [name, value] : all.emplace_back(parse_settings(list, "--problem")))  // Such as 2**24.
+    for (auto& [name, value] : all.emplace_back(tuner::parse_settings(list, "--problem")))  // Such as 2**24.
       if (value.is_string()) value = tuner::Expression(value.string(), "--problem " + name, {}).evaluate({});
   return all;
 }
@@ -72,8 +51,8 @@ std::vector<tuner::Sizes> Invocation::problems(const tuner::Spec& spec) const {
   return all;
 }
 
-std::vector<fs::path> Invocation::inputs(const tuner::Program& program) const {
-  std::vector<fs::path> files{text("operand")};
+std::vector<fs::path> Invocation::inputs(const tuner::Program& program, const std::string& operand) const {
+  std::vector<fs::path> files{operand};
   for (const std::string& prior : texts("prior")) files.emplace_back(prior);
   for (const auto& source : program.bundle().files) files.emplace_back(source.first);
   for (const fs::path& file : program.spec().data_files()) files.push_back(file);
@@ -144,6 +123,11 @@ void add_device_flag(po::options_description& flags) {
 
 void add_strategy_flag(po::options_description& flags) {
   flags.add_options()("strategy", word("NAME"), "auto (default), exhaustive or random");
+}
+
+void add_objective_flag(po::options_description& flags) {
+  flags.add_options()("objective", word("METER,KEY=VALUE"),
+                      "cold, warm, graph or energy, and other keys of an objective");
 }
 
 void add_prior_flag(po::options_description& flags) {

@@ -5,6 +5,7 @@
 
 #include "base/environment.hpp"
 #include "cli/commands/terminal.hpp"
+#include "tuner/problem/objective_reader.hpp"
 #include "tuner/problem/program.hpp"
 #include "tuner/tune/tuning.hpp"
 
@@ -47,8 +48,8 @@ struct Invocation {
     return {environment, static_cast<int>(number("device", 0, 0, 1023))};
   }
 
-  /// The files that the command reads, which it must not replace.
-  [[nodiscard]] std::vector<fs::path> inputs(const tuner::Program& program) const;
+  /// The files that the command reads for `program`, which it must not replace.
+  [[nodiscard]] std::vector<fs::path> inputs(const tuner::Program& program, const std::string& operand) const;
 
   /// The options that the command's tuning flags give.
   [[nodiscard]] tuner::TuneOptions tune_options() const;
@@ -58,14 +59,12 @@ struct Invocation {
 
 struct Command {
   const char* name;
-  const char* operand;  ///< Such as "SPEC", "[NAME]" if it is optional or "FILE..." for several; or empty.
+  const char*
+      operand;  ///< Such as "SPEC", "[NAME]" if it is optional or "FILE..." or "A B" for several; or empty.
   const char* summary;
   void (*add_flags)(po::options_description&);
   int (*run)(const Invocation&);  ///< Returns the exit status.
 };
-
-/// "a=1,b=x" as settings. Commas inside brackets belong to a value.
-tuner::Settings parse_settings(std::string_view text, std::string_view flag);
 
 // Flags that several commands share.
 void add_spec_flags(po::options_description& flags);
@@ -76,6 +75,7 @@ void add_own_cache_flag(po::options_description& flags);  ///< Without --shared-
 void add_timeout_flag(po::options_description& flags);
 void add_device_flag(po::options_description& flags);
 void add_strategy_flag(po::options_description& flags);
+void add_objective_flag(po::options_description& flags);
 void add_prior_flag(po::options_description& flags);
 
 /// The command's own flags, and those that every command takes.
@@ -88,7 +88,7 @@ inline po::typed_value<std::vector<std::string>>* words(const char* name) {
   return po::value<std::vector<std::string>>()->value_name(name);
 }
 
-extern const Command kInit, kTune, kVerify, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kKernels,
-    kDoctor;
+extern const Command kInit, kTune, kVerify, kWarm, kExplain, kSpace, kCompile, kReplay, kReport, kCompare,
+    kRun, kKernels, kDoctor;
 
 }  // namespace autotune::cli

@@ -48,8 +48,8 @@ void print_compile_report(Terminal& terminal, const tuner::Spec& spec, const tun
 int run_compile(const Invocation& call) {
   if (call.has("all") && call.has("config")) fail_input("give --all or --config, not both");
   const tuner::TuneOptions options = call.tune_options();
-  tuner::ConfigsToCompile wanted{call.has("all"),
-                                 parse_settings(call.has("config") ? call.text("config") : "", "--config")};
+  tuner::ConfigsToCompile wanted{
+      call.has("all"), tuner::parse_settings(call.has("config") ? call.text("config") : "", "--config")};
   const tuner::Program program(call.spec());
   const tuner::Spec& spec = program.spec();
   const std::vector<tuner::Sizes> problems = call.problems(spec);

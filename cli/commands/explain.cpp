@@ -94,13 +94,13 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
 void add_explain_flags(po::options_description& flags) {
   add_spec_flags(flags);
   add_alignment_flag(flags);
-  add_tag_flag(flags);
+  add_aim_flags(flags);
   add_device_flag(flags);
   add_cache_flag(flags);
 }
 
 int run_explain(const Invocation& call) {
-  const tuner::Program program = with_tag_flag(call, tuner::Program(call.spec()));
+  const tuner::Program program = with_aim_flags(call, tuner::Program(call.spec()));
   const std::vector<tuner::Sizes> problems = call.problems(program.spec());
   const jit::Device device = tuner::Gpu(call.gpu(), call.stop).device();
   int status = 0;

@@ -1,6 +1,7 @@
 #include "cli/commands/guards.hpp"
 
 #include "base/text.hpp"
+#include "tuner/formats/load.hpp"
 #include "tuner/measure/capture.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/tune/tuner.hpp"
@@ -61,27 +62,42 @@ void print_guards(Terminal& terminal, const tuner::Spec& spec,
   }
 }
 
-void add_tag_flag(po::options_description& flags) {
+void add_aim_flags(po::options_description& flags) {
   flags.add_options()("tag", word("NAME"), "a kind of data, which has winners of its own");
+  add_objective_flag(flags);
 }
 
 void add_alignment_flag(po::options_description& flags) {
   flags.add_options()("alignment", word("4|x=4,y=16"), "of all buffers or of some, in bytes (default: 256)");
 }
 
-tuner::Program with_tag_flag(const Invocation& call, tuner::Program program) {
+tuner::Program with_aim_flags(const Invocation& call, tuner::Program program) {
+  if (!call.environment.objective.empty()) program = program.with_objective(call.environment.objective);
   return call.has("tag") ? program.with_tag(call.text("tag")) : std::move(program);
 }
 
-Operand read_operand(const Invocation& call) {
-  const std::optional<tuner::Capture> capture = tuner::read_capture(call.text("operand"));
+Operand read_operand(const Invocation& call, const std::string& name) {
+  const std::optional<tuner::Capture> capture = tuner::read_capture(name);
   for (const char* flag : {"problem", "set", "alignment"})
     if (capture && call.has(flag))
-      fail_input("{}: a captured launch has its own sizes, constants and buffers; leave out --{}",
-                 call.text("operand"), flag);
-  Operand operand{with_tag_flag(call, capture ? capture->program : tuner::Program(call.spec()))};
+      fail_input("{}: a captured launch has its own sizes, constants and buffers; leave out --{}", name,
+                 flag);
+  Operand operand{with_aim_flags(
+      call, capture ? capture->program : tuner::Program(tuner::load_spec(name, call.constants())))};
+  if (tuner::Objective objective = operand.program.spec().objective;
+      objective.has_shapes() && call.has("problem")) {
+    objective.over.clear();
+    for (tuner::Sizes& sizes : call.problems(operand.program.spec()))
+      if (std::ranges::count(objective.over, sizes, &tuner::WeightedSizes::sizes) == 0)
+        objective.over.push_back({std::move(sizes)});
+    if (objective.over.size() > tuner::kMaxShapes)
+      fail_input("an objective has at most {} problems", tuner::kMaxShapes);
+    operand.program = operand.program.with_objective(std::move(objective));
+  }
   const tuner::Spec& spec = operand.program.spec();
   operand.problems = capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);
+  if (!capture && !spec.objective.over.empty())
+    operand.problems = mapped(spec.objective.over, &tuner::WeightedSizes::sizes);
   if (capture) operand.workload = capture->workload;
   for (const tuner::Sizes& sizes : operand.problems) tuner::check_without_device(spec, sizes);
   return operand;
@@ -97,7 +113,7 @@ tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding)
     if (trait.is_alignment()) buffers.push_back(trait.name);
   const bool for_all = text.find('=') == std::string::npos;
   const tuner::Settings settings = for_all ? tuner::Settings{{"", tuner::value_of_word(trimmed(text))}}
-                                           : parse_settings(text, "--alignment");
+                                           : tuner::parse_settings(text, "--alignment");
   for (const auto& [name, value] : settings) {
     if (!for_all && !contains(buffers, name))
       fail_input("--alignment {}: there is no buffer '{}'{}", text, name, suggestion(name, buffers));

@@ -16,11 +16,11 @@ std::vector<Row> guard_rows(const tuner::GuardReport& guard, const std::string& 
 /// A paragraph for each guard.
 void print_guards(Terminal& terminal, const tuner::Spec& spec, const std::vector<tuner::GuardReport>& guards);
 
-void add_tag_flag(po::options_description& flags);
+void add_aim_flags(po::options_description& flags);  ///< --tag and --objective.
 void add_alignment_flag(po::options_description& flags);
 
-/// `program` with any --tag.
-tuner::Program with_tag_flag(const Invocation& call, tuner::Program program);
+/// `program` with any --tag and --objective.
+tuner::Program with_aim_flags(const Invocation& call, tuner::Program program);
 
 /// The case that the spec describes, with the alignments of --alignment.
 tuner::Case case_of_flags(const Invocation& call, const tuner::Binding& binding);
@@ -30,9 +30,12 @@ struct Operand {
   tuner::Program program;
   std::vector<tuner::Sizes> problems;
   std::optional<tuner::Workload> workload;  ///< The arguments of a captured launch.
+
+  /// Whether the winners of its problems are chosen together.
+  [[nodiscard]] bool together() const { return program.spec().objective.has_shapes() && !workload; }
 };
 
 /// Throws the input Errors that show without a GPU.
-Operand read_operand(const Invocation& call);
+Operand read_operand(const Invocation& call, const std::string& name);
 
 }  // namespace autotune::cli

@@ -75,7 +75,8 @@ void KeptFiles::keep(const tuner::VariantCompile& compile, const jit::Binary* bi
 }
 
 void KeptFiles::write(const std::string& name, std::string_view contents) const {
-  tuner::checked_destination(folder_ / name, "--keep", call_.environment, call_.inputs(program_));
+  tuner::checked_destination(folder_ / name, "--keep", call_.environment,
+                             call_.inputs(program_, call_.text("operand")));
   write_file(folder_ / name, contents);  // This replaces a link of that name, and not the file that it names.
 }
 

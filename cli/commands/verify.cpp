@@ -11,7 +11,7 @@ namespace {
 void add_verify_flags(po::options_description& flags) {
   add_spec_flags(flags);
   add_alignment_flag(flags);
-  add_tag_flag(flags);
+  add_aim_flags(flags);
   add_device_flag(flags);
   add_timeout_flag(flags);
   add_compile_flags(flags);
@@ -49,7 +49,7 @@ void report(const Invocation& call, const tuner::Binding& binding, const tuner::
 }
 
 int run_verify_command(const Invocation& call) {
-  auto [program, problems, workload] = read_operand(call);
+  auto [program, problems, workload] = read_operand(call, call.text("operand"));
   const tuner::TuneOptions options = call.tune_options();
   tuner::Tuner tuner(call.gpu(), call.warn(), call.stop);
   if (!workload && !call.has("problem")) problems = tuned_problems(program, tuner);

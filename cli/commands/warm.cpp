@@ -16,6 +16,7 @@ void add_warm_flags(po::options_description& flags) {
   flags.add_options()("from", words("OLD.db"),
                       "tune the problems that this cache has recorded, with its trials as priors");
   add_spec_flags(flags);
+  add_objective_flag(flags);
   flags.add_options()("budget", word("10m|2000"), "in all: stop after this long, or this many trials");
   flags.add_options()("dry-run", "show what would be done, and change nothing");
   flags.add_options()("force", "tune again, whatever the cache has");
@@ -31,7 +32,7 @@ tuner::JobList list_jobs(const Invocation& call, const Warn& warn) {
   std::vector<std::string> names = call.texts("operand");
   if (call.has("bundled"))
     for (std::string& name : tuner::bundled_names()) names.push_back(std::move(name));
-  tuner::JobList list;
+  tuner::JobList list(call.environment.objective);
   list.add_named(names, call.constants(), call.named_sizes());
   for (const std::string& file : call.texts("from")) list.add_cache(file, warn);
   if (!names.empty() || call.has("from")) return list;

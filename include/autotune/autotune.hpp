@@ -59,7 +59,7 @@ AUTOTUNE_API Mode mode_named(const std::string& name);
 enum class Origin {
   exact,        ///< Tuned on this GPU and driver, for this class of sizes.
   provisional,  ///< The same, but timed under load, after an accident, or among other parameter values.
-  other_size,   ///< Or another tag.
+  other_size,   ///< Or another tag or objective.
   other_gpu,    ///< Or another driver.
   spec_default,
   reference,  ///< The spec's reference kernel runs, since the default is known to be wrong.
@@ -155,7 +155,7 @@ class AUTOTUNE_API Kernel {
   }
 
   /// Tunes on the data that the spec describes, unless there is an exact winner or the mode is pinned.
-  /// Sizes that `problem` leaves out are the spec's.
+  /// Sizes that `problem` leaves out are the spec's. Without any, it tunes all problems of the objective.
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   Choice tune(const Problem& problem = {}, Retune retune = Retune::if_needed) const;
 
@@ -288,6 +288,11 @@ class AUTOTUNE_API Session {
   }
   /// Ends background tuning at once; its finished trials are kept.
   ~Session();
+
+  /// Chooses what the kernels that are made from now on are tuned for, and whose winners they run, in place
+  /// of AUTOTUNE_OBJECTIVE. It is a meter such as "graph", a list such as "energy,within=5%", or a JSON
+  /// object. Its keys replace those of each spec's objective, and a mistake in it shows when a spec is read.
+  void set_objective(const std::string& objective) const;
 
   /// `spec` is a .toml or .json spec, a T1 file or a bundled kernel's name. The files are read now.
   [[nodiscard]] Kernel kernel(const std::string& spec, const Values& constants = {}) const;

@@ -54,14 +54,18 @@ int count_devices(const Driver& driver) {
   return count;
 }
 
-double query_bandwidth(const Driver& driver, int ordinal) {
-  CUdevice device = 0;
-  int kilohertz = 0, bits = 0;
-  if (driver.device_get(&device, ordinal) != CUDA_SUCCESS ||
-      driver.device_attribute(&kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, device) != CUDA_SUCCESS ||
-      driver.device_attribute(&bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, device) != CUDA_SUCCESS)
-    return 0;
-  return 2e3 * kilohertz * bits / 8;  // Data moves twice in each cycle.
+void query_rates(const Driver& driver, int ordinal, Device& device) {
+  const auto ask = [&](CUdevice_attribute attribute) {
+    CUdevice handle = 0;
+    int value = 0;
+    const bool known = driver.device_get(&handle, ordinal) == CUDA_SUCCESS &&
+                       driver.device_attribute(&value, attribute, handle) == CUDA_SUCCESS;
+    return known ? static_cast<double>(value) : 0;
+  };
+  // Clocks are in kilohertz, and data moves twice in each cycle.
+  device.memory_bandwidth =
+      2e3 * ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  device.clock_hz = 1e3 * ask(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
 }
 
 Device query_device(const Driver& driver, int ordinal) {

@@ -70,6 +70,12 @@
   X(stream_context, cuStreamGetCtx, "")                           \
   X(stream_capturing, cuStreamIsCapturing, "")                    \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, "") \
+  X(begin_capture, cuStreamBeginCapture, "_v2")                   \
+  X(end_capture, cuStreamEndCapture, "")                          \
+  X(graph_instantiate, cuGraphInstantiateWithFlags, "")           \
+  X(graph_launch, cuGraphLaunch, "")                              \
+  X(graph_destroy, cuGraphDestroy, "")                            \
+  X(graph_exec_destroy, cuGraphExecDestroy, "")                   \
   X(event_query, cuEventQuery, "")                                \
   X(event_create, cuEventCreate, "")                              \
   X(event_destroy, cuEventDestroy, "_v2")                         \

@@ -134,6 +134,23 @@ bool shapes_device_code(const Option& option) {
          (among(option.name, kForBoth) && !among(option.name, "G lineinfo") && option.value != "-v");
 }
 
+std::optional<std::string> as_varied_option(Option option) {
+  const std::string word = lower_case(option.value);
+  const bool off = among(word, "0 false"), on = among(word, "1 true");
+  if (among(option.name, "ftz prec-div prec-sqrt fmad") && (on || off)) {
+    option.value = on ? "true" : "false";
+  } else if (among(option.name, "use_fast_math extra-device-vectorization restrict") &&
+             (on || off || word.empty())) {
+    option.value.clear();
+    if (off) return "";
+  } else if (option.name == "maxrregcount" && to_number<unsigned>(word)) {
+    if (off) return "";
+  } else if (!among(option.name, "Xptxas Ofc dopt") || word.empty()) {
+    return std::nullopt;
+  }
+  return spelling(option);
+}
+
 std::vector<std::string> nvrtc_options(const std::vector<std::string>& written) {
   std::vector<std::string> options;
   for (const Option& option : parse_options(written))

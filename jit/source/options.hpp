@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ std::string processor_option(const Option& option);
 
 /// Whether `option` is a macro, or is known to change a kernel's code or what compiles.
 bool shapes_device_code(const Option& option);
+
+/// How to write an option whose value a parameter has given. It is an empty text where 0 leaves the option
+/// out, and nothing for an option that is not the optimiser's, or a value that it cannot take.
+std::optional<std::string> as_varied_option(Option option);
 
 /// The options that NVRTC gets. Those that concern only the host or the linker are left out.
 std::vector<std::string> nvrtc_options(const std::vector<std::string>& written);

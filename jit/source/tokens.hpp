@@ -50,7 +50,6 @@ bool has(const List& list, std::string_view word) { return std::ranges::find(lis
 bool has_any(const Tokens& tokens, std::string_view words);
 bool has_any(const Tokens& tokens, const Words& words);
 bool has_sequence(const Tokens& tokens, const Tokens& sequence);
-void append(auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); }
 
 /// 1 for an opening round, square or curly bracket, -1 for a closing one, and 0 for any other token.
 int nesting(std::string_view token);

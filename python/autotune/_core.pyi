@@ -19,6 +19,7 @@ class Session:
         jobs: int,
         shared_caches: list[str],
         wants_misses: bool,
+        objective: str | None,
         /,
     ) -> None: ...
     def wait(self) -> None: ...

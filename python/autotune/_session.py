@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import json
 import os
 import shutil
 import sys
@@ -45,6 +46,7 @@ def _print_progress(progress: Progress) -> None:
 class Session:
     """A cache, a policy and any background tuning. Thread-safe. It touches no GPU until a kernel needs one.
 
+    `objective` is a meter such as "graph", or keys that replace those of each spec's objective.
     `on_warning` gets each warning once, on a Python thread, as a call of the session or its kernels ends.
     `on_miss` gets the first miss of each kind in each class of sizes in the same way.
     `on_progress` gets each step of a tuning run that a call waits for, and stops that run if it raises.
@@ -57,6 +59,7 @@ class Session:
         shared_caches: FilePath | Sequence[FilePath] = (),
         worker: FilePath | None = None,
         mode: Mode | None = None,
+        objective: str | Mapping[str, object] | None = None,
         budget: int | str | None = None,
         jobs: int = 0,
         on_warning: Callable[[str], object] | None = None,
@@ -79,6 +82,7 @@ class Session:
             jobs,
             shared,
             on_miss is not None,
+            objective if objective is None or isinstance(objective, str) else json.dumps(dict(objective)),
         )
         self._native = native
         _sessions.add(self)

@@ -650,3 +650,25 @@ def test_an_array_that_has_only_dlpack():
     given = OnlyDlpack(x)
     kernel(8, 64, 80, given, OnlyDlpack(y), note())
     assert (y.get() == 2 * x.get()).all() and given.streams == [1]
+
+
+def test_an_objective_and_options_that_follow_a_parameter(tmp_path):
+    keys = {
+        "params": {"VARIANT": [0, 1], "FMA": [True, False]},
+        "options": [*planted.INCLUDES, "--fmad={FMA}"],
+    }
+    kernel = jit(
+        objective={"meter": "graph", "over": [{"rows": 8}, {"rows": 100}], "weights": [1, 3]}, **keys
+    )
+    assert launch(kernel, 8, 64) == 1
+    assert kernel.lookup(rows=100).origin is Origin.EXACT
+    assert {trial["rows"] for trial in kernel.trials()} == {8, 100}
+    assert spec_of(kernel, tmp_path)["objective"]["weights"] == [1, 3]
+
+    def origin_under(objective):
+        return autotune.Session(objective=objective).kernel(tmp_path / "saved.toml").lookup().origin
+
+    assert origin_under(None) is origin_under({"fold": "geomean"}) is Origin.EXACT
+    assert origin_under("warm") is Origin.OTHER_SIZE
+    with pytest.raises(InputError, match="the objective.*fold"):
+        origin_under({"fold": "best"})

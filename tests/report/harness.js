@@ -15,6 +15,9 @@ for (let i = 0; i < Math.max(1, seen.tunings.length); ++i) {
     titles: titles(),
     trials: rows("trials"),
     gpus: rows("gpus"),
+    limits: document.getElementById("limits")?.textContent,
+    front: rows("front"),
+    changes: rows("changes"),
     overflows: document.documentElement.scrollWidth > innerWidth,
   };
   for (const direction of ["rising", "falling"]) {

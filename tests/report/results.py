@@ -186,6 +186,17 @@ def page():
     assert other["rising"][:3] == ["-5", "0", "1"]
     assert other["falling"] + other["next"] == [str(i) for i in range(119, 19, -1)]
 
+    for name, times in [("before", [100, 200]), ("after", [110])]:
+        Path(f"{name}.toml").write_text(
+            f"bytes = '1e6 * n'\nobjective.versus = 'error'\n{SPEC}MICROS = {times}"
+        )
+    run("compare before.toml after.toml --output changes.html", 1)
+    after, _ = browse(browser, "changes.html")
+    assert after["sections"][:3] == ["summary", "limits", "front"]
+    assert "suspect" in after["limits"]
+    assert [row[0] for row in after["front"]] == ["winner"]
+    assert after["changes"][0][-3:] == ["+10.0%", "\xb10.0%", "worse"]
+
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

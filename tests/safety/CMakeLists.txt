@@ -3,7 +3,7 @@ add_executable(autotune_safety_tests)
 autotune_unit(autotune_safety_tests safety_tests
   ../library/fixture.cpp fixture.cpp generator.cpp plant.cpp
   arguments_test.cpp builder_test.cpp comparison_test.cpp dispatch_test.cpp evidence_test.cpp guards_test.cpp misses_test.cpp
-  property_test.cpp reach_test.cpp retuning_test.cpp steps_test.cpp widening_test.cpp)
+  meters_test.cpp property_test.cpp reach_test.cpp retuning_test.cpp steps_test.cpp widening_test.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*)
 autotune_embed(autotune_safety_tests safety_kernel_files ${kernels} ${PROJECT_SOURCE_DIR}/tests/support/planted.cuh
   ${PROJECT_SOURCE_DIR}/tests/support/twins.cuh ${PROJECT_SOURCE_DIR}/tests/support/twins_gpu.cuh)

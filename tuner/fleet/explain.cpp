@@ -162,6 +162,8 @@ class Explainer {
       std::vector<cache::Difference> differences = cache::differences(key, source.winner.key);
       if (source.winner.space != program_.space())
         differences.push_back({"parameters' values or constraints", source.winner.space, program_.space()});
+      if (const std::string wanted = program_.spec().objective.name(); source.winner.objective != wanted)
+        differences.push_back({"objective", source.winner.objective, wanted});
       if (source.origin != Origin::provisional || source.winner.space != program_.space())
         misses.push_back({"winner", source.winner.config, std::move(differences)});
     }

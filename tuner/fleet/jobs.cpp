@@ -28,7 +28,10 @@ void check_offered(const Settings& settings, const std::set<std::string>& offere
 }
 
 std::string exact_key(const Program& program, const Sizes& sizes) {
-  return program.identity() + program.space() + sizes_text(program.spec(), sizes) + " " + program.tag();
+  const Objective& objective = program.spec().objective;
+  return fmt::format(
+      "{}{}{} {}{}", program.identity(), program.space(), sizes_text(program.spec(), sizes), program.tag(),
+      objective.repeats() || objective.name() != "time" ? " " + objective.meter + objective.name() : "");
 }
 
 std::string class_key(const Program& program, const Sizes& sizes) {
@@ -37,14 +40,14 @@ std::string class_key(const Program& program, const Sizes& sizes) {
   return "class " + exact_key(program, tops);
 }
 
-std::shared_ptr<const Program> rebuild(const cache::KernelRecord& record) {
+Program rebuild(const cache::KernelRecord& record) {
   Bundle bundle = parse_bundle(record.bundle);
   const CallbackName callback = bundle.callback;
   LoadedSpec loaded =
       bundle.built_in ? load_spec(record.name, bundle.constants) : load_bundle(std::move(bundle));
   loaded.spec.name = record.name;
   loaded.bundle.callback = callback;
-  return std::make_shared<Program>(std::move(loaded));
+  return Program(std::move(loaded));
 }
 
 }  // namespace
@@ -64,9 +67,20 @@ void JobList::add(Job job, const std::string& key) {
 }
 
 void JobList::add(const ManifestEntry& entry) {
-  const auto program = std::make_shared<const Program>(load_spec(entry.spec, entry.constants));
-  for (const Settings& problem : entry.problems.empty() ? std::vector<Settings>(1) : entry.problems) {
-    const Sizes sizes = choose_sizes(program->spec(), problem);
+  std::shared_ptr<const Program> program = aimed(Program(load_spec(entry.spec, entry.constants)));
+  Objective objective = program->spec().objective;
+  std::vector<Sizes> problems =
+      mapped(entry.problems, [&](const Settings& problem) { return choose_sizes(program->spec(), problem); });
+  if (objective.has_shapes() && !problems.empty()) {
+    objective.over = mapped(std::set(problems.begin(), problems.end()),
+                            [](const Sizes& sizes) { return WeightedSizes{sizes}; });
+    if (objective.over.size() > kMaxShapes)
+      fail_input("{}: an objective has at most {} problems", entry.spec, kMaxShapes);
+    program = std::make_shared<Program>(program->with_objective(objective));
+  }
+  if (problems.empty()) problems = mapped(objective.over, &WeightedSizes::sizes);
+  if (problems.empty()) problems.push_back(program->spec().default_sizes);
+  for (const Sizes& sizes : problems) {
     check_without_device(program->spec(), sizes);
     add({program, sizes}, exact_key(*program, sizes));
   }
@@ -78,8 +92,7 @@ void JobList::add_named(const std::vector<std::string>& names, const Settings& c
   for (const std::string& name : names) {
     if (std::optional<Capture> capture = read_capture(name)) {
       const std::string key = exact_key(capture->program, capture->sizes);
-      add({std::make_shared<Program>(std::move(capture->program)), capture->sizes, 0, capture->workload},
-          key);
+      add({aimed(capture->program), capture->sizes, 0, capture->workload}, key);
     } else if (const auto manifest = read_manifest(name)) {
       for (const ManifestEntry& entry : *manifest) {
         try {
@@ -112,7 +125,7 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
       const auto record = store.kernels().get(request.kernel);
       try {
         if (!record || record->bundle.empty()) fail_input("the cache does not hold its sources");
-        known->second = rebuild(*record);
+        known->second = aimed(rebuild(*record));
         if (known->second->spec().needs_real_arguments()) {
           warn(fmt::format(
               "{}: the kernel {} is left out, since only its application's own launches can tune it",

@@ -25,6 +25,9 @@ struct Job {
 /// Collects what is to be warmed. Its methods throw an input Error for a bad file.
 class JobList {
  public:
+  /// The keys of `objective` replace those of each spec's.
+  explicit JobList(std::string objective) : objective_(std::move(objective)) {}
+
   /// Each of `names` is a spec, a manifest or a capture. A constant or a size applies to those of the specs
   /// that have it, and one of them must.
   void add_named(const std::vector<std::string>& names, const Settings& constants,
@@ -45,6 +48,11 @@ class JobList {
   void add(const ManifestEntry& entry);
   void add(Job job, const std::string& key);
 
+  [[nodiscard]] std::shared_ptr<const Program> aimed(const Program& program) const {
+    return std::make_shared<Program>(program.with_objective(objective_));
+  }
+
+  std::string objective_;
   std::vector<Job> jobs_;
   std::map<std::string, std::size_t> indices_;
   std::size_t lost_ = 0;

@@ -3,8 +3,10 @@
 #include "jit/cuda/target.hpp"
 #include "tuner/formats/readers.hpp"
 #include "tuner/problem/argument_reader.hpp"
+#include "tuner/problem/objective_reader.hpp"
 #include "tuner/problem/spec_rules.hpp"
 #include "tuner/problem/step_reader.hpp"
+#include "tuner/problem/varied_options.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -20,15 +22,17 @@ class SpecReader {
     if (const Entry form = root_[kFormKey]; form && form.value().repr() != "1")
       form.refuse(fmt::format("this spec has the form {}, and this release of autotune reads form 1",
                               form.value().repr()));
-    root_.allow_only({"source",    "kernel",  "description", "options",  "constraints", "args",   "symbols",
-                      "constants", "problem", "params",      "derived",  "launch",      "verify", "bytes",
-                      "flops",     "target",  "compiler",    "dispatch", "locals",      "steps",  kFormKey});
+    root_.allow_only({"source",  "kernel",    "description", "options", "constraints", "args",
+                      "symbols", "constants", "problem",     "params",  "derived",     "launch",
+                      "verify",  "bytes",     "flops",       "target",  "compiler",    "dispatch",
+                      "locals",  "steps",     "objective",   kFormKey});
     spec_.source = folder_ / (root_["source"] ? root_["source"].string() : spec_.name + ".cu");
     spec_.source_origin = root_["source"].origin();
     if (!root_["steps"]) static_cast<void>(root_["kernel"].string());  // Its lack is the first thing to tell.
     if (root_["description"]) spec_.description = root_["description"].string();
     std::vector<std::string> options;
-    for (const Entry& option : root_["options"].items()) options.push_back(option.string());
+    for (const Entry& option : root_["options"].items())
+      (is_varied_option(option.string()) ? spec_.varied_options : options).push_back(option.string());
     add_options(spec_, options, folder_, root_["options"].origin());
     if (root_["target"]) spec_.target = target_of(root_["target"]);
     constexpr std::array<std::string_view, 3> kCompilers{"auto", "nvrtc", "nvcc"};
@@ -37,12 +41,14 @@ class SpecReader {
 
     check_strays();
     read_names(constants);
+    check_varied_options(spec_, root_["options"].origin());
     for (const Entry& constraint : root_["constraints"].items(kMaxConstraints))
       spec_.constraints.push_back(constraint.expression(names_));
     read_operands();
     spec_.steps = read_steps(root_, spec_, names_);
     read_verify(root_["verify"]);
     read_dispatch(root_["dispatch"]);
+    spec_.objective = read_objective(root_["objective"], spec_, names_);
     if (root_["bytes"]) spec_.bytes = root_["bytes"].expression(names_);
     if (root_["flops"]) spec_.flops = root_["flops"].expression(names_);
     check_dependencies(spec_);
@@ -60,7 +66,7 @@ class SpecReader {
 
   /// A launch has `args` of its own, which are names. A parameter may be called `steps`, and lists numbers.
   static bool is_stray(const Entry& entry) {
-    if (entry.key() == "dispatch") return entry.is_table();
+    if (is_any_of(entry.key(), {"dispatch", "objective"})) return entry.is_table();
     return entry.is_array() && (!is_any_of(entry.key(), {"args", "locals", "steps"}) ||
                                 std::ranges::any_of(entry.items(), &Entry::is_table));
   }
@@ -68,7 +74,8 @@ class SpecReader {
   /// TOML gives every later line to the open table, where a list of constraints would pass for a parameter.
   void check_strays() const {
     for (const char* table : {"constants", "problem", "params", "derived", "launch", "verify", "dispatch"})
-      for (const char* stray : {"constraints", "options", "args", "symbols", "locals", "steps", "dispatch"})
+      for (const char* stray :
+           {"constraints", "options", "args", "symbols", "locals", "steps", "dispatch", "objective"})
         if (const Entry entry = root_[table][stray]; is_stray(entry))
           entry.refuse("move this key above the first [table]");
   }
@@ -97,7 +104,7 @@ class SpecReader {
     names_ = device_names(spec_);
     read_constants(constants);
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      spec_.default_sizes.push_back(size_of(sizes[i]));
+      spec_.default_sizes.push_back(read_size(sizes[i], names_));
       define_name(names_, sizes[i].key(), Expression::slot(spec_.size_slot(i)), sizes[i].origin());
     }
     for (std::size_t i = 0; i < parameters.size(); ++i)
@@ -113,14 +120,6 @@ class SpecReader {
     }
     for (std::size_t i = 0; i < parameters.size(); ++i)
       spec_.parameters[i].values = parameters[i].expression(names_);
-  }
-
-  [[nodiscard]] std::int64_t size_of(const Entry& entry) const {
-    const Expression expression = entry.expression(names_);
-    if (!expression.slots().empty()) entry.refuse("a problem size may use only numbers and constants");
-    const std::int64_t size = expression.to_integer(entry.evaluate(expression));
-    if (size < 0) entry.refuse("a problem size cannot be negative");
-    return size;
   }
 
   void read_operands() {
@@ -143,12 +142,8 @@ class SpecReader {
                        "atol", "problems", "misaligned", "constraints_complete"});
     spec_.constraints_complete = verify["constraints_complete"].flag(false);
     spec_.reference = read_reference(verify, spec_, names_);
-    for (const Entry& problem : verify["problems"].items(kMaxNames)) {
-      problem.allow_only(spec_.size_names);
-      Sizes& sizes = spec_.verify_sizes.emplace_back(spec_.default_sizes);
-      for (std::size_t i = 0; i < sizes.size(); ++i)
-        if (const Entry size = problem[spec_.size_names[i]]) sizes[i] = size_of(size);
-    }
+    for (const Entry& problem : verify["problems"].items(kMaxNames))
+      spec_.verify_sizes.push_back(read_sizes(problem, spec_, names_));
     const Entry misaligned = verify["misaligned"];
     spec_.verify_misaligned = misaligned.flag(false);
     if (spec_.verify_misaligned && spec_.verify_sizes.empty())
@@ -165,7 +160,7 @@ class SpecReader {
         dispatch.exact = entry.choice({"exact"}, 1) == 0;
         continue;
       }
-      for (const Entry& bound : entry.items(kMaxNames)) dispatch.bounds.push_back(size_of(bound));
+      for (const Entry& bound : entry.items(kMaxNames)) dispatch.bounds.push_back(read_size(bound, names_));
       std::ranges::sort(dispatch.bounds);
     }
   }

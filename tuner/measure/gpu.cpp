@@ -131,6 +131,8 @@ Measurement Gpu::run(const RunVariant& request, Seconds limit) {
   return measurement;
 }
 
+Measurement Gpu::repeat(const Repeat& request, Seconds limit) { return measure(request, limit); }
+
 MemoryFile Gpu::outputs() {
   MemoryFile file;
   ask("save the outputs", SaveOutputs{file.path()}, true);

@@ -34,6 +34,8 @@ class Gpu {
   /// accident spoils is tried again, and so is all else that this class does.
   Measurement run(const RunVariant& request, Seconds limit);
 
+  Measurement repeat(const Repeat& request, Seconds limit);
+
   /// The bytes of each output in turn, as the last launch has left them, or as they were staged.
   MemoryFile outputs();
 

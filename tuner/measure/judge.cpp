@@ -32,7 +32,8 @@ Judge::Judge(Gpu& gpu, const Binding& binding, std::optional<Seconds> timeout)
 
 void Judge::begin(Stage stage, const std::optional<Candidate>& reference) {
   stage_ = std::move(stage);
-  stage_.meter = binding_.spec().objective.meter;
+  const Objective& objective = binding_.spec().objective;
+  stage_.meter = objective.repeats() ? kPlainMeter : objective.meter;
   staged_as_ = gpu_.set_workload(stage_);
   watch_load();  // It also raises the clocks of an idle GPU.
   if (!reference) return;
@@ -78,13 +79,58 @@ std::vector<double> Judge::time(const Candidate& candidate, int launches, Trial&
   const auto plan = make_plan(gpu_, binding_, candidate, trial);
   if (!plan) return {};
   resume();
-  Measurement measurement =
-      gpu_.run({*plan, launches}, deadline() + Seconds(2e-3 * launches * trial.time_ms.value_or(0)));
+  const Objective& objective = binding_.spec().objective;
+  const Seconds limit = deadline() + Seconds(2e-3 * launches * trial.time_ms.value_or(0));
+  Measurement measurement = gpu_.run({*plan, objective.repeats() ? 1 : launches}, limit);
   trial.launches += launches;
   if (measurement.flaw == Flaw::mismatch && (!found_steady_ || candidate.config == self_reference()))
     require_steady_reference();
   if (!measurement.ok()) take_failure(measurement, trial);
-  return trial.ok() ? measurement.metrics.at(binding_.spec().objective.metric) : std::vector<double>();
+  if (trial.ok()) trial.error = std::max(trial.error.value_or(0), measurement.error);
+  // Energy takes a second to measure, so the search goes by the time in a graph.
+  if (trial.ok() && objective.repeats())
+    measurement =
+        repeat({*plan, launches, objective.measures_energy() ? "graph" : objective.meter}, 4 * limit, trial);
+  return trial.ok() ? measurement.metrics.at(kTimeMetric) : std::vector<double>();
+}
+
+/// An application may never launch a kernel on its own outputs, so a failure here convicts nothing.
+Measurement Judge::repeat(Repeat request, Seconds limit, Trial& trial) {
+  request.restore = restore_.value_or(Restore::integers);
+  Measurement measurement = gpu_.repeat(request, limit);
+  if (!measurement.ok() && !restore_) {
+    request.restore = Restore::all;
+    measurement = gpu_.repeat(request, limit);
+  }
+  if (measurement.ok()) {
+    restore_ = request.restore;
+    return measurement;
+  }
+  take_failure(measurement, trial);
+  trial.convicted = false;
+  trial.reason.insert(0, "when it was launched again and again, ");
+  return measurement;
+}
+
+void Judge::sustain(const Candidate& candidate, Trial& trial) {
+  constexpr Seconds kForTheCounter{30};
+  const auto plan = make_plan(gpu_, binding_, candidate, trial);
+  if (!plan) return;
+  resume();
+  const Measurement measurement =
+      repeat({*plan, 1, binding_.spec().objective.meter}, 8 * deadline() + kForTheCounter, trial);
+  if (!trial.ok()) return;
+  trial.sustained_ms = measurement.first_ms();
+  trial.energy_mj = measurement.metrics.at(kEnergyMetric).front();
+}
+
+std::vector<std::string> Judge::restored() const {
+  std::vector<std::string> names;
+  for (const View& view : stage_.workload.views)
+    if (restore_ && view.written && !view.poisoned && !view.summed &&
+        (restore_ == Restore::all || view.type.family != Scalar::floating))
+      names.push_back(view.name);
+  return names;
 }
 
 void Judge::require_steady_reference() {

@@ -24,8 +24,14 @@ class Judge {
   /// fingerprint of an earlier one that was right is not launched, and gets that one's time.
   Trial screen(const Candidate& candidate);
 
-  /// Returns the score of each launch, or records a failure in `trial`. Throws UnsteadyReference.
+  /// Returns the time of each launch, or records a failure in `trial`. Throws UnsteadyReference.
   std::vector<double> time(const Candidate& candidate, int launches, Trial& trial);
+
+  /// Gives `trial` its energy and its time from one long run, or a failure.
+  void sustain(const Candidate& candidate, Trial& trial);
+
+  /// The names of the buffers that are put back between repeated launches, which counts in their time.
+  [[nodiscard]] std::vector<std::string> restored() const;
 
   /// The time that these launches stand for. Other work only ever adds to a time, so under load it is the
   /// least.
@@ -63,6 +69,7 @@ class Judge {
 
  private:
   Trial time_first(const Candidate& candidate);
+  Measurement repeat(Repeat request, Seconds limit, Trial& trial);
   Trial adopt(const Candidate& candidate);
   void require_steady_reference();
   [[nodiscard]] Seconds deadline() const;
@@ -78,7 +85,8 @@ class Judge {
   Measurement reference_outputs_;
   bool tried_a_reference_ = false;
   bool found_steady_ = false;
-  double known_ms_ = 0;  ///< The time of the reference, and then of the first right variant.
+  std::optional<Restore> restore_;  ///< It is settled by the first candidate that can be repeated.
+  double known_ms_ = 0;             ///< The time of the reference, and then of the first right variant.
   std::optional<double> best_ms_;
   std::map<std::string, Trial> by_fingerprint_;
   std::vector<bool> loaded_;  ///< Whether each call of `watch_load` saw other work.

@@ -90,9 +90,9 @@ extern "C" __global__ void autotune_fill(FillJob job) {
 
 #if !defined(PART) || PART == 1
 /// For two elements whose bits differ. The partner is the other part of a complex number, or 0.
-/// `largest` takes their difference if they are not near enough.
+/// `largest` takes their difference if they are not near enough, and `tolerated` if they are.
 __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits,
-                                   Bits partner_bits, double& largest, Bits& shares) {
+                                   Bits partner_bits, double& largest, double& tolerated, Bits& shares) {
   const Scalar type = job.actual.type;
   if (type.family == Scalar::floating && actual_bits == job.poison) return false;
   const double actual = decode(type, actual_bits), expected = decode(type, expected_bits);
@@ -104,6 +104,7 @@ __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits
       error <= 1.7e308) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): the share is never negative.
     if (job.total && error > 0) shares += static_cast<Bits>(error / job.absolute * kWholeShare + 0.5);
+    if (error > tolerated) tolerated = error;
     return true;
   }
   if (error > largest) largest = error;
@@ -112,14 +113,14 @@ __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits
 
 extern "C" __global__ void autotune_compare(CompareJob job) {
   Bits count = 0, first = 0, unwritten = 0, shares = 0;
-  double largest = 0;
+  double largest = 0, tolerated = 0;
 #pragma unroll 1
   for (Bits i = first_index(); i < job.actual.count; i += index_stride()) {
     const Bits actual = load_element(job.actual.address, job.actual.type.bytes, i);
     const Bits expected = load_element(job.expected, job.actual.type.bytes, i);
     if (actual == expected) continue;
     const Bits partner = job.complex ? load_element(job.expected, job.actual.type.bytes, i ^ 1) : 0;
-    if (near_enough(job, actual, expected, partner, largest, shares)) continue;
+    if (near_enough(job, actual, expected, partner, largest, tolerated, shares)) continue;
     if (count++ == 0) first = i;
     unwritten += actual == job.poison ? 1 : 0;
   }
@@ -127,6 +128,7 @@ extern "C" __global__ void autotune_compare(CompareJob job) {
   add_to(&pointer_to<Finding>(job.finding)->unwritten, unwritten);
   add_to(&pointer_to<Finding>(job.finding)->shares, shares);
   raise_to(&pointer_to<Finding>(job.finding)->largest, largest);
+  raise_to(&pointer_to<Finding>(job.finding)->tolerated, tolerated);
 }
 #endif
 

@@ -51,6 +51,9 @@ struct Plan {
 /// For each quantity that a meter measures, its value in each sample.
 using Metrics = std::map<std::string, std::vector<double>>;
 
+inline constexpr const char* kTimeMetric = "time_ms";  ///< Every meter gives this one.
+inline constexpr const char* kEnergyMetric = "energy_mj";
+
 /// The meter for work that is checked and not timed.
 inline constexpr const char* kPlainMeter = "plain";
 
@@ -84,6 +87,7 @@ struct Measurement {
   std::string reason;
   Flaw flaw = Flaw::other;
   Metrics metrics;
+  double error = 0;                    ///< As in cache::TrialFacts.
   std::vector<OutputSummary> outputs;  ///< Only a reference has these.
   bool constant_inputs = false;        ///< Each input holds one value. It is set only with `survey_inputs`.
   std::string advice;  ///< If it was asked for: the key of the spec that would accept a mismatch.
@@ -170,6 +174,19 @@ struct RunVariant {
   bool advise = false;
 };
 
+/// Which written buffers are put back between the launches of one sample.
+enum class Restore { integers, all };
+
+/// Measures a plan under that meter, which may launch it many times for each sample. The outputs are not
+/// compared, since each launch works on those of the one before.
+struct Repeat {
+  using Reply = Measurement;
+  Plan plan;
+  int samples = 1;
+  std::string meter = kPlainMeter;
+  Restore restore = Restore::integers;
+};
+
 /// Writes the bytes of each output in turn to a file, as the last launch has left them.
 struct SaveOutputs {
   using Reply = Done;
@@ -198,9 +215,9 @@ struct AskThrottling {
   using Reply = std::vector<std::string>;
 };
 
-using Request =
-    std::variant<LoadCompiler, Compile, CompileBatch, Precompile, Fork, OpenDevice, ListDevices, OpenContext,
-                 Stage, RunReference, RunVariant, Inspect, WatchLoad, AskThrottling, AskMemory, SaveOutputs>;
+using Request = std::variant<LoadCompiler, Compile, CompileBatch, Precompile, Fork, OpenDevice, ListDevices,
+                             OpenContext, Stage, RunReference, RunVariant, Repeat, Inspect, WatchLoad,
+                             AskThrottling, AskMemory, SaveOutputs>;
 using Reply = std::variant<Failure, Done, jit::Toolkit, jit::Binary, jit::BatchResult, jit::Device,
                            std::vector<jit::Device>, Measurement, jit::Resources, double,
                            std::vector<std::string>, std::uint64_t>;

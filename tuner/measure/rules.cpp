@@ -1,6 +1,7 @@
 #include "tuner/measure/rules.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace autotune::tuner {
@@ -17,6 +18,16 @@ double typical_time(std::vector<double> times) {
   const auto cut = static_cast<std::ptrdiff_t>((times.size() + 1) / 4);
   return std::accumulate(times.begin() + cut, times.end() - cut, 0.0) /
          (static_cast<double>(times.size()) - 2 * static_cast<double>(cut));
+}
+
+std::optional<double> uncertainty_of(std::vector<double> times) {
+  if (times.size() < 4) return std::nullopt;
+  std::ranges::sort(times);
+  // For a normal spread, the middle half spans 1.35 deviations, and its mean is 1.1 times as unsure as that
+  // of all.
+  const std::size_t cut = (times.size() - 1) / 4;
+  return 1.1 / 1.35 * (times[times.size() - 1 - cut] - times[cut]) /
+         std::sqrt(static_cast<double>(times.size()));
 }
 
 int further_launches(double first, double best) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -9,6 +10,9 @@ namespace autotune::tuner {
 
 /// The mean of the middle half: it ignores outliers as the median does, but is finer than the timer's ticks.
 double typical_time(std::vector<double> times);
+
+/// The standard error of `typical_time`; empty for fewer than four times.
+std::optional<double> uncertainty_of(std::vector<double> times);
 
 /// Launches that a variant gets after its first; none if that one was clearly slower than the best so far.
 int further_launches(double first, double best);

@@ -39,7 +39,7 @@ struct Trial : cache::TrialFacts {
   void fail(Status how, std::string why) {
     status = how;
     reason = std::move(why);
-    time_ms.reset();
+    time_ms = uncertainty_ms = error = energy_mj = sustained_ms = std::nullopt;
   }
 
   /// Takes the compiler's figures where they are larger than those of another step, and its first failure.

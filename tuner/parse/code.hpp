@@ -11,9 +11,8 @@
 // Ways to look at C++ code. Here a number, an operator or a built-in such as `blockIdx.x` is one token.
 namespace autotune::parse {
 
-using jit::among, jit::append, jit::at, jit::closure, jit::Definitions, jit::find_outside, jit::has,
-    jit::has_any, jit::index_of, jit::inside, jit::matches, jit::partner, jit::past, jit::slice, jit::Tokens,
-    jit::Words;
+using jit::among, jit::at, jit::closure, jit::Definitions, jit::find_outside, jit::has, jit::has_any,
+    jit::index_of, jit::inside, jit::matches, jit::partner, jit::past, jit::slice, jit::Tokens, jit::Words;
 
 /// Names or expressions of a spec. Unlike tokens, they own their text.
 using Strings = std::vector<std::string>;

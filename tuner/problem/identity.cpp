@@ -99,6 +99,7 @@ std::string code_digest(const Spec& spec, const jit::Recipe& common) {
   key.add("constants", common.prelude).add("target", spec.target);
   if (!spec.compiler.empty()) key.add("compiler", spec.compiler);
   for (const std::string& option : spec.options) key.add("option", option);
+  for (const std::string& option : spec.varied_options) key.add("varied option", option);
   for (const Parameter& parameter : spec.parameters) {
     key.add("parameter", parameter.name);
     // Without a reference kernel, the default configuration says what is right.

@@ -12,7 +12,9 @@
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/identity.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/problem/objective_reader.hpp"
 #include "tuner/problem/spec_rules.hpp"
+#include "tuner/problem/varied_options.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -130,7 +132,8 @@ void Program::find_used_names(const jit::Sources& sources) {
   }
 }
 
-/// A parameter that nothing names may be meant for a toolkit header, unless the launch explains it.
+/// A parameter that nothing names may be meant for a toolkit header, unless the launch or an option explains
+/// it.
 std::vector<bool> Program::launch_only_parameters() const {
   std::vector<bool> launch_only(spec_.parameters.size());
   for (const Expression& expression : spec_.launch_expressions())
@@ -138,6 +141,9 @@ std::vector<bool> Program::launch_only_parameters() const {
       if (slot < spec_.parameters.size())
         launch_only[slot] =
             !identifiers_.contains("##") && !identifiers_.contains(spec_.parameters[slot].name);
+  for (std::size_t i = 0; i < launch_only.size(); ++i)
+    if (is_in_an_option(spec_, spec_.parameters[i]))
+      launch_only[i] = !identifiers_.contains("##") && !identifiers_.contains(spec_.parameters[i].name);
   return launch_only;
 }
 
@@ -186,7 +192,10 @@ jit::Recipe Program::recipe(const Step& step, const Binding& binding, const Conf
   for (const auto& [name, expression] : spec_.extra_macros)
     if (identifiers_.contains(name))
       recipe.prelude += definition(name, expression.integer(binding.slots(config)));
-  if (step.number == spec_.steps.size()) recipe.prelude += definition("AUTOTUNE_REFERENCE", 1);
+  if (step.number == spec_.steps.size())
+    recipe.prelude += definition("AUTOTUNE_REFERENCE", 1);
+  else if (!spec_.varied_options.empty())
+    append(recipe.options, varied_options(spec_, config));
   return recipe;
 }
 
@@ -201,6 +210,16 @@ Program Program::with_tag(std::string tag) const {
   Program tagged = *this;
   tagged.tag_ = std::move(tag);
   return tagged;
+}
+
+Program Program::with_objective(Objective objective) const {
+  Program aimed = *this;
+  aimed.spec_.objective = std::move(objective);
+  return aimed;
+}
+
+Program Program::with_objective(std::string_view text) const {
+  return with_objective(parse_objective(text, spec_));
 }
 
 void Program::add_callback(CallbackName callback) {

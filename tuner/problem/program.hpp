@@ -33,6 +33,10 @@ class Program {
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] Program with_tag(std::string tag) const;
 
+  /// Each objective has winners of its own. A text is as `parse_objective` takes it.
+  [[nodiscard]] Program with_objective(Objective objective) const;
+  [[nodiscard]] Program with_objective(std::string_view text) const;
+
   /// Another version of the kernel, with winners and checks of its own.
   [[nodiscard]] Program with_callback(CallbackName callback) const;
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tuner/problem/local.hpp"
+#include "tuner/problem/objective.hpp"
 
 namespace autotune::tuner {
 
@@ -26,9 +27,6 @@ inline constexpr std::int64_t kAbsentAlignment = 2 * kFullAlignment;
 
 /// A value for each of a spec's parameters, in their order.
 using Config = std::vector<Value>;
-
-/// A value for each of a spec's problem sizes, in their order.
-using Sizes = std::vector<std::int64_t>;
 
 /// Names with values, as a user gives them.
 using Settings = std::vector<std::pair<std::string, Value>>;
@@ -78,15 +76,6 @@ struct Dispatch {
   std::vector<std::int64_t> bounds;  ///< The largest value of each class, rising. Powers of two follow them.
 };
 
-/// The milliseconds that a launch takes. Every meter gives this metric.
-inline constexpr const char* kTimeMetric = "time_ms";
-
-/// What tuning makes as small as it can: one metric of one of the worker's meters.
-struct Objective {
-  std::string meter = "cold";
-  std::string metric = kTimeMetric;
-};
-
 /// A function of the application that says what is right. Only its name is stored.
 struct CallbackName {
   std::string name;     ///< Empty if there is none.
@@ -109,6 +98,7 @@ struct Spec {
   fs::path source;
   std::string source_origin;
   std::vector<std::string> options;
+  std::vector<std::string> varied_options;  ///< Those that name a parameter in braces.
   std::vector<fs::path> include_folders;
   std::vector<std::string> included_first;  ///< The headers of -include options.
   std::string processor_option;             ///< An option such as -march, which no compiler gets.

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/spirit/home/x3.hpp>
 #include <map>
+#include <span>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -16,17 +17,23 @@ namespace {
 using Cells = std::vector<std::string>;
 
 /// The columns that describe a trial's run, and not the trial itself.
-constexpr std::array<std::string_view, 7> kRunColumns{"kernel",   "problem", "device", "cc",
-                                                      "sm_count", "driver",  "digest"};
+constexpr std::array<std::string_view, 9> kRunColumns{"kernel", "problem", "device", "cc",       "sm_count",
+                                                      "driver", "digest",  "meter",  "objective"};
 
-const Cells& fixed_columns() {
-  static const Cells columns = split(fmt::format("time_ms,status,{},role,{},reason",
-                                                 fmt::join(kTrialFigures, ","), fmt::join(kRunColumns, ",")),
-                                     ",");
-  return columns;
+/// Without `objectives`, it lacks those that only another objective than the time of a cold launch needs.
+Cells fixed_columns(bool objectives) {
+  return split(
+      fmt::format("time_ms,status,{},{},role,{},reason", fmt::join(kTrialFigures, ","),
+                  fmt::join(std::span(kTrialMetrics).first(objectives ? kTrialMetrics.size() : 0), ","),
+                  fmt::join(std::span(kRunColumns).first(kRunColumns.size() - (objectives ? 0 : 2)), ",")),
+      ",");
 }
 
-bool is_fixed_column(const std::string& key) { return contains(fixed_columns(), key); }
+bool is_fixed_column(const std::string& key) {
+  static const Cells all = fixed_columns(true);
+  return contains(all, key);
+}
+
 bool is_run_column(std::string_view key) { return contains(kRunColumns, key); }
 
 /// Turns a title such as "Time (ms)" into "time_ms".
@@ -310,23 +317,27 @@ class CsvReader {
 Runs csv_runs(std::string_view text, const std::string& file) { return CsvReader(text, file).read(); }
 
 std::string csv_text(const Runs& runs) {
+  const Cells columns = fixed_columns(std::ranges::any_of(runs, [](const json::object& run) {
+    return !is_any_of(string_of(field_of(run, "meter")), {"", "cold"}) ||
+           !is_any_of(string_of(field_of(run, "objective")), {"", "time"});
+  }));
   std::string header, rows;
   for (const json::object& run : runs) {
     for (const json::value& trial : trials_of(run)) {
       Cells cells;
       for (const auto& parameter : trial.at("config").as_object()) {
         const std::string name(parameter.key());
-        if (rows.empty()) header += text_cell(name, is_fixed_column(column_key(name))) + ",";
+        if (rows.empty()) header += text_cell(name, contains(columns, column_key(name))) + ",";
         cells.push_back(value_cell(parameter.value()));
       }
-      for (const std::string& column : fixed_columns()) {
+      for (const std::string& column : columns) {
         const json::value value = fixed_value(run, trial, column);
         cells.push_back(value == "" ? "" : value_cell(value));
       }
       rows += fmt::format("{}\n", fmt::join(cells, ","));
     }
   }
-  return fmt::format("{}{}\n{}", header, fmt::join(fixed_columns(), ","), rows);
+  return fmt::format("{}{}\n{}", header, fmt::join(columns, ","), rows);
 }
 
 }  // namespace autotune::tuner

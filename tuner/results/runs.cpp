@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
+#include "tuner/results/summary.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -29,17 +30,21 @@ std::string fault_of(const json::value& trial, const json::object& first) {
 }  // namespace
 
 json::object trial_json(json::value config, std::string_view status, const cache::TrialFacts& facts) {
-  return {{"config", std::move(config)},
-          {"status", status},
-          {"time_ms", facts.time_ms ? json::value(rounded(*facts.time_ms)) : json::value()},
-          {"launches", facts.launches},
-          {"registers", facts.registers},
-          {"shared_bytes", facts.shared_bytes},
-          {"spill_bytes", facts.spill_bytes},
-          {"occupancy", rounded(facts.occupancy)},
-          {"compile_ms", rounded(facts.compile_ms)},
-          {"at_seconds", rounded(facts.at_seconds)},
-          {"reason", facts.reason}};
+  json::object trial{{"config", std::move(config)},
+                     {"status", status},
+                     {"time_ms", facts.time_ms ? json::value(rounded(*facts.time_ms)) : json::value()},
+                     {"launches", facts.launches},
+                     {"registers", facts.registers},
+                     {"shared_bytes", facts.shared_bytes},
+                     {"spill_bytes", facts.spill_bytes},
+                     {"occupancy", rounded(facts.occupancy)},
+                     {"compile_ms", rounded(facts.compile_ms)},
+                     {"at_seconds", rounded(facts.at_seconds)},
+                     {"reason", facts.reason}};
+  const std::array measured{facts.uncertainty_ms, facts.error, facts.energy_mj, facts.sustained_ms};
+  for (std::size_t i = 0; i < measured.size(); ++i)
+    if (measured[i]) trial[kTrialMetrics[i]] = rounded(*measured[i]);
+  return trial;
 }
 
 double rounded(double number, int digits) {
@@ -90,7 +95,7 @@ json::object run_of(const cache::StoredTuning& tuning) {
   const cache::TuningKey& key = tuning.key;
   json::object run{{"kernel", tuning.name}, {"digest", key.kernel}, {"problem", json_or_null(key.problem)},
                    {"device", key.gpu},     {"cc", key.cc},         {"sm_count", key.sm_count},
-                   {"driver", key.driver}};
+                   {"driver", key.driver},  {"tag", key.tag},       {"meter", key.meter}};
   run["trials"] = std::move(trials);
   if (const auto& winner = tuning.winner) {
     run["best"] = json::object{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
@@ -99,6 +104,10 @@ json::object run_of(const cache::StoredTuning& tuning) {
     run["reference"] = winner->reference;
     run["under_load"] = winner->under_load;
     run["throttled"] = winner->throttled;
+    run["created"] = winner->created;
+    run["objective"] = winner->objective;
+    add_front(run);
+    add_limits(run, winner->roofline);
   }
   return run;
 }

@@ -21,6 +21,10 @@ using Runs = std::vector<json::object>;
 inline constexpr std::array<std::string_view, 7> kTrialFigures{
     "compile_ms", "launches", "registers", "shared_bytes", "spill_bytes", "occupancy", "at_seconds"};
 
+/// The numbers that only some trials have.
+inline constexpr std::array<std::string_view, 4> kTrialMetrics{"uncertainty_ms", "error", "energy_mj",
+                                                               "sustained_ms"};
+
 inline const json::array& trials_of(const json::object& run) { return run.at("trials").as_array(); }
 
 /// Makes a trial of a run, with its figures rounded.

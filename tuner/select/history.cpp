@@ -46,12 +46,12 @@ auto History::gather(const Read& read) {
 }
 
 std::vector<cache::WinnerRecord> History::adopted(std::vector<cache::WinnerRecord> winners) const {
-  std::set<std::pair<cache::TuningKey, std::string>> seen;
+  std::set<std::tuple<cache::TuningKey, std::string, std::string>> seen;
   for (cache::WinnerRecord& winner : winners)
     if (std::exchange(winner.key.kernel, program_.identity()) != program_.identity())
       winner.space = program_.space();
   std::erase_if(winners, [&](const cache::WinnerRecord& winner) {
-    return !seen.emplace(winner.key, winner.space).second;
+    return !seen.emplace(winner.key, winner.space, winner.objective).second;
   });
   return winners;
 }
@@ -70,7 +70,8 @@ std::vector<cache::WinnerRecord> History::winners_near(const Sizes& sizes) {
 std::optional<cache::WinnerRecord> History::winner(const cache::TuningKey& key) {
   const auto at_key = [&](const std::string& digest) { return store_.winners().at(under(digest, key)); };
   for (cache::WinnerRecord& winner : adopted(gather(at_key)))
-    if (winner.space == program_.space()) return std::move(winner);
+    if (winner.space == program_.space() && winner.objective == program_.spec().objective.name())
+      return std::move(winner);
   return std::nullopt;
 }
 

@@ -15,13 +15,13 @@ class History {
 
   [[nodiscard]] const Program& program() const { return program_; }
 
-  /// For every GPU, driver, problem, tag and space.
+  /// For every GPU, driver, problem, tag, space and objective.
   std::vector<cache::WinnerRecord> winners();
 
   /// At least those whose sizes round up to the same powers of two as `sizes`. It ignores `freeze`.
   std::vector<cache::WinnerRecord> winners_near(const Sizes& sizes);
 
-  /// The winner of the program's own space.
+  /// The winner of the program's own space and objective.
   std::optional<cache::WinnerRecord> winner(const cache::TuningKey& key);
 
   std::vector<Trial> trials(const cache::TuningKey& key);

@@ -30,7 +30,10 @@ struct Placed {
 class Placer {
  public:
   Placer(const Program& program, const cache::TuningKey& key, const Binding& binding)
-      : space_(program.space()), key_(key), ranges_(class_of(binding.spec(), binding.sizes())) {
+      : space_(program.space()),
+        objective_(program.spec().objective.name()),
+        key_(key),
+        ranges_(class_of(binding.spec(), binding.sizes())) {
     for (const SizeRange& range : ranges_)
       logarithms_.push_back(std::log2(static_cast<double>(range.high) + 1));
   }
@@ -38,9 +41,11 @@ class Placer {
   Placed operator()(const Knowledge::Winner& winner) const {
     const cache::WinnerRecord& record = winner.record;
     const double remoteness = record.remoteness(key_);
-    const bool same_tag = record.key.tag == key_.tag, same_space = record.space == space_;
-    double distance = remoteness + (same_tag ? 0 : 1) + (same_space ? 0 : 0.2);
-    bool same_class = same_tag;
+    const bool same_aim = record.key.tag == key_.tag && record.key.meter == key_.meter &&
+                          record.objective == objective_,
+               same_space = record.space == space_;
+    double distance = remoteness + (same_aim ? 0 : 1) + (same_space ? 0 : 0.2);
+    bool same_class = same_aim;
     for (std::size_t i = 0; i < ranges_.size(); ++i) {
       const auto [low, high] = ranges_[i];
       const std::int64_t size = winner.sizes[i];
@@ -59,6 +64,7 @@ class Placer {
 
  private:
   const std::string& space_;
+  std::string objective_;
   const cache::TuningKey& key_;
   std::vector<SizeRange> ranges_;
   std::vector<double> logarithms_;
@@ -105,7 +111,7 @@ const OriginText& text_of(Origin origin) {
   static constexpr std::array<OriginText, 6> kOrigins{{
       {"exact", "tuned on this GPU and driver, for this class of sizes"},
       {"provisional", "tuned here, but under load, after an accident, or among other parameter values"},
-      {"other_size", "borrowed from another class of sizes, or another tag"},
+      {"other_size", "borrowed from another class of sizes, tag or objective"},
       {"other_gpu", "borrowed from another GPU or driver"},
       {"spec_default", "the default from the spec, as no stored winner can be used"},
       {"reference", "the reference kernel, as the default is known to be wrong"},
@@ -200,7 +206,7 @@ void Selector::queue_fallbacks(History& history) {
   if (!spec_.constraints_complete && std::ranges::all_of(history.probed_configs(), is_its_winner)) return;
   std::vector<Trial> trials = history.trials(source.winner.key);
   std::erase_if(trials, [&](const Trial& trial) {
-    return !trial.ok() || trial.config == default_ ||
+    return !trial.ok() || trial.config == default_ || spec_.objective.excludes(trial) ||
            !(spec_.constraints_complete || history.probed(trial.config));
   });
   std::ranges::stable_sort(trials, {}, &Trial::time_ms);

@@ -6,7 +6,8 @@
 #include "base/text.hpp"
 #include "tuner/check/cover.hpp"
 #include "tuner/problem/classes.hpp"
-#include "tuner/problem/json_values.hpp"
+#include "tuner/problem/entry.hpp"
+#include "tuner/problem/roofline.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -102,7 +103,7 @@ std::vector<Config> gather_evidence(const Run& run, const FinalsOutcome& finals,
   std::vector<Config> candidates{run.space.config(*finals.winner)};
   if (finals.blindness.empty()) run.trials.add_passes_as_checks();
   if (!run.program.spec().constraints_complete) {
-    for (const Point& point : run.trials.ranking())
+    for (const Point& point : run.trials.standings())
       if (point != finals.winner) candidates.push_back(run.space.config(point));
     Cover found = cover(checker, candidates, {.stop = run.stop});
     std::ranges::for_each(found.notes, note);
@@ -113,6 +114,18 @@ std::vector<Config> gather_evidence(const Run& run, const FinalsOutcome& finals,
   }
   run.logbook.store();
   return candidates;
+}
+
+/// For a run whose right trials all break the objective's limit.
+std::string unmet_limit(const Spec& spec, const std::vector<Trial>& trials) {
+  const Objective& objective = spec.objective;
+  const Metric metric = objective.versus.value_or(objective.minimize);
+  double least = HUGE_VAL;
+  for (const Trial& trial : trials)
+    least = std::min(least, objective.value(metric, trial).value_or(HUGE_VAL));
+  return fmt::format(
+      "no configuration of {} meets the objective {}: the least {} that was measured is {:.3g}", spec.name,
+      objective.name(), word_for(metric, kMetricNames), least);
 }
 
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
@@ -136,14 +149,15 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .created = std::time(nullptr),
       .size_class = run.program.class_key(run.binding.sizes()),
       .space = run.program.space(),
+      .objective = spec.objective.name(),
       .data = run.trials.data(),
-      .provisional = !run.options.beside_application && (result.under_load || run.trials.has_new_accident())};
+      .provisional = !run.options.beside_application && (result.under_load || run.trials.has_new_accident()),
+      .roofline = roofline_of(run.binding)};
   run.trials.remove_superseded();
   run.store.winners().put(*result.record);
-  run.store.log()(
-      "chose {} ({}) at {}, since it is the fastest right one of {}: {:.4g} ms, checked against {}",
-      spec.name, config_text(spec, result.best->config), result.record->key.problem,
-      counted(std::ssize(result.trials), "trial"), *result.best->time_ms, result.reference);
+  run.store.log()("chose {} ({}) at {}, since it is the best right one of {}: {:.4g} ms, checked against {}",
+                  spec.name, config_text(spec, result.best->config), result.record->key.problem,
+                  counted(std::ssize(result.trials), "trial"), *result.best->time_ms, result.reference);
 }
 
 }  // namespace
@@ -169,6 +183,14 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
     result.unwritten = unwritten_share(run.judge.reference_outputs());
     std::ranges::for_each(doubts_about(run.judge.reference_outputs()), note);
   }
+  if (const std::vector<std::string> names = run.judge.restored(); !names.empty())
+    result.notes.push_back(
+        fmt::format("each time includes putting back '{}', which a launch both reads and writes",
+                    fmt::join(names, "', '")));
+  if (!finals.winner && !run.trials.ranking().empty()) {
+    result.failure = unmet_limit(spec, result.trials);
+    return;
+  }
   if (!finals.winner) {
     // Where a reference kernel or expected data has the same inputs, those cannot be what is wrong.
     // An application's callback may be mended without a change of its name.
@@ -191,6 +213,10 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
         spec.name, finals.blindness));
   if (!finals.blindness.empty())  // No warning, since the user has nothing to do about it.
     result.notes.push_back("the finalists were checked on other data, since " + finals.blindness);
+  if (!run.options.field.empty()) {
+    if (finals.blindness.empty()) run.trials.add_passes_as_checks();
+    return run.logbook.store();
+  }
   if (const Argument* table = spec.table_that_may_overlap())
     note(
         fmt::format("{}: launches keep to the default, since they cannot see whether the rows of '{}' "

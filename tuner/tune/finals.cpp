@@ -22,13 +22,24 @@ Finalist make_finalist(const Run& run, const Point& point) {
   return {point, run.candidate(trial.config), trial};
 }
 
+/// A field's members all have a place, unless they are far behind. Energy has been measured already, so under
+/// that meter the leader is only checked.
+bool has_a_place(const Run& run, std::size_t rank, double time, double best) {
+  constexpr double kFarBehind = 1.3, kJitterMs = 0.002;
+  if (!run.options.field.empty())
+    return time <= (kFarBehind + run.program.spec().objective.loss.value_or(0)) * best + kJitterMs;
+  return run.program.spec().objective.measures_energy() ? rank == 0 : is_finalist(rank, time, best);
+}
+
 std::vector<Finalist> pick_finalists(const Run& run) {
-  const std::vector<Point> ranking = run.trials.ranking();
+  std::vector<Point> ranking = run.trials.standings();
+  if (const std::vector<Config>& field = run.options.field; !field.empty())
+    std::erase_if(ranking, [&](const Point& point) { return !contains(field, run.space.config(point)); });
   const auto time_of = [&](const Point& point) { return *run.trials.by_point().at(point).time_ms; };
   std::vector<Finalist> finalists;
   std::map<std::string, std::size_t> by_fingerprint;
   for (const Point& point : ranking) {
-    const bool has_place = is_finalist(finalists.size(), time_of(point), time_of(ranking[0]));
+    const bool has_place = has_a_place(run, finalists.size(), time_of(point), time_of(ranking[0]));
     if (!has_place && time_of(point) != finalists.back().trial.time_ms) break;
     Finalist finalist = make_finalist(run, point);
     const std::string print = fingerprint(run.binding, finalist.candidate);
@@ -64,7 +75,7 @@ void check_own(Checker& checker, Trial& trial) {
 
 /// The winner and its first fallback are most likely among the first few, and the default is probed too.
 void start_builds_for_probes(const Run& run, Checker& checker, const std::vector<Finalist>& finalists) {
-  if (run.program.spec().constraints_complete) return;
+  if (run.program.spec().constraints_complete || !run.options.field.empty()) return;
   const std::size_t count =
       std::min(finalists.size(), std::max<std::size_t>(run.builder.pool().jobs() / 4, 1));
   for (std::size_t i = 0; i < count; ++i) checker.start_builds(finalists[i].trial.config);
@@ -95,15 +106,16 @@ bool has_stranded_twin(const std::vector<Finalist>& finalists) {
                              [](const Finalist& one) { return !one.trial.ok() && !one.twins.empty(); });
 }
 
-/// With `at_own_problem`, a finalist's failure is that of its twins too.
+/// With `at_own_problem`, a finalist's failure is that of its twins too, and in a field so is its time.
 void record(const Run& run, const std::vector<Finalist>& finalists, bool at_own_problem) {
   for (const Finalist& finalist : finalists) {
     run.trials.record(finalist.point, finalist.trial);
-    if (finalist.trial.ok() || !at_own_problem) continue;
+    if ((finalist.trial.ok() && run.options.field.empty()) || !at_own_problem) continue;
     for (const Point& twin : finalist.twins) {
       Trial trial = finalist.trial;
       trial.config = run.space.config(twin);
       trial.launches = 0;
+      trial.compile_ms = run.trials.by_point().at(twin).compile_ms;
       run.trials.record(twin, std::move(trial));
     }
   }
@@ -122,14 +134,18 @@ void race(const Run& run, std::vector<Finalist>& finalists) {
     Finalist& finalist = finalists[index];
     std::ranges::copy(run.judge.time(finalist.candidate, launches, finalist.trial),
                       std::back_inserter(finalist.times));
-    if (finalist.trial.ok()) finalist.trial.time_ms = run.judge.time_from(finalist.times);
+    if (finalist.trial.ok()) {
+      finalist.trial.time_ms = run.judge.time_from(finalist.times);
+      finalist.trial.uncertainty_ms = uncertainty_of(finalist.times);
+    }
     return finalist.trial.time_ms;
   };
-  tuner::race(mapped(finalists,
-                     [](const Finalist& one) {
-                       return Runner{one.trial.time_ms, one.racing};
-                     }),
-              launch, [start = Clock::now()] { return 1e3 * seconds_since(start); });
+  tuner::race(
+      mapped(finalists,
+             [](const Finalist& one) {
+               return Runner{one.trial.time_ms, one.racing};
+             }),
+      launch, [start = Clock::now()] { return 1e3 * seconds_since(start); }, !run.options.field.empty());
 }
 
 /// The fastest, with ties going to the first in the space; null if none is right.
@@ -175,6 +191,8 @@ FinalsOutcome watched_race(const Run& run, std::vector<Finalist>& finalists) {
 
 FinalsOutcome hold_finals(const Run& run) {
   if (run.trials.ranking().empty()) return {};
+  if (run.program.spec().objective.measures_energy()) measure_energy(run);
+  if (run.trials.standings().empty()) return {};
   const std::shared_ptr<Checker> checker = make_checker(run);
   const std::string blindness = blindness_of(run.judge.reference_outputs(), run.judge.stage().workload);
   // If every finalist fails, the next fastest get their turn.
@@ -197,6 +215,9 @@ FinalsOutcome hold_finals(const Run& run) {
     }
 
     FinalsOutcome finals = has_runner ? watched_race(run, finalists) : FinalsOutcome();
+    // More launches may have shown a larger error.
+    for (Finalist& finalist : finalists)
+      finalist.racing &= !run.program.spec().objective.excludes(finalist.trial);
     while (Finalist* first = finals.winner ? nullptr : leader(finalists)) {
       if (!run.program.spec().constraints_complete || checker->subject().real())
         check_own(*checker, first->trial);

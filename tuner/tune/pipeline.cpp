@@ -210,7 +210,10 @@ class Pipeline final : public Machine {
     });
   }
 
-  static Observation observe(const Trial& trial) { return {trial.time_ms, trial.compile_ms}; }
+  /// To the search, a trial that cannot win has failed.
+  [[nodiscard]] Observation observe(const Trial& trial) const {
+    return {run_.binding.spec().objective.excludes(trial) ? std::nullopt : trial.time_ms, trial.compile_ms};
+  }
   [[nodiscard]] bool has_reference() const { return run_.binding.spec().reference.has_value(); }
 
   const Run& run_;

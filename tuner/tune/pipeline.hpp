@@ -53,6 +53,9 @@ class RunTrials {
   /// The points that were right, the fastest first.
   [[nodiscard]] std::vector<Point> ranking() const;
 
+  /// Those that may win under the objective, the best first.
+  [[nodiscard]] std::vector<Point> standings() const;
+
  private:
   [[nodiscard]] const Spec& spec() const { return logbook_.history().program().spec(); }
 
@@ -95,6 +98,9 @@ struct Run {
 /// threads compile and one more thread drives the GPU, so that the three overlap. Commits the transaction
 /// once the arguments are known to match the kernel.
 cache::Coverage search(const Run& run, Strategy& strategy, Workload workload);
+
+/// Measures the energy of the trials that could have the least, and of the default.
+void measure_energy(const Run& run);
 
 /// What came of timing the fastest trials again.
 struct FinalsOutcome {

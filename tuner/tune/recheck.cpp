@@ -29,7 +29,7 @@ std::optional<cache::WinnerRecord> predecessor(History& history, const Binding& 
   const cache::TuningKey key = program.tuning_key(binding);
   std::optional<cache::WinnerRecord> latest;
   for (const cache::WinnerRecord& winner : history.winners_near(binding.sizes())) {
-    if (winner.space != program.space()) continue;
+    if (winner.space != program.space() || winner.objective != program.spec().objective.name()) continue;
     if (winner.key == key) return std::nullopt;
     cache::TuningKey upgraded = winner.key;
     upgraded.driver = key.driver;
@@ -44,7 +44,7 @@ std::optional<cache::WinnerRecord> predecessor(History& history, const Binding& 
 std::vector<Point> earlier_finalists(History& history, const Binding& binding, const Space& space,
                                      const TuneOptions& options) {
   const Program& program = history.program();
-  if (!options.warming || options.force) return {};
+  if (!options.warming || options.force || program.spec().objective.versus) return {};
   const auto earlier = predecessor(history, binding);
   const auto config = earlier ? parse_config(program.spec(), earlier->config) : std::nullopt;
   const auto winner = config ? space.find(*config) : std::nullopt;
@@ -63,11 +63,15 @@ std::vector<Point> earlier_finalists(History& history, const Binding& binding, c
   return searching ? std::vector<Point>() : finalists;
 }
 
-FinalsOutcome recheck(const Run& run, const std::vector<Point>& finalists, Workload workload) {
-  Shortlist shortlist(finalists);
+FinalsOutcome time_only(const Run& run, const std::vector<Point>& points, Workload workload) {
+  Shortlist shortlist(points);
   search(run, shortlist, std::move(workload));
   run.transaction.commit();
-  FinalsOutcome finals = hold_finals(run);
+  return hold_finals(run);
+}
+
+FinalsOutcome recheck(const Run& run, const std::vector<Point>& finalists, Workload workload) {
+  FinalsOutcome finals = time_only(run, finalists, std::move(workload));
 
   std::vector<double> times;
   for (const Point& point : finalists) {

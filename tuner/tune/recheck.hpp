@@ -14,4 +14,7 @@ std::vector<Point> earlier_finalists(History& history, const Binding& binding, c
 /// Checks and times `finalists`. There is no winner if one of them fails, or their order has changed.
 FinalsOutcome recheck(const Run& run, const std::vector<Point>& finalists, Workload workload);
 
+/// Tries these points and the default, and holds the finals.
+FinalsOutcome time_only(const Run& run, const std::vector<Point>& points, Workload workload);
+
 }  // namespace autotune::tuner

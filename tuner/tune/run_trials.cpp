@@ -75,4 +75,11 @@ std::vector<Point> RunTrials::ranking() const {
   return mapped(timed, [](auto& entry) { return std::move(entry.second); });
 }
 
+std::vector<Point> RunTrials::standings() const {
+  const std::vector<Point> points = ranking();
+  const auto facts =
+      mapped(points, [&](const Point& point) -> const cache::TrialFacts* { return &trials_.at(point); });
+  return mapped(spec().objective.standings(facts), [&](std::size_t index) { return points[index]; });
+}
+
 }  // namespace autotune::tuner

@@ -42,6 +42,13 @@ bool still_stands(const Guard& guard, const Sizes& sizes) {
   });
 }
 
+std::vector<Point> points_of(const Space& space, const std::vector<Config>& configs) {
+  std::vector<Point> points;
+  for (const Config& config : configs)
+    if (auto point = space.find(config)) points.push_back(std::move(*point));
+  return points;
+}
+
 void require_output(const Spec& spec) {
   if (std::ranges::none_of(spec.arguments, &Argument::is_output))
     fail_input(
@@ -79,6 +86,12 @@ Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop, Trace tr
 
 TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
                        std::optional<Workload> workload) {
+  if (auto result = tune_among_shapes(program, sizes, options, workload)) return std::move(*result);
+  return tune_alone(program, sizes, options, std::move(workload));
+}
+
+TuneResult Tuner::tune_alone(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                             std::optional<Workload> workload) {
   auto start = Clock::now();
   const Binding binding(program.spec(), device(), sizes);
   TuneResult result;
@@ -86,7 +99,9 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
   result.sizes = sizes;
   if (work_of(binding) != Work::some) return result;
   const std::string data = data_name(program.spec(), workload);
-  const auto needed = [&] { return options.force || !recall(program, binding, data, options, result); };
+  const auto needed = [&] {
+    return options.force || !options.field.empty() || !recall(program, binding, data, options, result);
+  };
   bool missed = needed();
   if (!missed &&
       !has_listed_checks(program.spec(), History(program, store_).guard(result.best->config, device()))) {
@@ -200,14 +215,15 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   const std::vector<Point> finalists = earlier_finalists(history, binding, space, options);
   history.copy_trials_from_shared(key);
   store_.kernels().put(program.record());
-  trials.open(space, !options.force && !(earlier && (earlier->under_load || earlier->throttled)));
+  trials.open(space, !options.field.empty() ||
+                         (!options.force && !(earlier && (earlier->under_load || earlier->throttled))));
   result = {};
   result.device = device();
   result.sizes = subject.sizes;
   result.resumed = trials.by_point().size();
 
   std::vector<Prior> priors;
-  if (options.strategy == StrategyKind::automatic) {
+  if (options.strategy == StrategyKind::automatic && options.field.empty()) {
     priors = file_priors(options.priors, space, warn_);
     for (Prior& prior : cached_priors(history, key, binding, space)) priors.push_back(std::move(prior));
   }
@@ -224,7 +240,9 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
     auto coverage = cache::Coverage::converged;
     FinalsOutcome finals = finalists.empty() ? FinalsOutcome() : recheck(run(), finalists, subject.workload);
     result.confirmed = finals.winner.has_value();
-    if (!result.confirmed) {
+    if (!options.field.empty()) {
+      finals = time_only(run(), points_of(space, options.field), std::move(subject.workload));
+    } else if (!result.confirmed) {
       judge.emplace(gpu_, binding, options.launch_timeout);  // Without the recheck's reference.
       const auto strategy = make_strategy(
           space, {.kind = options.strategy,

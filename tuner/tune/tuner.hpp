@@ -31,6 +31,27 @@ class Tuner {
   TuneResult tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
                   std::optional<Workload> workload = {});
 
+  /// Chooses the winners of the problems of an objective that has shapes, and returns a result for each. They
+  /// are those of `over`, or else the ones that the caches have recorded, with `also` if its class is not
+  /// among them.
+  std::vector<TuneResult> tune_together(const Program& program, const TuneOptions& options,
+                                        const std::optional<Sizes>& also = {});
+
+  /// Measures one configuration of each program by its objective, several times and in turn, and returns the
+  /// scores of each. Nothing is stored but binaries.
+  struct Contestant {
+    const Program& program;
+    Sizes sizes;
+    Config config;
+    std::optional<Workload> workload;
+  };
+  std::vector<std::vector<double>> measure_in_turn(const std::vector<Contestant>& contestants,
+                                                   const TuneOptions& options);
+
+  /// Launches a configuration on its data so many times, without a deadline or a reference. Returns what
+  /// became of it, which has no time.
+  Trial launch(const Contestant& chosen, int launches, const TuneOptions& options);
+
   /// Checks the nearest winner and its fallbacks around this problem, and times nothing. A winner that proves
   /// wrong at its own problem, or everywhere, gives way to the next fastest.
   Findings verify(const Program& program, VerifyRequest request, const TuneOptions& options);
@@ -48,6 +69,14 @@ class Tuner {
             const std::optional<Workload>& workload);
 
  private:
+  friend class ShapeTuner;
+
+  TuneResult tune_alone(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                        std::optional<Workload> workload);
+  /// The result for that launch, if the objective chooses its winner together with others.
+  std::optional<TuneResult> tune_among_shapes(const Program& program, const Sizes& sizes,
+                                              const TuneOptions& options,
+                                              const std::optional<Workload>& workload);
   void warn_of_mps();
   /// Fills in `result` from the cache, and returns true, if that has a winner that is good enough.
   bool recall(const Program& program, const Binding& binding, const std::string& data,

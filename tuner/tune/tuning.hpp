@@ -44,6 +44,8 @@ struct TuneOptions {
   bool beside_application = false;
   /// Nobody has stated the lengths of the buffers, so a default that reaches beyond them is an input Error.
   bool doubt_lengths = false;
+  /// If it has any, there is no search and no winner is stored. These are all timed as finalists.
+  std::vector<Config> field;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;
@@ -71,6 +73,8 @@ struct TuneResult : Findings {
   /// False if no data could show a wrong result. `best` is then only the fastest, and is not stored.
   bool checked = true;
   std::optional<double> unwritten;  ///< The largest share of an output that the reference leaves as it was.
+  /// Where the winners of many problems were chosen together: how much worse `best` is than this one's own.
+  std::optional<double> loss;
   bool under_load = false;
   bool throttled = false;
   std::optional<std::uint64_t> configurations;  ///< The valid ones, if this run counted them.

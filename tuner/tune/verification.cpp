@@ -167,7 +167,8 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   if (auto winner = source ? parse_config(spec, source->winner.config) : std::nullopt)
     candidates.push_back(std::move(*winner));
   for (const Trial& trial : trials)
-    if (trial.ok() && (candidates.empty() || trial.config != candidates.front()))
+    if (trial.ok() && !spec.objective.excludes(trial) &&
+        (candidates.empty() || trial.config != candidates.front()))
       candidates.push_back(trial.config);
   const auto default_trial = std::ranges::find(trials, plain, &Trial::config);
   if (default_trial != trials.end() && !default_trial->ok())

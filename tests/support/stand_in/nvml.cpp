@@ -40,4 +40,18 @@ STAND_IN_NVML nvmlDeviceGetCurrentClocksEventReasons(void* device, unsigned long
   *reasons = static_cast<const Gpu*>(device)->clock_events;
   return 0;
 }
+
+/// The counter moves every 20 ms. The GPU takes its `watts`, and one more for each thread of the last block.
+STAND_IN_NVML nvmlDeviceGetTotalEnergyConsumption(void* device, unsigned long long* millijoules) {
+  constexpr int kNotSupported = 3, kStepMs = 20;
+  static unsigned long long last_step = 0, total = 0;
+  const int watts = static_cast<const Gpu*>(device)->watts;
+  if (watts == 0) return kNotSupported;
+  const std::lock_guard lock(state().mutex);
+  const auto step = static_cast<unsigned long long>(std::chrono::steady_clock::now().time_since_epoch() /
+                                                    std::chrono::milliseconds(kStepMs));
+  *millijoules = total += (step - last_step) * kStepMs * (watts + state().last_threads);
+  last_step = step;
+  return 0;
+}
 // NOLINTEND(readability-identifier-naming)

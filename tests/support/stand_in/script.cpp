@@ -45,6 +45,7 @@ void log_span(int microseconds) {
 }  // namespace
 
 void log_launch(const CUfunc_st& function, unsigned long long threads) {
+  if (script_of(function)) state().last_threads = threads;
   if (const auto script = script_of(function); script && !state().settings.log.empty())
     std::ofstream(state().settings.log, std::ios::app)
         << getpid() << ' ' << threads << ' ' << script->fault << ' ' << script->microseconds << '\n';
@@ -85,6 +86,9 @@ bool run_script(CUctx_st& context, const CUfunc_st& function, void** arguments) 
   if (fault == kWritesBeforeStart) store(y, -1, 7);
   if (fault == kWritesInput) store(x, 0, 7);
   if (fault == kOverstays) context.busy_until = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+  if (context.gpu.watts != 0)
+    context.busy_until = std::max(context.busy_until, std::chrono::steady_clock::now()) +
+                         std::chrono::microseconds(script->microseconds);
   if (!state().settings.spans.empty()) log_span(script->microseconds);
   context.clock_ms += fault == kOverstays ? 3000 : script->microseconds / 1e3;
   return true;

@@ -27,17 +27,11 @@ Settings read_settings() {
   Settings settings;
   for (std::string description; std::getline(gpus, description, ';');) {
     Gpu& gpu = settings.gpus.emplace_back();
-    const std::map<std::string, int*> numbers{{"cc", &gpu.cc},
-                                              {"sms", &gpu.sms},
-                                              {"registers", &gpu.registers},
-                                              {"load", &gpu.load},
-                                              {"mps", &gpu.mps},
-                                              {"mig", &gpu.mig},
-                                              {"starved", &gpu.starved},
-                                              {"cuda", &settings.cuda},
-                                              {"init", &settings.init},
-                                              {"nvml", &settings.nvml},
-                                              {"clock_events", &gpu.clock_events}};
+    const std::map<std::string, int*> numbers{
+        {"cc", &gpu.cc},           {"sms", &gpu.sms},        {"registers", &gpu.registers},
+        {"load", &gpu.load},       {"mps", &gpu.mps},        {"mig", &gpu.mig},
+        {"starved", &gpu.starved}, {"cuda", &settings.cuda}, {"init", &settings.init},
+        {"nvml", &settings.nvml},  {"watts", &gpu.watts},    {"clock_events", &gpu.clock_events}};
     const std::map<std::string, std::string*> texts{
         {"name", &gpu.name}, {"log", &settings.log}, {"spans", &settings.spans}};
     std::istringstream pairs(description);

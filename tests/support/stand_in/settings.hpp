@@ -14,6 +14,7 @@ struct Gpu {
   int clock_events = 0;   ///< NVML's bits for why the clocks are down.
   int mps = 0;            ///< 1 if it is shared through MPS.
   int mig = 0;            ///< 1 if it is a MIG instance, which NVML knows under another name.
+  int watts = 0;          ///< If set, it counts its energy. See nvml.cpp.
   int starved = 0;        ///< A launch with so many threads in a block finds no memory.
 
   [[nodiscard]] int shared_per_block() const;

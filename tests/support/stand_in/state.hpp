@@ -103,7 +103,8 @@ struct State {
   std::map<CUdevice, CUcontext> primaries;
   std::set<CUcontext> live;
   unsigned long long last_id = 0;
-  CUresult sticky = CUDA_SUCCESS;  ///< After a fault, no context of the process works again.
+  unsigned long long last_threads = 0;  ///< Of a block of the last scripted launch.
+  CUresult sticky = CUDA_SUCCESS;       ///< After a fault, no context of the process works again.
 };
 
 /// Never destroyed, as a client's own static objects may call the driver at exit.

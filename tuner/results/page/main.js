@@ -12,7 +12,11 @@ function show(tuning) {
   const parts = [
     html("h1", { tabindex: -1 }, tuning.name, " ", html("span", {}, tuning.problem)),
     html("p", {}, gpuText(tuning)),
+    aimText(tuning) ? html("p", {}, `Objective: ${aimText(tuning)}.`,
+      Number.isFinite(tuning.loss) ? ` The winner loses ${percentText(tuning.loss)} to this problem's own.` : null) : null,
     summarySection(tuning),
+    limitsSection(tuning),
+    frontSection(tuning),
     html("div", { class: "pair" }, progressSection(tuning), spreadSection(tuning)),
     effectsSection(tuning),
     gpusSection(tuning),
@@ -35,6 +39,7 @@ function showIndex() {
       show: (name, tuning) => html("button", { click: () => open(tuning) }, name) },
     { title: "Version", style: "text", key: ({ digest }) => (versioned && digest ? String(digest).slice(0, 6) : null) },
     { title: "Problem", style: "text", key: (tuning) => tuning.problem || null },
+    { title: "Objective", style: "text", key: (tuning) => aimText(tuning) || null },
     { title: "GPU", style: "text", key: (tuning) => tuning.device },
     { title: "Driver", style: "text", key: (tuning) => tuning.driver },
     { title: "Winner", key: (tuning) => tuning.best?.time, show: timeText },
@@ -47,6 +52,7 @@ function showIndex() {
   document.getElementById("index").append(section("tunings", counted(tunings.length, "tuning"), null, table.element));
 }
 
+document.getElementById("index").append(changesSection() ?? "");
 if (tunings.length > 1) showIndex();
 show(current);
 document.getElementById("footer").textContent = `Written by autotune ${data.version}.`;

@@ -58,6 +58,8 @@ function trialsSection(tuning) {
     { title: "Status", style: "text", key: (trial) => trial.status, show: (status, trial) =>
       html("span", { class: trial.time ? null : "failed" }, roleOf(trial) ? `${status}, ${roleOf(trial)}` : status) },
     time,
+    { title: "Energy (mJ)", key: (trial) => trial.energy_mj, show: digits },
+    { title: "Error", key: (trial) => trial.error, show: (error) => error.toPrecision(3) },
     ...parameterColumns(tuning),
     ...RESOURCE_COLUMNS,
     { title: "Compile (ms)", key: (trial) => trial.compile_ms || null, show: (ms) => ms.toFixed(0) },

@@ -1,0 +1,168 @@
+#include "base/text.hpp"
+#include "cache/file.hpp"
+#include "cli/commands/output.hpp"
+#include "cli/commands/results.hpp"
+#include "tuner/formats/load.hpp"
+#include "tuner/measure/capture.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/results/changes.hpp"
+#include "tuner/results/read.hpp"
+
+namespace autotune::cli {
+namespace {
+
+using Verdict = tuner::Change::Verdict;
+
+void add_compare_flags(po::options_description& flags) {
+  flags.add_options()("threshold", word("2%"), "the least change that counts (default: 2%)");
+  flags.add_options()("kernel", word("NAME"), "only this kernel of a file or a cache");
+  flags.add_options()("output", word("FILE"), "write a report too, as an .html page");
+  add_spec_flags(flags);
+  add_aim_flags(flags);
+  add_strategy_flag(flags);
+  flags.add_options()("budget", word("200|30s"), "of tuning each spec");
+  flags.add_options()("force", "tune the specs again, whatever the cache has");
+  add_device_flag(flags);
+  add_timeout_flag(flags);
+  add_compile_flags(flags);
+}
+
+/// A spec and results may both be JSON. Only a spec is small, and has none of the lists that results have.
+bool names_a_spec(const std::string& name) {
+  const std::string extension = lower_case(fs::path(name).extension().string());
+  if (contains(tuner::bundled_names(), name) || is_any_of(extension, {".toml", ".cu", ".cuh"})) return true;
+  if (!is_plain_file(name) || cache::is_database(name)) return false;
+  if (extension != ".json") return tuner::read_capture(name).has_value();
+  if (fs::file_size(name) > tuner::kMaxSpecBytes) return false;
+  const json::value root = tuner::json_or_null(read_text(name, tuner::kMaxSpecBytes));
+  return root.is_object() &&
+         std::ranges::none_of(std::array{"trials", "results", "cache"},
+                              [&](const char* key) { return root.get_object().contains(key); });
+}
+
+/// One of the two things that are compared.
+struct Side {
+  Side(const Invocation& call, std::string given) : name(std::move(given)) {
+    if (names_a_spec(name)) {
+      operand = read_operand(call, name);
+      return;
+    }
+    runs = tuner::read_runs(
+        name, [&](std::string_view kernel) { return !call.has("kernel") || kernel == call.text("kernel"); });
+    for (json::object& run : runs) run.erase("comparison");
+    if (runs.empty())
+      fail_input("{}: found no tuning{}", name, call.has("kernel") ? " of " + call.text("kernel") : "");
+  }
+
+  /// The winner of one of `runs`, which must have come from tuning `operand`.
+  [[nodiscard]] tuner::Tuner::Contestant winner_of(const json::object& run) const {
+    const tuner::Spec& spec = operand.value().program.spec();
+    return {operand->program, tuner::parse_sizes(spec, tuner::json_text(run.at("problem"))).value(),
+            configs.at(static_cast<std::size_t>(&run - runs.data())), operand->workload};
+  }
+
+  std::string name;
+  std::optional<Operand> operand;
+  tuner::Runs runs;
+  std::vector<tuner::Config> configs;  ///< For a spec, the winner of each run.
+};
+
+void print_changes(Terminal& terminal, const std::vector<tuner::Change>& changes, double threshold) {
+  std::vector<Row> rows{{"kernel", "problem", "before", "after", "change", "verdict"}};
+  std::map<Verdict, std::size_t> counts;
+  for (const tuner::Change& change : changes) {
+    const json::object figures = change.json_of(threshold);
+    const auto score = [&](std::optional<double> value) {
+      return value ? metric_text(change.metric, *value) : "-";
+    };
+    const std::optional<double> share = change.share();
+    Row& row = rows.emplace_back(
+        Row{std::string(tuner::string_of(figures.at("kernel"))), settings_text(figures.at("problem")),
+            score(change.before), score(change.after),
+            share ? fmt::format("{:+.1f}% +-{:.1f}%", 100 * *share, 100 * change.uncertainty) : "-",
+            std::string(name_of(change.verdict(threshold)))});
+    for (const char* key : {"tag", "meter", "objective"})
+      if (const std::string_view text = tuner::string_of(figures.at(key));
+          !is_any_of(text, {"", "cold", "time"}))
+        row.emplace_back(text);
+    ++counts[change.verdict(threshold)];
+  }
+  terminal.table(rows);
+  terminal.line(fmt::format("{}.", fmt::join(mapped(counts,
+                                                    [](const auto& entry) {
+                                                      return fmt::format("{} {}", entry.second,
+                                                                         name_of(entry.first));
+                                                    }),
+                                             ", ")));
+}
+
+std::optional<Output> report_file(const Invocation& call, const std::array<Side, 2>& sides) {
+  if (!call.has("output")) return std::nullopt;
+  if (lower_case(fs::path(call.text("output")).extension().string()) != ".html")
+    fail_input("--output {}: a report is a web page; end its name in .html", call.text("output"));
+  std::vector<fs::path> inputs;
+  for (const Side& side : sides)
+    append(inputs,
+           side.operand ? call.inputs(side.operand->program, side.name) : std::vector<fs::path>{side.name});
+  return Output(call.text("output"), call.environment, std::move(inputs));
+}
+
+int run_compare(const Invocation& call) {
+  const std::vector<std::string> names = call.texts("operand");
+  if (names.size() != 2)
+    fail_input("compare takes two specs, files of results or caches: the one before, and the one after");
+  const tuner::Document threshold_flag{
+      "--threshold",
+      tuner::to_json(tuner::value_of_word(call.has("threshold") ? call.text("threshold") : "2%"))};
+  const double threshold = tuner::read_share(tuner::Entry(threshold_flag));
+  const tuner::TuneOptions options = call.tune_options();
+  std::array sides{Side(call, names[0]), Side(call, names[1])};
+  auto& [before, after] = sides;
+  for (const char* flag : {"problem", "set", "tag", "objective"})
+    if (call.has(flag) && !before.operand && !after.operand)
+      fail_input("--{} applies to a spec, and neither {} nor {} is one", flag, names[0], names[1]);
+  const std::optional<Output> output = report_file(call, sides);
+  if (output) call.terminal.outlive_reader();
+
+  std::optional<tuner::Tuner> tuner;
+  for (Side& side : sides) {
+    if (!side.operand) continue;
+    if (!tuner) tuner.emplace(call.gpu(), call.warn(), call.stop);
+    tune_operand(call, *tuner, *side.operand, options, [&](const tuner::TuneResult& result) {
+      if (!result.best && result.failure.empty()) return;  // The problem is empty.
+      side.runs.push_back(result_json(side.operand->program, result));
+      side.configs.push_back(result.best ? result.best->config : tuner::Config());
+    });
+  }
+  std::vector<tuner::Change> changes = tuner::find_changes(before.runs, after.runs);
+  if (std::ranges::all_of(
+          changes, [&](const tuner::Change& change) { return change.verdict(threshold) >= Verdict::added; }))
+    fail_input("{} and {} have no problem in common under the same objective", names[0], names[1]);
+  int status = 0;
+  for (tuner::Change& change : changes) {
+    // Two specs can run in turn, so that a drift of the clocks touches both alike.
+    if (before.operand && after.operand && change.share()) {
+      const auto scores = tuner->measure_in_turn(
+          {before.winner_of(*change.before_run), after.winner_of(*change.after_run)}, options);
+      change.take_pairs(scores[0], scores[1]);
+    }
+    if (change.verdict(threshold) == Verdict::worse || change.verdict(threshold) == Verdict::broken)
+      status = 1;
+    if (call.has("json")) call.terminal.object(change.json_of(threshold));
+    if (change.after_run != nullptr)
+      change.after_run->insert_or_assign("comparison", change.json_of(threshold));
+  }
+  if (!call.has("json")) print_changes(call.terminal, changes, threshold);
+  if (output) {
+    append(after.runs, before.runs);
+    output->write(after.runs);
+  }
+  return status;
+}
+
+}  // namespace
+
+const Command kCompare{"compare", "BEFORE AFTER", "say how the winners of two specs, runs or caches differ",
+                       add_compare_flags, run_compare};
+
+}  // namespace autotune::cli

@@ -1,0 +1,83 @@
+// `autotune compare` and `autotune run`.
+#include "tests/support/project.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Compare : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const auto& [name, micros] :
+         {std::pair("old", "200"), std::pair("slower", "210"), std::pair("near", "202")})
+      project_.write(std::string(name) + ".toml",
+                     scripted_spec("BLOCK = [128, 64]", std::string("[constants]\nMICROS = ") + micros));
+  }
+
+  Project project_;
+};
+
+TEST_F(Compare, TwoSpecsAreTunedAndTimedInTurn) {
+  const Outcome worse =
+      project_.run("compare old.toml slower.toml --problem n=64 --problem n=500 --output page.html");
+  EXPECT_EQ(worse.status, 1);
+  EXPECT_TRUE(mentions(worse.out, {"n=64", "n=500", "+5.0%", "2 worse"}));
+  EXPECT_TRUE(mentions(project_.read("page.html"), {"\"verdict\":\"worse\""}));
+  const Json better = project_.json("compare slower.toml old.toml --objective graph");
+  EXPECT_EQ(better.at("verdict"), "better");
+  EXPECT_NEAR(better.at("change").to_number<double>(), 200.0 / 210 - 1, 1e-3);
+  EXPECT_EQ(project_.json("compare old.toml near.toml").at("verdict"), "same");
+  EXPECT_EQ(project_.run("compare old.toml near.toml --threshold 0.5%").status, 1);
+}
+
+TEST_F(Compare, ResultsAndCachesNeedNoGpu) {
+  project_.json("tune old.toml --output old.json --cache old.db");
+  project_.json("tune old.toml --output old.csv --cache old.db");
+  project_.write("new.json",
+                 project_.run("tune slower.toml --json --cache new.db --problem n=1000 --problem n=8").out);
+  project_.variables["AUTOTUNE_DRIVER"] = "/nonexistent";
+  for (const std::string before : {"old.json", "old.csv", "old.db"})
+    for (const std::string after : {"new.json", "new.db"}) {
+      const Outcome outcome = project_.run("compare " + before + " " + after);
+      EXPECT_EQ(outcome.status, 1) << outcome.err;
+      EXPECT_TRUE(mentions(outcome.out, {"+5.0% +-1.5%", "1 worse, 1 added"})) << before << " " << after;
+    }
+  EXPECT_EQ(project_.json("compare old.db old.json").at("verdict"), "same");
+}
+
+TEST_F(Compare, AVersionInWhichNothingWorksFails) {
+  project_.write("broken.toml", scripted_spec("FAULT = [5]", "[verify]\nreference = 'axpy_reference'\n"));
+  const Outcome outcome = project_.run("compare old.toml broken.toml");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(mentions(outcome.out, {"1 broken"}));
+}
+
+TEST_F(Compare, WhatCannotBeComparedIsRefused) {
+  project_.json("tune old.toml --output old.json");
+  project_.json("tune old.toml --objective warm --output warm.json");
+  EXPECT_TRUE(ends_with(project_.run("compare old.json warm.json"), 2, {"no problem in common"}));
+  EXPECT_TRUE(ends_with(project_.run("compare old.json"), 2, {"two specs"}));
+  EXPECT_TRUE(ends_with(project_.run("compare old.json gone.json"), 2, {"gone.json"}));
+  EXPECT_TRUE(
+      ends_with(project_.run("compare old.json old.json --threshold 5"), 2, {"--threshold", "share"}));
+  EXPECT_TRUE(ends_with(project_.run("compare old.json old.json --problem n=1"), 2, {"applies to a spec"}));
+}
+
+TEST(Run, LaunchesOneConfigurationAndNothingElse) {
+  Project project;
+  project.tune(scripted_spec("MICROS = [300, 200, 100]\nFAULT = [0, 2]"));
+  const auto launched = [&](const std::string& flags) {
+    const std::size_t before = project.launches().size();
+    EXPECT_EQ(project.json("run axpy.toml " + flags).at("status"), "ok");
+    std::vector<int> times;
+    for (const LoggedLaunch& launch : project.launches()) times.push_back(launch.microseconds);
+    return std::vector(times.begin() + static_cast<std::ptrdiff_t>(before), times.end());
+  };
+  EXPECT_EQ(launched(""), std::vector{100});
+  EXPECT_EQ(launched("--config MICROS=200 --launches 3"), (std::vector{200, 200, 200}));
+  EXPECT_TRUE(
+      ends_with(project.run("run axpy.toml --config FAULT=2"), 1, {"MICROS=300 FAULT=2", "past the end"}));
+  EXPECT_TRUE(ends_with(project.run("run axpy.toml --config MICROS=7"), 2, {"must be one of"}));
+}
+
+}  // namespace
+}  // namespace autotune::test

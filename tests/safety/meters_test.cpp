@@ -1,0 +1,78 @@
+// The meters that launch a kernel again and again, on kernels that do not expect that.
+#include "tests/safety/fixture.hpp"
+
+namespace autotune::test {
+namespace {
+
+class Meters : public Safety {};
+class MetersOnAGpu : public SafetyOnAGpu {};
+
+TEST_P(Meters, ASessionRunsTheWinnerOfItsObjectiveAndBorrowsAnother) {
+  project_.json("tune axpy.toml --objective graph");
+  const Session session(options());
+  const Kernel plain = axpy(session);
+  session.set_objective("graph");
+  EXPECT_EQ(axpy(session).lookup().origin, Origin::exact);
+  EXPECT_EQ(plain.lookup().origin, Origin::other_size);
+  EXPECT_FALSE(plain.lookup().time_ms);
+  EXPECT_TRUE(adds_one(plain));
+  session.set_objective("lukewarm");
+  EXPECT_THROW(static_cast<void>(axpy(session)), Error);
+}
+
+TEST_P(Meters, StepsAndTheirWorkspacesAreRepeatedAsOne) {
+  for (const std::string meter : {"warm", "graph"}) {
+    const Json result = project_.json("tune split.toml --objective " + meter);
+    EXPECT_TRUE(result.at("checked").as_bool());
+    EXPECT_FALSE(mentions(result.at("trials"), {"again and again"}));
+  }
+}
+
+TEST_P(MetersOnAGpu, ACounterIsPutBackBetweenLaunches) {
+  edit("unordered.toml", "value = 0 }", "value = 0, compare = 'any_order' }");
+  const Json result = project_.json("tune unordered.toml --objective graph --problem n=65536");
+  for (const Json& trial : result.at("trials").as_array()) EXPECT_TRUE(judged(trial, "ok"));
+  EXPECT_TRUE(mentions(result.at("notes"), {"putting back 'count'"}));
+}
+
+TEST_P(MetersOnAGpu, FloatsArePutBackOnlyIfTheKernelFailsOnItsOwnOutputs) {
+  project_.write(
+      "drift.cu",
+      "__global__ void drift(float* at, float* y) { y[(int)at[threadIdx.x]] = 1; at[threadIdx.x] += 32; }");
+  project_.write("drift.toml", R"(kernel = "drift"
+launch = { block = 32, grid = 1 }
+args = [{ name = "at", type = "float", size = 32, access = "inout", random = [0, 32] },
+        { name = "y", type = "float", size = 32, access = "inout", value = 0 }])");
+  EXPECT_TRUE(
+      mentions(project_.json("tune drift.toml --objective warm").at("notes"), {"putting back 'at', 'y'"}));
+  EXPECT_FALSE(mentions(project_.json("tune axpy.toml --objective warm").at("notes"), {"putting back"}));
+}
+
+TEST_P(MetersOnAGpu, FastMathIsCheckedAndWeighedAgainstItsError) {
+  project_.write("waves.cu", R"(__global__ void waves(int n, const float* x, float* y) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int k = 1; i < n && k <= 256; ++k) sum += sinf(k * x[i]);
+  if (i < n) y[i] = sum;
+})");
+  project_.write("waves.toml", R"toml(kernel = "waves"
+options = ["--use_fast_math={FAST}"]
+params = { FAST = [0, 1] }
+problem = { n = 1_048_576 }
+launch = { block = 256, grid = "ceil_div(n, 256)" }
+verify = { atol = 0.1 }
+args = [{ name = "n", type = "int" }, { name = "x", type = "float", size = "n" },
+        { name = "y", type = "float", size = "n", access = "out" }])toml");
+  const Json fast = project_.json("tune waves.toml --objective versus=error");
+  EXPECT_EQ(best_value(fast, "FAST"), 1);
+  EXPECT_EQ(fast.at("front").as_array().size(), 2);
+  EXPECT_EQ(best_value(project_.json("tune waves.toml --objective versus=error,at_most=1e-9"), "FAST"), 0);
+  edit("waves.toml", "atol = 0.1", "atol = 1e-9, rtol = 1e-9");
+  EXPECT_TRUE(judged(trial_with(project_.json("tune waves.toml"), "FAST", 1), "wrong_result"));
+}
+
+AUTOTUNE_ON_EACH_DRIVER(Meters);
+AUTOTUNE_ON_EACH_DRIVER(MetersOnAGpu);
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,45 @@
+#include "tuner/problem/objective.hpp"
+
+#include <cmath>
+
+#include "tuner/problem/entry.hpp"
+
+namespace autotune::tuner {
+
+std::string Objective::name() const {
+  std::vector<std::string> keys;
+  if (versus)
+    keys.push_back(fmt::format("minimize={},versus={}", word_for(minimize, kMetricNames),
+                               word_for(*versus, kMetricNames)));
+  if (within) keys.push_back(fmt::format("within={:g}", *within));
+  if (at_most) keys.push_back(fmt::format("at_most={:g}", *at_most));
+  if (fold) keys.push_back(fmt::format("fold={}", word_for(*fold, kFoldNames)));
+  if (loss) keys.push_back(fmt::format("loss={:g}", *loss));
+  return keys.empty() ? "time" : fmt::format("{}", fmt::join(keys, ","));
+}
+
+std::optional<double> Objective::value(Metric metric, const cache::TrialFacts& trial) const {
+  if (!trial.time_ms) return std::nullopt;
+  if (metric == Metric::time) return measures_energy() ? trial.sustained_ms : trial.time_ms;
+  return metric == Metric::energy ? trial.energy_mj : trial.error;
+}
+
+bool Objective::excludes(const cache::TrialFacts& trial) const {
+  return versus && at_most && value(*versus, trial).value_or(0) > *at_most;
+}
+
+std::vector<std::size_t> Objective::standings(const std::vector<const cache::TrialFacts*>& trials) const {
+  const auto second = [&](std::size_t i) { return value(versus.value_or(minimize), *trials[i]); };
+  std::vector<std::size_t> order;
+  double least = HUGE_VAL;
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (!score(*trials[i]) || ((within || at_most) && !second(i)) || excludes(*trials[i])) continue;
+    order.push_back(i);
+    least = std::min(least, second(i).value_or(HUGE_VAL));
+  }
+  std::erase_if(order, [&](std::size_t i) { return within && second(i) > least * (1 + *within); });
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return score(*trials[i]); });
+  return order;
+}
+
+}  // namespace autotune::tuner

@@ -1,0 +1,287 @@
+// Chooses the winners of many problems together.
+#include <algorithm>
+#include <cmath>
+
+#include "tuner/problem/classes.hpp"
+#include "tuner/problem/json_values.hpp"
+#include "tuner/select/portfolio.hpp"
+#include "tuner/tune/tuner.hpp"
+
+namespace autotune::tuner {
+namespace {
+
+bool in_one_class(const Spec& spec, const Sizes& first, const Sizes& second) {
+  return class_of(spec, first) == class_of(spec, second);
+}
+
+/// The most launched, each with its count as its weight. A problem that was only tuned counts as one launch.
+std::vector<WeightedSizes> launched_shapes(const Program& program, cache::Store& store) {
+  std::vector<WeightedSizes> shapes;
+  for (const cache::RequestRecord& request : store.requests().all()) {
+    const bool own =
+        request.kernel == program.identity() && request.tag == program.tag() && request.layout.empty();
+    auto sizes = own ? parse_sizes(program.spec(), request.problem) : std::nullopt;
+    if (sizes && shapes.size() + 1 < kMaxShapes &&
+        std::ranges::count(shapes, *sizes, &WeightedSizes::sizes) == 0)
+      shapes.push_back({std::move(*sizes), static_cast<double>(std::max<std::int64_t>(request.count, 1))});
+  }
+  return shapes;
+}
+
+double doublings_between(const Sizes& first, const Sizes& second) {
+  double sum = 0;
+  for (std::size_t i = 0; i < first.size(); ++i)
+    sum += std::abs(std::log2(static_cast<double>(first[i] + 1) / static_cast<double>(second[i] + 1)));
+  return sum;
+}
+
+/// The score of each configuration that may win, over the least of those that `counts`.
+std::map<std::string, double> ratios_in(const Spec& spec, const std::vector<Trial>& trials,
+                                        const std::function<bool(const Trial&)>& counts) {
+  std::map<std::string, double> ratios;
+  std::optional<double> best;
+  for (const std::size_t index : spec.objective.standings(
+           mapped(trials, [](const Trial& trial) -> const cache::TrialFacts* { return &trial; }))) {
+    if (!counts(trials[index])) continue;
+    const double score = spec.objective.score(trials[index]).value();
+    best = best.value_or(score);
+    ratios[config_key(spec, trials[index].config)] = score / *best;
+  }
+  return ratios;
+}
+
+}  // namespace
+
+/// Each problem is first tuned alone, with the compiles and the times of those before it. The configurations
+/// that did well on many are then timed side by side on all, and the choice is made from those times.
+class ShapeTuner {
+ public:
+  ShapeTuner(Tuner& tuner, const Program& program, std::vector<WeightedSizes> shapes,
+             const TuneOptions& options)
+      : tuner_(tuner),
+        program_(program),
+        spec_(program.spec()),
+        alone_(program.with_objective(spec_.objective.alone())),
+        shapes_(std::move(shapes)),
+        options_(options),
+        history_(program, tuner.store()) {
+    std::erase_if(shapes_, [&](const WeightedSizes& shape) { return work_of(bind(shape)) != Work::some; });
+    // The counts of launches change all the time, and are no reason to choose again.
+    std::set<std::string> names;
+    for (const auto& [sizes, weight] : shapes_)
+      names.insert(fmt::format("{} {}", sizes_key(spec_, sizes), spec_.objective.over.empty() ? 1 : weight));
+    digest_ = cache::digest(fmt::format("{}", fmt::join(names, "\n")));
+  }
+
+  std::vector<TuneResult> run() && {
+    if (shapes_.empty() || (!options_.force && recall_all())) return std::move(results_);
+    results_.clear();
+    for (const WeightedSizes& shape : shapes_) results_.push_back(tune_at(shape, options_));
+    own_winners_ = mapped(results_, [](const TuneResult& result) { return result.best.value().config; });
+    list_configs();
+    const std::vector<double> weights = mapped(shapes_, &WeightedSizes::weight);
+    time_side_by_side(shortlist_for_portfolio(estimated_ratios(), weights, spec_.objective, kMostInField));
+    const Ratios ratios = measured_ratios();
+    const std::vector<std::size_t> chosen = choose_portfolio(ratios, weights, spec_.objective);
+    if (chosen.empty())
+      throw Error(
+          Error::Kind::no_configuration,
+          fmt::format("no one configuration of {} is right and fits at all {} problems; give the objective a "
+                      "loss in place of a fold, so that it may have several winners",
+                      spec_.name, shapes_.size()));
+    for (std::size_t p = 0; p < shapes_.size(); ++p)
+      store_winner(
+          p, configs_[std::ranges::min(chosen, {}, [&](std::size_t index) { return ratios[index][p]; })]);
+    return std::move(results_);
+  }
+
+ private:
+  static constexpr std::size_t kMostInField = 16;
+
+  [[nodiscard]] Binding bind(const WeightedSizes& shape) const {
+    return {spec_, tuner_.device(), shape.sizes};
+  }
+
+  /// Only finalists have times that are good enough to compare.
+  void set_loss(TuneResult& result) const {
+    const auto ratios = ratios_in(spec_, result.trials, [&](const Trial& trial) {
+      return trial.uncertainty_ms || trial.energy_mj || trial.config == result.best->config;
+    });
+    if (const auto own = ratios.find(config_key(spec_, result.best->config)); own != ratios.end())
+      result.loss = own->second - 1;
+  }
+
+  bool recall_all() {
+    for (const WeightedSizes& shape : shapes_) {
+      TuneResult& result = results_.emplace_back(TuneResult{.device = tuner_.device(), .sizes = shape.sizes});
+      const auto winner = history_.winner(program_.tuning_key(bind(shape)));
+      if (!winner || winner->shapes != digest_ ||
+          !tuner_.recall(program_, bind(shape), data_name(spec_, {}), options_, result))
+        return false;
+      set_loss(result);
+    }
+    return true;
+  }
+
+  TuneResult tune_at(const WeightedSizes& shape, TuneOptions options) {
+    options.progress = [this, subject = sizes_text(spec_, shape.sizes)](Progress progress) {
+      progress.subject = subject;
+      options_.progress(progress);
+    };
+    TuneResult result = tuner_.tune_alone(alone_, shape.sizes, options, {});
+    if (!result.failure.empty() || !result.checked)
+      throw Error(Error::Kind::no_configuration,
+                  fmt::format("at {}: {}", sizes_text(spec_, shape.sizes),
+                              result.checked ? result.failure : result.notes.back()));
+    return result;
+  }
+
+  void list_configs() {
+    std::set<std::string> seen;
+    for (const TuneResult& result : results_)
+      for (const Trial& trial : result.trials)
+        if (trial.ok() && seen.insert(config_key(spec_, trial.config)).second)
+          configs_.push_back(trial.config);
+  }
+
+  /// A configuration that was not tried at a problem is taken to do as at the nearest one where it was.
+  [[nodiscard]] Ratios estimated_ratios() const {
+    std::vector<std::map<std::string, double>> known;
+    for (const TuneResult& result : results_) {
+      auto& ratios = known.emplace_back(ratios_in(spec_, result.trials, [](const Trial&) { return true; }));
+      // Under the energy meter, a right trial without a score was too slow to be measured.
+      for (const Trial& trial : result.trials)
+        ratios.emplace(config_key(spec_, trial.config),
+                       trial.ok() && !spec_.objective.score(trial) ? 2 : HUGE_VAL);
+    }
+    const std::vector<std::string> keys =
+        mapped(configs_, [&](const Config& config) { return config_key(spec_, config); });
+    Ratios estimates(configs_.size(), std::vector<double>(shapes_.size(), HUGE_VAL));
+    for (std::size_t p = 0; p < shapes_.size(); ++p) {
+      std::multimap<double, std::size_t> by_distance;
+      for (std::size_t other = 0; other < shapes_.size(); ++other)
+        by_distance.emplace(doublings_between(shapes_[p].sizes, shapes_[other].sizes), other);
+      const Binding binding = bind(shapes_[p]);
+      for (std::size_t c = 0; c < configs_.size(); ++c) {
+        const auto nearest = std::ranges::find_if(by_distance, [&](const auto& entry) {
+          const auto found = known[entry.second].find(keys[c]);
+          return found != known[entry.second].end() && (entry.second == p || std::isfinite(found->second));
+        });
+        if (nearest != by_distance.end() && binding.allows(configs_[c]))
+          estimates[c][p] = known[nearest->second].at(keys[c]);
+      }
+    }
+    return estimates;
+  }
+
+  void time_side_by_side(const std::vector<std::size_t>& shortlist) {
+    shortlist_ = mapped(shortlist, [&](std::size_t index) { return configs_[index]; });
+    for (std::size_t p = 0; p < shapes_.size(); ++p) {
+      TuneOptions options{.beside_application = options_.beside_application,
+                          .field = shortlist_,
+                          .compile = options_.compile,
+                          .launch_timeout = options_.launch_timeout};
+      options.field.push_back(own_winners_[p]);
+      const TuneResult first = std::exchange(results_[p], tune_at(shapes_[p], options));
+      results_[p].seconds += first.seconds;
+      results_[p].compiled += first.compiled;
+      results_[p].resumed = first.cached ? first.trials.size() : first.resumed;
+      results_[p].priors = first.priors;
+    }
+  }
+
+  [[nodiscard]] Ratios measured_ratios() const {
+    Ratios measured(configs_.size(), std::vector<double>(shapes_.size(), HUGE_VAL));
+    for (std::size_t p = 0; p < shapes_.size(); ++p) {
+      const auto ratios = ratios_in(spec_, results_[p].trials, [&](const Trial& trial) {
+        return trial.config == own_winners_[p] || contains(shortlist_, trial.config);
+      });
+      for (std::size_t c = 0; c < configs_.size(); ++c)
+        if (const auto found = ratios.find(config_key(spec_, configs_[c])); found != ratios.end())
+          measured[c][p] = found->second;
+    }
+    return measured;
+  }
+
+  /// It runs only where its checks cover, as any winner does, so it is probed around each problem.
+  void store_winner(std::size_t p, const Config& config) {
+    TuneResult& result = results_[p];
+    const Binding binding = bind(shapes_[p]);
+    cache::Store& store = tuner_.store();
+    cache::WinnerRecord winner = History(alone_, store).winner(program_.tuning_key(binding)).value();
+    winner.config = config_key(spec_, config);
+    winner.time_ms = std::ranges::find(result.trials, config, &Trial::config)->time_ms.value();
+    winner.default_ms = result.baseline.value().time_ms;
+    winner.objective = spec_.objective.name();
+    winner.shapes = digest_;
+    winner.under_load |= result.under_load;
+    winner.provisional |= result.under_load && !options_.beside_application;
+    store.winners().put(winner);
+    store.log()("chose {} ({}) at {}, since it is among the best for {} problems together", spec_.name,
+                config_text(spec_, config), winner.key.problem, shapes_.size());
+    for (const jit::Recipe& recipe : program_.possible_recipes(binding, config))
+      store.binaries().favour(recipe.digest());
+    if (!spec_.constraints_complete && config != own_winners_[p])
+      append(result.notes,
+             tuner_.verify(program_, {.sizes = binding.sizes(), .sanitize = false}, options_).notes);
+    result.record =
+        History(program_, store).winner(winner.key);  // A check may have put another in its place.
+    const Config stored = parse_config(spec_, result.record.value().config).value();
+    result.best = *std::ranges::find(result.trials, stored, &Trial::config);
+    result.guards = {
+        report_guard(binding, stored, history_.guard(stored, tuner_.device()), described_case(binding))};
+    set_loss(result);
+  }
+
+  Tuner& tuner_;
+  const Program& program_;
+  const Spec& spec_;
+  Program alone_;
+  std::vector<WeightedSizes> shapes_;
+  const TuneOptions& options_;
+  History history_;
+  std::string digest_;
+  std::vector<TuneResult> results_;  ///< By problem.
+  std::vector<Config> own_winners_;  ///< By problem.
+  std::vector<Config> configs_;      ///< All that were right somewhere.
+  std::vector<Config> shortlist_;
+};
+
+std::vector<TuneResult> Tuner::tune_together(const Program& program, const TuneOptions& options,
+                                             const std::optional<Sizes>& also) {
+  const Spec& spec = program.spec();
+  std::vector<WeightedSizes> shapes = spec.objective.over;
+  if (shapes.empty()) {
+    shapes = launched_shapes(program, store_);
+    const auto is_its_class = [&](const WeightedSizes& shape) {
+      return in_one_class(spec, shape.sizes, *also);
+    };
+    if (also && std::ranges::none_of(shapes, is_its_class)) shapes.push_back({*also});
+  }
+  if (shapes.empty())
+    fail_input(
+        "{}: the objective {} needs problems, and the cache has no launch of this kernel; list them in over, "
+        "or give --problem for each",
+        spec.origin, spec.objective.name());
+  return ShapeTuner(*this, program, std::move(shapes), options).run();
+}
+
+/// A launch that is not among the listed problems is tuned alone, so that it never waits for all the others.
+std::optional<TuneResult> Tuner::tune_among_shapes(const Program& program, const Sizes& sizes,
+                                                   const TuneOptions& options,
+                                                   const std::optional<Workload>& workload) {
+  const Spec& spec = program.spec();
+  const auto is_its_class = [&](const auto& shape) { return in_one_class(spec, shape.sizes, sizes); };
+  const std::vector<WeightedSizes>& over = spec.objective.over;
+  if (!spec.objective.has_shapes() || work_of(Binding(spec, device(), sizes)) != Work::some ||
+      (over.empty() ? workload.has_value() : std::ranges::none_of(over, is_its_class)) ||
+      (workload && !spec.needs_real_arguments() && !can_generate(spec, data_name(spec, workload))))
+    return std::nullopt;
+  if (workload && options.doubt_lengths) check_lengths(program, sizes, *workload, options);
+  std::vector<TuneResult> results = tune_together(program, options, sizes);
+  auto own = std::ranges::find(results, sizes, &TuneResult::sizes);
+  if (own == results.end()) own = std::ranges::find_if(results, is_its_class);
+  return own != results.end() ? std::optional(std::move(*own)) : std::nullopt;
+}
+
+}  // namespace autotune::tuner
