@@ -34,6 +34,7 @@ Offer offer_for(std::string_view placeholder) {
 
 Offer offer_value(const po::option_description& flag, const std::string& typed) {
   if (flag.long_name() == "strategy") return {.words = tuner::strategy_names()};
+  if (flag.long_name() == "objective") return {.words = {tuner::kMeters.begin(), tuner::kMeters.end()}};
   if (flag.long_name() != "arch") return offer_for(flag.semantic()->name());
   Offer offer{.words = jit::architecture_names()};
   for (std::string& name : offer.words) name.insert(0, typed.substr(0, typed.rfind(',') + 1));

@@ -63,7 +63,9 @@ std::stop_token watch_for_interrupts() {
 po::variables_map parse_flags(const Command& command, const po::options_description& flags,
                               const std::vector<std::string>& arguments) {
   po::options_description all;
-  const bool several = std::string_view(command.operand).find_first_of(". ") != std::string_view::npos;
+  const std::string_view operand = command.operand;
+  const bool several =
+      operand.find("...") != std::string_view::npos || operand.find(' ') != std::string_view::npos;
   all.add(flags).add_options()("operand", several ? static_cast<po::value_semantic*>(words("")) : word(""));
   po::positional_options_description operands;
   if (*command.operand != '\0') operands.add("operand", several ? -1 : 1);

@@ -20,13 +20,13 @@ Object open_session(PyObject* self, Objects given) {
   options.cache = to_string(given[0]);
   options.worker = to_string(given[1]);
   if (given[2] != Py_None) options.mode = mode_named(to_string(given[2]));
+  if (given[7] != Py_None) options.objective = to_string(given[7]);
   options.budget = to_string(given[3]);
   options.jobs = static_cast<int>(std::clamp<std::int64_t>(to_integer(given[4]), INT32_MIN, INT32_MAX));
   options.shared_caches = to_strings(given[5]);
   options.on_warning = [reports](const std::string& text) { reports->add(text); };
   auto session = without_gil(self, [&] { return std::make_shared<Session>(std::move(options)); });
   if (given[6] == Py_True) session->on_miss([reports](const Miss& miss) { reports->add(miss); });
-  if (given[7] != Py_None) session->set_objective(to_string(given[7]));
   session->on_progress(show_progress);
   state_of(self).session = std::move(session);
   return Object::none();

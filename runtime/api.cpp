@@ -32,7 +32,7 @@ tuner::Runs runs_of(runtime::Launchable& target) {
 // These cross the library's boundary by value or by reference. One that gains a member must also get a new
 // [[gnu::abi_tag]], so that a program built before then fails to find its symbols, and never misreads it.
 static_assert(sizeof(Options) ==
-              3 * sizeof(std::string) + sizeof(Options::on_warning) + sizeof(std::vector<std::string>) + 16);
+              4 * sizeof(std::string) + sizeof(Options::on_warning) + sizeof(std::vector<std::string>) + 16);
 static_assert(sizeof(Choice) == sizeof(Values) + 24 && sizeof(LaunchShape) == 56);
 
 }  // namespace
@@ -140,26 +140,22 @@ Session::~Session() {
   if (services_) services_->close();
 }
 
-void Session::set_objective(const std::string& objective) const { held(services_).set_objective(objective); }
-
 Kernel Session::kernel(const std::string& spec, const Values& constants) const {
-  return Kernel(
-      held(services_).dispatcher(tuner::Program(tuner::load_spec(spec, runtime::to_settings(constants))),
-                                 services_->plain_variation(), services_));
+  return Kernel(held(services_).dispatcher(
+      tuner::Program(tuner::load_spec(spec, runtime::to_settings(constants))), {}, services_));
 }
 
 Kernel Session::kernel_from_text(const std::string& spec, const std::string& source,
                                  const Values& constants) const {
   return Kernel(held(services_).dispatcher(
-      tuner::Program(tuner::spec_from_text(spec, source, runtime::to_settings(constants))),
-      services_->plain_variation(), services_));
+      tuner::Program(tuner::spec_from_text(spec, source, runtime::to_settings(constants))), {}, services_));
 }
 
 Kernel Session::kernel(const SpecBuilder& spec) const {
   held(services_);
   return Kernel(std::make_shared<runtime::Family>(
       services_, std::make_shared<const tuner::Sketch>(runtime::to_keys(spec.settings_), spec.source_),
-      services_->plain_variation()));
+      runtime::Variation()));
 }
 
 Function Session::compile(const std::string& source, const std::string& name,

@@ -113,11 +113,14 @@ Options options_of(const autotune_setting* settings) {
       options.mode = mode_named(value);
     else if (name == "budget")
       options.budget = value;
+    else if (name == "objective")
+      options.objective = value;
     else if (name == "jobs")
       options.jobs = jobs_of(value);
     else
-      fail_input("unknown option '{}'{}", name,
-                 suggestion(name, {"cache", "shared_caches", "worker", "mode", "budget", "jobs"}));
+      fail_input(
+          "unknown option '{}'{}", name,
+          suggestion(name, {"cache", "shared_caches", "worker", "mode", "objective", "budget", "jobs"}));
   }
   return options;
 }
@@ -140,10 +143,6 @@ autotune_status autotune_session_create(const autotune_setting* options, autotun
       converted.on_warning = [=](const std::string& message) { on_warning(message.c_str(), user); };
     return Session(std::move(converted));
   });
-}
-
-autotune_status autotune_session_set_objective(autotune_session* session, const char* objective) {
-  return guarded([&] { given(session, "session")->value.set_objective(given(objective, "objective")); });
 }
 
 autotune_status autotune_session_wait(autotune_session* session) {

@@ -22,7 +22,6 @@ bool has_a_shape(const tuner::Argument& argument) { return argument.array && !ar
 
 tuner::Program varied_program(tuner::Program program, const Variation& variation) {
   if (!variation.tag.empty()) program = program.with_tag(variation.tag);
-  if (!variation.objective.empty()) program = program.with_objective(variation.objective);
   if (variation.callback) program = program.with_callback(variation.callback->name);
   if (variation.config) program = program.with_config(*variation.config);
   return program;
@@ -42,10 +41,8 @@ Dispatcher::Dispatcher(std::shared_ptr<Services> services, tuner::Program progra
                                             })),
       signature_(program.spec()),
       variation_(std::move(variation)),
-      plain_(!variation_.tag.empty() || !variation_.objective.empty() || variation_.callback ||
-                     variation_.config
-                 ? std::optional(program)
-                 : std::nullopt),
+      plain_(!variation_.tag.empty() || variation_.callback || variation_.config ? std::optional(program)
+                                                                                 : std::nullopt),
       program_(varied_program(std::move(program), variation_)),
       traits_(tuner::traits_of(program_.spec())),
       unseen_bits_(variation_.callback ? program_.spec().size_names.size() : 0) {

@@ -14,7 +14,6 @@ struct Variation {
   std::optional<tuner::Settings> config;
   std::shared_ptr<const Callback> callback;
   bool sketched = false;  ///< Its spec was completed from a call.
-  std::string objective;  ///< As Session::set_objective takes it.
 };
 
 /// What stands behind a Kernel: one Dispatcher, or a Family that has one for each kind of call.

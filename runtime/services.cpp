@@ -25,6 +25,7 @@ Warn handler_of_warnings(const Options& options) {
 Environment environment_with(const Options& options) {
   Environment environment = Environment::read();
   if (!options.cache.empty()) environment.cache = options.cache;
+  if (!options.objective.empty()) environment.objective = options.objective;
   if (!options.worker.empty()) environment.worker = options.worker;
   if (!options.shared_caches.empty())
     environment.shared_caches.assign(options.shared_caches.begin(), options.shared_caches.end());
@@ -54,7 +55,6 @@ Services::Services(Options options)
       environment_(environment_with(options_)),
       budget_(options_.budget.empty() ? tuner::Budget() : tuner::parse_budget(options_.budget)),
       mode_(options_.mode || environment_.mode.empty() ? options_.mode : mode_named(environment_.mode)),
-      objective_(environment_.objective),
       own_(*this) {
   if (options_.jobs < 0 || options_.jobs > 1024)
     fail_input("jobs is {}, and must be 0 to 1024", options_.jobs);
@@ -201,16 +201,6 @@ std::shared_ptr<void> Services::tune_every_launch(const std::shared_ptr<Services
   return scope;
 }
 
-void Services::set_objective(std::string objective) {
-  const Lock lock(own_.mutex);
-  objective_ = std::move(objective);
-}
-
-Variation Services::plain_variation() {
-  const Lock lock(own_.mutex);
-  return {.objective = objective_};
-}
-
 void Services::set_progress_handler(std::function<void(const TuningProgress&)> handler) {
   const Lock lock(own_.mutex);
   on_progress_.swap(handler);
@@ -241,13 +231,13 @@ void Services::report_miss(const Miss& miss) noexcept {
 
 std::shared_ptr<Dispatcher> Services::dispatcher(tuner::Program program, Variation variation,
                                                  const std::shared_ptr<Services>& self) {
+  if (!environment_.objective.empty()) program = program.with_objective(environment_.objective);
   const std::string key =
       cache::KeyBuilder("dispatcher")
           .add("code", program.identity())
           .add("name", program.spec().name)
           .add("spec", program.bundle().spec)
           .add("tag", variation.tag)
-          .add("objective", variation.objective)
           .add("config", variation.config ? tuner::json_text(tuner::settings_json(*variation.config)) : "")
           .add("callback", fmt::format("{} {}", fmt::ptr(variation.callback.get()), variation.sketched))
           .finish();

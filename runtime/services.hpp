@@ -79,10 +79,6 @@ class Services {
 
   void check_lengths(const TunerTask& task, const tuner::Sizes& sizes, tuner::Workload copy);
 
-  void set_objective(std::string objective);
-  /// What a new kernel starts with.
-  Variation plain_variation();
-
   void set_progress_handler(std::function<void(const TuningProgress&)> handler);
   void report_progress(const TuningProgress& progress);
 
@@ -144,7 +140,6 @@ class Services {
   std::function<void(const TuningProgress&)> on_progress_ GUARDED_BY(own_.mutex);
   std::optional<Mode> mode_;
   std::atomic<int> tuning_scopes_ = 0;
-  std::string objective_ GUARDED_BY(own_.mutex);
   OfThisProcess own_;
   InForkedChild renewal_{[this] { start_afresh(own_, *this); }};
 };

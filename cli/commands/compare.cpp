@@ -162,7 +162,8 @@ int run_compare(const Invocation& call) {
 
 }  // namespace
 
-const Command kCompare{"compare", "BEFORE AFTER", "say how the winners of two specs, runs or caches differ",
-                       add_compare_flags, run_compare};
+const Command kCompare{"compare", "SPEC|FILE SPEC|FILE",
+                       "say how the second's winners differ from the first's", add_compare_flags,
+                       run_compare};
 
 }  // namespace autotune::cli

@@ -183,13 +183,11 @@ AUTOTUNE_API const char* autotune_version(void);
 /* The message of this thread's latest failure. It is valid until its next one. */
 AUTOTUNE_API const char* autotune_last_error(void);
 
-/* The options are "cache", "shared_caches" (files with colons between them), "worker", "mode", "budget" and
- * "jobs". A null `on_warning` prints to standard error. */
+/* The options are "cache", "shared_caches" (files with colons between them), "worker", "mode", "objective",
+ * "budget" and "jobs". A null `on_warning` prints to standard error. */
 AUTOTUNE_API autotune_status autotune_session_create(const autotune_setting* options,
                                                      autotune_warning_handler on_warning, void* user,
                                                      autotune_session** session);
-/* What the kernels that are made from now on are tuned for, such as "graph" or "energy,within=5%". */
-AUTOTUNE_API autotune_status autotune_session_set_objective(autotune_session* session, const char* objective);
 /* Waits until no background tuning is left. */
 AUTOTUNE_API autotune_status autotune_session_wait(autotune_session* session);
 /* `handler` gets the first miss of each kind in each class of sizes, on the launching thread. */

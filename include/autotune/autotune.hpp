@@ -118,7 +118,7 @@ struct ArgumentInfo {
   bool output = false;  ///< It is written, and is no work area.
 };
 
-struct Options {
+struct [[gnu::abi_tag("objective")]] Options {
   std::string cache;         ///< Else AUTOTUNE_CACHE, else the XDG cache folder.
   std::string worker;        ///< Else AUTOTUNE_WORKER, else beside the library.
   std::optional<Mode> mode;  ///< Else AUTOTUNE_MODE, else best_known.
@@ -128,6 +128,9 @@ struct Options {
   std::function<void(const std::string&)> on_warning;
   /// Read in order where `cache` has no answer, and never written. Else AUTOTUNE_SHARED_CACHES.
   std::vector<std::string> shared_caches;
+  /// What kernels are tuned for, and whose winners they run: a meter such as "graph", a list such as
+  /// "energy,within=5%", or a JSON object. Its keys replace those of each spec. Else AUTOTUNE_OBJECTIVE.
+  std::string objective;
 };
 
 /// A tunable kernel. Thread-safe. It works in whichever context is current, and may outlive its Session.
@@ -288,11 +291,6 @@ class AUTOTUNE_API Session {
   }
   /// Ends background tuning at once; its finished trials are kept.
   ~Session();
-
-  /// Chooses what the kernels that are made from now on are tuned for, and whose winners they run, in place
-  /// of AUTOTUNE_OBJECTIVE. It is a meter such as "graph", a list such as "energy,within=5%", or a JSON
-  /// object. Its keys replace those of each spec's objective, and a mistake in it shows when a spec is read.
-  void set_objective(const std::string& objective) const;
 
   /// `spec` is a .toml or .json spec, a T1 file or a bundled kernel's name. The files are read now.
   [[nodiscard]] Kernel kernel(const std::string& spec, const Values& constants = {}) const;

@@ -111,7 +111,7 @@ TEST_F(Cache, ATuningHasAWinnerForEachSpaceAndObjective) {
   EXPECT_EQ(list_cache(file_).winners.size(), 3U);
   std::string read;
   read_tunings(file_, [&](const StoredTuning& tuning) { read += tuning.winner.value().config; });
-  EXPECT_EQ(read, "newest");
+  EXPECT_EQ(read, "frugalnewest");
 }
 
 TEST_F(Cache, AFailedTrialLeavesTheWinner) {

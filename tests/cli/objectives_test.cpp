@@ -126,7 +126,7 @@ TEST_F(Objectives, TheFewestWinnersWithinALossAreFoundForWhatWasRecorded) {
     return std::set(all.begin(), all.end());
   };
   EXPECT_EQ(distinct("warm --objective loss=3%"), (std::set<std::int64_t>{102, 120, 150}));
-  EXPECT_EQ(distinct("tune axpy.toml --objective loss=0.26"), (std::set<std::int64_t>{102, 150}));
+  EXPECT_EQ(distinct("tune axpy.toml --objective loss=0.26"), (std::set<std::int64_t>{120, 150}));
   EXPECT_EQ(explain("--problem n=64 --objective loss=0.03").at("config").at("MICROS"), 102);
   EXPECT_EQ(explain("--problem n=64").at("config").at("MICROS"), 100);
 }

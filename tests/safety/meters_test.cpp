@@ -9,15 +9,17 @@ class MetersOnAGpu : public SafetyOnAGpu {};
 
 TEST_P(Meters, ASessionRunsTheWinnerOfItsObjectiveAndBorrowsAnother) {
   project_.json("tune axpy.toml --objective graph");
-  const Session session(options());
-  const Kernel plain = axpy(session);
-  session.set_objective("graph");
-  EXPECT_EQ(axpy(session).lookup().origin, Origin::exact);
+  const auto kernel_for = [&](const std::string& objective) {
+    Options aimed = options();
+    aimed.objective = objective;
+    return axpy(Session(aimed));
+  };
+  EXPECT_EQ(kernel_for("graph").lookup().origin, Origin::exact);
+  const Kernel plain = kernel_for("");
   EXPECT_EQ(plain.lookup().origin, Origin::other_size);
   EXPECT_FALSE(plain.lookup().time_ms);
   EXPECT_TRUE(adds_one(plain));
-  session.set_objective("lukewarm");
-  EXPECT_THROW(static_cast<void>(axpy(session)), Error);
+  EXPECT_THROW(kernel_for("lukewarm"), Error);
 }
 
 TEST_P(Meters, StepsAndTheirWorkspacesAreRepeatedAsOne) {

@@ -155,9 +155,10 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .roofline = roofline_of(run.binding)};
   run.trials.remove_superseded();
   run.store.winners().put(*result.record);
-  run.store.log()("chose {} ({}) at {}, since it is the best right one of {}: {:.4g} ms, checked against {}",
+  run.store.log()("chose {} ({}) at {}, since it is the {} right one of {}: {:.4g} ms, checked against {}",
                   spec.name, config_text(spec, result.best->config), result.record->key.problem,
-                  counted(std::ssize(result.trials), "trial"), *result.best->time_ms, result.reference);
+                  spec.objective.versus ? "best" : "fastest", counted(std::ssize(result.trials), "trial"),
+                  *result.best->time_ms, result.reference);
 }
 
 }  // namespace
