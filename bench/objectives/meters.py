@@ -8,8 +8,8 @@ from collections.abc import Callable
 import cupy
 from common import SCALE, Config, command, words_of
 
-PROBLEMS = [{"n": 2**19, "rounds": 1}, {"n": 2**23, "rounds": 1}, {"n": 2**24, "rounds": 4000}]
-RIVALRIES = [{"n": 2**20, "rounds": 1}, {"n": 2**22, "rounds": 1}, {"n": 5 * 2**20, "rounds": 1}]
+PROBLEMS = [{"n": 2**19, "rounds": 1}, {"n": 10 * 2**20, "rounds": 1}, {"n": 2**24, "rounds": 4000}]
+RIVALRIES = [{"n": 2**22, "rounds": 1}, {"n": 5 * 2**20, "rounds": 1}]
 HOLD = 'extern "C" __global__ void hold(long long cycles) { for (cycles += clock64(); clock64() < cycles;); }'
 
 

@@ -22,23 +22,23 @@ SHAPES = [
 TUNE = ("tune", "rms_norm", "--set", "T=bfloat16")
 
 
-def cold_ms(calls: list[Callable[[], None]], rounds: int = 100) -> list[float]:
-    """The mean of the middle half of each. The calls take turns, and each follows a flush of the L2 cache."""
+def cold_ms(calls: list[Callable[[], None]], rounds: int = 16, launches: int = 25) -> list[float]:
+    """The mean of the middle half of each. The calls take turns, and each launch follows a flush of the L2 cache."""
     flush = torch.empty(2**28, dtype=torch.uint8, device="cuda")
-    events = [
-        [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in calls] for _ in range(rounds)
-    ]
-    for call in calls:
-        call()
-    for pairs in events:
-        for call, (start, stop) in zip(calls, pairs, strict=True):
-            flush.zero_()
-            start.record()
+    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(launches)]
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds):
+        for call, own in zip(calls, times, strict=True):
             call()
-            stop.record()
-    torch.cuda.synchronize()
-    times = [sorted(start.elapsed_time(stop) for start, stop in pairs) for pairs in zip(*events, strict=True)]
-    return [statistics.mean(own[rounds // 4 : -rounds // 4]) for own in times]
+            for start, stop in events:
+                flush.zero_()
+                start.record()
+                call()
+                stop.record()
+            torch.cuda.synchronize()
+            own += [start.elapsed_time(stop) for start, stop in events]
+    quarter = rounds * launches // 4
+    return [statistics.mean(sorted(own)[quarter:-quarter]) for own in times]
 
 
 def loss_at(kernel: autotune.Kernel, shape: dict[str, int], chosen: Config, own: Config) -> float:

@@ -40,6 +40,16 @@ bool names_a_spec(const std::string& name) {
                               [&](const char* key) { return root.get_object().contains(key); });
 }
 
+/// The tag and the objective of a run or a change, as far as they are not the default.
+std::string aim_of(const json::object& run) {
+  std::vector<std::string_view> words;
+  for (const char* key : {"tag", "meter", "objective"})
+    if (const std::string_view text = tuner::string_of(tuner::field_of(run, key));
+        !is_any_of(text, {"", "cold", "time"}))
+      words.push_back(text);
+  return fmt::format("{}", fmt::join(words, ","));
+}
+
 /// One of the two things that are compared.
 struct Side {
   Side(const Invocation& call, std::string given) : name(std::move(given)) {
@@ -52,6 +62,37 @@ struct Side {
     for (json::object& run : runs) run.erase("comparison");
     if (runs.empty())
       fail_input("{}: found no tuning{}", name, call.has("kernel") ? " of " + call.text("kernel") : "");
+  }
+
+  /// A spec is tuned at the problems of the results that it is compared with, so that none of those is
+  /// missed.
+  void take_problems_of(const Side& other) {
+    if (!operand || operand->workload || other.operand) return;
+    std::vector<tuner::Sizes> problems;
+    for (const json::object& run : other.runs)
+      if (auto sizes =
+              tuner::parse_sizes(operand->program.spec(), tuner::json_text(tuner::field_of(run, "problem")));
+          sizes && !contains(problems, *sizes) && is_of_this_kernel(other.runs, run))
+        problems.push_back(std::move(*sizes));
+    if (problems.empty() || !operand->program.spec().objective.over.empty()) return;
+    operand->program = operand->program.with_shapes(problems);
+    operand->problems = std::move(problems);
+  }
+
+  /// The name counts only if `all` have several.
+  [[nodiscard]] bool is_of_this_kernel(const tuner::Runs& all, const json::object& run) const {
+    const auto name_in = [](const json::object& one) {
+      return tuner::string_of(tuner::field_of(one, "kernel"));
+    };
+    return name_in(run) == operand.value().program.spec().name ||
+           std::ranges::count(all, name_in(run), name_in) == std::ssize(all);
+  }
+
+  /// Its first tuning, for a message.
+  [[nodiscard]] std::string example() const {
+    if (runs.empty()) return name + " has none";
+    return fmt::format("{} has {} under {}", name, settings_text(tuner::field_of(runs[0], "problem")),
+                       aim_of(runs[0]).empty() ? "cold" : aim_of(runs[0]));
   }
 
   /// The winner of one of `runs`, which must have come from tuning `operand`.
@@ -81,10 +122,7 @@ void print_changes(Terminal& terminal, const std::vector<tuner::Change>& changes
             score(change.before), score(change.after),
             share ? fmt::format("{:+.1f}% +-{:.1f}%", 100 * *share, 100 * change.uncertainty) : "-",
             std::string(name_of(change.verdict(threshold)))});
-    for (const char* key : {"tag", "meter", "objective"})
-      if (const std::string_view text = tuner::string_of(figures.at(key));
-          !is_any_of(text, {"", "cold", "time"}))
-        row.emplace_back(text);
+    if (const std::string aim = aim_of(figures); !aim.empty()) row.push_back("for " + aim);
     ++counts[change.verdict(threshold)];
   }
   terminal.table(rows);
@@ -121,6 +159,10 @@ int run_compare(const Invocation& call) {
   for (const char* flag : {"problem", "set", "tag", "objective"})
     if (call.has(flag) && !before.operand && !after.operand)
       fail_input("--{} applies to a spec, and neither {} nor {} is one", flag, names[0], names[1]);
+  if (!call.has("problem")) {
+    before.take_problems_of(after);
+    after.take_problems_of(before);
+  }
   const std::optional<Output> output = report_file(call, sides);
   if (output) call.terminal.outlive_reader();
 
@@ -137,7 +179,8 @@ int run_compare(const Invocation& call) {
   std::vector<tuner::Change> changes = tuner::find_changes(before.runs, after.runs);
   if (std::ranges::all_of(
           changes, [&](const tuner::Change& change) { return change.verdict(threshold) >= Verdict::added; }))
-    fail_input("{} and {} have no problem in common under the same objective", names[0], names[1]);
+    fail_input("{} and {} have no problem in common under the same objective. For example, {}, and {}",
+               names[0], names[1], before.example(), after.example());
   int status = 0;
   for (tuner::Change& change : changes) {
     // Two specs can run in turn, so that a drift of the clocks touches both alike.
@@ -154,6 +197,8 @@ int run_compare(const Invocation& call) {
   }
   if (!call.has("json")) print_changes(call.terminal, changes, threshold);
   if (output) {
+    for (json::object& run : before.runs) run["side"] = "before";
+    for (json::object& run : after.runs) run["side"] = "after";
     append(after.runs, before.runs);
     output->write(after.runs);
   }

@@ -84,11 +84,13 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
   terminal.table(rows);
   if (found.miss && !found.untuned)
     terminal.line("`autotune verify`, with the same flags, checks the winner here.");
-  if (found.choice && found.untuned)
-    terminal.line(fmt::format("{}`autotune tune` or `autotune warm` finds an exact winner.",
-                              found.near_misses.empty() && !found.choice->tuned_at
-                                  ? "The cache has no winner for a kernel of this name. "
-                                  : ""));
+  if (const tuner::Objective& objective = binding.spec().objective; found.choice && found.untuned)
+    terminal.line(
+        fmt::format("{}`autotune tune` or `autotune warm` finds an exact winner{}.",
+                    found.near_misses.empty() && !found.choice->tuned_at
+                        ? "The cache has no winner for a kernel of this name. "
+                        : "",
+                    objective.repeats() || objective.name() != "time" ? ", given the same objective" : ""));
 }
 
 void add_explain_flags(po::options_description& flags) {

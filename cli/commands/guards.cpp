@@ -84,16 +84,8 @@ Operand read_operand(const Invocation& call, const std::string& name) {
                  flag);
   Operand operand{with_aim_flags(
       call, capture ? capture->program : tuner::Program(tuner::load_spec(name, call.constants())))};
-  if (tuner::Objective objective = operand.program.spec().objective;
-      objective.has_shapes() && call.has("problem")) {
-    objective.over.clear();
-    for (tuner::Sizes& sizes : call.problems(operand.program.spec()))
-      if (std::ranges::count(objective.over, sizes, &tuner::WeightedSizes::sizes) == 0)
-        objective.over.push_back({std::move(sizes)});
-    if (objective.over.size() > tuner::kMaxShapes)
-      fail_input("an objective has at most {} problems", tuner::kMaxShapes);
-    operand.program = operand.program.with_objective(std::move(objective));
-  }
+  if (call.has("problem"))
+    operand.program = operand.program.with_shapes(call.problems(operand.program.spec()));
   const tuner::Spec& spec = operand.program.spec();
   operand.problems = capture ? std::vector<tuner::Sizes>(1, capture->sizes) : call.problems(spec);
   if (!capture && !spec.objective.over.empty())

@@ -145,6 +145,9 @@ void print_result(Terminal& terminal, const tuner::Program& program, const tuner
                         timed("default", *result.baseline)};
   if (result.baseline->time_ms)
     rows.push_back({"speed-up", fmt::format("{:.2f}x", *result.baseline->time_ms / *result.best->time_ms)});
+  if (result.baseline->energy_mj && result.best->energy_mj)
+    rows.push_back({"energy", fmt::format("{:.0f}% of the default's",
+                                          100 * *result.best->energy_mj / *result.baseline->energy_mj)});
   add_limit_row(run, rows);
   rows.push_back({"ok", std::to_string(tuner::count_statuses(result.trials)[0]),
                   result.checked ? "checked against " + result.reference : "nothing was checked"});
@@ -164,7 +167,7 @@ void print_result(Terminal& terminal, const tuner::Program& program, const tuner
 
 void print_together(Terminal& terminal, const tuner::Spec& spec,
                     const std::vector<tuner::TuneResult>& results) {
-  if (results.empty()) return terminal.line("The problems are empty, so there is nothing to tune.");
+  if (results.empty()) return terminal.line("There is nothing to tune.");
   terminal.line(heading(spec, {}, results[0].device) + aim_text(spec.objective));
   std::vector<Row> rows{{"problem", "time", "loss", "speed-up", "configuration"}};
   std::set<std::string> winners;
@@ -177,6 +180,7 @@ void print_together(Terminal& terminal, const tuner::Spec& spec,
                     plain ? fmt::format("{:.2f}x", *plain / *best.time_ms) : "-",
                     tuner::config_text(spec, best.config)});
     winners.insert(rows.back().back());
+    if (best.energy_mj) rows.back()[1] += ", " + metric_text("energy_mj", *best.energy_mj);
     seconds += result.seconds;
   }
   terminal.table(rows);

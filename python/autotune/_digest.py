@@ -39,18 +39,22 @@ def _surroundings(function: FunctionType) -> Iterator[object]:
 
 
 def _array_traits(array: Any) -> str:
-    """A very long array is known by an even sample of its elements."""
-    flat = array.reshape(-1)
-    sample = flat[:: len(flat) // _MOST_ELEMENTS + 1].tolist()
+    """A very long array is known by an even sample of its elements, and a sparse one by its text."""
+    try:
+        flat = array.reshape(-1)
+        sample = flat[:: len(flat) // _MOST_ELEMENTS + 1].tolist()
+    except RuntimeError:
+        sample = repr(array)
     return hashlib.sha256(repr((str(array.dtype), tuple(array.shape), sample)).encode()).hexdigest()
 
 
 class _Walk:
     def __init__(self) -> None:
         self._seen: dict[int, tuple[int, object]] = {}
+        self._modules: set[int] = set()
 
     def traits(self, value: Any, attributes: frozenset[str] = frozenset(), depth: int = 0) -> object:
-        """`attributes` has the names that the code which reads `value` mentions."""
+        """`attributes` has the names and strings that the code which reads `value` mentions."""
         if isinstance(value, int | float | complex | str | bytes | None | range | slice | os.PathLike):
             return value
         if hasattr(type(value), "tolist") and hasattr(value, "shape"):
@@ -62,14 +66,24 @@ class _Walk:
                 return self._seen[id(value)][0]
             self._seen[id(value)] = len(self._seen), value
         if isinstance(value, FunctionType):
-            attributes |= {one.argval for one in _instructions(value.__code__) if one.opcode in dis.hasname}
-        traits = [self.traits(part, attributes, depth + 1) for part in _parts(value, attributes)]
+            attributes |= {one.argval for one in _instructions(value.__code__) if isinstance(one.argval, str)}
+            self._modules.add(id(value.__globals__))
+        parts = _parts(value, attributes) + self._own_methods(value, attributes)
+        traits = [self.traits(part, attributes, depth + 1) for part in parts]
         return sorted(traits, key=repr) if isinstance(value, set | frozenset) else traits
+
+    def _own_methods(self, value: object, attributes: frozenset[str]) -> list[object]:
+        """Those that are mentioned, unless they are a library's."""
+        owner = value if isinstance(value, type) else type(value)
+        methods = (getattr(owner, name, None) for name in sorted(attributes))
+        return [one for one in methods if id(getattr(one, "__globals__", None)) in self._modules]
 
 
 def _parts(value: Any, attributes: frozenset[str]) -> list[object]:
     if isinstance(value, tuple | list | set | frozenset):
         return list(value)
+    if value is os.environ:
+        return [one for one in sorted(value.items()) if one[0] in attributes]
     if isinstance(value, Mapping):
         return list(value.items())
     if isinstance(value, CodeType):

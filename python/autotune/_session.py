@@ -82,7 +82,9 @@ class Session:
             jobs,
             shared,
             on_miss is not None,
-            objective if objective is None or isinstance(objective, str) else json.dumps(dict(objective)),
+            json.dumps(dict(objective), default=lambda value: value.tolist())
+            if isinstance(objective, Mapping)
+            else objective,
         )
         self._native = native
         _sessions.add(self)

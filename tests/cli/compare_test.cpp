@@ -44,6 +44,11 @@ TEST_F(Compare, ResultsAndCachesNeedNoGpu) {
   EXPECT_EQ(project_.json("compare old.db old.json").at("verdict"), "same");
 }
 
+TEST_F(Compare, ASpecIsTunedAtTheProblemsOfTheResults) {
+  EXPECT_EQ(project_.run("tune old.toml --problem n=64 --problem n=500 --output old.csv").status, 0);
+  EXPECT_TRUE(mentions(project_.run("compare old.csv slower.toml").out, {"\n2 worse."}));
+}
+
 TEST_F(Compare, AVersionInWhichNothingWorksFails) {
   project_.write("broken.toml", scripted_spec("FAULT = [5]", "[verify]\nreference = 'axpy_reference'\n"));
   const Outcome outcome = project_.run("compare old.toml broken.toml");

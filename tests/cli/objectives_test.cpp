@@ -54,7 +54,7 @@ TEST_F(Objectives, EachMeterHasItsOwnWinnerAndReportsTheTimeOfOneLaunch) {
 }
 
 TEST_F(Objectives, AMeterThatRepeatsStillRejectsAWrongVariant) {
-  write("objective = 'graph'", "FAULT = [0, 5, 2]");
+  write("objective = 'graph,versus=error'", "FAULT = [0, 5, 2]");
   const Json result = project_.json("tune axpy.toml");
   EXPECT_TRUE(judged(trial_with(result, "FAULT", 5), "wrong_result", "y[500]"));
   EXPECT_TRUE(judged(trial_with(result, "FAULT", 2), "wrong_result", "past the end"));
@@ -93,6 +93,7 @@ TEST_F(Objectives, ALimitOnTheErrorKeepsALessExactVariantFromWinningAndFromRunni
   EXPECT_GT(fast.at("best").at("error").to_number<double>(), 1e-4);
   EXPECT_EQ(fast.at("front").as_array().size(), 2);
   EXPECT_TRUE(mentions(project_.read("fast.csv"), {",error,", "\"minimize=time,versus=error\""}));
+  EXPECT_EQ(explain("--objective versus=error,at_most=1e-6").at("config").at("FAULT"), 0);
   for (const std::string rule : {"at_most=1e-6", "within=0"})
     EXPECT_EQ(
         project_.json("tune axpy.toml --objective versus=error," + rule).at("best").at("config").at("FAULT"),
@@ -113,6 +114,7 @@ TEST_F(Objectives, OneWinnerServesAllShapes) {
   // Another list is another choice.
   EXPECT_EQ(winners(lines("tune axpy.toml --problem n=64 --problem n=500")),
             (std::vector<std::int64_t>{102, 102}));
+  EXPECT_EQ(explain("--problem n=64").at("origin"), "provisional");
 }
 
 TEST_F(Objectives, TheFewestWinnersWithinALossAreFoundForWhatWasRecorded) {
@@ -129,6 +131,37 @@ TEST_F(Objectives, TheFewestWinnersWithinALossAreFoundForWhatWasRecorded) {
   EXPECT_EQ(distinct("tune axpy.toml --objective loss=0.26"), (std::set<std::int64_t>{120, 150}));
   EXPECT_EQ(explain("--problem n=64 --objective loss=0.03").at("config").at("MICROS"), 102);
   EXPECT_EQ(explain("--problem n=64").at("config").at("MICROS"), 100);
+}
+
+TEST_F(Objectives, WarmChoosesOnceForAllItsJobsAndADryRunNotAtAll) {
+  write(std::string(kByProblem) + "objective.fold = 'geomean'", kTimes);
+  const std::string two = "warm axpy.toml --problem n=64 --problem n=500";
+  EXPECT_EQ(winners(lines(two + " --problem n=2000")), (std::vector<std::int64_t>{120, 120, 120}));
+  const std::size_t launches = project_.launches().size();
+  for (const Json& job : lines(two + " --dry-run")) EXPECT_EQ(job.at("outcome"), "would_tune");
+  EXPECT_EQ(project_.launches().size(), launches);
+  const std::string log = project_.run(two + " --force --verbose").err;
+  const std::string_view chosen = "at {\"n\":64}, since it is among the best";
+  EXPECT_NE(log.find(chosen), std::string::npos) << log;
+  EXPECT_EQ(log.find(chosen), log.rfind(chosen));
+  EXPECT_EQ(lines(two + " --dry-run --shard 0/2").size(), 2);
+}
+
+TEST_F(Objectives, AWinnerThatFailsIsReplacedByOneThatKeepsItsOwnLimit) {
+  const std::string spec =
+      "constraints = ['(FAULT == 5) == (MICROS == 1)', 'ONLY_AT == (77 if FAULT == 6 else 0)', '(FAULT == 6) "
+      "== (MICROS == 50)']\n" +
+      replaced(scripted_spec("FAULT = [0, 5, 6]\nMICROS = [300, 50, 1]\nONLY_AT = [0, 77]"),
+               "access = \"inout\"", "access = \"inout\", mismatches = 0.02");
+  const std::string exact = "--objective versus=error,at_most=1e-6";
+  EXPECT_EQ(project_.tune(spec, exact).at("best").at("config").at("MICROS"), 50);
+  project_.write("axpy.toml", spec + "[verify]\nproblems = [{ n = 77 }]");
+  project_.json("verify axpy.toml");
+  EXPECT_EQ(project_.json("tune axpy.toml " + exact).at("best").at("config").at("MICROS"), 300);
+  project_.sql("UPDATE measurements SET error = NULL");  // As in a cache of format 1.
+  EXPECT_EQ(
+      project_.json("tune axpy.toml --objective versus=error,at_most=9").at("best").at("config").at("MICROS"),
+      1);
 }
 
 TEST_F(Objectives, AVariantThatIsWrongAtOneShapeDoesNotServeAll) {

@@ -496,7 +496,7 @@ def test_a_callback_launches_kernels_but_tunes_none(role):
     assert launch(kernel, 8, 64) == launch(other, 8, 64) == 1 and set(ran) == {(0, 0)}
 
 
-def test_a_function_is_named_by_all_that_it_reads():
+def test_a_function_is_named_by_all_that_it_reads(monkeypatch):
     def digests(text):
         names = {"np": np}
         exec(text, names)
@@ -517,10 +517,17 @@ def test_a_function_is_named_by_all_that_it_reads():
         texts += [
             f"class C: pass\nc = C()\nc.eps, c.unread = {number}, object()\ndef f(x): return x + c.eps",
             f"class C:\n def g(self, x): return x * self.w\nc = C()\nc.w = [{number}]\nf = c.g",
+            f"class C:\n def g(self, x): return x * {number}\nc = C()\ndef f(x): return c.g(x)",
         ]
     assert len(set(map(digests, texts * 2))) == len(texts)
     counting = "def f(x):\n global calls\n calls += 1\ncalls = "
     assert digests(counting + "0") == digests(counting + "5")
+    asking = "import os\ndef f(x): return os.environ.get('ASKED')"
+    before = digests(asking)
+    monkeypatch.setenv("NOT_ASKED", "1")
+    assert digests(asking) == before
+    monkeypatch.setenv("ASKED", "1")
+    assert digests(asking) != before
     recording = "def f(x): calls.append(x)\ncalls = "
     assert digests(recording + "[]") == digests(recording + "[5]")
 
@@ -657,6 +664,7 @@ def test_an_objective_and_options_that_follow_a_parameter(tmp_path):
         "params": {"VARIANT": [0, 1], "FMA": [True, False]},
         "options": [*planted.INCLUDES, "--fmad={FMA}"],
     }
+    launch(jit(objective="graph", **keys), 8, 64)  # Its trials are on real data, and so are not resumed.
     kernel = jit(
         objective={"meter": "graph", "over": [{"rows": 8}, {"rows": 100}], "weights": [1, 3]}, **keys
     )
@@ -672,3 +680,9 @@ def test_an_objective_and_options_that_follow_a_parameter(tmp_path):
     assert origin_under("warm") is Origin.OTHER_SIZE
     with pytest.raises(InputError, match="the objective.*fold"):
         origin_under({"fold": "best"})
+
+
+def test_a_kernel_with_a_reference_is_tuned_for_each_problem_that_it_meets():
+    kernel = jit(reference=lambda x: 2 * x, objective={"over": [{"rows": 8}, {"rows": 100}]})
+    assert launch(kernel, 8, 64) == 1
+    assert {trial["rows"] for trial in kernel.trials()} == {8}

@@ -164,7 +164,11 @@ class Explainer {
         differences.push_back({"parameters' values or constraints", source.winner.space, program_.space()});
       if (const std::string wanted = program_.spec().objective.name(); source.winner.objective != wanted)
         differences.push_back({"objective", source.winner.objective, wanted});
-      if (source.origin != Origin::provisional || source.winner.space != program_.space())
+      const Objective& aim = program_.spec().objective;
+      if (aim.has_other_shapes(source.winner))
+        differences.push_back({"objective's problems", source.winner.shapes, digest_of(aim.over)});
+      if (source.origin != Origin::provisional || source.winner.space != program_.space() ||
+          aim.has_other_shapes(source.winner))
         misses.push_back({"winner", source.winner.config, std::move(differences)});
     }
     for (NearMiss& miss : other_versions(store_, program_, key)) misses.push_back(std::move(miss));

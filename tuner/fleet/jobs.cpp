@@ -68,17 +68,10 @@ void JobList::add(Job job, const std::string& key) {
 
 void JobList::add(const ManifestEntry& entry) {
   std::shared_ptr<const Program> program = aimed(Program(load_spec(entry.spec, entry.constants)));
-  Objective objective = program->spec().objective;
   std::vector<Sizes> problems =
       mapped(entry.problems, [&](const Settings& problem) { return choose_sizes(program->spec(), problem); });
-  if (objective.has_shapes() && !problems.empty()) {
-    objective.over = mapped(std::set(problems.begin(), problems.end()),
-                            [](const Sizes& sizes) { return WeightedSizes{sizes}; });
-    if (objective.over.size() > kMaxShapes)
-      fail_input("{}: an objective has at most {} problems", entry.spec, kMaxShapes);
-    program = std::make_shared<Program>(program->with_objective(objective));
-  }
-  if (problems.empty()) problems = mapped(objective.over, &WeightedSizes::sizes);
+  program = std::make_shared<Program>(program->with_shapes(problems));
+  if (problems.empty()) problems = mapped(program->spec().objective.over, &WeightedSizes::sizes);
   if (problems.empty()) problems.push_back(program->spec().default_sizes);
   for (const Sizes& sizes : problems) {
     check_without_device(program->spec(), sizes);
@@ -150,9 +143,14 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
 
 std::vector<Job> JobList::take(const Shard& shard) && {
   std::vector<std::size_t> mine;
-  std::size_t position = 0;
-  for (const auto& entry : indices_)
-    if (position++ % shard.count == shard.index) mine.push_back(entry.second);
+  // The problems of an objective are tuned together, so they stay in one shard.
+  std::map<std::string, std::size_t> positions;
+  for (const auto& [key, index] : indices_) {
+    const Program& program = *jobs_[index].program;
+    const std::string& unit = program.spec().objective.has_shapes() ? program.identity() : key;
+    if (positions.try_emplace(unit, positions.size()).first->second % shard.count == shard.index)
+      mine.push_back(index);
+  }
   std::ranges::sort(mine, {}, [&](std::size_t index) { return std::pair(-jobs_[index].uses, index); });
   return mapped(mine, [&](const std::size_t index) { return std::move(jobs_[index]); });
 }

@@ -8,7 +8,7 @@
 namespace autotune::tuner {
 
 void race(std::vector<Runner> runners, const std::function<std::optional<double>(std::size_t, int)>& launch,
-          const std::function<double()>& elapsed, bool keep_all) {
+          const std::function<double()>& elapsed) {
   std::vector<std::size_t> field;
   for (std::size_t i = 0; i < runners.size(); ++i)
     if (runners[i].time) field.push_back(i);
@@ -18,8 +18,7 @@ void race(std::vector<Runner> runners, const std::function<std::optional<double>
     for (const Runner& runner : runners)
       if (runner.racing) best = std::min(best, runner.time.value_or(HUGE_VAL));
     std::erase_if(field, [&](std::size_t i) {
-      return !runners[i].time || !runners[i].racing ||
-             !(keep_all || stays_in(*runners[i].time, best, rounds));
+      return !runners[i].time || !runners[i].racing || !stays_in(*runners[i].time, best, rounds);
     });
     if (finals_over(rounds, elapsed(), field.size())) break;
     std::ranges::reverse(field);

@@ -16,8 +16,7 @@ struct Runner {
 ///
 /// `launch` gives the runner of an index that many more launches, and returns its time from all launches in
 /// the finals, or nothing if it failed. `elapsed` returns the milliseconds since the race began.
-/// With `keep_all`, those that fall behind stay in, since all their times are wanted.
 void race(std::vector<Runner> runners, const std::function<std::optional<double>(std::size_t, int)>& launch,
-          const std::function<double()>& elapsed, bool keep_all = false);
+          const std::function<double()>& elapsed);
 
 }  // namespace autotune::tuner

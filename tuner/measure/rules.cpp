@@ -52,6 +52,14 @@ bool finals_over(int rounds, double elapsed, std::size_t left) {
   return rounds >= 8 || (rounds >= 2 && (left <= 1 || elapsed > 50));
 }
 
+int launches_in_a_field(double time) { return static_cast<int>(std::clamp(0.4 / time, 2.0, 24.0)); }
+
+bool is_settled(double time, std::optional<double> uncertainty, double limit, int rounds) {
+  return uncertainty && (time - 3 * *uncertainty > limit || (rounds >= 2 && *uncertainty <= 0.005 * time));
+}
+
+bool field_over(int rounds, double elapsed) { return rounds > 20 || (rounds > 2 && elapsed > 200); }
+
 bool is_tie(double time, double best) { return time <= 1.003 * best; }
 
 bool keeps_order(const std::vector<double>& times) {

@@ -29,6 +29,11 @@ bool stays_in(double time, double best, int rounds);
 /// Whether the finals are over after `rounds` that took `elapsed`, with `left` finalists in the race.
 bool finals_over(int rounds, double elapsed, std::size_t left);
 
+// The same three for a field, whose times must be sure to half a percent. Those beyond `limit` need not be.
+int launches_in_a_field(double time);
+bool is_settled(double time, std::optional<double> uncertainty, double limit, int rounds);
+bool field_over(int rounds, double elapsed);
+
 /// Whether two times are too close to tell apart, so that the order of the space decides.
 bool is_tie(double time, double best);
 

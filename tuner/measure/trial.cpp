@@ -57,6 +57,11 @@ std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::Trial
   return trials;
 }
 
+std::vector<Trial> standings_of(const Objective& objective, const std::vector<Trial>& trials) {
+  const auto facts = mapped(trials, [](const Trial& trial) -> const cache::TrialFacts* { return &trial; });
+  return mapped(objective.standings(facts), [&](std::size_t index) { return trials[index]; });
+}
+
 std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials) {
   std::array<std::size_t, kStatusNames.size()> counts{};
   for (const Trial& trial : trials) ++counts[static_cast<std::size_t>(trial.status)];

@@ -61,6 +61,9 @@ cache::TrialRecord to_record(const Spec& spec, const Trial& trial);
 /// Leaves out records that do not fit the spec.
 std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::TrialRecord>& records);
 
+/// Those of `trials` that may win under `objective`, the best first.
+std::vector<Trial> standings_of(const Objective& objective, const std::vector<Trial>& trials);
+
 /// How many trials have each status, indexed by Status.
 std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials);
 

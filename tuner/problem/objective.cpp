@@ -1,20 +1,31 @@
 #include "tuner/problem/objective.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "tuner/problem/entry.hpp"
 
 namespace autotune::tuner {
 
+std::string digest_of(const std::vector<WeightedSizes>& shapes) {
+  std::set<std::string> lines;
+  for (const auto& [sizes, weight] : shapes)
+    lines.insert(fmt::format("{} {}", fmt::join(sizes, ","), weight));
+  return cache::digest(fmt::format("{}", fmt::join(lines, "\n")));
+}
+
 std::string Objective::name() const {
+  const auto share = [](double number) {
+    return number < 1 ? fmt::format("{:g}", number) : fmt::format("{:g}%", 100 * number);
+  };
   std::vector<std::string> keys;
   if (versus)
     keys.push_back(fmt::format("minimize={},versus={}", word_for(minimize, kMetricNames),
                                word_for(*versus, kMetricNames)));
-  if (within) keys.push_back(fmt::format("within={:g}", *within));
+  if (within) keys.push_back("within=" + share(*within));
   if (at_most) keys.push_back(fmt::format("at_most={:g}", *at_most));
   if (fold) keys.push_back(fmt::format("fold={}", word_for(*fold, kFoldNames)));
-  if (loss) keys.push_back(fmt::format("loss={:g}", *loss));
+  if (loss) keys.push_back("loss=" + share(*loss));
   return keys.empty() ? "time" : fmt::format("{}", fmt::join(keys, ","));
 }
 

@@ -28,6 +28,9 @@ struct WeightedSizes {
   double weight = 1;
 };
 
+/// For WinnerRecord::shapes. It does not depend on their order.
+std::string digest_of(const std::vector<WeightedSizes>& shapes);
+
 /// What tuning makes as small as it can.
 struct Objective {
   std::string meter = "cold";
@@ -46,6 +49,13 @@ struct Objective {
   [[nodiscard]] bool repeats() const { return meter != kMeters[0]; }
   [[nodiscard]] bool measures_energy() const { return meter == "energy"; }
   [[nodiscard]] bool has_shapes() const { return fold || loss; }
+
+  [[nodiscard]] bool limits_error() const { return versus == Metric::error && (within || at_most); }
+
+  /// Whether `winner` was chosen together with other problems than those of `over`.
+  [[nodiscard]] bool has_other_shapes(const cache::WinnerRecord& winner) const {
+    return !over.empty() && !winner.shapes.empty() && winner.shapes != digest_of(over);
+  }
 
   /// The same for one problem by itself.
   [[nodiscard]] Objective alone() const { return {meter, minimize, versus, within, at_most}; }

@@ -13,16 +13,13 @@ double read_number(const Entry& entry) {
   return value.real();
 }
 
-/// Another meter has other metrics, so naming one drops what was said about those.
+/// The error means the same under each meter, so a limit on it stays. What was said about energy does not.
 void set_meter(const Entry& entry, Objective& objective) {
-  const std::string_view meter = kMeters.at(entry.choice(kMeters, std::size_t{0}));
-  objective = {.meter = std::string(meter),
-               .fold = objective.fold,
-               .loss = objective.loss,
-               .over = std::move(objective.over)};
-  if (!objective.measures_energy()) return;
-  objective.minimize = Metric::energy;
-  objective.versus = Metric::time;
+  objective.meter = kMeters.at(entry.choice(kMeters, std::size_t{0}));
+  objective.minimize = objective.measures_energy() ? Metric::energy : Metric::time;
+  if (objective.versus == Metric::error) return;
+  objective.within = objective.at_most = std::nullopt;
+  objective.versus = objective.measures_energy() ? std::optional(Metric::time) : std::nullopt;
 }
 
 void read_metrics(const Entry& table, Objective& objective) {
@@ -32,7 +29,11 @@ void read_metrics(const Entry& table, Objective& objective) {
     table["minimize"].refuse(
         R"(expected "time" or "energy"; for the least error, give versus = "error" and within = 0)");
   if (objective.versus == objective.minimize) objective.versus = before;
-  if (table["versus"]) objective.versus = table["versus"].choice(kMetricNames, Metric::time);
+  if (const Metric versus = table["versus"].choice(kMetricNames, Metric::time);
+      table["versus"] && versus != objective.versus) {
+    objective.versus = versus;
+    objective.within = objective.at_most = std::nullopt;
+  }
   if (objective.versus == objective.minimize)
     table["versus"].refuse("this is what is minimized; name another metric");
   if (!objective.measures_energy() &&
@@ -102,9 +103,8 @@ Sizes read_sizes(const Entry& problem, const Spec& spec, const Names& names) {
 }
 
 Objective read_objective(const Entry& entry, const Spec& spec, const Names& names) {
+  if (entry.is_string()) return parse_objective(entry.string(), spec, entry.origin());
   Objective objective = spec.objective;
-  if (entry.is_string()) set_meter(entry, objective);
-  if (!entry || entry.is_string()) return objective;
   entry.allow_only({"meter", "minimize", "versus", "within", "at_most", "over", "weights", "fold", "loss"});
   if (entry["meter"]) set_meter(entry["meter"], objective);
   read_metrics(entry, objective);
@@ -112,25 +112,26 @@ Objective read_objective(const Entry& entry, const Spec& spec, const Names& name
   return objective;
 }
 
-Objective parse_objective(std::string_view text, const Spec& spec) {
-  constexpr std::string_view kOrigin = "the objective";
-  if (text.size() > kMaxSpecBytes) fail_input("{} is over the limit of {} MiB", kOrigin, kMaxSpecBytes >> 20);
+Objective parse_objective(std::string_view text, const Spec& spec, const std::string& origin) {
+  if (text.size() > kMaxSpecBytes) fail_input("{} is over the limit of {} MiB", origin, kMaxSpecBytes >> 20);
   text = trimmed(text);
-  const std::string_view first = text.substr(0, text.find(','));
-  const Document document{
-      std::string(kOrigin),
-      text.starts_with('{')
-          ? parse_json(text, kOrigin)
-          : settings_json(parse_settings(
-                fmt::format("{}{}",
-                            text.empty() || first.find('=') != std::string_view::npos ? "" : "meter=", text),
-                kOrigin))};
-  return read_objective(Entry(document), spec, {});
+  const bool has_key = text.empty() || text.substr(0, text.find(',')).find('=') != std::string_view::npos;
+  try {
+    const Document document{origin, text.starts_with('{')
+                                        ? parse_json(text, origin)
+                                        : settings_json(parse_settings(
+                                              fmt::format("{}{}", has_key ? "" : "meter=", text), origin))};
+    return read_objective(Entry(document), spec, {});
+  } catch (const Error& error) {
+    fail_input(
+        "{}\n{}", error.what(),
+        R"(An objective is written as in graph, warm,fold=worst or {"over": [{"n": 64}, {"n": 4096}]})");
+  }
 }
 
 std::optional<Objective> stored_objective(const std::string& meter, const std::string& name) {
   try {
-    return parse_objective(name == "time" ? meter : meter + "," + name, {});
+    return parse_objective(name == "time" ? meter : meter + "," + name, {}, "a stored objective");
   } catch (const Error&) {
     return std::nullopt;
   }

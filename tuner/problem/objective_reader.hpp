@@ -13,11 +13,11 @@ std::int64_t read_size(const Entry& entry, const Names& names);
 /// The spec's default sizes, with those of the table `problem` in their place.
 Sizes read_sizes(const Entry& problem, const Spec& spec, const Names& names);
 
-/// The objective of `spec`, with the keys of `entry` in place of its own. `entry` may be just a meter's name.
+/// The objective of `spec`, with the keys of `entry` in place of its own. `entry` is a table, or a text.
 Objective read_objective(const Entry& entry, const Spec& spec, const Names& names);
 
 /// The same from a user's text: a meter's name, a list of NAME=VALUE, or a JSON object.
-Objective parse_objective(std::string_view text, const Spec& spec);
+Objective parse_objective(std::string_view text, const Spec& spec, const std::string& origin);
 
 /// Reads what Objective::name has written; empty if it is not that.
 std::optional<Objective> stored_objective(const std::string& meter, const std::string& name);

@@ -219,7 +219,19 @@ Program Program::with_objective(Objective objective) const {
 }
 
 Program Program::with_objective(std::string_view text) const {
-  return with_objective(parse_objective(text, spec_));
+  return with_objective(parse_objective(text, spec_, fmt::format("the objective '{}'", shortened(text, 60))));
+}
+
+Program Program::with_shapes(const std::vector<Sizes>& problems) const {
+  Objective objective = spec_.objective;
+  if (!objective.has_shapes() || problems.empty()) return *this;
+  if (problems.size() > kMaxShapes)
+    fail_input("{}: an objective has at most {} problems", spec_.origin, kMaxShapes);
+  objective.over.clear();
+  for (const Sizes& sizes : problems)
+    if (std::ranges::count(objective.over, sizes, &WeightedSizes::sizes) == 0)
+      objective.over.push_back({sizes});
+  return with_objective(std::move(objective));
 }
 
 void Program::add_callback(CallbackName callback) {

@@ -37,6 +37,9 @@ class Program {
   [[nodiscard]] Program with_objective(Objective objective) const;
   [[nodiscard]] Program with_objective(std::string_view text) const;
 
+  /// If its objective has shapes and `problems` has any, those take the place of `over`.
+  [[nodiscard]] Program with_shapes(const std::vector<Sizes>& problems) const;
+
   /// Another version of the kernel, with winners and checks of its own.
   [[nodiscard]] Program with_callback(CallbackName callback) const;
 

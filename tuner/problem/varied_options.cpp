@@ -29,9 +29,11 @@ std::vector<std::string> options_with(const Spec& spec, const Config& config, co
       const std::optional<std::string> settled = jit::as_varied_option(option);
       if (!settled)
         fail_input(
-            "{}: a parameter gives the option '{}', and only those that steer the optimiser can vary, such "
-            "as "
-            "--maxrregcount, --use_fast_math, --fmad and -Xptxas",
+            "{}: with its parameter's value an option is '{}'. Only the optimiser's options can vary: "
+            "--maxrregcount=NUMBER; "
+            "--use_fast_math, --fmad, --ftz, --prec-div, --prec-sqrt, --restrict and "
+            "--extra-device-vectorization with a boolean; "
+            "and -Xptxas=TEXT, --Ofast-compile=TEXT and --dopt=TEXT",
             origin, shortened(text, 100));
       if (!settled->empty()) options.push_back(*settled);
     }

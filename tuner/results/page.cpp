@@ -52,7 +52,7 @@ class PageData {
     json::object tuning;
     for (const char* key :
          {"kernel", "digest", "problem", "device", "cc", "sm_count", "driver", "file", "reference",
-          "under_load", "throttled", "meter", "objective", "limits", "loss", "comparison"})
+          "under_load", "throttled", "meter", "objective", "limits", "loss", "comparison", "side"})
       tuning[key] = field_of(run, key);
     for (const char* key : {"best", "default"})
       if (field_of(run, key).is_object()) tuning[key] = row_of(run.at(key), names);

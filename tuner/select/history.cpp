@@ -84,6 +84,8 @@ std::vector<Trial> History::trials(const cache::TuningKey& key) {
 
 std::vector<Config> History::fallbacks(const cache::WinnerRecord& winner) {
   std::vector<Trial> all = trials(winner.key);
+  if (const Objective& objective = program_.spec().objective; objective.limits_error())
+    all = standings_of(objective, all);
   std::ranges::stable_sort(all, {}, &Trial::time_ms);
   std::vector<Config> configs;
   for (Trial& trial : all) {

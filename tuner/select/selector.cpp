@@ -31,7 +31,8 @@ class Placer {
  public:
   Placer(const Program& program, const cache::TuningKey& key, const Binding& binding)
       : space_(program.space()),
-        objective_(program.spec().objective.name()),
+        aim_(program.spec().objective),
+        objective_(aim_.name()),
         key_(key),
         ranges_(class_of(binding.spec(), binding.sizes())) {
     for (const SizeRange& range : ranges_)
@@ -55,15 +56,16 @@ class Placer {
       same_class = false;
     }
     return {&winner,
-            remoteness >= cache::WinnerRecord::kOtherDriver ? Origin::other_gpu
-            : !same_class                                   ? Origin::other_size
-            : record.provisional || !same_space             ? Origin::provisional
-                                                            : Origin::exact,
+            remoteness >= cache::WinnerRecord::kOtherDriver                      ? Origin::other_gpu
+            : !same_class                                                        ? Origin::other_size
+            : record.provisional || !same_space || aim_.has_other_shapes(record) ? Origin::provisional
+                                                                                 : Origin::exact,
             distance};
   }
 
  private:
   const std::string& space_;
+  const Objective& aim_;
   std::string objective_;
   const cache::TuningKey& key_;
   std::vector<SizeRange> ranges_;
@@ -110,7 +112,8 @@ std::string name_of(const Spec& spec, const Proposal& proposal) {
 const OriginText& text_of(Origin origin) {
   static constexpr std::array<OriginText, 6> kOrigins{{
       {"exact", "tuned on this GPU and driver, for this class of sizes"},
-      {"provisional", "tuned here, but under load, after an accident, or among other parameter values"},
+      {"provisional",
+       "tuned here, but under load, after an accident, or among other parameter values or problems"},
       {"other_size", "borrowed from another class of sizes, tag or objective"},
       {"other_gpu", "borrowed from another GPU or driver"},
       {"spec_default", "the default from the spec, as no stored winner can be used"},
@@ -165,6 +168,10 @@ bool Selector::among_values(const Config& config) const {
 void Selector::set_sources(const std::vector<Knowledge::Winner>& winners, const Binding& binding) {
   const Placer place(program_, key_, binding);
   std::vector<Placed> all = mapped(winners, [&](const Knowledge::Winner& winner) { return place(winner); });
+  if (spec_.objective.limits_error())  // The winner of another objective may be far less exact.
+    std::erase_if(all, [name = spec_.objective.name()](const Placed& placed) {
+      return placed.winner->record.objective != name;
+    });
   sources_.clear();
   for (const auto& [winner, origin, distance] : worth_keeping(all))
     sources_.push_back({winner->record, winner->sizes, origin, distance});
@@ -205,8 +212,9 @@ void Selector::queue_fallbacks(History& history) {
   const auto is_its_winner = [&](const std::string& config) { return config == source.winner.config; };
   if (!spec_.constraints_complete && std::ranges::all_of(history.probed_configs(), is_its_winner)) return;
   std::vector<Trial> trials = history.trials(source.winner.key);
+  if (spec_.objective.limits_error()) trials = standings_of(spec_.objective, trials);
   std::erase_if(trials, [&](const Trial& trial) {
-    return !trial.ok() || trial.config == default_ || spec_.objective.excludes(trial) ||
+    return !trial.ok() || trial.config == default_ ||
            !(spec_.constraints_complete || history.probed(trial.config));
   });
   std::ranges::stable_sort(trials, {}, &Trial::time_ms);

@@ -124,8 +124,9 @@ std::string unmet_limit(const Spec& spec, const std::vector<Trial>& trials) {
   for (const Trial& trial : trials)
     least = std::min(least, objective.value(metric, trial).value_or(HUGE_VAL));
   return fmt::format(
-      "no configuration of {} meets the objective {}: the least {} that was measured is {:.3g}", spec.name,
-      objective.name(), word_for(metric, kMetricNames), least);
+      "no configuration of {} meets the objective {}: the least {} that was measured is {:.3g}{}", spec.name,
+      objective.name(), word_for(metric, kMetricNames), least,
+      word_for(metric, std::array<std::string_view, 3>{" ms", " mJ", ""}));
 }
 
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {

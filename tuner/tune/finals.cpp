@@ -8,6 +8,8 @@
 namespace autotune::tuner {
 namespace {
 
+constexpr double kFarBehind = 0.3;
+
 struct Finalist {
   Point point;
   Candidate candidate;
@@ -25,9 +27,9 @@ Finalist make_finalist(const Run& run, const Point& point) {
 /// A field's members all have a place, unless they are far behind. Energy has been measured already, so under
 /// that meter the leader is only checked.
 bool has_a_place(const Run& run, std::size_t rank, double time, double best) {
-  constexpr double kFarBehind = 1.3, kJitterMs = 0.002;
+  constexpr double kJitterMs = 0.002;
   if (!run.options.field.empty())
-    return time <= (kFarBehind + run.program.spec().objective.loss.value_or(0)) * best + kJitterMs;
+    return time <= (1 + kFarBehind + run.program.spec().objective.loss.value_or(0)) * best + kJitterMs;
   return run.program.spec().objective.measures_energy() ? rank == 0 : is_finalist(rank, time, best);
 }
 
@@ -129,23 +131,40 @@ std::optional<double> best_time(const std::vector<Finalist>& finalists) {
   return best;
 }
 
+std::optional<double> launch_again(const Run& run, Finalist& finalist, int launches) {
+  append(finalist.times, run.judge.time(finalist.candidate, launches, finalist.trial));
+  if (!finalist.trial.ok()) return std::nullopt;
+  finalist.trial.uncertainty_ms = uncertainty_of(finalist.times);
+  return finalist.trial.time_ms = run.judge.time_from(finalist.times);
+}
+
+/// A race finds the best. Of a field all times are wanted, so each member runs until its time is sure, or is
+/// surely too long to matter.
+void time_field(const Run& run, std::vector<Finalist>& finalists) {
+  const double reach = 1 + run.program.spec().objective.loss.value_or(kFarBehind);
+  const auto start = Clock::now();
+  std::vector<Finalist*> open = mapped(finalists, [](Finalist& finalist) { return &finalist; });
+  std::erase_if(open, [](const Finalist* one) { return !one->trial.ok(); });
+  for (int rounds = 1; !open.empty() && !field_over(rounds, 1e3 * seconds_since(start)); ++rounds) {
+    for (Finalist* one : open) launch_again(run, *one, launches_in_a_field(*one->trial.time_ms));
+    const double limit = reach * best_time(finalists).value_or(0);
+    std::erase_if(open, [&](const Finalist* one) {
+      const Trial& trial = one->trial;
+      return !trial.ok() || !one->racing || is_settled(*trial.time_ms, trial.uncertainty_ms, limit, rounds);
+    });
+    std::ranges::reverse(open);
+  }
+}
+
 void race(const Run& run, std::vector<Finalist>& finalists) {
-  const auto launch = [&](std::size_t index, int launches) {
-    Finalist& finalist = finalists[index];
-    std::ranges::copy(run.judge.time(finalist.candidate, launches, finalist.trial),
-                      std::back_inserter(finalist.times));
-    if (finalist.trial.ok()) {
-      finalist.trial.time_ms = run.judge.time_from(finalist.times);
-      finalist.trial.uncertainty_ms = uncertainty_of(finalist.times);
-    }
-    return finalist.trial.time_ms;
-  };
+  if (!run.options.field.empty()) return time_field(run, finalists);
   tuner::race(
       mapped(finalists,
              [](const Finalist& one) {
                return Runner{one.trial.time_ms, one.racing};
              }),
-      launch, [start = Clock::now()] { return 1e3 * seconds_since(start); }, !run.options.field.empty());
+      [&](std::size_t index, int launches) { return launch_again(run, finalists[index], launches); },
+      [start = Clock::now()] { return 1e3 * seconds_since(start); });
 }
 
 /// The fastest, with ties going to the first in the space; null if none is right.

@@ -9,9 +9,11 @@ void RunTrials::open(const Space& space, bool resume) {
   for (Trial& trial : logbook_.history().trials(key_)) {
     const auto point = space.find(trial.config);
     if (!point) continue;  // It belongs to another space.
-    // A failed compile is cached under the compiler's own key, and a deadline may have changed since.
+    // A failed compile is cached under the compiler's own key, and a deadline may have changed since. A trial
+    // of format 1 has no error.
     const bool settled = trial.status != Status::compile_error && trial.status != Status::compile_timeout &&
-                         trial.status != Status::timeout;
+                         trial.status != Status::timeout &&
+                         (!trial.ok() || trial.error || spec().objective.versus != Metric::error);
     if (!resume || trial.data != data_)
       superseded_.insert(config_key(spec(), trial.config));
     else if (trial.accident)

@@ -1,6 +1,7 @@
 // Chooses the winners of many problems together.
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/json_values.hpp"
@@ -40,12 +41,11 @@ std::map<std::string, double> ratios_in(const Spec& spec, const std::vector<Tria
                                         const std::function<bool(const Trial&)>& counts) {
   std::map<std::string, double> ratios;
   std::optional<double> best;
-  for (const std::size_t index : spec.objective.standings(
-           mapped(trials, [](const Trial& trial) -> const cache::TrialFacts* { return &trial; }))) {
-    if (!counts(trials[index])) continue;
-    const double score = spec.objective.score(trials[index]).value();
+  for (const Trial& trial : standings_of(spec.objective, trials)) {
+    if (!counts(trial)) continue;
+    const double score = spec.objective.score(trial).value();
     best = best.value_or(score);
-    ratios[config_key(spec, trials[index].config)] = score / *best;
+    ratios[config_key(spec, trial.config)] = score / *best;
   }
   return ratios;
 }
@@ -65,18 +65,49 @@ class ShapeTuner {
         shapes_(std::move(shapes)),
         options_(options),
         history_(program, tuner.store()) {
-    std::erase_if(shapes_, [&](const WeightedSizes& shape) { return work_of(bind(shape)) != Work::some; });
     // The counts of launches change all the time, and are no reason to choose again.
-    std::set<std::string> names;
-    for (const auto& [sizes, weight] : shapes_)
-      names.insert(fmt::format("{} {}", sizes_key(spec_, sizes), spec_.objective.over.empty() ? 1 : weight));
-    digest_ = cache::digest(fmt::format("{}", fmt::join(names, "\n")));
+    digest_ =
+        digest_of(!spec_.objective.over.empty() ? shapes_ : mapped(shapes_, [](const WeightedSizes& shape) {
+          return WeightedSizes{shape.sizes};
+        }));
+    std::erase_if(shapes_, [&](const WeightedSizes& shape) {
+      return work_of(bind(shape)) != Work::some || needs_its_own_data(shape);
+    });
+  }
+
+  [[nodiscard]] bool has_class_of(const Sizes& sizes) const {
+    return std::ranges::any_of(
+        shapes_, [&](const WeightedSizes& shape) { return in_one_class(spec_, shape.sizes, sizes); });
+  }
+
+  /// `warm` has a job for each problem, so a Tuner keeps what it has chosen for the jobs after the first.
+  bool is_done() {
+    return tuner_.chosen_together_.contains(name()) || shapes_.empty() || (!options_.force && recall_all());
   }
 
   std::vector<TuneResult> run() && {
-    if (shapes_.empty() || (!options_.force && recall_all())) return std::move(results_);
-    results_.clear();
-    for (const WeightedSizes& shape : shapes_) results_.push_back(tune_at(shape, options_));
+    if (const auto known = tuner_.chosen_together_.find(name()); known != tuner_.chosen_together_.end())
+      return known->second;
+    if (is_done()) return std::move(results_);
+    cache::TuningKey key = program_.tuning_key(bind(shapes_[0]));
+    key.problem = digest_;
+    cache::Claim claim = tuner_.store().winners().claim(key);
+    claim.take(tuner_.stop_);
+    if (!is_done()) choose();
+    return tuner_.chosen_together_[name()] = std::move(results_);
+  }
+
+ private:
+  static constexpr std::size_t kMostInField = 16;
+
+  void choose() {
+    // That of `warm` is for all its work.
+    TuneOptions each = options_;
+    if (Budget& budget = each.budget; each.warming) {
+      if (budget.trials) budget.trials = std::max<std::size_t>(*budget.trials / shapes_.size(), 1);
+      if (budget.time) *budget.time /= static_cast<double>(shapes_.size());
+    }
+    results_ = mapped(shapes_, [&](const WeightedSizes& shape) { return tune_at(shape, each); });
     own_winners_ = mapped(results_, [](const TuneResult& result) { return result.best.value().config; });
     list_configs();
     const std::vector<double> weights = mapped(shapes_, &WeightedSizes::weight);
@@ -92,11 +123,27 @@ class ShapeTuner {
     for (std::size_t p = 0; p < shapes_.size(); ++p)
       store_winner(
           p, configs_[std::ranges::min(chosen, {}, [&](std::size_t index) { return ratios[index][p]; })]);
-    return std::move(results_);
   }
 
- private:
-  static constexpr std::size_t kMostInField = 16;
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{} {} {} {} {} {}", program_.identity(), program_.space(), spec_.objective.meter,
+                       spec_.objective.name(), digest_, program_.tag());
+  }
+
+  /// Data that the spec makes up says nothing about a problem that was tuned on indices which only its caller
+  /// has.
+  bool needs_its_own_data(const WeightedSizes& shape) {
+    const auto is_on_such_data = [&](const cache::WinnerRecord& winner) {
+      return winner.key.tag == program_.tag() && winner.data.starts_with(kRealData) &&
+             !can_generate(spec_, winner.data) && winner.key.problem == sizes_key(spec_, shape.sizes);
+    };
+    if (std::ranges::none_of(history_.winners_near(shape.sizes), is_on_such_data)) return false;
+    tuner_.warn_(
+        fmt::format("{} at {} is not chosen for together with others, since it was tuned on real data that "
+                    "the spec cannot make",
+                    spec_.name, sizes_text(spec_, shape.sizes)));
+    return true;
+  }
 
   [[nodiscard]] Binding bind(const WeightedSizes& shape) const {
     return {spec_, tuner_.device(), shape.sizes};
@@ -112,6 +159,7 @@ class ShapeTuner {
   }
 
   bool recall_all() {
+    results_.clear();
     for (const WeightedSizes& shape : shapes_) {
       TuneResult& result = results_.emplace_back(TuneResult{.device = tuner_.device(), .sizes = shape.sizes});
       const auto winner = history_.winner(program_.tuning_key(bind(shape)));
@@ -138,6 +186,8 @@ class ShapeTuner {
 
   void list_configs() {
     std::set<std::string> seen;
+    for (const Config& config : own_winners_)
+      if (seen.insert(config_key(spec_, config)).second) configs_.push_back(config);
     for (const TuneResult& result : results_)
       for (const Trial& trial : result.trials)
         if (trial.ok() && seen.insert(config_key(spec_, trial.config)).second)
@@ -214,6 +264,8 @@ class ShapeTuner {
     winner.default_ms = result.baseline.value().time_ms;
     winner.objective = spec_.objective.name();
     winner.shapes = digest_;
+    winner.data = data_name(spec_, {});
+    winner.created = std::time(nullptr);
     winner.under_load |= result.under_load;
     winner.provisional |= result.under_load && !options_.beside_application;
     store.winners().put(winner);
@@ -247,17 +299,10 @@ class ShapeTuner {
   std::vector<Config> shortlist_;
 };
 
-std::vector<TuneResult> Tuner::tune_together(const Program& program, const TuneOptions& options,
-                                             const std::optional<Sizes>& also) {
+std::vector<TuneResult> Tuner::tune_together(const Program& program, const TuneOptions& options) {
   const Spec& spec = program.spec();
-  std::vector<WeightedSizes> shapes = spec.objective.over;
-  if (shapes.empty()) {
-    shapes = launched_shapes(program, store_);
-    const auto is_its_class = [&](const WeightedSizes& shape) {
-      return in_one_class(spec, shape.sizes, *also);
-    };
-    if (also && std::ranges::none_of(shapes, is_its_class)) shapes.push_back({*also});
-  }
+  std::vector<WeightedSizes> shapes =
+      spec.objective.over.empty() ? launched_shapes(program, store_) : spec.objective.over;
   if (shapes.empty())
     fail_input(
         "{}: the objective {} needs problems, and the cache has no launch of this kernel; list them in over, "
@@ -267,21 +312,40 @@ std::vector<TuneResult> Tuner::tune_together(const Program& program, const TuneO
 }
 
 /// A launch that is not among the listed problems is tuned alone, so that it never waits for all the others.
-std::optional<TuneResult> Tuner::tune_among_shapes(const Program& program, const Sizes& sizes,
-                                                   const TuneOptions& options,
-                                                   const std::optional<Workload>& workload) {
+std::shared_ptr<ShapeTuner> Tuner::shape_tuner(const Program& program, const Sizes& sizes,
+                                               const TuneOptions& options,
+                                               const std::optional<Workload>& workload) {
   const Spec& spec = program.spec();
-  const auto is_its_class = [&](const auto& shape) { return in_one_class(spec, shape.sizes, sizes); };
-  const std::vector<WeightedSizes>& over = spec.objective.over;
-  if (!spec.objective.has_shapes() || work_of(Binding(spec, device(), sizes)) != Work::some ||
-      (over.empty() ? workload.has_value() : std::ranges::none_of(over, is_its_class)) ||
-      (workload && !spec.needs_real_arguments() && !can_generate(spec, data_name(spec, workload))))
-    return std::nullopt;
-  if (workload && options.doubt_lengths) check_lengths(program, sizes, *workload, options);
-  std::vector<TuneResult> results = tune_together(program, options, sizes);
-  auto own = std::ranges::find(results, sizes, &TuneResult::sizes);
-  if (own == results.end()) own = std::ranges::find_if(results, is_its_class);
-  return own != results.end() ? std::optional(std::move(*own)) : std::nullopt;
+  std::vector<WeightedSizes> shapes = spec.objective.over;
+  if (!spec.objective.has_shapes() || (workload && (shapes.empty() || spec.needs_real_arguments() ||
+                                                    !can_generate(spec, data_name(spec, workload)))))
+    return nullptr;
+  if (shapes.empty()) {
+    shapes = launched_shapes(program, store_);
+    if (std::ranges::none_of(
+            shapes, [&](const WeightedSizes& shape) { return in_one_class(spec, shape.sizes, sizes); }))
+      shapes.push_back({sizes});
+  }
+  auto tuner = std::make_shared<ShapeTuner>(*this, program, std::move(shapes), options);
+  return tuner->has_class_of(sizes) ? tuner : nullptr;
+}
+
+TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                       std::optional<Workload> workload) {
+  const std::shared_ptr<ShapeTuner> together = shape_tuner(program, sizes, options, workload);
+  if (!together) return tune_alone(program, sizes, options, std::move(workload));
+  if (workload && options.doubt_lengths) check_lengths(program, sizes, std::move(*workload), options);
+  return std::ranges::min(std::move(*together).run(), {}, [&](const TuneResult& result) {
+    return std::pair(!in_one_class(program.spec(), result.sizes, sizes), result.sizes != sizes);
+  });
+}
+
+Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                        const std::optional<Workload>& workload) {
+  const std::shared_ptr<ShapeTuner> together = shape_tuner(program, sizes, options, workload);
+  return !together             ? need_alone(program, sizes, options, workload)
+         : together->is_done() ? Need::nothing
+                               : Need::search;
 }
 
 }  // namespace autotune::tuner

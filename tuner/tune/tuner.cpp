@@ -45,7 +45,8 @@ bool still_stands(const Guard& guard, const Sizes& sizes) {
 std::vector<Point> points_of(const Space& space, const std::vector<Config>& configs) {
   std::vector<Point> points;
   for (const Config& config : configs)
-    if (auto point = space.find(config)) points.push_back(std::move(*point));
+    if (auto point = space.find(config); point && !contains(points, *point))
+      points.push_back(std::move(*point));
   return points;
 }
 
@@ -83,12 +84,6 @@ Tuner::Tuner(const OpenDevice& choice, Warn warn, std::stop_token stop, Trace tr
       trace_(std::move(trace)),
       store_(environment_, warn_),
       gpu_(choice, stop_, trace_) {}
-
-TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOptions& options,
-                       std::optional<Workload> workload) {
-  if (auto result = tune_among_shapes(program, sizes, options, workload)) return std::move(*result);
-  return tune_alone(program, sizes, options, std::move(workload));
-}
 
 TuneResult Tuner::tune_alone(const Program& program, const Sizes& sizes, const TuneOptions& options,
                              std::optional<Workload> workload) {
@@ -128,8 +123,8 @@ TuneResult Tuner::tune_alone(const Program& program, const Sizes& sizes, const T
   return result;
 }
 
-Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options,
-                        const std::optional<Workload>& workload) {
+Tuner::Need Tuner::need_alone(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                              const std::optional<Workload>& workload) {
   const Binding binding(program.spec(), device(), sizes);
   TuneResult unused;
   if (work_of(binding) != Work::some ||
@@ -158,6 +153,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
   };
   if (!winner) return refuse("the cache has no winner for it on this GPU and driver");
   if (!stands_for(*winner, data)) return refuse("its winner was tuned on other data");
+  if (spec.objective.has_other_shapes(*winner)) return refuse("its winner was chosen for other problems");
   if (!wide_enough(*winner, options)) return refuse("its winner came from a narrower search");
   if (winner->under_load && options.replace_loaded) return refuse("its winner was timed under load");
   const auto best = parse_config(spec, winner->config), baseline = parse_config(spec, winner->default_config);

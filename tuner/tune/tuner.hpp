@@ -16,6 +16,8 @@ struct VerifyRequest {
   bool sanitize = true;
 };
 
+class ShapeTuner;
+
 /// Tunes kernels on one GPU, one after another. No CUDA call is made in this process.
 class Tuner {
  public:
@@ -32,19 +34,19 @@ class Tuner {
                   std::optional<Workload> workload = {});
 
   /// Chooses the winners of the problems of an objective that has shapes, and returns a result for each. They
-  /// are those of `over`, or else the ones that the caches have recorded, with `also` if its class is not
-  /// among them.
-  std::vector<TuneResult> tune_together(const Program& program, const TuneOptions& options,
-                                        const std::optional<Sizes>& also = {});
+  /// are those of `over`, or else the ones that the caches have recorded. `tune` does so too for any of them.
+  std::vector<TuneResult> tune_together(const Program& program, const TuneOptions& options);
 
-  /// Measures one configuration of each program by its objective, several times and in turn, and returns the
-  /// scores of each. Nothing is stored but binaries.
+  /// A configuration at a problem, on the spec's data or on a captured `workload`.
   struct Contestant {
     const Program& program;
     Sizes sizes;
     Config config;
     std::optional<Workload> workload;
   };
+
+  /// Measures one configuration of each program by its objective, several times and in turn, and returns the
+  /// scores of each. Nothing is stored but binaries.
   std::vector<std::vector<double>> measure_in_turn(const std::vector<Contestant>& contestants,
                                                    const TuneOptions& options);
 
@@ -73,10 +75,12 @@ class Tuner {
 
   TuneResult tune_alone(const Program& program, const Sizes& sizes, const TuneOptions& options,
                         std::optional<Workload> workload);
-  /// The result for that launch, if the objective chooses its winner together with others.
-  std::optional<TuneResult> tune_among_shapes(const Program& program, const Sizes& sizes,
-                                              const TuneOptions& options,
-                                              const std::optional<Workload>& workload);
+  Need need_alone(const Program& program, const Sizes& sizes, const TuneOptions& options,
+                  const std::optional<Workload>& workload);
+  /// Null unless the objective chooses the winner of that problem together with others.
+  std::shared_ptr<ShapeTuner> shape_tuner(const Program& program, const Sizes& sizes,
+                                          const TuneOptions& options,
+                                          const std::optional<Workload>& workload);
   void warn_of_mps();
   /// Fills in `result` from the cache, and returns true, if that has a winner that is good enough.
   bool recall(const Program& program, const Binding& binding, const std::string& data,
@@ -91,6 +95,7 @@ class Tuner {
   cache::Store store_;
   Gpu gpu_;
   bool warned_of_mps_ = false;
+  std::map<std::string, std::vector<TuneResult>> chosen_together_;
 };
 
 /// What the spec describes, or a `copy` of a caller's arguments with the spec's textures.

@@ -5,7 +5,7 @@
 #include "tuner/check/rehearsal.hpp"
 #include "tuner/check/sanitizer.hpp"
 #include "tuner/measure/judge.hpp"
-#include "tuner/problem/json_values.hpp"
+#include "tuner/problem/objective_reader.hpp"
 #include "tuner/select/selector.hpp"
 #include "tuner/tune/tuner.hpp"
 
@@ -96,7 +96,10 @@ void amend_tuning(cache::Store& store, const Spec& spec, const Selector::Source&
   }
   const auto next =
       found.configs.empty() ? trials.end() : std::ranges::find(trials, found.configs.front(), &Trial::config);
-  if (winner_failed && next != trials.end() && next->ok()) promote(store, spec, source.winner, *next);
+  const auto aim = stored_objective(source.winner.key.meter, source.winner.objective);
+  if (winner_failed && aim && next != trials.end() &&
+      std::ranges::count(standings_of(*aim, trials), next->config, &Trial::config) > 0)
+    promote(store, spec, source.winner, *next);
 }
 
 }  // namespace
@@ -166,10 +169,11 @@ Findings Tuner::verify(const Program& program, VerifyRequest request, const Tune
   std::vector<Config> candidates, stand_ins;
   if (auto winner = source ? parse_config(spec, source->winner.config) : std::nullopt)
     candidates.push_back(std::move(*winner));
-  for (const Trial& trial : trials)
-    if (trial.ok() && !spec.objective.excludes(trial) &&
-        (candidates.empty() || trial.config != candidates.front()))
-      candidates.push_back(trial.config);
+  // The winner may be borrowed, and whatever takes its place must suit the objective that it was chosen for.
+  const auto aim =
+      source ? stored_objective(source->winner.key.meter, source->winner.objective) : std::nullopt;
+  for (const Trial& trial : standings_of(aim.value_or(Objective()), trials))
+    if (candidates.empty() || trial.config != candidates.front()) candidates.push_back(trial.config);
   const auto default_trial = std::ranges::find(trials, plain, &Trial::config);
   if (default_trial != trials.end() && !default_trial->ok())
     stand_ins.assign(candidates.rbegin(),

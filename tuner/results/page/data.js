@@ -36,7 +36,8 @@ function tuningOf(stored) {
     name: String(stored.kernel || stored.file || "unnamed"),
     place: String(stored.device || stored.file || "unnamed GPU"),
     // Tunings of one family differ only in where they ran.
-    family: JSON.stringify([stored.kernel, stored.digest, stored.meter ?? "cold", problem, [...stored.names].sort()]),
+    family: JSON.stringify([stored.kernel, stored.digest, stored.meter ?? "cold", stored.objective ?? "time", stored.side, problem,
+      [...stored.names].sort()]),
   };
 }
 

@@ -45,6 +45,6 @@ function effectsSection(tuning) {
   const axis = { ...ratioAxis(1, high, "Time / best time", 4), text: (tick) => `${tickText(tick)}×` };
   return section("effects", "Effect of each parameter",
     "For each value, the best (dot) and the median (tick) of the trials that have it. " +
-    "The winner's value is bold. A heading gives what the worst value costs at best.",
+    "The winner's value is bold. A heading says how much slower the worst value's best trial is.",
     html("div", { class: "multiples" }, effects.map((effect) => effectChart(tuning, effect, axis))));
 }

@@ -13,7 +13,7 @@ function show(tuning) {
     html("h1", { tabindex: -1 }, tuning.name, " ", html("span", {}, tuning.problem)),
     html("p", {}, gpuText(tuning)),
     aimText(tuning) ? html("p", {}, `Objective: ${aimText(tuning)}.`,
-      Number.isFinite(tuning.loss) ? ` The winner loses ${percentText(tuning.loss)} to this problem's own.` : null) : null,
+      Number.isFinite(tuning.loss) ? ` The winner is ${percentText(tuning.loss)} behind the best for this problem alone.` : null) : null,
     summarySection(tuning),
     limitsSection(tuning),
     frontSection(tuning),
@@ -37,6 +37,7 @@ function showIndex() {
   const table = new SortedTable("Tunings", [
     { title: "Kernel", style: "text", key: (tuning) => tuning.name,
       show: (name, tuning) => html("button", { click: () => open(tuning) }, name) },
+    { title: "Side", style: "text", key: (tuning) => tuning.side },
     { title: "Version", style: "text", key: ({ digest }) => (versioned && digest ? String(digest).slice(0, 6) : null) },
     { title: "Problem", style: "text", key: (tuning) => tuning.problem || null },
     { title: "Objective", style: "text", key: (tuning) => aimText(tuning) || null },

@@ -44,7 +44,9 @@ function frontSection(tuning) {
     const { x, y, parts } = frame({ width, height: CHART_HEIGHT, left: 72 }, axis(second), axis(first));
     const at = (trial) => `${x(second.of(trial))} ${y(first.of(trial))}`;
     return [...parts, svg("path", { class: "dots", d: points.map((trial) => `M${at(trial)}h0`).join("") }),
-      svg("path", { class: "curve winner", d: `M${front.map(at).join("L")}h0` })];
+      svg("path", { class: "curve winner", d: `M${front.map(at).join("L")}h0` }),
+      ...front.map((trial) => svg("circle", { class: trial === winner ? "winner" : null, fill: "currentColor", r: 4,
+        cx: x(second.of(trial)), cy: y(first.of(trial)) }))];
   });
   const rows = winner && points.includes(winner) && !front.includes(winner) ? [winner, ...front] : front;
   return section("front", `${first.title} against ${second.title.toLowerCase()}`, caption, picture, plainTable("The front", [

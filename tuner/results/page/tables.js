@@ -15,6 +15,9 @@ const RESOURCE_COLUMNS = [
 function verdictText({ best, default: baseline, timed, trials }) {
   if (!trials.length && !best) return "There was nothing to tune.";
   if (!best) return timed.length ? "This tuning has no winner: it was cut short, or its results disagreed." : "No configuration worked.";
+  if (best.energy_mj && baseline?.energy_mj)
+    return `The winner takes ${digits(best.energy_mj)} mJ and ${timeText(best.sustained_ms)} in a long run, ` +
+      `and the default ${digits(baseline.energy_mj)} mJ and ${timeText(baseline.sustained_ms)}.`;
   const start = `The winner takes ${timeText(best.time)}`;
   if (!baseline) return `${start}. The file names no default.`;
   if (!baseline.time) return `${start}. The default failed: ${baseline.status}.`;
