@@ -29,7 +29,7 @@ class EnergyMeter : public GraphMeter {
     // Power and clocks take a while to settle, and the counter lags behind them.
     replays_for(std::max(kSettlingMs, kSettlingSteps * step_ms_))(nullptr);
     double replays = 0;
-    Meter::queue(sample, [&](CUstream stream) {
+    queue_between_events(sample, [&](CUstream stream) {
       replays = replays_for(std::max(kWindowMs, kWindowSteps * step_ms_))(stream);
     });
     const double length = wait_for(sample), end = now_ms();

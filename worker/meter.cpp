@@ -10,7 +10,7 @@ void Meter::make_events(std::size_t sample) {
     driver_.check(driver_.event_create(&events_.emplace_back(), 0), "making an event");
 }
 
-void Meter::queue(std::size_t sample, const Work& work) {
+void Meter::queue_between_events(std::size_t sample, const Work& work) {
   make_events(sample);
   driver_.check(driver_.event_record(events_[2 * sample], nullptr), "timing");
   work(nullptr);
@@ -28,7 +28,7 @@ void Meter::queue_behind_gate(std::size_t sample, const Work& work) {
   make_events(sample);  // Nothing slow may happen while the gate is shut.
   const Bits ticket = *gate_ + 1;
   prober_.gate(gate_address_, ticket, kFinding);
-  Meter::queue(sample, work);
+  queue_between_events(sample, work);
   *gate_ = ticket;
 }
 

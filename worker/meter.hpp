@@ -29,13 +29,15 @@ class Meter : boost::noncopyable {
   virtual ~Meter() = default;
 
   /// Queues the sample of this number on the default stream. The samples of some work start with 0.
-  virtual void queue(std::size_t sample, const Work& work);
+  virtual void queue(std::size_t sample, const Work& work) { queue_between_events(sample, work); }
 
   /// The values of the first `samples`, once the GPU has run them. They include kTimeMetric.
   [[nodiscard]] virtual Metrics read(std::size_t samples) const;
 
  protected:
-  /// As this class's `queue`, but behind a gate: a kernel that spins until the host has queued all. So the
+  void queue_between_events(std::size_t sample, const Work& work);
+
+  /// The same, but behind a gate: a kernel that spins until the host has queued all. So the
   /// time between the events holds none of the host's. The gate times out if a launch itself waits, as when
   /// the driver grows the threads' stacks.
   void queue_behind_gate(std::size_t sample, const Work& work);

@@ -22,7 +22,7 @@ class Timer:
         x, y = (cupy.random.random(problem["n"], dtype="f4") for _ in range(2))
         arguments = (cupy.int32(problem["n"]), cupy.int32(problem["rounds"]), x, y)
         grid = -(problem["n"] // -(config["BLOCK"] * config["ITEMS"]))
-        self.launch = lambda: kernel((grid,), (config["BLOCK"],), arguments)
+        self.launch: Callable[[], object] = lambda: kernel((grid,), (config["BLOCK"],), arguments)
         self.count = 20 if problem["rounds"] > 1 else 500
         self._hold = cupy.RawKernel(HOLD, "hold")
 

@@ -82,8 +82,8 @@ void print_listing(Terminal& terminal, const cache::Listing& listing, const fs::
                     time_text(winner.time_ms), gain ? fmt::format("{:.2f}x", *gain) : "-",
                     age_text(winner.created)});
     if (!winner.key.tag.empty()) rows.back().push_back("tag " + winner.key.tag);
-    if (winner.key.meter != tuner::kMeters[0]) rows.back().push_back(winner.key.meter);
-    if (winner.objective != "time") rows.back().push_back(winner.objective);
+    if (const std::string aim = tuner::objective_text(winner.key.meter, winner.objective); !aim.empty())
+      rows.back().push_back("for " + aim);
     if (winner.under_load) rows.back().emplace_back("under load");
     if (winner.throttled) rows.back().emplace_back("throttled");
   }

@@ -40,16 +40,6 @@ bool names_a_spec(const std::string& name) {
                               [&](const char* key) { return root.get_object().contains(key); });
 }
 
-/// The tag and the objective of a run or a change, as far as they are not the default.
-std::string aim_of(const json::object& run) {
-  std::vector<std::string_view> words;
-  for (const char* key : {"tag", "meter", "objective"})
-    if (const std::string_view text = tuner::string_of(tuner::field_of(run, key));
-        !is_any_of(text, {"", "cold", "time"}))
-      words.push_back(text);
-  return fmt::format("{}", fmt::join(words, ","));
-}
-
 /// One of the two things that are compared.
 struct Side {
   Side(const Invocation& call, std::string given) : name(std::move(given)) {
@@ -92,7 +82,7 @@ struct Side {
   [[nodiscard]] std::string example() const {
     if (runs.empty()) return name + " has none";
     return fmt::format("{} has {} under {}", name, settings_text(tuner::field_of(runs[0], "problem")),
-                       aim_of(runs[0]).empty() ? "cold" : aim_of(runs[0]));
+                       tuner::objective_of(runs[0]).empty() ? "cold" : tuner::objective_of(runs[0]));
   }
 
   /// The winner of one of `runs`, which must have come from tuning `operand`.
@@ -122,7 +112,9 @@ void print_changes(Terminal& terminal, const std::vector<tuner::Change>& changes
             score(change.before), score(change.after),
             share ? fmt::format("{:+.1f}% +-{:.1f}%", 100 * *share, 100 * change.uncertainty) : "-",
             std::string(name_of(change.verdict(threshold)))});
-    if (const std::string aim = aim_of(figures); !aim.empty()) row.push_back("for " + aim);
+    if (const std::string_view tag = tuner::string_of(figures.at("tag")); !tag.empty())
+      row.push_back(fmt::format("tag {}", tag));
+    if (const std::string aim = tuner::objective_of(figures); !aim.empty()) row.push_back("for " + aim);
     ++counts[change.verdict(threshold)];
   }
   terminal.table(rows);

@@ -85,12 +85,11 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
   if (found.miss && !found.untuned)
     terminal.line("`autotune verify`, with the same flags, checks the winner here.");
   if (const tuner::Objective& objective = binding.spec().objective; found.choice && found.untuned)
-    terminal.line(
-        fmt::format("{}`autotune tune` or `autotune warm` finds an exact winner{}.",
-                    found.near_misses.empty() && !found.choice->tuned_at
-                        ? "The cache has no winner for a kernel of this name. "
-                        : "",
-                    objective.repeats() || objective.name() != "time" ? ", given the same objective" : ""));
+    terminal.line(fmt::format("{}`autotune tune` or `autotune warm` finds an exact winner{}.",
+                              found.near_misses.empty() && !found.choice->tuned_at
+                                  ? "The cache has no winner for a kernel of this name. "
+                                  : "",
+                              objective.text().empty() ? "" : ", with --objective " + objective.text()));
 }
 
 void add_explain_flags(po::options_description& flags) {

@@ -64,9 +64,7 @@ void print_front(Terminal& terminal, const json::object& run) {
 
 /// Empty for the default objective.
 std::string aim_text(const tuner::Objective& objective) {
-  const std::string name = objective.name();
-  if (name == "time") return objective.repeats() ? ", for the objective " + objective.meter : "";
-  return fmt::format(", for the objective {},{}", objective.meter, name);
+  return objective.text().empty() ? "" : ", for the objective " + objective.text();
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // `autotune compare` and `autotune run`.
+#include <fmt/format.h>
+
 #include "tests/support/project.hpp"
 
 namespace autotune::test {
@@ -37,7 +39,7 @@ TEST_F(Compare, ResultsAndCachesNeedNoGpu) {
   project_.variables["AUTOTUNE_DRIVER"] = "/nonexistent";
   for (const std::string before : {"old.json", "old.csv", "old.db"})
     for (const std::string after : {"new.json", "new.db"}) {
-      const Outcome outcome = project_.run("compare " + before + " " + after);
+      const Outcome outcome = project_.run(fmt::format("compare {} {}", before, after));
       EXPECT_EQ(outcome.status, 1) << outcome.err;
       EXPECT_TRUE(mentions(outcome.out, {"+5.0% +-1.5%", "1 worse, 1 added"})) << before << " " << after;
     }

@@ -1,4 +1,7 @@
 // Meters, many shapes, two metrics, and options that follow a parameter.
+#include <boost/json/parse.hpp>
+#include <set>
+
 #include "tests/cli/one_kernel.hpp"
 
 namespace autotune::test {
@@ -71,6 +74,10 @@ TEST_F(Objectives, EnergyHasAFrontAndARulePicksFromIt) {
   EXPECT_NEAR(frugal.at("best").at("energy_mj").to_number<double>(), 164 * 1.5, 25);
   ASSERT_EQ(frugal.at("front").as_array().size(), 2);
   EXPECT_EQ(frugal.at("front").at(1).at("config").at("BLOCK"), 1024);
+  EXPECT_EQ(frugal.at("objective"), "energy");
+  const Json fastest = project_.json("tune axpy.toml --objective energy,minimize=time");
+  EXPECT_EQ(fastest.at("front").at(0).at("config"), fastest.at("best").at("config"));
+  EXPECT_EQ(fastest.at("best").at("config").at("BLOCK"), 1024);
   const Json quick = project_.json("tune axpy.toml --objective energy,within=10%");
   EXPECT_EQ(quick.at("best").at("config").at("BLOCK"), 1024);
   EXPECT_EQ(explain("--objective energy").at("config").at("BLOCK"), 64);
@@ -92,7 +99,7 @@ TEST_F(Objectives, ALimitOnTheErrorKeepsALessExactVariantFromWinningAndFromRunni
   EXPECT_EQ(fast.at("best").at("config").at("FAULT"), 5);
   EXPECT_GT(fast.at("best").at("error").to_number<double>(), 1e-4);
   EXPECT_EQ(fast.at("front").as_array().size(), 2);
-  EXPECT_TRUE(mentions(project_.read("fast.csv"), {",error,", "\"minimize=time,versus=error\""}));
+  EXPECT_TRUE(mentions(project_.read("fast.csv"), {",error,", ",cold,versus=error,"}));
   EXPECT_EQ(explain("--objective versus=error,at_most=1e-6").at("config").at("FAULT"), 0);
   for (const std::string rule : {"at_most=1e-6", "within=0"})
     EXPECT_EQ(

@@ -678,7 +678,7 @@ def test_an_objective_and_options_that_follow_a_parameter(tmp_path):
 
     assert origin_under(None) is origin_under({"fold": "geomean"}) is Origin.EXACT
     assert origin_under("warm") is Origin.OTHER_SIZE
-    with pytest.raises(InputError, match="the objective.*fold"):
+    with pytest.raises(InputError, match=r"the objective.*fold"):
         origin_under({"fold": "best"})
 
 

@@ -50,6 +50,17 @@ args = [{ name = "at", type = "float", size = 32, access = "inout", random = [0,
   EXPECT_FALSE(mentions(project_.json("tune axpy.toml --objective warm").at("notes"), {"putting back"}));
 }
 
+TEST_P(MetersOnAGpu, ADefaultThatCannotBeRepeatedGivesNoWinner) {
+  project_.write("tired.cu", R"cuda(__device__ int launches;
+__global__ void tired(const float* x, float* y) { y[++launches > 9 && BLOCK == 1 ? 1 : 0] = *x; })cuda");
+  project_.write("tired.toml", R"(kernel = "tired"
+params = { BLOCK = [1, 2] }
+launch = { block = "BLOCK", grid = 1 }
+args = [{ name = "x", type = "float", size = 1 }, { name = "y", type = "float", size = 1, access = "out" }])");
+  EXPECT_TRUE(ends_with(attempt("tune tired.toml --objective warm"), 1, {"again and again", "cold meter"}));
+  EXPECT_LE(rows("winners"), 0);
+}
+
 TEST_P(MetersOnAGpu, FastMathIsCheckedAndWeighedAgainstItsError) {
   project_.write("waves.cu", R"(__global__ void waves(int n, const float* x, float* y) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -28,10 +28,8 @@ void check_offered(const Settings& settings, const std::set<std::string>& offere
 }
 
 std::string exact_key(const Program& program, const Sizes& sizes) {
-  const Objective& objective = program.spec().objective;
-  return fmt::format(
-      "{}{}{} {}{}", program.identity(), program.space(), sizes_text(program.spec(), sizes), program.tag(),
-      objective.repeats() || objective.name() != "time" ? " " + objective.meter + objective.name() : "");
+  return fmt::format("{}{}{} {}{}", program.identity(), program.space(), sizes_text(program.spec(), sizes),
+                     program.tag(), program.spec().objective.text());
 }
 
 std::string class_key(const Program& program, const Sizes& sizes) {

@@ -107,6 +107,12 @@ Measurement Judge::repeat(Repeat request, Seconds limit, Trial& trial) {
     return measurement;
   }
   take_failure(measurement, trial);
+  // Another variant would take the place of a right default as the judge of all.
+  if (!trial.accident && trial.config == self_reference())
+    throw Error(Error::Kind::no_configuration,
+                fmt::format("{} is right once, but fails when it is launched again and again: {}. Only the "
+                            "cold meter can measure it",
+                            binding_.spec().name, trial.reason));
   trial.convicted = false;
   trial.reason.insert(0, "when it was launched again and again, ");
   return measurement;

@@ -19,14 +19,21 @@ std::string Objective::name() const {
     return number < 1 ? fmt::format("{:g}", number) : fmt::format("{:g}%", 100 * number);
   };
   std::vector<std::string> keys;
-  if (versus)
-    keys.push_back(fmt::format("minimize={},versus={}", word_for(minimize, kMetricNames),
-                               word_for(*versus, kMetricNames)));
+  const bool by_default = minimize == (measures_energy() ? Metric::energy : Metric::time);
+  if (!by_default) keys.push_back(fmt::format("minimize={}", word_for(minimize, kMetricNames)));
+  if (versus == Metric::error) keys.emplace_back("versus=error");
   if (within) keys.push_back("within=" + share(*within));
   if (at_most) keys.push_back(fmt::format("at_most={:g}", *at_most));
   if (fold) keys.push_back(fmt::format("fold={}", word_for(*fold, kFoldNames)));
   if (loss) keys.push_back("loss=" + share(*loss));
-  return keys.empty() ? "time" : fmt::format("{}", fmt::join(keys, ","));
+  return keys.empty() ? std::string(word_for(minimize, kMetricNames))
+                      : fmt::format("{}", fmt::join(keys, ","));
+}
+
+std::string objective_text(std::string_view meter, std::string_view name) {
+  if (meter.empty()) meter = kMeters[0];
+  if (name.find('=') != std::string_view::npos) return fmt::format("{},{}", meter, name);
+  return meter == kMeters[0] ? "" : std::string(meter);
 }
 
 std::optional<double> Objective::value(Metric metric, const cache::TrialFacts& trial) const {

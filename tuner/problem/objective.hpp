@@ -31,6 +31,9 @@ struct WeightedSizes {
 /// For WinnerRecord::shapes. It does not depend on their order.
 std::string digest_of(const std::vector<WeightedSizes>& shapes);
 
+/// An objective as `--objective` takes it, from its meter and its name; empty for the default one.
+std::string objective_text(std::string_view meter, std::string_view name);
+
 /// What tuning makes as small as it can.
 struct Objective {
   std::string meter = "cold";
@@ -60,8 +63,10 @@ struct Objective {
   /// The same for one problem by itself.
   [[nodiscard]] Objective alone() const { return {meter, minimize, versus, within, at_most}; }
 
-  /// Under which its winners are stored, beside the meter: "time", or its keys as `--objective` takes them.
+  /// Under which its winners are stored, beside the meter: its further keys, or without any what it
+  /// minimizes.
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string text() const { return objective_text(meter, name()); }
 
   /// Empty if the trial has failed, or has no measurement of that.
   [[nodiscard]] std::optional<double> value(Metric metric, const cache::TrialFacts& trial) const;

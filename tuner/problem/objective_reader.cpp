@@ -131,7 +131,7 @@ Objective parse_objective(std::string_view text, const Spec& spec, const std::st
 
 std::optional<Objective> stored_objective(const std::string& meter, const std::string& name) {
   try {
-    return parse_objective(name == "time" ? meter : meter + "," + name, {}, "a stored objective");
+    return parse_objective(objective_text(meter, name), {}, "a stored objective");
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -20,16 +20,13 @@ bool has_several(const Runs& runs, std::string_view key) {
 }
 
 std::string pairing_key(const json::object& run, const std::vector<std::string_view>& also) {
-  const auto text = [&](std::string_view key, std::string_view otherwise) {
-    return string_of(field_of(run, key)).empty() ? otherwise : string_of(field_of(run, key));
-  };
   std::set<std::string> sizes;
   for (const auto& size : members_of(field_of(run, "problem")))
     sizes.insert(std::string(size.key()) + "=" + json_text(size.value()));
   const json::value& problem = field_of(run, "problem");
-  std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", fmt::join(sizes, " "),
+  std::string key = fmt::format("{}\n{}\n{}\n{}", fmt::join(sizes, " "),
                                 problem.is_object() || problem.is_null() ? "" : json_text(problem),
-                                text("tag", ""), text("meter", "cold"), text("objective", "time"));
+                                string_of(field_of(run, "tag")), objective_of(run));
   for (const std::string_view name : also) key += "\n" + json_text(field_of(run, name));
   return key;
 }

@@ -242,6 +242,8 @@ class CsvReader {
       trial["config"] = read_config();
       for (const auto& [key, column] : fixed_)
         if (!cells_[column].empty()) (is_run_column(key) ? about_run : trial)[key] = json_at(column);
+      for (const char* key : {"status", "role"})
+        if (json::value* word = trial.if_contains(key)) *word = lower_case(string_of(*word));
       const auto [entry, added] = index_of_run.try_emplace(json_text(about_run), runs.size());
       if (added) {
         about_run["problem"] = problem_from_words(string_of(field_of(about_run, "problem")));
@@ -317,10 +319,7 @@ class CsvReader {
 Runs csv_runs(std::string_view text, const std::string& file) { return CsvReader(text, file).read(); }
 
 std::string csv_text(const Runs& runs) {
-  const Cells columns = fixed_columns(std::ranges::any_of(runs, [](const json::object& run) {
-    return !is_any_of(string_of(field_of(run, "meter")), {"", "cold"}) ||
-           !is_any_of(string_of(field_of(run, "objective")), {"", "time"});
-  }));
+  const Cells columns = fixed_columns(!std::ranges::all_of(runs, &std::string::empty, objective_of));
   std::string header, rows;
   for (const json::object& run : runs) {
     for (const json::value& trial : trials_of(run)) {

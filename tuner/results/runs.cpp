@@ -78,6 +78,10 @@ const json::value& field_of(const json::value& parent, std::string_view key) {
   return field_of(members_of(parent), key);
 }
 
+std::string objective_of(const json::object& run) {
+  return objective_text(string_of(field_of(run, "meter")), string_of(field_of(run, "objective")));
+}
+
 void check_runs(const Runs& runs, const std::string& file) {
   for (std::size_t r = 0; r < runs.size(); ++r) {
     const json::array& trials = trials_of(runs[r]);

@@ -42,6 +42,9 @@ std::optional<double> number_of(const json::value& value);
 const json::value& field_of(const json::object& parent, std::string_view key);
 const json::value& field_of(const json::value& parent, std::string_view key);
 
+/// As `objective_text` gives it.
+std::string objective_of(const json::object& run);
+
 /// Throws an input Error that names `file` unless `runs` have the form that is described above.
 void check_runs(const Runs& runs, const std::string& file);
 

@@ -125,7 +125,7 @@ std::string unmet_limit(const Spec& spec, const std::vector<Trial>& trials) {
     least = std::min(least, objective.value(metric, trial).value_or(HUGE_VAL));
   return fmt::format(
       "no configuration of {} meets the objective {}: the least {} that was measured is {:.3g}{}", spec.name,
-      objective.name(), word_for(metric, kMetricNames), least,
+      objective.text(), word_for(metric, kMetricNames), least,
       word_for(metric, std::array<std::string_view, 3>{" ms", " mJ", ""}));
 }
 

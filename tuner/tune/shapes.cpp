@@ -101,7 +101,7 @@ class ShapeTuner {
   static constexpr std::size_t kMostInField = 16;
 
   void choose() {
-    // That of `warm` is for all its work.
+    // The budget of `warm` is for all its work.
     TuneOptions each = options_;
     if (Budget& budget = each.budget; each.warming) {
       if (budget.trials) budget.trials = std::max<std::size_t>(*budget.trials / shapes_.size(), 1);
@@ -276,10 +276,11 @@ class ShapeTuner {
     if (!spec_.constraints_complete && config != own_winners_[p])
       append(result.notes,
              tuner_.verify(program_, {.sizes = binding.sizes(), .sanitize = false}, options_).notes);
-    result.record =
-        History(program_, store).winner(winner.key);  // A check may have put another in its place.
+    // A check may have put another in its place.
+    result.record = History(program_, store).winner(winner.key);
     const Config stored = parse_config(spec_, result.record.value().config).value();
-    result.best = *std::ranges::find(result.trials, stored, &Trial::config);
+    const auto trial = std::ranges::find(result.trials, stored, &Trial::config);
+    result.best = trial != result.trials.end() ? *trial : Trial{{.time_ms = result.record->time_ms}, stored};
     result.guards = {
         report_guard(binding, stored, history_.guard(stored, tuner_.device()), described_case(binding))};
     set_loss(result);
@@ -307,7 +308,7 @@ std::vector<TuneResult> Tuner::tune_together(const Program& program, const TuneO
     fail_input(
         "{}: the objective {} needs problems, and the cache has no launch of this kernel; list them in over, "
         "or give --problem for each",
-        spec.origin, spec.objective.name());
+        spec.origin, spec.objective.text());
   return ShapeTuner(*this, program, std::move(shapes), options).run();
 }
 

@@ -24,7 +24,7 @@ std::optional<int> attribute_of(const Gpu& gpu, CUdevice_attribute which) {
     case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return gpu.shared_reserved();
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return 1 << 16;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return 1000;  // With this bus, that makes 1 GB/s.
-    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 1000;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 2000;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 4000;
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: return 1;
     case CU_DEVICE_ATTRIBUTE_MPS_ENABLED: return gpu.mps;

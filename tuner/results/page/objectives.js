@@ -10,7 +10,7 @@ const percentText = (share) => `${(100 * share).toFixed(1)}%`;
 
 /** Empty for the time of a cold launch, which is the default. */
 const aimText = ({ meter, objective }) =>
-  [meter !== "cold" && meter, objective !== "time" && objective].filter(Boolean).join(",");
+  (String(objective).includes("=") ? `${meter},${objective}` : meter === "cold" ? "" : meter ?? "");
 
 function limitsSection({ limits, best, meter }) {
   if (!limits || !best) return null;
