@@ -108,7 +108,7 @@ Measurement Judge::repeat(Repeat request, Seconds limit, Trial& trial) {
   }
   take_failure(measurement, trial);
   // Another variant would take the place of a right default as the judge of all.
-  if (!trial.accident && trial.config == self_reference())
+  if (!trial.accident && !binding_.spec().reference && trial.config == reference_.value().config)
     throw Error(Error::Kind::no_configuration,
                 fmt::format("{} is right once, but fails when it is launched again and again: {}. Only the "
                             "cold meter can measure it",
