@@ -76,6 +76,8 @@ struct WinnerRecord {
   std::string data;          ///< As in TrialRecord.
   bool provisional = false;  ///< Another run may well find another winner, so an application tunes it again.
   std::string shapes;  ///< Digest of the problems that it was chosen for together; empty if it was alone.
+  std::optional<double>
+      loss;  ///< With `shapes`: the share by which it is worse than the best for its problem alone.
   Roofline roofline;
 
   /// The least `remoteness` of a winner from another GPU or driver.

@@ -27,7 +27,7 @@ class WarmMeter : public Meter {
   /// The two events cost a few microseconds, so a sample has launches for a millisecond. The driver's queue
   /// must hold them all while the gate is shut. The launch that tells their time also warms the caches.
   void choose_count(const Work& work) {
-    constexpr double kSampleMs = 1, kMostLaunches = 128;
+    constexpr double kSampleMs = 1, kMostLaunches = 256;
     queue_behind_gate(0, work);
     count_ = static_cast<int>(std::clamp(std::ceil(kSampleMs / wait_for(0)), 1.0, kMostLaunches));
   }

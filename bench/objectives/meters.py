@@ -9,7 +9,7 @@ import cupy
 from common import SCALE, Config, command, words_of
 
 PROBLEMS = [{"n": 2**19, "rounds": 1}, {"n": 10 * 2**20, "rounds": 1}, {"n": 2**24, "rounds": 4000}]
-RIVALRIES = [{"n": 2**22, "rounds": 1}, {"n": 5 * 2**20, "rounds": 1}]
+RIVALRIES = [{"n": 5 * 2**20, "rounds": 1}, {"n": 6 * 2**20, "rounds": 1}]
 HOLD = 'extern "C" __global__ void hold(long long cycles) { for (cycles += clock64(); clock64() < cycles;); }'
 
 
@@ -61,7 +61,7 @@ class Timer:
         flush = cupy.empty(2 * cupy.cuda.Device().attributes["L2CacheSize"], "u1")
         return statistics.median(
             self._microseconds(self.launch, 200_000, lambda: flush.data.memset_async(0, flush.nbytes))
-            for _ in range(200)
+            for _ in range(1000)
         )
 
 

@@ -3,6 +3,7 @@
 
 import argparse
 import itertools
+import random
 import statistics
 import tempfile
 import time
@@ -22,23 +23,25 @@ SHAPES = [
 TUNE = ("tune", "rms_norm", "--set", "T=bfloat16")
 
 
-def cold_ms(calls: list[Callable[[], None]], rounds: int = 16, launches: int = 25) -> list[float]:
-    """The mean of the middle half of each. The calls take turns, and each launch follows a flush of the L2 cache."""
+def cold_ms(calls: list[Callable[[], None]], rounds: int = 40) -> list[float]:
+    """The mean of the middle half of each, where each launch follows a flush of the L2 cache.
+
+    A short launch is slower every second time. So a sample is the mean of two, and the turns follow no rhythm.
+    """
     flush = torch.empty(2**28, dtype=torch.uint8, device="cuda")
-    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(launches)]
+    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(17)]
     times: list[list[float]] = [[] for _ in calls]
-    for _ in range(rounds):
-        for call, own in zip(calls, times, strict=True):
-            call()
-            for start, stop in events:
-                flush.zero_()
-                start.record()
-                call()
-                stop.record()
-            torch.cuda.synchronize()
-            own += [start.elapsed_time(stop) for start, stop in events]
-    quarter = rounds * launches // 4
-    return [statistics.mean(sorted(own)[quarter:-quarter]) for own in times]
+    for index in random.sample(range(len(calls)), counts=[rounds] * len(calls), k=rounds * len(calls)):
+        used = events[: random.randint(9, len(events))]
+        for start, stop in used:
+            flush.zero_()
+            start.record()
+            calls[index]()
+            stop.record()
+        torch.cuda.synchronize()
+        each = [start.elapsed_time(stop) for start, stop in used]
+        times[index] += [(first + second) / 2 for first, second in zip(each[1::2], each[2::2], strict=False)]
+    return [statistics.mean(sorted(own)[len(own) // 4 : -len(own) // 4]) for own in times]
 
 
 def loss_at(kernel: autotune.Kernel, shape: dict[str, int], chosen: Config, own: Config) -> float:
@@ -56,9 +59,6 @@ def loss_at(kernel: autotune.Kernel, shape: dict[str, int], chosen: Config, own:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loss", default="3%")
-    parser.add_argument(
-        "--one-process", action="store_true", help="for the separate tunings, which is quicker"
-    )
     options = parser.parse_args()
     flags = [["--problem", words_of(shape, ",")] for shape in SHAPES]
     start = time.perf_counter()
@@ -74,8 +74,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         cache, start = Path(folder, "cache.db"), time.perf_counter()
-        groups = [list(itertools.chain(*flags))] if options.one_process else flags
-        alone = [run for group in groups for run in command(*TUNE, "--cache", cache, *group)]
+        alone = [run for problem in flags for run in command(*TUNE, "--cache", cache, *problem)]
         apart = time.perf_counter() - start
         count = len({words_of(run["best"]["config"]) for run in alone})
         print(

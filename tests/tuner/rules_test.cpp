@@ -53,5 +53,12 @@ TEST(Budgets, AreCountsOrTimes) {
     EXPECT_REFUSED(parse_budget(text), "is not a");
 }
 
+TEST(Rules, TimesThatAlternateAreSureInPairs) {
+  const std::vector<double> times{4.5, 5.25, 4.5, 5.25, 4.5, 5.25, 4.5, 5.25, 4.5};
+  EXPECT_GT(uncertainty_of(times), 0.1);
+  EXPECT_EQ(uncertainty_of(means_of_pairs(times)), 0);
+  EXPECT_EQ(typical_time(means_of_pairs(times)), 4.875);
+}
+
 }  // namespace
 }  // namespace autotune::tuner

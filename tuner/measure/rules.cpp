@@ -20,6 +20,12 @@ double typical_time(std::vector<double> times) {
          (static_cast<double>(times.size()) - 2 * static_cast<double>(cut));
 }
 
+std::vector<double> means_of_pairs(const std::vector<double>& times) {
+  std::vector<double> means(times.size() / 2);
+  for (std::size_t i = 0; i < means.size(); ++i) means[i] = (times[2 * i] + times[2 * i + 1]) / 2;
+  return means;
+}
+
 std::optional<double> uncertainty_of(std::vector<double> times) {
   if (times.size() < 4) return std::nullopt;
   std::ranges::sort(times);
@@ -52,13 +58,14 @@ bool finals_over(int rounds, double elapsed, std::size_t left) {
   return rounds >= 8 || (rounds >= 2 && (left <= 1 || elapsed > 50));
 }
 
-int launches_in_a_field(double time) { return static_cast<int>(std::clamp(0.4 / time, 2.0, 24.0)); }
+int launches_in_a_field(double time) { return 2 * static_cast<int>(std::clamp(0.2 / time, 1.0, 8.0)); }
 
 bool is_settled(double time, std::optional<double> uncertainty, double limit, int rounds) {
-  return uncertainty && (time - 3 * *uncertainty > limit || (rounds >= 2 && *uncertainty <= 0.005 * time));
+  if (!uncertainty) return rounds >= 2 && time > 1.05 * limit;
+  return time - 3 * *uncertainty > limit || (rounds >= 2 && *uncertainty <= 0.005 * time);
 }
 
-bool field_over(int rounds, double elapsed) { return rounds > 20 || (rounds > 2 && elapsed > 200); }
+bool field_over(int rounds, double elapsed) { return rounds > 16 || (rounds > 2 && elapsed > 90); }
 
 bool is_tie(double time, double best) { return time <= 1.003 * best; }
 

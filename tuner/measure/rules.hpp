@@ -11,6 +11,10 @@ namespace autotune::tuner {
 /// The mean of the middle half: it ignores outliers as the median does, but is finer than the timer's ticks.
 double typical_time(std::vector<double> times);
 
+/// A short launch takes about 0.6 us longer every second time on an H200, so two neighbours are far steadier
+/// than one. A last time without a neighbour is left out.
+std::vector<double> means_of_pairs(const std::vector<double>& times);
+
 /// The standard error of `typical_time`; empty for fewer than four times.
 std::optional<double> uncertainty_of(std::vector<double> times);
 
@@ -30,6 +34,7 @@ bool stays_in(double time, double best, int rounds);
 bool finals_over(int rounds, double elapsed, std::size_t left);
 
 // The same three for a field, whose times must be sure to half a percent. Those beyond `limit` need not be.
+// Its launches come in pairs.
 int launches_in_a_field(double time);
 bool is_settled(double time, std::optional<double> uncertainty, double limit, int rounds);
 bool field_over(int rounds, double elapsed);

@@ -110,6 +110,7 @@ json::object run_of(const cache::StoredTuning& tuning) {
     run["throttled"] = winner->throttled;
     run["created"] = winner->created;
     run["objective"] = winner->objective;
+    if (winner->loss) run["loss"] = rounded(*winner->loss, 3);
     add_front(run);
     add_limits(run, winner->roofline);
   }

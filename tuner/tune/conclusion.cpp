@@ -129,6 +129,14 @@ std::string unmet_limit(const Spec& spec, const std::vector<Trial>& trials) {
       word_for(metric, std::array<std::string_view, 3>{" ms", " mJ", ""}));
 }
 
+void describe_search(const Run& run, cache::Coverage coverage, TuneResult& result) {
+  for (const auto& entry : run.trials.by_point()) result.trials.push_back(entry.second);
+  std::ranges::stable_sort(result.trials, {}, &Trial::at_seconds);
+  result.configurations = run.space.size();
+  result.compiled = run.builder.compiled();
+  result.coverage = coverage;
+}
+
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
   const Spec& spec = run.program.spec();
   const jit::Recipe recipe =
@@ -164,13 +172,17 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
 
 }  // namespace
 
+void conclude_search(const Run& run, cache::Coverage coverage, TuneResult& result) {
+  describe_search(run, coverage, result);
+  result.best = run.trials.by_point().at(run.trials.standings().front());
+  run.trials.remove_superseded();
+  run.logbook.store();
+}
+
 void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage coverage, const Warn& warn,
               TuneResult& result) {
   const Spec& spec = run.program.spec();
-  for (const auto& entry : run.trials.by_point()) result.trials.push_back(entry.second);
-  std::ranges::stable_sort(result.trials, {}, &Trial::at_seconds);
-  result.configurations = run.space.size();
-  result.compiled = run.builder.compiled();
+  describe_search(run, coverage, result);
   result.reference = run.judge.reference_name();
   result.under_load = finals.under_load;
   result.throttled = !finals.throttling.empty();
@@ -215,7 +227,7 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
         spec.name, finals.blindness));
   if (!finals.blindness.empty())  // No warning, since the user has nothing to do about it.
     result.notes.push_back("the finalists were checked on other data, since " + finals.blindness);
-  if (!run.options.field.empty()) {
+  if (!run.options.field.empty() && !run.options.searched) {
     if (finals.blindness.empty()) run.trials.add_passes_as_checks();
     return run.logbook.store();
   }

@@ -77,7 +77,7 @@ void check_own(Checker& checker, Trial& trial) {
 
 /// The winner and its first fallback are most likely among the first few, and the default is probed too.
 void start_builds_for_probes(const Run& run, Checker& checker, const std::vector<Finalist>& finalists) {
-  if (run.program.spec().constraints_complete || !run.options.field.empty()) return;
+  if (run.program.spec().constraints_complete) return;
   const std::size_t count =
       std::min(finalists.size(), std::max<std::size_t>(run.builder.pool().jobs() / 4, 1));
   for (std::size_t i = 0; i < count; ++i) checker.start_builds(finalists[i].trial.config);
@@ -132,7 +132,8 @@ std::optional<double> best_time(const std::vector<Finalist>& finalists) {
 }
 
 std::optional<double> launch_again(const Run& run, Finalist& finalist, int launches) {
-  append(finalist.times, run.judge.time(finalist.candidate, launches, finalist.trial));
+  const std::vector<double> times = run.judge.time(finalist.candidate, launches, finalist.trial);
+  append(finalist.times, run.options.field.empty() ? times : means_of_pairs(times));
   if (!finalist.trial.ok()) return std::nullopt;
   finalist.trial.uncertainty_ms = uncertainty_of(finalist.times);
   return finalist.trial.time_ms = run.judge.time_from(finalist.times);
@@ -141,12 +142,14 @@ std::optional<double> launch_again(const Run& run, Finalist& finalist, int launc
 /// A race finds the best. Of a field all times are wanted, so each member runs until its time is sure, or is
 /// surely too long to matter.
 void time_field(const Run& run, std::vector<Finalist>& finalists) {
-  const double reach = 1 + run.program.spec().objective.loss.value_or(kFarBehind);
+  const Objective& objective = run.program.spec().objective;
+  const double reach = 1 + objective.loss.value_or(kFarBehind);
   const auto start = Clock::now();
   std::vector<Finalist*> open = mapped(finalists, [](Finalist& finalist) { return &finalist; });
   std::erase_if(open, [](const Finalist* one) { return !one->trial.ok(); });
   for (int rounds = 1; !open.empty() && !field_over(rounds, 1e3 * seconds_since(start)); ++rounds) {
-    for (Finalist* one : open) launch_again(run, *one, launches_in_a_field(*one->trial.time_ms));
+    for (Finalist* one : open)
+      launch_again(run, *one, objective.repeats() ? 2 : launches_in_a_field(*one->trial.time_ms));
     const double limit = reach * best_time(finalists).value_or(0);
     std::erase_if(open, [&](const Finalist* one) {
       const Trial& trial = one->trial;

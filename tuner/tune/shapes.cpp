@@ -52,8 +52,9 @@ std::map<std::string, double> ratios_in(const Spec& spec, const std::vector<Tria
 
 }  // namespace
 
-/// Each problem is first tuned alone, with the compiles and the times of those before it. The configurations
-/// that did well on many are then timed side by side on all, and the choice is made from those times.
+/// Each problem is first searched alone, with the compiles and the times of those before it. Its finals then
+/// have its own leaders, and the configurations that did well on many problems. The choice is made from those
+/// times.
 class ShapeTuner {
  public:
   ShapeTuner(Tuner& tuner, const Program& program, std::vector<WeightedSizes> shapes,
@@ -98,17 +99,17 @@ class ShapeTuner {
   }
 
  private:
-  static constexpr std::size_t kMostInField = 16;
+  static constexpr std::size_t kMostInField = 16, kOwnLeaders = 4;
 
   void choose() {
     // The budget of `warm` is for all its work.
     TuneOptions each = options_;
+    each.search_only = !spec_.objective.versus;  // A second metric is known only after the finals.
     if (Budget& budget = each.budget; each.warming) {
       if (budget.trials) budget.trials = std::max<std::size_t>(*budget.trials / shapes_.size(), 1);
       if (budget.time) *budget.time /= static_cast<double>(shapes_.size());
     }
     results_ = mapped(shapes_, [&](const WeightedSizes& shape) { return tune_at(shape, each); });
-    own_winners_ = mapped(results_, [](const TuneResult& result) { return result.best.value().config; });
     list_configs();
     const std::vector<double> weights = mapped(shapes_, &WeightedSizes::weight);
     time_side_by_side(shortlist_for_portfolio(estimated_ratios(), weights, spec_.objective, kMostInField));
@@ -120,9 +121,11 @@ class ShapeTuner {
           fmt::format("no one configuration of {} is right and fits at all {} problems; give the objective a "
                       "loss in place of a fold, so that it may have several winners",
                       spec_.name, shapes_.size()));
-    for (std::size_t p = 0; p < shapes_.size(); ++p)
-      store_winner(
-          p, configs_[std::ranges::min(chosen, {}, [&](std::size_t index) { return ratios[index][p]; })]);
+    for (std::size_t p = 0; p < shapes_.size(); ++p) {
+      const std::size_t best =
+          std::ranges::min(chosen, {}, [&](std::size_t index) { return ratios[index][p]; });
+      store_winner(p, configs_[best], ratios[best][p]);
+    }
   }
 
   [[nodiscard]] std::string name() const {
@@ -149,15 +152,6 @@ class ShapeTuner {
     return {spec_, tuner_.device(), shape.sizes};
   }
 
-  /// Only finalists have times that are good enough to compare.
-  void set_loss(TuneResult& result) const {
-    const auto ratios = ratios_in(spec_, result.trials, [&](const Trial& trial) {
-      return trial.uncertainty_ms || trial.energy_mj || trial.config == result.best->config;
-    });
-    if (const auto own = ratios.find(config_key(spec_, result.best->config)); own != ratios.end())
-      result.loss = own->second - 1;
-  }
-
   bool recall_all() {
     results_.clear();
     for (const WeightedSizes& shape : shapes_) {
@@ -166,7 +160,6 @@ class ShapeTuner {
       if (!winner || winner->shapes != digest_ ||
           !tuner_.recall(program_, bind(shape), data_name(spec_, {}), options_, result))
         return false;
-      set_loss(result);
     }
     return true;
   }
@@ -186,8 +179,9 @@ class ShapeTuner {
 
   void list_configs() {
     std::set<std::string> seen;
-    for (const Config& config : own_winners_)
-      if (seen.insert(config_key(spec_, config)).second) configs_.push_back(config);
+    for (const TuneResult& result : results_)
+      if (const Config& best = result.best.value().config; seen.insert(config_key(spec_, best)).second)
+        configs_.push_back(best);
     for (const TuneResult& result : results_)
       for (const Trial& trial : result.trials)
         if (trial.ok() && seen.insert(config_key(spec_, trial.config)).second)
@@ -225,13 +219,19 @@ class ShapeTuner {
   }
 
   void time_side_by_side(const std::vector<std::size_t>& shortlist) {
-    shortlist_ = mapped(shortlist, [&](std::size_t index) { return configs_[index]; });
     for (std::size_t p = 0; p < shapes_.size(); ++p) {
-      TuneOptions options{.beside_application = options_.beside_application,
-                          .field = shortlist_,
-                          .compile = options_.compile,
-                          .launch_timeout = options_.launch_timeout};
-      options.field.push_back(own_winners_[p]);
+      std::vector<Config>& field =
+          fields_.emplace_back(mapped(shortlist, [&](std::size_t index) { return configs_[index]; }));
+      std::vector<Trial> leaders = standings_of(spec_.objective, results_[p].trials);
+      leaders.resize(std::min(leaders.size(), kOwnLeaders));
+      append(field, mapped(leaders, &Trial::config));
+      field.push_back(results_[p].best.value().config);
+      const bool has_winner = results_[p].cached || results_[p].record;
+      const TuneOptions options{.beside_application = options_.beside_application,
+                                .field = field,
+                                .searched = has_winner ? std::nullopt : std::optional(results_[p].coverage),
+                                .compile = options_.compile,
+                                .launch_timeout = options_.launch_timeout};
       const TuneResult first = std::exchange(results_[p], tune_at(shapes_[p], options));
       results_[p].seconds += first.seconds;
       results_[p].compiled += first.compiled;
@@ -243,9 +243,8 @@ class ShapeTuner {
   [[nodiscard]] Ratios measured_ratios() const {
     Ratios measured(configs_.size(), std::vector<double>(shapes_.size(), HUGE_VAL));
     for (std::size_t p = 0; p < shapes_.size(); ++p) {
-      const auto ratios = ratios_in(spec_, results_[p].trials, [&](const Trial& trial) {
-        return trial.config == own_winners_[p] || contains(shortlist_, trial.config);
-      });
+      const auto ratios = ratios_in(spec_, results_[p].trials,
+                                    [&](const Trial& trial) { return contains(fields_[p], trial.config); });
       for (std::size_t c = 0; c < configs_.size(); ++c)
         if (const auto found = ratios.find(config_key(spec_, configs_[c])); found != ratios.end())
           measured[c][p] = found->second;
@@ -254,16 +253,18 @@ class ShapeTuner {
   }
 
   /// It runs only where its checks cover, as any winner does, so it is probed around each problem.
-  void store_winner(std::size_t p, const Config& config) {
+  void store_winner(std::size_t p, const Config& config, double ratio) {
     TuneResult& result = results_[p];
     const Binding binding = bind(shapes_[p]);
     cache::Store& store = tuner_.store();
     cache::WinnerRecord winner = History(alone_, store).winner(program_.tuning_key(binding)).value();
+    const bool probed = winner.config == config_key(spec_, config);
     winner.config = config_key(spec_, config);
     winner.time_ms = std::ranges::find(result.trials, config, &Trial::config)->time_ms.value();
     winner.default_ms = result.baseline.value().time_ms;
     winner.objective = spec_.objective.name();
     winner.shapes = digest_;
+    winner.loss = std::max(ratio - 1, 0.0);
     winner.data = data_name(spec_, {});
     winner.created = std::time(nullptr);
     winner.under_load |= result.under_load;
@@ -273,7 +274,7 @@ class ShapeTuner {
                 config_text(spec_, config), winner.key.problem, shapes_.size());
     for (const jit::Recipe& recipe : program_.possible_recipes(binding, config))
       store.binaries().favour(recipe.digest());
-    if (!spec_.constraints_complete && config != own_winners_[p])
+    if (!spec_.constraints_complete && !probed)
       append(result.notes,
              tuner_.verify(program_, {.sizes = binding.sizes(), .sanitize = false}, options_).notes);
     // A check may have put another in its place.
@@ -283,7 +284,7 @@ class ShapeTuner {
     result.best = trial != result.trials.end() ? *trial : Trial{{.time_ms = result.record->time_ms}, stored};
     result.guards = {
         report_guard(binding, stored, history_.guard(stored, tuner_.device()), described_case(binding))};
-    set_loss(result);
+    if (stored == config) result.loss = winner.loss;
   }
 
   Tuner& tuner_;
@@ -294,10 +295,9 @@ class ShapeTuner {
   const TuneOptions& options_;
   History history_;
   std::string digest_;
-  std::vector<TuneResult> results_;  ///< By problem.
-  std::vector<Config> own_winners_;  ///< By problem.
-  std::vector<Config> configs_;      ///< All that were right somewhere.
-  std::vector<Config> shortlist_;
+  std::vector<TuneResult> results_;          ///< By problem.
+  std::vector<std::vector<Config>> fields_;  ///< By problem.
+  std::vector<Config> configs_;              ///< All that were right somewhere.
 };
 
 std::vector<TuneResult> Tuner::tune_together(const Program& program, const TuneOptions& options) {

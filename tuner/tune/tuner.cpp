@@ -186,6 +186,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     result.guards.push_back(report_guard(binding, fallback, history.guard(fallback, device()), described));
   result.trials = std::move(trials);
   result.cached = true;
+  result.loss = winner->loss;
   result.reference = winner->reference;
   result.under_load = winner->under_load;
   result.throttled = winner->throttled;
@@ -233,7 +234,7 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   };
   try {
     stage.emplace(trace_, "run", "search");
-    auto coverage = cache::Coverage::converged;
+    auto coverage = options.searched.value_or(cache::Coverage::converged);
     FinalsOutcome finals = finalists.empty() ? FinalsOutcome() : recheck(run(), finalists, subject.workload);
     result.confirmed = finals.winner.has_value();
     if (!options.field.empty()) {
@@ -252,6 +253,7 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
       coverage = search(run(), *strategy, std::move(subject.workload));
       transaction.commit();
       store_.flush();
+      if (options.search_only && !trials.standings().empty()) return conclude_search(run(), coverage, result);
       stage.emplace(trace_, "run", "finals");
       finals = hold_finals(run());
     }

@@ -44,8 +44,12 @@ struct TuneOptions {
   bool beside_application = false;
   /// Nobody has stated the lengths of the buffers, so a default that reaches beyond them is an input Error.
   bool doubt_lengths = false;
-  /// If it has any, there is no search and no winner is stored. These are all timed as finalists.
+  /// The run ends before the finals, and stores no winner. Its `best` is the fastest trial.
+  bool search_only = false;
+  /// If it has any, there is no search, and these are all timed as finalists.
   std::vector<Config> field;
+  /// That of the search which a field concludes. Without it, a field stores no winner.
+  std::optional<cache::Coverage> searched;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;
@@ -75,6 +79,7 @@ struct TuneResult : Findings {
   std::optional<double> unwritten;  ///< The largest share of an output that the reference leaves as it was.
   /// Where the winners of many problems were chosen together: how much worse `best` is than this one's own.
   std::optional<double> loss;
+  cache::Coverage coverage = cache::Coverage::budget;  ///< Of this run's search.
   bool under_load = false;
   bool throttled = false;
   std::optional<std::uint64_t> configurations;  ///< The valid ones, if this run counted them.
