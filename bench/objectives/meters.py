@@ -9,7 +9,7 @@ import cupy
 from common import SCALE, Config, command, words_of
 
 PROBLEMS = [{"n": 2**19, "rounds": 1}, {"n": 10 * 2**20, "rounds": 1}, {"n": 2**24, "rounds": 4000}]
-RIVALRIES = [{"n": 5 * 2**20, "rounds": 1}, {"n": 6 * 2**20, "rounds": 1}]
+RIVALRIES = [{"n": 5 * 2**20, "rounds": 1}]
 HOLD = 'extern "C" __global__ void hold(long long cycles) { for (cycles += clock64(); clock64() < cycles;); }'
 
 

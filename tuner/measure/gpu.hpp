@@ -44,6 +44,13 @@ class Gpu {
   /// The share of the next `milliseconds` for which other work had the GPU.
   double watch_load(double milliseconds);
 
+  /// What `watch_load` last returned, and when.
+  struct Load {
+    double share = 0;
+    Clock::time_point when;
+  };
+  [[nodiscard]] const Load& last_load() const { return last_load_; }
+
   /// What is holding the GPU's clocks down now, such as "thermal slowdown".
   std::vector<std::string> throttling();
 
@@ -81,6 +88,7 @@ class Gpu {
   Stage stage_;
   std::optional<RunReference> reference_;
   std::set<std::string> judged_;  ///< The digests of the plans that the workload's judge has accepted.
+  Load last_load_;
   bool staged_ = false;
   std::size_t workloads_ = 0;
   std::size_t faults_ = 0;

@@ -35,7 +35,8 @@ void Judge::begin(Stage stage, const std::optional<Candidate>& reference) {
   const Objective& objective = binding_.spec().objective;
   stage_.meter = objective.repeats() ? kPlainMeter : objective.meter;
   staged_as_ = gpu_.set_workload(stage_);
-  watch_load();  // It also raises the clocks of an idle GPU.
+  // A look also raises the clocks of an idle GPU. The last one of the problem before serves as well.
+  seconds_since(gpu_.last_load().when) > kSecondsBetweenWatches ? watch_load() : note_load();
   if (!reference) return;
   const Spec& spec = binding_.spec();
   const Trial trial = adopt(*reference);
@@ -171,9 +172,13 @@ std::size_t Judge::count_agreeing(const Candidate& first, const std::vector<Cand
 }
 
 void Judge::watch_load() {
+  gpu_.watch_load(kWatchMs);
+  note_load();
+}
+
+void Judge::note_load() {
   // Under MPS, other processes' kernels run beside the watching one, which cannot see them.
-  loaded_.push_back(gpu_.watch_load(kWatchMs) > kLoadedShare || gpu_.device().mps);
-  watched_ = Clock::now();
+  loaded_.push_back(gpu_.last_load().share > kLoadedShare || gpu_.device().mps);
 }
 
 bool Judge::under_load() const {
@@ -199,7 +204,7 @@ Trial Judge::screen(const Candidate& candidate) {
 }
 
 Trial Judge::time_first(const Candidate& candidate) {
-  if (seconds_since(watched_) > kSecondsBetweenWatches) watch_load();
+  if (seconds_since(gpu_.last_load().when) > kSecondsBetweenWatches) watch_load();
   Trial trial = reference_ ? Trial{{}, candidate.config} : adopt(candidate);
   if (!trial.ok()) return trial;
   std::vector<double> times = time(candidate, 1, trial);

@@ -68,6 +68,7 @@ class Judge {
   [[nodiscard]] Gpu& gpu() const { return gpu_; }
 
  private:
+  void note_load();
   Trial time_first(const Candidate& candidate);
   Measurement repeat(Repeat request, Seconds limit, Trial& trial);
   Trial adopt(const Candidate& candidate);
@@ -89,8 +90,7 @@ class Judge {
   double known_ms_ = 0;             ///< The time of the reference, and then of the first right variant.
   std::optional<double> best_ms_;
   std::map<std::string, Trial> by_fingerprint_;
-  std::vector<bool> loaded_;  ///< Whether each call of `watch_load` saw other work.
-  Clock::time_point watched_;
+  std::vector<bool> loaded_;  ///< Whether each look saw other work.
 };
 
 }  // namespace autotune::tuner

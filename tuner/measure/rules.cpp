@@ -58,14 +58,16 @@ bool finals_over(int rounds, double elapsed, std::size_t left) {
   return rounds >= 8 || (rounds >= 2 && (left <= 1 || elapsed > 50));
 }
 
-int launches_in_a_field(double time) { return 2 * static_cast<int>(std::clamp(0.2 / time, 1.0, 8.0)); }
+int launches_in_a_field(double time, int rounds) {
+  return 2 * static_cast<int>(std::clamp(0.2 / time, 1.0, rounds == 1 ? 8.0 : 16.0));
+}
 
 bool is_settled(double time, std::optional<double> uncertainty, double limit, int rounds) {
   if (!uncertainty) return rounds >= 2 && time > 1.05 * limit;
-  return time - 3 * *uncertainty > limit || (rounds >= 2 && *uncertainty <= 0.005 * time);
+  return time - 2 * *uncertainty > limit || (rounds >= 2 && *uncertainty <= 0.005 * time);
 }
 
-bool field_over(int rounds, double elapsed) { return rounds > 16 || (rounds > 2 && elapsed > 90); }
+bool field_over(int rounds, double elapsed) { return rounds > 16 || (rounds > 2 && elapsed > 70); }
 
 bool is_tie(double time, double best) { return time <= 1.003 * best; }
 

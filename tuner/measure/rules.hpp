@@ -35,7 +35,7 @@ bool finals_over(int rounds, double elapsed, std::size_t left);
 
 // The same three for a field, whose times must be sure to half a percent. Those beyond `limit` need not be.
 // Its launches come in pairs.
-int launches_in_a_field(double time);
+int launches_in_a_field(double time, int rounds);
 bool is_settled(double time, std::optional<double> uncertainty, double limit, int rounds);
 bool field_over(int rounds, double elapsed);
 

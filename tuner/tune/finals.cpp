@@ -149,7 +149,7 @@ void time_field(const Run& run, std::vector<Finalist>& finalists) {
   std::erase_if(open, [](const Finalist* one) { return !one->trial.ok(); });
   for (int rounds = 1; !open.empty() && !field_over(rounds, 1e3 * seconds_since(start)); ++rounds) {
     for (Finalist* one : open)
-      launch_again(run, *one, objective.repeats() ? 2 : launches_in_a_field(*one->trial.time_ms));
+      launch_again(run, *one, objective.repeats() ? 2 : launches_in_a_field(*one->trial.time_ms, rounds));
     const double limit = reach * best_time(finalists).value_or(0);
     std::erase_if(open, [&](const Finalist* one) {
       const Trial& trial = one->trial;

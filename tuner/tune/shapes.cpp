@@ -36,7 +36,9 @@ double doublings_between(const Sizes& first, const Sizes& second) {
   return sum;
 }
 
-/// The score of each configuration that may win, over the least of those that `counts`.
+/// The score of each configuration that may win, over the least of those that `counts`. The least of
+/// several close times is partly luck. Of two equal ones it is half a standard error too low, so that is
+/// added.
 std::map<std::string, double> ratios_in(const Spec& spec, const std::vector<Trial>& trials,
                                         const std::function<bool(const Trial&)>& counts) {
   std::map<std::string, double> ratios;
@@ -44,7 +46,8 @@ std::map<std::string, double> ratios_in(const Spec& spec, const std::vector<Tria
   for (const Trial& trial : standings_of(spec.objective, trials)) {
     if (!counts(trial)) continue;
     const double score = spec.objective.score(trial).value();
-    best = best.value_or(score);
+    best =
+        best.value_or(score + (spec.objective.measures_energy() ? 0 : trial.uncertainty_ms.value_or(0) / 2));
     ratios[config_key(spec, trial.config)] = score / *best;
   }
   return ratios;
@@ -99,7 +102,7 @@ class ShapeTuner {
   }
 
  private:
-  static constexpr std::size_t kMostInField = 16, kOwnLeaders = 4;
+  static constexpr std::size_t kMostInField = 12, kOwnLeaders = 3;
 
   void choose() {
     // The budget of `warm` is for all its work.
@@ -109,7 +112,14 @@ class ShapeTuner {
       if (budget.trials) budget.trials = std::max<std::size_t>(*budget.trials / shapes_.size(), 1);
       if (budget.time) *budget.time /= static_cast<double>(shapes_.size());
     }
-    results_ = mapped(shapes_, [&](const WeightedSizes& shape) { return tune_at(shape, each); });
+    // The problem with the most configurations goes first, so that their compiles run side by side.
+    const auto sizes = mapped(shapes_, [&](const WeightedSizes& shape) { return Space(bind(shape)).size(); });
+    const auto first = static_cast<std::size_t>(std::ranges::max_element(sizes) - sizes.begin());
+    results_.assign(shapes_.size(), {});
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      const std::size_t p = (first + i) % shapes_.size();
+      results_[p] = tune_at(shapes_[p], each);
+    }
     list_configs();
     const std::vector<double> weights = mapped(shapes_, &WeightedSizes::weight);
     time_side_by_side(shortlist_for_portfolio(estimated_ratios(), weights, spec_.objective, kMostInField));
