@@ -11,7 +11,7 @@ namespace autotune::tuner {
 /// The mean of the middle half: it ignores outliers as the median does, but is finer than the timer's ticks.
 double typical_time(std::vector<double> times);
 
-/// A short launch takes about 0.6 us longer every second time on an H200, so two neighbours are far steadier
+/// A short launch takes about 0.6 us longer every second time on an H200, so two neighbours are steadier
 /// than one. A last time without a neighbour is left out.
 std::vector<double> means_of_pairs(const std::vector<double>& times);
 
