@@ -33,11 +33,14 @@ class Calls {
 };
 
 TEST(Floors, OneElementLessThanTheUsualFormulaIsNeverAdmitted) {
-  const std::array<LengthRule, 5> formulas{
+  const std::array<LengthRule, 8> formulas{
       [](std::int64_t n, std::int64_t) { return n + 1; },
       [](std::int64_t n, std::int64_t) { return 2 * n + 3; },
       [](std::int64_t n, std::int64_t m) { return n * m + 64; },
       [](std::int64_t n, std::int64_t m) { return (n + 1) * m; },
+      [](std::int64_t n, std::int64_t m) { return (n + 1) * (m + 1); },
+      [](std::int64_t n, std::int64_t m) { return 3 * (n + 4) * (m + 4); },
+      [](std::int64_t n, std::int64_t) { return (n + 2) * (n + 2); },
       [](std::int64_t n, std::int64_t m) { return (n * m + 255) / 256; }};
   for (std::size_t i = 0; i < formulas.size(); ++i) {
     Calls calls;

@@ -49,11 +49,28 @@ std::vector<Floor> shares(std::span<const Product> products, std::span<const Len
   return floors;
 }
 
+/// Those of a grid with a border that give the example's length exactly: `(n + 2) * (m + 2)`, and for a
+/// single size its square and its cube.
+std::vector<Floor> bordered_formulas_of(const Product& product, const LengthExample& example) {
+  constexpr std::int64_t kMostPadding = 16;
+  std::vector<Product> grids{product};
+  if (const auto& sizes = product.sizes; sizes.size() == 1)
+    grids = {{1, {sizes[0], sizes[0]}}, {1, {sizes[0], sizes[0], sizes[0]}}};
+  const auto count = static_cast<double>(example.count);
+  std::vector<Floor> found;
+  for (const Product& grid : grids)
+    for (std::int64_t padding = 1; padding <= kMostPadding; ++padding)
+      if (const double cells = padded_value_of(grid, example.sizes.data(), padding);
+          cells <= count && std::fmod(count, cells) == 0)
+        found.push_back({grid, count / cells, {0}, padding});
+  return found;
+}
+
 /// Those that give the example's length exactly: `n + 64`, `2 * n + 1`, `(n + 1) * m` and `ceil_div(n, 256)`.
 std::vector<Floor> formulas_of(const Product& product, const LengthExample& example) {
   const std::int64_t value = value_in(example, product);
-  std::vector<Floor> found;
-  if (value <= 0 || product.sizes.empty()) return found;
+  if (value <= 0 || product.sizes.empty()) return {};
+  std::vector<Floor> found = bordered_formulas_of(product, example);
   for (std::int64_t divisor = 2; divisor <= std::min(value, std::int64_t{4096}); divisor *= 2)
     if ((value - 1) / divisor + 1 == example.count)
       found.push_back({product, 1 / static_cast<double>(divisor)});
@@ -91,7 +108,8 @@ std::vector<Floor> formulas(std::span<const Product> products, std::span<const L
     for (const LengthExample* example : std::set{&examples.back(), &examples.front()})
       for (Floor& formula : formulas_of(product, *example)) {
         const std::size_t hits = hits_of(formula, examples);
-        formula.likely = hits > 1 || (formula.share == 1 && formula.extra.factor == 1);
+        formula.likely =
+            hits > 1 || (formula.share == 1 && (formula.extra.factor == 1 || formula.padding > 0));
         if (hits > (example == &examples.back() ? 0 : 1)) floors.push_back(std::move(formula));
       }
   std::ranges::stable_sort(floors, {},

@@ -168,11 +168,12 @@ std::vector<Product> LengthGuesser::all_products() const {
 std::vector<Pattern::Floor> LengthGuesser::formulas_in(const Pattern& pattern,
                                                        const Pattern::Buffer& buffer) const {
   std::vector<Pattern::Floor> theirs = buffer.floors, ours;
-  for (const Product& product : buffer.runs[0].extent) theirs.push_back({product, 1, {0}, true});
+  for (const Product& product : buffer.runs[0].extent)
+    theirs.push_back({.product = product, .share = 1, .likely = true});
   for (const Pattern::Floor& floor : theirs) {
     const auto product = translated(floor.product, pattern, pattern_),
                extra = translated(floor.extra, pattern, pattern_);
-    if (floor.likely && product && extra) ours.push_back({*product, floor.share, *extra});
+    if (floor.likely && product && extra) ours.push_back({*product, floor.share, *extra, floor.padding});
   }
   return ours;
 }
@@ -186,7 +187,11 @@ void LengthGuesser::doubt_if_shorter(const Pattern::Buffer& buffer, std::span<co
     std::erase_if(held, [&](const auto& formula) { return !has_always_held(formula, examples.subspan(1)); });
     const auto is_longer = [&](const auto& formula) { return formula.least(sizes) > buffer.example(); };
     if (held.empty() || !std::ranges::all_of(held, is_longer)) continue;
-    std::string text = text_of({held[0].product}, 1);
+    const auto padded = [&](std::uint8_t size) {
+      return fmt::format("({} + {})", pattern_.sizes[size].name, held[0].padding);
+    };
+    std::string text = held[0].padding == 0 ? text_of({held[0].product}, 1)
+                                            : parse::joined(mapped(held[0].product.sizes, padded), " * ");
     if (held[0].share != 1)
       text +=
           fmt::format(" {} {}", held[0].share > 1 ? '*' : '/', std::max(held[0].share, 1 / held[0].share));

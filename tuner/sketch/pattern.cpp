@@ -64,9 +64,16 @@ std::int64_t value_of(const Pattern::Product& product, const std::int64_t* sizes
   return value;
 }
 
+double padded_value_of(const Pattern::Product& product, const std::int64_t* sizes, std::int64_t padding) {
+  auto value = static_cast<double>(product.factor);
+  for (const std::uint8_t size : product.sizes)
+    value *= static_cast<double>(sizes[size]) + static_cast<double>(padding);
+  return value;
+}
+
 std::int64_t Pattern::Floor::least(const std::int64_t* sizes) const {
   constexpr double kBelowOne = 1 - 0x1p-48;  // So that the rounding of a share never adds an element.
-  const double elements = std::ceil(share * kBelowOne * static_cast<double>(value_of(product, sizes))) +
+  const double elements = std::ceil(share * kBelowOne * padded_value_of(product, sizes, padding)) +
                           static_cast<double>(value_of(extra, sizes));
   return static_cast<std::int64_t>(std::clamp(elements, 0.0, 0x1p62));
 }

@@ -83,7 +83,8 @@ struct Pattern {
     Product product;
     double share = 0;
     Product extra{0};
-    bool likely = false;  ///< It looks like the formula by which the application sizes the buffer.
+    std::int64_t padding = 0;  ///< It is added to each size of `product`, as for a grid with a border.
+    bool likely = false;       ///< It looks like the formula by which the application sizes the buffer.
 
     [[nodiscard]] std::int64_t least(const std::int64_t* sizes) const;
   };
@@ -116,5 +117,8 @@ struct Pattern {
 
 /// -1 if it overflows.
 std::int64_t value_of(const Pattern::Product& product, const std::int64_t* sizes);
+
+/// The same with `padding` added to each size. It is inexact only beyond any buffer's length.
+double padded_value_of(const Pattern::Product& product, const std::int64_t* sizes, std::int64_t padding);
 
 }  // namespace autotune::tuner
