@@ -153,8 +153,7 @@ void Buffers::reset() {
 
 void Buffers::restore(Restore which, CUstream stream) {
   for (const auto& [view, initial] : written_)
-    if (initial != 0 && (which == Restore::all || view->type.family != Scalar::floating))
-      prober_.copy(span_of(*view).address, {initial, view->bytes()}, stream);
+    if (is_put_back(*view, which)) prober_.copy(span_of(*view).address, {initial, view->bytes()}, stream);
 }
 
 void Buffers::use_phase(std::size_t phase) {

@@ -128,13 +128,11 @@ void print_changes(Terminal& terminal, const std::vector<tuner::Change>& changes
 
 std::optional<Output> report_file(const Invocation& call, const std::array<Side, 2>& sides) {
   if (!call.has("output")) return std::nullopt;
-  if (lower_case(fs::path(call.text("output")).extension().string()) != ".html")
-    fail_input("--output {}: a report is a web page; end its name in .html", call.text("output"));
   std::vector<fs::path> inputs;
   for (const Side& side : sides)
     append(inputs,
            side.operand ? call.inputs(side.operand->program, side.name) : std::vector<fs::path>{side.name});
-  return Output(call.text("output"), call.environment, std::move(inputs));
+  return Output::page(call.text("output"), call.environment, std::move(inputs));
 }
 
 int run_compare(const Invocation& call) {

@@ -16,6 +16,12 @@ Output::Output(const std::string& file, const Environment& environment, std::vec
   path_ = tuner::checked_destination(file, "--output", environment, std::move(inputs));
 }
 
+Output Output::page(const std::string& file, const Environment& environment, std::vector<fs::path> inputs) {
+  if (lower_case(fs::path(file).extension().string()) != ".html")
+    fail_input("--output {}: a report is a web page; end its name in .html", file);
+  return {file, environment, std::move(inputs)};
+}
+
 void Output::write(const tuner::Runs& runs) const { write_file(path_, valid_utf8(format_(runs))); }
 
 }  // namespace autotune::cli

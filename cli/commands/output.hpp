@@ -12,6 +12,9 @@ class Output {
   /// is a cache or one of `inputs`.
   Output(const std::string& file, const Environment& environment, std::vector<fs::path> inputs);
 
+  /// The same for a file that must be an .html page.
+  static Output page(const std::string& file, const Environment& environment, std::vector<fs::path> inputs);
+
   /// The file appears whole or not at all.
   void write(const tuner::Runs& runs) const;
 

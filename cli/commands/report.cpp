@@ -20,9 +20,7 @@ int run_report(const Invocation& call) {
   std::vector<std::string> files = call.texts("operand");
   if (files.empty() || call.has("cache")) files.push_back(cache_file(call).string());
   const std::string page = call.has("output") ? call.text("output") : "report.html";
-  if (lower_case(fs::path(page).extension().string()) != ".html")
-    fail_input("--output {}: a report is a web page; end its name in .html", page);
-  const Output output(page, call.environment, {files.begin(), files.end()});
+  const Output output = Output::page(page, call.environment, {files.begin(), files.end()});
 
   std::set<std::string> kernels;
   const auto wanted = [&](std::string_view kernel) {

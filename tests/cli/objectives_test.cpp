@@ -183,6 +183,30 @@ TEST_F(Objectives, ShapesThatShareNoConfigurationNeedALoss) {
   EXPECT_TRUE(ends_with(project_.run("tune axpy.toml"), 1, {"no one configuration", "loss"}));
 }
 
+TEST_F(Objectives, AForcedChoiceDropsEarlierTrialsOnlyOnceItHasAWinner) {
+  // Every launch faults at 500, which ends a run after its search at 64.
+  write("constants = { FAULT = 1, ONLY_AT = 500 }", kTimes);
+  const auto trials_at_64 = [&] {
+    return project_.json("tune axpy.toml --problem n=64").at("trials").as_array().size();
+  };
+  project_.json("tune axpy.toml --problem n=64 --strategy exhaustive");
+  const std::string forced = "tune axpy.toml --objective fold=worst --force --budget 2 --problem n=64";
+  EXPECT_TRUE(ends_with(project_.run(forced + " --problem n=500"), 1, {"at n=500"}));
+  EXPECT_EQ(trials_at_64(), 5);
+  EXPECT_EQ(project_.run(forced).status, 0);
+  EXPECT_EQ(trials_at_64(), 2);
+}
+
+TEST_F(Objectives, OneThatIsWrittenBelowATableIsNotTakenForItsKey) {
+  for (const char* table : {"", "[constants]\n", "[derived]\n"})
+    for (const char* text : {"graph", "Energy, within=5%", "loss=3%"}) {
+      write("", "", std::string(table) + "objective = '" + text + "'");
+      EXPECT_TRUE(ends_with(project_.run("tune axpy.toml"), 2, {"objective: move this key above"})) << text;
+    }
+  write("", "", "[constants]\nobjective = 'rosenbrock'");
+  EXPECT_EQ(project_.run("space axpy.toml").status, 0);
+}
+
 TEST_F(Objectives, MistakesAreNamed) {
   for (const auto& [objective, cause] : std::vector<std::pair<std::string, std::string>>{
            {"'hot'", "cold"},

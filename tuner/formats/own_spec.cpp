@@ -66,6 +66,8 @@ class SpecReader {
 
   /// A launch has `args` of its own, which are names. A parameter may be called `steps`, and lists numbers.
   static bool is_stray(const Entry& entry) {
+    if (entry.key() == "objective" && entry.is_string())
+      return !entry.string().empty() && objective_in(entry.string());
     if (is_any_of(entry.key(), {"dispatch", "objective"})) return entry.is_table();
     return entry.is_array() && (!is_any_of(entry.key(), {"args", "locals", "steps"}) ||
                                 std::ranges::any_of(entry.items(), &Entry::is_table));

@@ -143,9 +143,8 @@ std::uint64_t Gpu::available_memory() { return ask("ask for the free memory", As
 
 jit::Resources Gpu::inspect(const Launch& launch) { return ask("compile PTX", Inspect{launch}, true); }
 
-double Gpu::watch_load(double milliseconds) {
+void Gpu::watch_load(double milliseconds) {
   last_load_ = {ask("watch for other work", WatchLoad{milliseconds}, true), Clock::now()};
-  return last_load_.share;
 }
 
 std::vector<std::string> Gpu::throttling() { return ask("ask about throttling", AskThrottling{}, false); }

@@ -41,10 +41,10 @@ class Gpu {
 
   jit::Resources inspect(const Launch& launch);
 
-  /// The share of the next `milliseconds` for which other work had the GPU.
-  double watch_load(double milliseconds);
+  /// Looks for `milliseconds` at how much other work the GPU has, and sets `last_load`.
+  void watch_load(double milliseconds);
 
-  /// What `watch_load` last returned, and when.
+  /// The share of a look for which other work had the GPU, and when that look ended.
   struct Load {
     double share = 0;
     Clock::time_point when;

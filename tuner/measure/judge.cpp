@@ -134,9 +134,7 @@ void Judge::sustain(const Candidate& candidate, Trial& trial) {
 std::vector<std::string> Judge::restored() const {
   std::vector<std::string> names;
   for (const View& view : stage_.workload.views)
-    if (restore_ && view.written && !view.poisoned && !view.summed &&
-        (restore_ == Restore::all || view.type.family != Scalar::floating))
-      names.push_back(view.name);
+    if (restore_ && is_put_back(view, *restore_)) names.push_back(view.name);
   return names;
 }
 

@@ -177,6 +177,11 @@ struct RunVariant {
 /// Which written buffers are put back between the launches of one sample.
 enum class Restore { integers, all };
 
+inline bool is_put_back(const View& view, Restore which) {
+  return view.written && !view.poisoned && !view.summed &&
+         (which == Restore::all || view.type.family != Scalar::floating);
+}
+
 /// Measures a plan under that meter, which may launch it many times for each sample. The outputs are not
 /// compared, since each launch works on those of the one before.
 struct Repeat {

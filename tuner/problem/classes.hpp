@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <span>
 
 #include "tuner/problem/spec.hpp"
@@ -45,6 +46,18 @@ inline std::vector<SizeRange> class_of(const Spec& spec, std::span<const std::in
   std::vector<SizeRange> ranges(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) ranges[i] = class_of(spec, i, sizes[i]);
   return ranges;
+}
+
+inline bool in_one_class(const Spec& spec, const Sizes& first, const Sizes& second) {
+  return class_of(spec, first) == class_of(spec, second);
+}
+
+/// How unlike two problems are. Each size that differs by a factor of two counts as 1.
+inline double doublings_between(const Sizes& first, const Sizes& second) {
+  double sum = 0;
+  for (std::size_t i = 0; i < first.size(); ++i)
+    sum += std::abs(std::log2((static_cast<double>(first[i]) + 1) / (static_cast<double>(second[i]) + 1)));
+  return sum;
 }
 
 }  // namespace autotune::tuner

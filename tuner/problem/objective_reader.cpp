@@ -129,9 +129,9 @@ Objective parse_objective(std::string_view text, const Spec& spec, const std::st
   }
 }
 
-std::optional<Objective> stored_objective(const std::string& meter, const std::string& name) {
+std::optional<Objective> objective_in(std::string_view text) {
   try {
-    return parse_objective(objective_text(meter, name), {}, "a stored objective");
+    return parse_objective(text, {}, "an objective");
   } catch (const Error&) {
     return std::nullopt;
   }

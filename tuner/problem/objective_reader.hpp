@@ -19,8 +19,13 @@ Objective read_objective(const Entry& entry, const Spec& spec, const Names& name
 /// The same from a user's text: a meter's name, a list of NAME=VALUE, or a JSON object.
 Objective parse_objective(std::string_view text, const Spec& spec, const std::string& origin);
 
+/// The same without a spec; empty if the text is no objective.
+std::optional<Objective> objective_in(std::string_view text);
+
 /// Reads what Objective::name has written; empty if it is not that.
-std::optional<Objective> stored_objective(const std::string& meter, const std::string& name);
+inline std::optional<Objective> stored_objective(const std::string& meter, const std::string& name) {
+  return objective_in(objective_text(meter, name));
+}
 
 /// "a=1,b=x" as settings. Commas inside brackets belong to a value. An input Error names `origin`.
 Settings parse_settings(std::string_view text, std::string_view origin);

@@ -138,12 +138,10 @@ std::vector<bool> Program::launch_only_parameters() const {
   std::vector<bool> launch_only(spec_.parameters.size());
   for (const Expression& expression : spec_.launch_expressions())
     for (const std::size_t slot : expression.slots())
-      if (slot < spec_.parameters.size())
-        launch_only[slot] =
-            !identifiers_.contains("##") && !identifiers_.contains(spec_.parameters[slot].name);
+      if (slot < spec_.parameters.size()) launch_only[slot] = true;
   for (std::size_t i = 0; i < launch_only.size(); ++i)
-    if (is_in_an_option(spec_, spec_.parameters[i]))
-      launch_only[i] = !identifiers_.contains("##") && !identifiers_.contains(spec_.parameters[i].name);
+    launch_only[i] = (launch_only[i] || is_in_an_option(spec_, spec_.parameters[i])) &&
+                     !identifiers_.contains("##") && !identifiers_.contains(spec_.parameters[i].name);
   return launch_only;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "tuner/measure/trial.hpp"
+#include "tuner/problem/classes.hpp"
 #include "tuner/problem/json_values.hpp"
 
 namespace autotune::tuner {
@@ -46,16 +47,6 @@ std::vector<SharedDimension> shared_dimensions(const std::vector<Dimension>& rec
     }
   }
   return shared;
-}
-
-/// Measures how unlike two tunings are. A size that differs by a factor of two counts as 1.
-double tuning_distance(const cache::WinnerRecord& other, const Sizes& other_sizes,
-                       const cache::TuningKey& key, const Sizes& sizes) {
-  double distance = other.remoteness(key);
-  for (std::size_t i = 0; i < sizes.size(); ++i)
-    distance +=
-        std::abs(std::log2((static_cast<double>(other_sizes[i]) + 1) / (static_cast<double>(sizes[i]) + 1)));
-  return distance;
 }
 
 /// The result is empty if no parameter is shared, or if no row that fits the space has a time.
@@ -102,7 +93,7 @@ std::vector<Prior> cached_priors(History& history, const cache::TuningKey& key, 
   for (const cache::WinnerRecord& winner : history.winners())
     if (const auto sizes = parse_sizes(spec, winner.key.problem);
         sizes && winner.key != key && seen.insert(winner.key).second)
-      by_distance.emplace(tuning_distance(winner, *sizes, key, binding.sizes()), winner.key);
+      by_distance.emplace(winner.remoteness(key) + doublings_between(*sizes, binding.sizes()), winner.key);
 
   std::vector<Prior> priors;
   for (const auto& entry : by_distance) {

@@ -84,6 +84,18 @@ Indices fewest_within(const Ratios& ratios, std::size_t problems, double loss) {
   return best;
 }
 
+/// One configuration's ratios as one. Under the worst, a weight scales the share that a problem loses.
+double folded(const std::vector<double>& ratios, const std::vector<double>& weights, Fold fold) {
+  const double heaviest = std::ranges::max(weights);
+  double worst = 0, logarithms = 0, total = 0;
+  for (std::size_t p = 0; p < ratios.size(); ++p) {
+    worst = std::max(worst, (ratios[p] - 1) * weights[p] / heaviest);
+    logarithms += std::log(ratios[p]) * (weights[p] / heaviest);
+    total += weights[p] / heaviest;
+  }
+  return fold == Fold::worst ? 1 + worst : std::exp(logarithms / total);
+}
+
 Indices best_folded(const Ratios& ratios, const std::vector<double>& weights, Fold fold, std::size_t most) {
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t i = 0; i < ratios.size(); ++i)
@@ -95,17 +107,6 @@ Indices best_folded(const Ratios& ratios, const std::vector<double>& weights, Fo
 }
 
 }  // namespace
-
-double folded(const std::vector<double>& ratios, const std::vector<double>& weights, Fold fold) {
-  const double heaviest = std::ranges::max(weights);
-  double worst = 0, logarithms = 0, total = 0;
-  for (std::size_t p = 0; p < ratios.size(); ++p) {
-    worst = std::max(worst, (ratios[p] - 1) * weights[p] / heaviest);
-    logarithms += std::log(ratios[p]) * (weights[p] / heaviest);
-    total += weights[p] / heaviest;
-  }
-  return fold == Fold::worst ? 1 + worst : std::exp(logarithms / total);
-}
 
 Indices choose_portfolio(const Ratios& ratios, const std::vector<double>& weights,
                          const Objective& objective) {

@@ -9,9 +9,6 @@ namespace autotune::tuner {
 /// the configuration cannot serve the problem.
 using Ratios = std::vector<std::vector<double>>;
 
-/// One configuration's ratios as one. Under the worst, a weight scales the share that a problem loses.
-double folded(const std::vector<double>& ratios, const std::vector<double>& weights, Fold fold);
-
 /// The indices of the configurations that `objective` asks for: the best by its fold, or the fewest that are
 /// within its loss at every problem, and of those the set with the least worst loss. Empty if there are none.
 std::vector<std::size_t> choose_portfolio(const Ratios& ratios, const std::vector<double>& weights,

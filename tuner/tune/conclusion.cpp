@@ -91,7 +91,7 @@ void check_earlier_winners(const Run& run, Checker& checker) {
   for (const cache::WinnerRecord& winner : run.logbook.history().winners()) {
     const auto config = parse_config(spec, winner.config);
     const auto sizes = parse_sizes(spec, winner.key.problem);
-    if (config && sizes && class_of(spec, *sizes) == class_of(spec, run.binding.sizes()) &&
+    if (config && sizes && in_one_class(spec, *sizes, run.binding.sizes()) &&
         checker.allows(*config, checker.own_case()) && !checker.is_the_reference(*config))
       checker.check_own(*config);
   }
@@ -129,12 +129,11 @@ std::string unmet_limit(const Spec& spec, const std::vector<Trial>& trials) {
       word_for(metric, std::array<std::string_view, 3>{" ms", " mJ", ""}));
 }
 
-void describe_search(const Run& run, cache::Coverage coverage, TuneResult& result) {
+void describe_search(const Run& run, TuneResult& result) {
   for (const auto& entry : run.trials.by_point()) result.trials.push_back(entry.second);
   std::ranges::stable_sort(result.trials, {}, &Trial::at_seconds);
   result.configurations = run.space.size();
   result.compiled = run.builder.compiled();
-  result.coverage = coverage;
 }
 
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
@@ -173,16 +172,16 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
 }  // namespace
 
 void conclude_search(const Run& run, cache::Coverage coverage, TuneResult& result) {
-  describe_search(run, coverage, result);
+  describe_search(run, result);
   result.best = run.trials.by_point().at(run.trials.standings().front());
-  run.trials.remove_superseded();
+  result.open_search = {coverage, run.trials.superseded()};
   run.logbook.store();
 }
 
 void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage coverage, const Warn& warn,
               TuneResult& result) {
   const Spec& spec = run.program.spec();
-  describe_search(run, coverage, result);
+  describe_search(run, result);
   result.reference = run.judge.reference_name();
   result.under_load = finals.under_load;
   result.throttled = !finals.throttling.empty();

@@ -9,10 +9,10 @@ namespace autotune::tuner {
 void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage coverage, const Warn& warn,
               TuneResult& result);
 
-/// The warning for a winner that was timed on a throttled GPU. `reasons` is empty for one from the cache.
 /// For TuneOptions::search_only, once a trial is right.
 void conclude_search(const Run& run, cache::Coverage coverage, TuneResult& result);
 
+/// The warning for a winner that was timed on a throttled GPU. `reasons` is empty for one from the cache.
 std::string throttled_warning(const Spec& spec, const std::set<std::string>& reasons);
 
 }  // namespace autotune::tuner

@@ -1,5 +1,5 @@
 // Runs configurations that are given, without a search.
-#include <list>
+#include <deque>
 
 #include "tuner/measure/judge.hpp"
 #include "tuner/measure/rules.hpp"
@@ -50,7 +50,7 @@ std::vector<std::vector<double>> Tuner::measure_in_turn(const std::vector<Contes
                                                         const TuneOptions& options) {
   constexpr int kTurns = 8;
   const Turns::Turn turn = gpu_.take_turn();
-  std::list<Entrant> entrants;
+  std::deque<Entrant> entrants;
   for (const Contestant& given : contestants) {
     Entrant& entrant = entrants.emplace_back(given, device());
     Builder builder(store_, environment_, device(), options.compile, stop_);
@@ -65,7 +65,7 @@ std::vector<std::vector<double>> Tuner::measure_in_turn(const std::vector<Contes
   for (int turns = 0; turns < kTurns; ++turns)
     for (std::size_t i = 0; i < entrants.size(); ++i) {
       const std::size_t index = turns % 2 == 0 ? i : entrants.size() - 1 - i;
-      scores[index].push_back(std::next(entrants.begin(), static_cast<std::ptrdiff_t>(index))->measure());
+      scores[index].push_back(entrants[index].measure());
     }
   return scores;
 }

@@ -19,7 +19,7 @@ class EnergyStage {
   /// another that computes the same.
   void measure_fastest() {
     constexpr std::size_t kMost = 24;
-    const bool all = run_.options.strategy == StrategyKind::exhaustive || !run_.options.field.empty();
+    const bool all = run_.options.strategy == StrategyKind::exhaustive;
     double least_energy = HUGE_VAL, least_watts = HUGE_VAL;
     for (const Point& point : run_.trials.ranking()) {
       const Trial& trial = trial_at(point);
@@ -39,16 +39,13 @@ class EnergyStage {
     constexpr std::size_t kLeaders = 4;
     constexpr double kNear = 1.04;
     const std::vector<Point> standings = run_.trials.standings();
-    std::size_t left = kLeaders;
     std::vector<const Alike*> leaders;
     for (const Point& point : standings)
       if (const auto group =
               std::ranges::find(groups_, point, [](const Alike& one) { return one.points[0]; });
-          group != groups_.end() && left > 0 &&
-          objective().score(trial_at(point)) <= kNear * objective().score(trial_at(standings[0])).value()) {
+          group != groups_.end() && leaders.size() < kLeaders &&
+          objective().score(trial_at(point)) <= kNear * objective().score(trial_at(standings[0])).value())
         leaders.push_back(&*group);
-        --left;
-      }
     std::ranges::sort(leaders, std::greater());
     if (leaders.size() > 1) std::ranges::for_each(leaders, [&](const Alike* group) { measure(*group); });
   }

@@ -21,9 +21,11 @@ class RunTrials {
         data_(std::move(data)),
         start_(start) {}
 
-  /// With `resume`, takes over the stored trials of this data that `space` has, if one was right. The other
-  /// stored trials of `space` stay until this run has something in their place.
-  void open(const Space& space, bool resume);
+  /// With `resume`, takes over the stored trials of this data that `space` has and that are not `superseded`,
+  /// if one was right. The other stored trials of `space` stay until this run has something in their place.
+  void open(const Space& space, bool resume, std::set<std::string> superseded);
+
+  [[nodiscard]] const std::set<std::string>& superseded() const { return superseded_; }
 
   /// Removes the stored trials that `open` did not take over and this run has not replaced.
   void remove_superseded();

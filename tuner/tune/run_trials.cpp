@@ -5,7 +5,8 @@
 
 namespace autotune::tuner {
 
-void RunTrials::open(const Space& space, bool resume) {
+void RunTrials::open(const Space& space, bool resume, std::set<std::string> superseded) {
+  superseded_ = std::move(superseded);
   for (Trial& trial : logbook_.history().trials(key_)) {
     const auto point = space.find(trial.config);
     if (!point) continue;  // It belongs to another space.
@@ -14,8 +15,9 @@ void RunTrials::open(const Space& space, bool resume) {
     const bool settled = trial.status != Status::compile_error && trial.status != Status::compile_timeout &&
                          trial.status != Status::timeout &&
                          (!trial.ok() || trial.error || spec().objective.versus != Metric::error);
-    if (!resume || trial.data != data_)
-      superseded_.insert(config_key(spec(), trial.config));
+    if (std::string config = config_key(spec(), trial.config);
+        !resume || trial.data != data_ || superseded_.contains(config))
+      superseded_.insert(std::move(config));
     else if (trial.accident)
       unjudged_.push_back(*point);
     else if (settled)

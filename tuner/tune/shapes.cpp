@@ -11,10 +11,6 @@
 namespace autotune::tuner {
 namespace {
 
-bool in_one_class(const Spec& spec, const Sizes& first, const Sizes& second) {
-  return class_of(spec, first) == class_of(spec, second);
-}
-
 /// The most launched, each with its count as its weight. A problem that was only tuned counts as one launch.
 std::vector<WeightedSizes> launched_shapes(const Program& program, cache::Store& store) {
   std::vector<WeightedSizes> shapes;
@@ -27,13 +23,6 @@ std::vector<WeightedSizes> launched_shapes(const Program& program, cache::Store&
       shapes.push_back({std::move(*sizes), static_cast<double>(std::max<std::int64_t>(request.count, 1))});
   }
   return shapes;
-}
-
-double doublings_between(const Sizes& first, const Sizes& second) {
-  double sum = 0;
-  for (std::size_t i = 0; i < first.size(); ++i)
-    sum += std::abs(std::log2(static_cast<double>(first[i] + 1) / static_cast<double>(second[i] + 1)));
-  return sum;
 }
 
 /// The score of each configuration that may win, over the least of those that `counts`. The least of
@@ -189,13 +178,13 @@ class ShapeTuner {
 
   void list_configs() {
     std::set<std::string> seen;
-    for (const TuneResult& result : results_)
-      if (const Config& best = result.best.value().config; seen.insert(config_key(spec_, best)).second)
-        configs_.push_back(best);
+    const auto add = [&](const Config& config) {
+      if (seen.insert(config_key(spec_, config)).second) configs_.push_back(config);
+    };
+    for (const TuneResult& result : results_) add(result.best.value().config);
     for (const TuneResult& result : results_)
       for (const Trial& trial : result.trials)
-        if (trial.ok() && seen.insert(config_key(spec_, trial.config)).second)
-          configs_.push_back(trial.config);
+        if (trial.ok()) add(trial.config);
   }
 
   /// A configuration that was not tried at a problem is taken to do as at the nearest one where it was.
@@ -236,10 +225,9 @@ class ShapeTuner {
       leaders.resize(std::min(leaders.size(), kOwnLeaders));
       append(field, mapped(leaders, &Trial::config));
       field.push_back(results_[p].best.value().config);
-      const bool has_winner = results_[p].cached || results_[p].record;
       const TuneOptions options{.beside_application = options_.beside_application,
                                 .field = field,
-                                .searched = has_winner ? std::nullopt : std::optional(results_[p].coverage),
+                                .searched = results_[p].open_search,
                                 .compile = options_.compile,
                                 .launch_timeout = options_.launch_timeout};
       const TuneResult first = std::exchange(results_[p], tune_at(shapes_[p], options));

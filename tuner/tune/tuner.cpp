@@ -212,8 +212,9 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   const std::vector<Point> finalists = earlier_finalists(history, binding, space, options);
   history.copy_trials_from_shared(key);
   store_.kernels().put(program.record());
-  trials.open(space, !options.field.empty() ||
-                         (!options.force && !(earlier && (earlier->under_load || earlier->throttled))));
+  const bool starts_afresh = options.force || (earlier && (earlier->under_load || earlier->throttled));
+  const OpenSearch searched = options.searched.value_or(OpenSearch{cache::Coverage::converged});
+  trials.open(space, !options.field.empty() || !starts_afresh, searched.superseded);
   result = {};
   result.device = device();
   result.sizes = subject.sizes;
@@ -234,7 +235,7 @@ void Tuner::measure(const Program& program, Subject subject, const TuneOptions& 
   };
   try {
     stage.emplace(trace_, "run", "search");
-    auto coverage = options.searched.value_or(cache::Coverage::converged);
+    auto coverage = searched.coverage;
     FinalsOutcome finals = finalists.empty() ? FinalsOutcome() : recheck(run(), finalists, subject.workload);
     result.confirmed = finals.winner.has_value();
     if (!options.field.empty()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "tuner/measure/compile_pool.hpp"
 #include "tuner/results/recording.hpp"
 #include "tuner/search/strategy.hpp"
@@ -30,6 +32,12 @@ struct Progress {
   std::string subject;  ///< What is being tuned, where that is one of several things.
 };
 
+/// What a search that ended before its finals leaves to the run that holds them.
+struct OpenSearch {
+  cache::Coverage coverage = cache::Coverage::budget;
+  std::set<std::string> superseded;  ///< The stored trials that must go once there is a new winner.
+};
+
 struct TuneOptions {
   StrategyKind strategy = StrategyKind::automatic;
   std::uint64_t seed = 0;
@@ -48,8 +56,8 @@ struct TuneOptions {
   bool search_only = false;
   /// If it has any, there is no search, and these are all timed as finalists.
   std::vector<Config> field;
-  /// That of the search which a field concludes. Without it, a field stores no winner.
-  std::optional<cache::Coverage> searched;
+  /// The search that a field concludes. Without it, a field stores no winner.
+  std::optional<OpenSearch> searched;
   std::vector<Recording> priors;  ///< They go before those that the cache gives.
   CompileOptions compile;
   std::optional<Seconds> launch_timeout;
@@ -79,7 +87,7 @@ struct TuneResult : Findings {
   std::optional<double> unwritten;  ///< The largest share of an output that the reference leaves as it was.
   /// Where the winners of many problems were chosen together: how much worse `best` is than this one's own.
   std::optional<double> loss;
-  cache::Coverage coverage = cache::Coverage::budget;  ///< Of this run's search.
+  std::optional<OpenSearch> open_search;  ///< Set where TuneOptions::search_only has ended the run.
   bool under_load = false;
   bool throttled = false;
   std::optional<std::uint64_t> configurations;  ///< The valid ones, if this run counted them.
