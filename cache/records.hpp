@@ -33,6 +33,7 @@ struct TrialFacts {
   // For each launch of a long run under the energy meter.
   std::optional<double> energy_mj;
   std::optional<double> sustained_ms;
+  double ended = 0;  ///< In Unix time; 0 for a trial of format 1.
 };
 
 struct TrialRecord : TrialFacts {

@@ -49,14 +49,14 @@ std::vector<TrialRecord> read_trials(Database& database, std::int64_t tuning, st
 
 void write_trial(Database& database, std::int64_t tuning, const TrialRecord& trial) {
   database.run(
-      "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
       "ON CONFLICT (tuning, config) "
       "DO UPDATE SET status = excluded.status, time_ms = excluded.time_ms, launches = excluded.launches, "
       "registers = excluded.registers, shared_bytes = excluded.shared_bytes, "
       "spill_bytes = excluded.spill_bytes, occupancy = excluded.occupancy, "
       "compile_ms = excluded.compile_ms, reason = excluded.reason, data = excluded.data, "
       "accident = excluded.accident, uncertainty_ms = excluded.uncertainty_ms, error = excluded.error, "
-      "energy_mj = excluded.energy_mj, sustained_ms = excluded.sustained_ms",
+      "energy_mj = excluded.energy_mj, sustained_ms = excluded.sustained_ms, ended = excluded.ended",
       tuning, trial_fields(trial));
 }
 

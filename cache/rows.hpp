@@ -28,11 +28,11 @@ auto winner_fields(auto& w) {
 
 inline constexpr std::string_view kTrialColumns =
     "config, status, time_ms, launches, registers, shared_bytes, spill_bytes, occupancy, compile_ms, "
-    "at_seconds, reason, data, accident, uncertainty_ms, error, energy_mj, sustained_ms";
+    "at_seconds, reason, data, accident, uncertainty_ms, error, energy_mj, sustained_ms, ended";
 auto trial_fields(auto& t) {
   return std::tie(t.config, t.status, t.time_ms, t.launches, t.registers, t.shared_bytes, t.spill_bytes,
                   t.occupancy, t.compile_ms, t.at_seconds, t.reason, t.data, t.accident, t.uncertainty_ms,
-                  t.error, t.energy_mj, t.sustained_ms);
+                  t.error, t.energy_mj, t.sustained_ms, t.ended);
 }
 
 /// The id of the tuning, or 0 if it is not there.

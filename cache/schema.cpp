@@ -103,6 +103,7 @@ ALTER TABLE trials ADD COLUMN uncertainty_ms REAL;
 ALTER TABLE trials ADD COLUMN error REAL;
 ALTER TABLE trials ADD COLUMN energy_mj REAL;
 ALTER TABLE trials ADD COLUMN sustained_ms REAL;
+ALTER TABLE trials ADD COLUMN ended REAL NOT NULL DEFAULT 0;
 ALTER TABLE trials RENAME TO measurements;
 
 CREATE TABLE new_tunings (

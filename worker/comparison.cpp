@@ -193,9 +193,9 @@ void Comparison::judge(std::span<const Finding> findings, std::size_t launches, 
     const Output& output = outputs_[i];
     const View& view = *output.view;
     const Finding& finding = findings[1 + i];
-    if (const double error = double_of(std::max(finding.largest, finding.tolerated)) / output.largest;
-        std::isfinite(error))
-      measurement.error = std::max(measurement.error, error);
+    constexpr double kMostError = 1e30;  // JSON has no infinity.
+    const double error = double_of(finding.farthest) / (std::isnormal(output.largest) ? output.largest : 1);
+    measurement.error = std::max(measurement.error, std::min(error, kMostError));
     const bool skipped = poison_tells(view) && finding.unwritten > 0;
     const double share = static_cast<double>(finding.shares) / kWholeShare / static_cast<double>(launches);
     if (finding.count == 0 && share > 1)

@@ -1,6 +1,7 @@
 #include "tuner/fleet/explain.hpp"
 
 #include "cli/commands/guards.hpp"
+#include "cli/commands/results.hpp"
 #include "cli/commands/trials.hpp"
 #include "tuner/measure/gpu.hpp"
 #include "tuner/problem/json_values.hpp"
@@ -67,8 +68,10 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
         {"origin", fmt::format("{}: {}", text_of(choice->origin).name, text_of(choice->origin).meaning)},
         {"binary", found.has_binary ? "in the cache" : "not in the cache, so the first launch compiles it"}};
     if (const auto& key = choice->tuned_at)
-      rows.push_back({"tuned at", fmt::format("{} on {}, driver {}{}", key->problem, key->gpu, key->driver,
-                                              choice->time_ms ? ": " + time_text(*choice->time_ms) : "")});
+      rows.push_back(
+          {"tuned at",
+           fmt::format("{} on {}, driver {}{}", settings_text(tuner::json_or_null(key->problem)), key->gpu,
+                       key->driver, choice->time_ms ? ": " + time_text(*choice->time_ms) : "")});
   }
   if (found.guard) std::ranges::move(guard_rows(*found.guard, "guard"), std::back_inserter(rows));
   for (const tuner::PassedOver& entry : found.passed_over) {
@@ -77,7 +80,8 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
       std::ranges::move(guard_rows(*entry.guard, "its guard"), std::back_inserter(rows));
   }
   for (const tuner::NearMiss& miss : found.near_misses) {
-    rows.push_back({"nearest", fmt::format("the {} {}, whose key differs in", miss.entry, miss.config)});
+    rows.push_back({"nearest", fmt::format("the {} {}, whose key differs in", miss.entry,
+                                           settings_text(tuner::json_or_null(miss.config)))});
     for (const cache::Difference& one : miss.differences)
       rows.push_back({"", fmt::format("  {}: '{}' there, '{}' here", one.field, one.stored, one.wanted)});
   }
@@ -87,7 +91,9 @@ void print_explanation(Terminal& terminal, const tuner::Binding& binding, const 
   if (const tuner::Objective& objective = binding.spec().objective; found.choice && found.untuned)
     terminal.line(fmt::format("{}`autotune tune` or `autotune warm` finds an exact winner{}.",
                               found.near_misses.empty() && !found.choice->tuned_at
-                                  ? "The cache has no winner for a kernel of this name. "
+                                  ? objective.limits_error()
+                                        ? "The cache has no winner that keeps to this limit on the error. "
+                                        : "The cache has no winner for a kernel of this name. "
                                   : "",
                               objective.text().empty() ? "" : ", with --objective " + objective.text()));
 }

@@ -90,21 +90,22 @@ extern "C" __global__ void autotune_fill(FillJob job) {
 
 #if !defined(PART) || PART == 1
 /// For two elements whose bits differ. The partner is the other part of a complex number, or 0.
-/// `largest` takes their difference if they are not near enough, and `tolerated` if they are.
+/// `largest` takes their difference if they are not near enough, and `farthest` in any case.
 __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits expected_bits,
-                                   Bits partner_bits, double& largest, double& tolerated, Bits& shares) {
+                                   Bits partner_bits, double& largest, double& farthest, Bits& shares) {
   const Scalar type = job.actual.type;
-  if (type.family == Scalar::floating && actual_bits == job.poison) return false;
   const double actual = decode(type, actual_bits), expected = decode(type, expected_bits);
-  if (expected != expected) return actual != actual;
   const double error = fabs(actual - expected);
+  const bool unwritten = type.family == Scalar::floating && actual_bits == job.poison;
+  if (!unwritten && expected != expected && actual != actual) return true;
+  farthest = fmax(farthest, error <= 1.7e308 ? error : 1.7e308);
+  if (unwritten || expected != expected) return false;
   const bool exact = type.family != Scalar::floating && job.relative == 0 && job.absolute == 0;
   const double scaled = job.relative * fmax(fabs(expected), fabs(decode(type, partner_bits)));
   if (!exact && error <= (job.either ? fmax(job.absolute, scaled) : job.absolute + scaled) &&
       error <= 1.7e308) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): the share is never negative.
     if (job.total && error > 0) shares += static_cast<Bits>(error / job.absolute * kWholeShare + 0.5);
-    if (error > tolerated) tolerated = error;
     return true;
   }
   if (error > largest) largest = error;
@@ -113,14 +114,14 @@ __device__ inline bool near_enough(const CompareJob& job, Bits actual_bits, Bits
 
 extern "C" __global__ void autotune_compare(CompareJob job) {
   Bits count = 0, first = 0, unwritten = 0, shares = 0;
-  double largest = 0, tolerated = 0;
+  double largest = 0, farthest = 0;
 #pragma unroll 1
   for (Bits i = first_index(); i < job.actual.count; i += index_stride()) {
     const Bits actual = load_element(job.actual.address, job.actual.type.bytes, i);
     const Bits expected = load_element(job.expected, job.actual.type.bytes, i);
     if (actual == expected) continue;
     const Bits partner = job.complex ? load_element(job.expected, job.actual.type.bytes, i ^ 1) : 0;
-    if (near_enough(job, actual, expected, partner, largest, tolerated, shares)) continue;
+    if (near_enough(job, actual, expected, partner, largest, farthest, shares)) continue;
     if (count++ == 0) first = i;
     unwritten += actual == job.poison ? 1 : 0;
   }
@@ -128,7 +129,7 @@ extern "C" __global__ void autotune_compare(CompareJob job) {
   add_to(&pointer_to<Finding>(job.finding)->unwritten, unwritten);
   add_to(&pointer_to<Finding>(job.finding)->shares, shares);
   raise_to(&pointer_to<Finding>(job.finding)->largest, largest);
-  raise_to(&pointer_to<Finding>(job.finding)->tolerated, tolerated);
+  raise_to(&pointer_to<Finding>(job.finding)->farthest, farthest);
 }
 #endif
 

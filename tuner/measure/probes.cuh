@@ -22,7 +22,7 @@ struct Finding {
   Bits largest = 0;         ///< The bits of a double: the largest difference.
   Bits unwritten = 0;       ///< Those of `count` that still hold poison.
   Bits shares = 0;          ///< The sum of the differences, where `kWholeShare` is the absolute tolerance.
-  Bits tolerated = 0;       ///< The bits of a double: the largest difference that was within the tolerance.
+  Bits farthest = 0;        ///< As `largest`, for right elements too. A NaN is as far as a double can be.
 };
 
 constexpr double kWholeShare = 1 << 28;

@@ -220,6 +220,18 @@ bool Guard::resembles(const Case& failure, const CaseView& at) const {
   return std::ranges::equal(failure.sizes, at.sizes, {}, size_class, size_class);
 }
 
+bool has_listed_checks(const Spec& spec, const Guard& guard) {
+  const auto count = [&](Method method, const Sizes* sizes) {
+    return std::ranges::count_if(guard.checks(), [&](const Check& check) {
+      return check.method == method && (sizes == nullptr || check.at.sizes == *sizes);
+    });
+  };
+  return (count(Method::format_1, nullptr) > 0 && count(Method::listed, nullptr) == 0) ||
+         std::ranges::all_of(spec.verify_sizes, [&](const Sizes& sizes) {
+           return count(Method::listed, &sizes) > (spec.verify_misaligned ? 1 : 0);
+         });
+}
+
 Evidence Guard::judge(const CaseView& at) const {
   if (condemned_) return Evidence::vetoed;
   const Kind* kind = kind_of(at);

@@ -66,6 +66,9 @@ class Guard {
   bool has_failure_ = false;
 };
 
+/// Whether `guard` has been checked at every one of `verify.problems`. Format 1 kept no record of that.
+bool has_listed_checks(const Spec& spec, const Guard& guard);
+
 /// Whether the spec can make inputs of any size that stand for `data`. It cannot for a file, a
 /// buffer of any size or a program's judge, nor for a caller's indices unless it says how they are filled.
 bool can_generate(const Spec& spec, std::string_view data);

@@ -136,6 +136,12 @@ void describe_search(const Run& run, TuneResult& result) {
   result.compiled = run.builder.compiled();
 }
 
+bool is_sound_and_wider(const cache::WinnerRecord& stored, const cache::WinnerRecord& found) {
+  return !stored.under_load && !stored.throttled && !stored.provisional && stored.data == found.data &&
+         found.coverage == cache::Coverage::budget &&
+         (stored.coverage != cache::Coverage::budget || stored.trials > found.trials);
+}
+
 void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) {
   const Spec& spec = run.program.spec();
   const jit::Recipe recipe =
@@ -161,6 +167,10 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .data = run.trials.data(),
       .provisional = !run.options.beside_application && (result.under_load || run.trials.has_new_accident()),
       .roofline = roofline_of(run.binding)};
+  if (run.options.keep_wider)
+    if (const auto stored = run.logbook.history().winner(result.record->key);
+        stored && is_sound_and_wider(*stored, *result.record))
+      return;
   run.trials.remove_superseded();
   run.store.winners().put(*result.record);
   run.store.log()("chose {} ({}) at {}, since it is the {} right one of {}: {:.4g} ms, checked against {}",

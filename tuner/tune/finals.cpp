@@ -101,6 +101,26 @@ void screen(Checker& checker, bool blind, std::vector<Finalist>& finalists) {
     if (failures[i]) failures[i]->blame(*trials[i]);
 }
 
+/// Any member of a field may be chosen for many problems, so the twins and those far behind are screened too.
+void screen_rest_of_field(const Run& run, Checker& checker, bool blind,
+                          const std::vector<Finalist>& finalists) {
+  std::vector<Finalist> rest;
+  for (const Config& config : run.options.field) {
+    const auto point = run.space.find(config);
+    if (!point || !run.trials.by_point().contains(*point) || !run.trials.by_point().at(*point).ok() ||
+        std::ranges::count(finalists, point, &Finalist::point) +
+                std::ranges::count(rest, point, &Finalist::point) >
+            0)
+      continue;
+    if (const Guard guard = run.logbook.guard(config);
+        blind || guard.has_failure() || !has_listed_checks(run.program.spec(), guard))
+      rest.push_back({*point, {}, run.trials.by_point().at(*point)});
+  }
+  screen(checker, blind, rest);
+  for (const Finalist& one : rest)
+    if (!one.trial.ok()) run.trials.record(one.point, one.trial);
+}
+
 /// Twins are alike only at the problem itself. So one whose finalist has failed elsewhere must get its own
 /// turn.
 bool has_stranded_twin(const std::vector<Finalist>& finalists) {
@@ -248,7 +268,9 @@ FinalsOutcome hold_finals(const Run& run) {
     record(run, finalists, true);
     finals.checker = checker;
     finals.blindness = blindness;
-    if (finals.winner) return finals;
+    if (!finals.winner) continue;
+    screen_rest_of_field(run, *checker, !blindness.empty(), finalists);
+    return finals;
   }
   return {};
 }

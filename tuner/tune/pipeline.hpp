@@ -27,7 +27,8 @@ class RunTrials {
 
   [[nodiscard]] const std::set<std::string>& superseded() const { return superseded_; }
 
-  /// Removes the stored trials that `open` did not take over and this run has not replaced.
+  /// Removes the stored trials that `open` did not take over and this run has not replaced, except those of
+  /// other objectives' winners.
   void remove_superseded();
 
   /// Whether an accident has kept a point from being judged, and had not in the run before.

@@ -35,6 +35,8 @@ bool RunTrials::has_new_accident() const {
 }
 
 void RunTrials::remove_superseded() {
+  for (const cache::WinnerRecord& winner : store_.winners().at(key_))
+    if (winner.objective != spec().objective.name()) superseded_.erase(winner.config);
   store_.trials().remove(key_, {superseded_.begin(), superseded_.end()});
   superseded_.clear();
 }
@@ -49,6 +51,7 @@ void RunTrials::record(const Point& point, Trial trial) {
   const auto earlier = trials_.find(point);
   trial.at_seconds = earlier != trials_.end() ? earlier->second.at_seconds : seconds_since(start_);
   trial.data = data_;
+  trial.ended = Seconds(std::chrono::system_clock::now().time_since_epoch()).count();
   const cache::TrialRecord stored = to_record(spec(), trial);
   if (superseded_.erase(stored.config) > 0) store_.trials().remove(key_, {stored.config});
   store_.trials().put(key_, stored);

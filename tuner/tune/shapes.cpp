@@ -157,7 +157,8 @@ class ShapeTuner {
       TuneResult& result = results_.emplace_back(TuneResult{.device = tuner_.device(), .sizes = shape.sizes});
       const auto winner = history_.winner(program_.tuning_key(bind(shape)));
       if (!winner || winner->shapes != digest_ ||
-          !tuner_.recall(program_, bind(shape), data_name(spec_, {}), options_, result))
+          !tuner_.recall(program_, bind(shape), data_name(spec_, {}), options_, result) ||
+          !has_listed_checks(spec_, history_.guard(result.best.value().config, tuner_.device())))
         return false;
     }
     return true;
@@ -168,6 +169,7 @@ class ShapeTuner {
       progress.subject = subject;
       options_.progress(progress);
     };
+    options.keep_wider = true;
     TuneResult result = tuner_.tune_alone(alone_, shape.sizes, options, {});
     if (!result.failure.empty() || !result.checked)
       throw Error(Error::Kind::no_configuration,
@@ -235,6 +237,7 @@ class ShapeTuner {
       results_[p].compiled += first.compiled;
       results_[p].resumed = first.cached ? first.trials.size() : first.resumed;
       results_[p].priors = first.priors;
+      if (first.record) results_[p].record = first.record;
     }
   }
 
@@ -255,7 +258,8 @@ class ShapeTuner {
     TuneResult& result = results_[p];
     const Binding binding = bind(shapes_[p]);
     cache::Store& store = tuner_.store();
-    cache::WinnerRecord winner = History(alone_, store).winner(program_.tuning_key(binding)).value();
+    cache::WinnerRecord winner =
+        result.record ? *result.record : History(alone_, store).winner(program_.tuning_key(binding)).value();
     const bool probed = winner.config == config_key(spec_, config);
     winner.config = config_key(spec_, config);
     winner.time_ms = std::ranges::find(result.trials, config, &Trial::config)->time_ms.value();

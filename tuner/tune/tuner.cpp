@@ -22,19 +22,6 @@ bool wide_enough(const cache::WinnerRecord& winner, const TuneOptions& options) 
   return options.budget.time && winner.seconds >= options.budget.time->count();
 }
 
-/// Whether `guard` has been checked at every one of `verify.problems`. Format 1 kept no record of that.
-bool has_listed_checks(const Spec& spec, const Guard& guard) {
-  const auto count = [&](Method method, const Sizes* sizes) {
-    return std::ranges::count_if(guard.checks(), [&](const Check& check) {
-      return check.method == method && (sizes == nullptr || check.at.sizes == *sizes);
-    });
-  };
-  return (count(Method::format_1, nullptr) > 0 && count(Method::listed, nullptr) == 0) ||
-         std::ranges::all_of(spec.verify_sizes, [&](const Sizes& sizes) {
-           return count(Method::listed, &sizes) > (spec.verify_misaligned ? 1 : 0);
-         });
-}
-
 /// Whether a search has passed it at these sizes, and nothing has vetoed it there since.
 bool still_stands(const Guard& guard, const Sizes& sizes) {
   return std::ranges::any_of(guard.checks(), [&](const Check& check) {
@@ -172,6 +159,8 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     return trial;
   };
   if (!trial_of(*best, {}).ok()) return refuse("a later run found its winner wrong");
+  if (!spec.objective.score(trial_of(*best, winner->time_ms)))
+    return refuse("a later run has replaced the measurement of its winner");
   const auto due = [&](const Trial& trial) {
     return trial.accident && (trial.data == data || options.warming);
   };

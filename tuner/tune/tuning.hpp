@@ -54,6 +54,8 @@ struct TuneOptions {
   bool doubt_lengths = false;
   /// The run ends before the finals, and stores no winner. Its `best` is the fastest trial.
   bool search_only = false;
+  /// Set where the run serves a choice for many problems. A sound winner from a wider search then stays.
+  bool keep_wider = false;
   /// If it has any, there is no search, and these are all timed as finalists.
   std::vector<Config> field;
   /// The search that a field concludes. Without it, a field stores no winner.
@@ -79,7 +81,7 @@ struct TuneResult : Findings {
   std::optional<Trial> best;      ///< Empty for a problem of size 0, and where nothing worked.
   std::optional<Trial> baseline;  ///< The default configuration.
   std::vector<Trial> trials;
-  std::optional<cache::WinnerRecord> record;  ///< As stored by this run.
+  std::optional<cache::WinnerRecord> record;  ///< As stored by this run, but for `keep_wider`.
   std::string reference;
   std::string failure;  ///< Why there is no winner; empty if there is one, or nothing to tune.
   /// False if no data could show a wrong result. `best` is then only the fastest, and is not stored.

@@ -78,6 +78,7 @@ std::optional<Config> put_to_callback(const Checker::Tools& tools, const Subject
 void promote(cache::Store& store, const Spec& spec, cache::WinnerRecord winner, const Trial& trial) {
   winner.config = config_key(spec, trial.config);
   winner.time_ms = *trial.time_ms;
+  winner.loss.reset();
   store.winners().put(winner);
 }
 
