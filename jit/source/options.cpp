@@ -145,8 +145,10 @@ std::optional<std::string> as_varied_option(Option option) {
     if (off) return "";
   } else if (option.name == "maxrregcount" && to_number<unsigned>(word)) {
     if (off) return "";
-  } else if (!among(option.name, "Xptxas Ofc dopt") || word.empty()) {
+  } else if (!among(option.name, "Xptxas Ofc dopt")) {
     return std::nullopt;
+  } else if (word.empty()) {
+    return "";
   }
   return spelling(option);
 }

@@ -183,7 +183,7 @@ TEST_F(Objectives, ShapesThatShareNoConfigurationNeedALoss) {
   EXPECT_TRUE(ends_with(project_.run("tune axpy.toml"), 1, {"no one configuration", "loss"}));
 }
 
-TEST_F(Objectives, AForcedChoiceDropsEarlierTrialsOnlyOnceItHasAWinner) {
+TEST_F(Objectives, AForcedChoiceLosesNothingOfAWiderSearch) {
   // Every launch faults at 500, which ends a run after its search at 64.
   write("constants = { FAULT = 1, ONLY_AT = 500 }", kTimes);
   const auto trials_at_64 = [&] {
@@ -193,8 +193,47 @@ TEST_F(Objectives, AForcedChoiceDropsEarlierTrialsOnlyOnceItHasAWinner) {
   const std::string forced = "tune axpy.toml --objective fold=worst --force --budget 2 --problem n=64";
   EXPECT_TRUE(ends_with(project_.run(forced + " --problem n=500"), 1, {"at n=500"}));
   EXPECT_EQ(trials_at_64(), 5);
-  EXPECT_EQ(project_.run(forced).status, 0);
-  EXPECT_EQ(trials_at_64(), 2);
+  EXPECT_EQ(winners(lines(replaced(forced, "--budget 2", "--budget 1"))), std::vector<std::int64_t>{300});
+  EXPECT_EQ(trials_at_64(), 5);
+  EXPECT_EQ(explain("--problem n=64").at("config").at("MICROS"), 100);
+}
+
+TEST_F(Objectives, AForcedRunKeepsTheMeasurementOfAnotherObjectivesWinner) {
+  project_.use_stand_in("watts=100");
+  write("", "BLOCK = [1024, 64]");
+  const Json frugal = project_.json("tune axpy.toml --objective energy").at("best");
+  ASSERT_EQ(frugal.at("config").at("BLOCK"), 64);
+  project_.json("tune axpy.toml --objective energy,minimize=time --force --budget 1");
+  EXPECT_EQ(project_.json("tune axpy.toml --objective energy").at("best"), frugal);
+  project_.sql("DELETE FROM measurements");  // As an import of a wider search may.
+  EXPECT_TRUE(project_.json("tune axpy.toml --objective energy").at("best").at("energy_mj").is_number());
+}
+
+TEST_F(Objectives, AWinnerOfManyProblemsPassesTheListedOnesEvenIfTheyCameLater) {
+  // 150 is far behind at both problems, is the fastest that serves both, and is wrong at 77.
+  const std::string keys =
+      "constraints = ['MICROS != 100 or n < 100', 'MICROS != 101 or n > 100', '(FAULT == 5) == (MICROS == "
+      "150)']\n"
+      "objective.over = [{ n = 64 }, { n = 500 }]\nconstants.ONLY_AT = 77";
+  const std::string params = "MICROS = [300, 200, 150, 101, 100]\nFAULT = [0, 5]",
+                    tables = "[verify]\nconstraints_complete = true\n";
+  write(keys, params, tables);
+  EXPECT_EQ(winners(lines("tune axpy.toml")), (std::vector<std::int64_t>{150, 150}));
+  write(keys, params, tables + "problems = [{ n = 77 }]");
+  for (const std::string flags : {"", " --cache fresh.db"}) {
+    EXPECT_EQ(winners(lines("tune axpy.toml" + flags)), (std::vector<std::int64_t>{200, 200})) << flags;
+    EXPECT_TRUE(lines("tune axpy.toml" + flags)[0].at("cached").as_bool()) << flags;
+  }
+}
+
+TEST_F(Objectives, ANanAmongTheAllowedMismatchesIsBeyondAnyLimitOnTheError) {
+  const std::string spec = replaced(scripted_spec("FAULT = [0, 7]"), "access = \"inout\"",
+                                    "access = \"inout\", mismatches = 0.01");
+  EXPECT_EQ(project_.tune(spec).at("best").at("config").at("FAULT"), 7);
+  const std::string limit = "--objective versus=error,at_most=1000";
+  EXPECT_TRUE(
+      mentions(project_.run("explain axpy.toml " + limit).out, {"no winner that keeps to this limit"}));
+  EXPECT_EQ(project_.tune(spec, limit).at("best").at("config").at("FAULT"), 0);
 }
 
 TEST_F(Objectives, OneThatIsWrittenBelowATableIsNotTakenForItsKey) {
@@ -260,6 +299,18 @@ TEST_F(VariedOptions, EachValueReachesTheCompiler) {
   for (const auto& file : fs::recursive_directory_iterator(project_.path("kept")))
     if (file.is_regular_file()) kept += project_.read(file.path().string());
   EXPECT_TRUE(mentions(kept, {"-use_fast_math", "-fmad=false", "-fmad=true", "-DLIST={REGISTERS}"}));
+}
+
+TEST_F(VariedOptions, AValueMayBeTheNextItemOrEmpty) {
+  write(kStoresSize,
+        "options = ['--maxrregcount', '{R}', '-Xptxas={LEVEL}', '-I', '{R}/include', '-D', 'SIZE=32']\n"
+        "params = { R = [32, 64], LEVEL = ['', '-O1'] }");
+  EXPECT_EQ(project_.json("compile k.toml --arch sm_90 --all --keep kept").at("variants").as_array().size(),
+            4);
+  std::string kept;
+  for (const auto& file : fs::recursive_directory_iterator(project_.path("kept")))
+    if (file.is_regular_file()) kept += project_.read(file.path().string());
+  EXPECT_TRUE(mentions(kept, {"maxrregcount=32", "maxrregcount=64", "-O1"}));
 }
 
 TEST_F(VariedOptions, OnlyTheOptimisersOptionsCanVary) {

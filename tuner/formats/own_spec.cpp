@@ -31,9 +31,8 @@ class SpecReader {
     if (!root_["steps"]) static_cast<void>(root_["kernel"].string());  // Its lack is the first thing to tell.
     if (root_["description"]) spec_.description = root_["description"].string();
     std::vector<std::string> options;
-    for (const Entry& option : root_["options"].items())
-      (is_varied_option(option.string()) ? spec_.varied_options : options).push_back(option.string());
-    add_options(spec_, options, folder_, root_["options"].origin());
+    for (const Entry& option : root_["options"].items()) options.push_back(option.string());
+    add_options(spec_, take_varied_options(spec_, options), folder_, root_["options"].origin());
     if (root_["target"]) spec_.target = target_of(root_["target"]);
     constexpr std::array<std::string_view, 3> kCompilers{"auto", "nvrtc", "nvcc"};
     if (const auto compiler = root_["compiler"].choice(kCompilers, 0U))

@@ -40,8 +40,6 @@ std::vector<std::string> options_with(const Spec& spec, const Config& config, co
   return options;
 }
 
-}  // namespace
-
 bool is_varied_option(const std::string& written) {
   if (names_in_braces(written).empty()) return false;
   const std::vector<jit::Option> options = jit::parse_options({written});
@@ -50,6 +48,24 @@ bool is_varied_option(const std::string& written) {
                   !names_in_braces(option.name + option.value).empty() &&
                   !is_any_of(option.name, {"D", "U", "I", "isystem", "include", "Xcompiler"});
          });
+}
+
+}  // namespace
+
+std::vector<std::string> take_varied_options(Spec& spec, const std::vector<std::string>& written) {
+  std::vector<std::string> fixed;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    std::vector<std::string> items{written[i]};
+    // An option whose value is the next item takes that in.
+    if (i + 1 < written.size() &&
+        jit::parse_options({written[i], "x"}).size() == jit::parse_options(items).size())
+      items.push_back(written[++i]);
+    if (std::string text = fmt::format("{}", fmt::join(items, " ")); is_varied_option(text))
+      spec.varied_options.push_back(std::move(text));
+    else
+      append(fixed, items);
+  }
+  return fixed;
 }
 
 bool is_in_an_option(const Spec& spec, const Parameter& parameter) {

@@ -5,8 +5,9 @@
 
 namespace autotune::tuner {
 
-/// Braces in a macro or a path are plain text.
-bool is_varied_option(const std::string& written);
+/// Adds those of `written` that follow a parameter to the spec, and returns the others. Braces in a macro or
+/// a path are plain text.
+std::vector<std::string> take_varied_options(Spec& spec, const std::vector<std::string>& written);
 
 /// Refuses a name in braces that is no parameter, and a value that gives an option which cannot vary.
 void check_varied_options(const Spec& spec, const std::string& origin);
