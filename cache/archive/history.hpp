@@ -16,6 +16,7 @@ struct StoredTuning {
   /// ended.
   std::optional<WinnerRecord> winner;
   std::vector<TrialRecord> trials;  ///< In the order in which they ended.
+  std::string constants;  ///< A JSON object of those that were set from outside the spec; empty if unknown.
 };
 
 /// Calls `visit` for each tuning that has a winner or trials, once for each objective. `file` is only read.

@@ -40,6 +40,12 @@ bool names_a_spec(const std::string& name) {
                               [&](const char* key) { return root.get_object().contains(key); });
 }
 
+bool is_of_an_empty_problem(const json::object& run) {
+  return tuner::trials_of(run).empty() &&
+         std::ranges::any_of(tuner::members_of(tuner::field_of(run, "problem")),
+                             [](const auto& size) { return size.value() == 0; });
+}
+
 /// One of the two things that are compared.
 struct Side {
   Side(const Invocation& call, std::string given) : name(std::move(given)) {
@@ -49,6 +55,7 @@ struct Side {
     }
     runs = tuner::read_runs(
         name, [&](std::string_view kernel) { return !call.has("kernel") || kernel == call.text("kernel"); });
+    std::erase_if(runs, is_of_an_empty_problem);
     for (json::object& run : runs) run.erase("comparison");
     if (runs.empty())
       fail_input("{}: found no tuning{}", name, call.has("kernel") ? " of " + call.text("kernel") : "");
@@ -62,7 +69,7 @@ struct Side {
     for (const json::object& run : other.runs)
       if (auto sizes =
               tuner::parse_sizes(operand->program.spec(), tuner::json_text(tuner::field_of(run, "problem")));
-          sizes && !contains(problems, *sizes) && is_of_this_kernel(other.runs, run))
+          sizes && !contains(problems, *sizes) && is_of_this_kernel(other.runs, run) && has_this_aim(run))
         problems.push_back(std::move(*sizes));
     if (problems.empty() || !operand->program.spec().objective.over.empty()) return;
     operand->program = operand->program.with_shapes(problems);
@@ -78,11 +85,39 @@ struct Side {
            std::ranges::count(all, name_in(run), name_in) == std::ssize(all);
   }
 
+  /// A cache knows only the meter of a tuning that has no winner.
+  [[nodiscard]] bool has_this_aim(const json::object& run) const {
+    const tuner::Program& program = operand.value().program;
+    const tuner::Objective& aim = program.spec().objective;
+    return tuner::string_of(tuner::field_of(run, "tag")) == program.tag() &&
+           tuner::objective_of(run) ==
+               tuner::objective_text(aim.meter,
+                                     run.contains("best") || run.contains("objective") ? aim.name() : "");
+  }
+
+  void tune(const Invocation& call, tuner::Tuner& tuner, const tuner::TuneOptions& options) {
+    const auto add = [&](const tuner::TuneResult& result) {
+      if (!result.best && result.failure.empty()) return;  // The problem is empty.
+      runs.push_back(result_json(operand->program, result));
+      configs.push_back(result.best ? result.best->config : tuner::Config());
+    };
+    try {
+      tune_operand(call, tuner, operand.value(), options, add);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::no_configuration || !operand->together()) throw;
+      call.terminal.note(error.what());
+      for (const tuner::Sizes& sizes : operand->problems)
+        add({.device = tuner.device(), .sizes = sizes, .failure = error.what()});
+    }
+  }
+
   /// Its first tuning, for a message.
   [[nodiscard]] std::string example() const {
     if (runs.empty()) return name + " has none";
-    return fmt::format("{} has {} under {}", name, settings_text(tuner::field_of(runs[0], "problem")),
-                       tuner::objective_of(runs[0]).empty() ? "cold" : tuner::objective_of(runs[0]));
+    const std::string_view tag = tuner::string_of(tuner::field_of(runs[0], "tag"));
+    return fmt::format("{} has {} under {}{}", name, settings_text(tuner::field_of(runs[0], "problem")),
+                       tuner::objective_of(runs[0]).empty() ? "cold" : tuner::objective_of(runs[0]),
+                       tag.empty() ? "" : fmt::format(" with the tag {}", tag));
   }
 
   /// The winner of one of `runs`, which must have come from tuning `operand`.
@@ -112,8 +147,9 @@ void print_changes(Terminal& terminal, const std::vector<tuner::Change>& changes
             score(change.before), score(change.after),
             share ? fmt::format("{:+.1f}% +-{:.1f}%", 100 * *share, 100 * change.uncertainty) : "-",
             std::string(name_of(change.verdict(threshold)))});
-    if (const std::string_view tag = tuner::string_of(figures.at("tag")); !tag.empty())
-      row.push_back(fmt::format("tag {}", tag));
+    for (const char* label : {"tag", "set"})
+      if (const std::string_view text = tuner::string_of(figures.at(label)); !text.empty())
+        row.push_back(fmt::format("{} {}", label, text));
     if (const std::string aim = tuner::objective_of(figures); !aim.empty()) row.push_back("for " + aim);
     ++counts[change.verdict(threshold)];
   }
@@ -160,11 +196,7 @@ int run_compare(const Invocation& call) {
   for (Side& side : sides) {
     if (!side.operand) continue;
     if (!tuner) tuner.emplace(call.gpu(), call.warn(), call.stop);
-    tune_operand(call, *tuner, *side.operand, options, [&](const tuner::TuneResult& result) {
-      if (!result.best && result.failure.empty()) return;  // The problem is empty.
-      side.runs.push_back(result_json(side.operand->program, result));
-      side.configs.push_back(result.best ? result.best->config : tuner::Config());
-    });
+    side.tune(call, *tuner, options);
   }
   std::vector<tuner::Change> changes = tuner::find_changes(before.runs, after.runs);
   if (std::ranges::all_of(

@@ -107,6 +107,7 @@ json::object result_json(const tuner::Program& program, const tuner::TuneResult&
                       {"best", optional_trial(result.best)},
                       {"default", optional_trial(result.baseline)},
                       {"tag", program.tag()},
+                      {"set", tuner::set_text(tuner::settings_json(program.bundle().constants))},
                       {"meter", spec.objective.meter},
                       {"objective", spec.objective.name()},
                       {"reference", result.reference},

@@ -56,6 +56,56 @@ TEST_F(Compare, AVersionInWhichNothingWorksFails) {
   const Outcome outcome = project_.run("compare old.toml broken.toml");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_TRUE(mentions(outcome.out, {"1 broken"}));
+  const std::string together = " --problem n=64 --problem n=500 --objective loss=3%";
+  EXPECT_TRUE(mentions(project_.run("compare old.toml broken.toml" + together).out, {"2 broken"}));
+  EXPECT_EQ(project_.run("compare broken.toml old.toml" + together).status, 0);
+}
+
+TEST_F(Compare, TheLastVersionInACacheCountsEvenIfNothingWorkedInIt) {
+  const auto tune = [&](const std::string& constants) {
+    project_.write("k.toml",
+                   scripted_spec("", "[verify]\nreference = 'axpy_reference'\n[constants]\n" + constants));
+    return project_.run("tune k.toml --objective versus=error --cache all.db").status;
+  };
+  const auto verdict = [&] {
+    project_.json("cache export --cache all.db new.db --force");
+    return project_.run("compare old.db new.db").out;
+  };
+  ASSERT_EQ(tune("MICROS = 100"), 0);
+  project_.json("cache export --cache all.db old.db");
+  ASSERT_EQ(tune("FAULT = 5"), 1);
+  EXPECT_TRUE(mentions(verdict(), {"\n1 broken.", "versus=error"}));
+  ASSERT_EQ(tune("MICROS = 50"), 0);
+  EXPECT_TRUE(mentions(verdict(), {"\n1 better."}));
+}
+
+TEST_F(Compare, OtherConstantsAreNoOtherVersion) {
+  project_.json("tune old.toml --set MICROS=50 --cache all.db");
+  project_.json("tune old.toml --cache all.db");
+  project_.json("cache export --cache all.db old.db");
+  project_.json("tune old.toml --set MICROS=50 --force --cache all.db --output fast.csv");
+  EXPECT_TRUE(mentions(project_.run("compare old.db all.db").out, {"set MICROS=50", "\n2 same."}));
+  EXPECT_TRUE(mentions(project_.run("compare old.db fast.csv").out, {"\n1 same, 1 removed."}));
+}
+
+TEST_F(Compare, AVersionThatWasNotCheckedHasNoWinner) {
+  project_.write("idle.toml", replaced(scripted_spec("MICROS = [10]"), "value = 2.5", "value = 0.0"));
+  project_.json("tune idle.toml --output idle.csv");
+  for (const std::string idle : {"idle.toml", "idle.csv"})
+    EXPECT_TRUE(mentions(project_.run("compare old.toml " + idle).out, {"\n1 broken."})) << idle;
+}
+
+TEST_F(Compare, ResultsAreTheSameAsThemselvesInAnyForm) {
+  for (const std::string file : {"old.json", "old.csv"})
+    ASSERT_EQ(project_.run("tune old.toml --tag sparse --problem n=0 --problem n=64 --output " + file).status,
+              0);
+  const std::string table = project_.read("old.csv");
+  project_.write("plain.csv", replaced(table, "winner default", ""));
+  for (const std::string other : {"old.json", "old.csv", "plain.csv", "old.toml --tag sparse"})
+    EXPECT_EQ(project_.json("compare old.json " + other).at("verdict"), "same") << other;
+  EXPECT_TRUE(ends_with(project_.run("compare old.csv old.toml"), 2, {"with the tag sparse", "n=1000"}));
+  project_.write("odd.csv", replaced(table, "winner default", "best"));
+  EXPECT_TRUE(ends_with(project_.run("compare old.json odd.csv"), 2, {"the role 'best' is unknown"}));
 }
 
 TEST_F(Compare, WhatCannotBeComparedIsRefused) {

@@ -15,31 +15,44 @@ namespace {
 constexpr double kBetweenRuns = 0.005, kBetweenEnergies = 0.01;
 
 bool has_several(const Runs& runs, std::string_view key) {
-  return std::ranges::any_of(
-      runs, [&](const json::object& run) { return field_of(run, key) != field_of(runs[0], key); });
+  return std::ranges::any_of(runs, [&](const json::object& run) {
+    return string_of(field_of(run, key)) != string_of(field_of(runs[0], key));
+  });
 }
 
+/// All by which runs are paired, except the objective.
 std::string pairing_key(const json::object& run, const std::vector<std::string_view>& also) {
   std::set<std::string> sizes;
   for (const auto& size : members_of(field_of(run, "problem")))
     sizes.insert(std::string(size.key()) + "=" + json_text(size.value()));
   const json::value& problem = field_of(run, "problem");
-  std::string key = fmt::format("{}\n{}\n{}\n{}", fmt::join(sizes, " "),
-                                problem.is_object() || problem.is_null() ? "" : json_text(problem),
-                                string_of(field_of(run, "tag")), objective_of(run));
-  for (const std::string_view name : also) key += "\n" + json_text(field_of(run, name));
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{}", fmt::join(sizes, " "),
+                  problem.is_object() || problem.is_null() ? "" : json_text(problem),
+                  string_of(field_of(run, "tag")), objective_text(string_of(field_of(run, "meter")), ""));
+  for (const std::string_view name : also) key += fmt::format("\n{}", string_of(field_of(run, name)));
   return key;
 }
 
-/// A version that is in a cache without a winner may only have been cut short, so it counts as the oldest.
+/// A version whose tuning was cut short counts as the oldest.
 bool is_newer(const json::object& run, const json::object* known) {
-  const auto age = [](const json::object& one) { return number_of(field_of(one, "created")).value_or(0); };
+  const auto age = [](const json::object& one) {
+    return std::max(number_of(field_of(one, "ended")).value_or(0),
+                    number_of(field_of(one, "created")).value_or(0));
+  };
   return known == nullptr || age(run) >= age(*known);
+}
+
+/// A cache does not know the objective of a tuning in which nothing worked, and it fails under all of its
+/// meter.
+bool failed_in_a_cache(const json::object& run) {
+  return run.contains("ended") && !run.contains("objective");
 }
 
 /// The winner's score, and its standard error as a share. Another tuner's file names no winner, so there it
 /// is the fastest trial.
 std::pair<std::optional<double>, double> score_of(const json::object& run, std::string_view metric) {
+  if (field_of(run, "checked") == false) return {};
   const json::value& trial = winning_trial(run);
   std::optional<double> score = number_of(field_of(field_of(run, "best"), metric));
   if (!score) score = number_of(field_of(trial, metric));
@@ -97,8 +110,10 @@ json::object Change::json_of(double threshold) const {
   };
   const json::object& run = after_run != nullptr ? *after_run : *before_run;
   json::object object;
-  for (const char* key : {"kernel", "problem", "device", "tag", "meter", "objective"})
+  for (const char* key : {"kernel", "problem", "device", "tag", "set", "meter"})
     object[key] = field_of(run, key);
+  object["objective"] =
+      field_of(failed_in_a_cache(run) && before_run != nullptr ? *before_run : run, "objective");
   object.insert({{"metric", metric},
                  {"before", figure(before)},
                  {"after", figure(after)},
@@ -112,18 +127,26 @@ json::object Change::json_of(double threshold) const {
 
 std::vector<Change> find_changes(const Runs& before, Runs& after) {
   std::vector<std::string_view> also;
-  for (const std::string_view key : {"kernel", "device"})
+  for (const std::string_view key : {"kernel", "device", "set"})
     if (has_several(before, key) || has_several(after, key)) also.push_back(key);
   std::vector<Change> changes;
-  std::map<std::string, std::size_t> indices;
-  const auto change_of = [&](const json::object& run) -> Change& {
-    const auto [entry, added] = indices.try_emplace(pairing_key(run, also), changes.size());
-    return added ? changes.emplace_back(Change{.metric = metrics_of(run)[0]}) : changes[entry->second];
+  std::map<std::string, std::map<std::string, std::size_t>>
+      indices;  // By pairing key, and then by objective.
+  const auto pair = [&](auto& run, auto side) {
+    auto& by_objective = indices[pairing_key(run, also)];
+    const bool serves_all = failed_in_a_cache(run) && !by_objective.empty();
+    if (!serves_all && by_objective.try_emplace(objective_of(run), changes.size()).second)
+      changes.push_back({.metric = metrics_of(run)[0]});
+    for (const auto& [objective, index] : by_objective)
+      if ((serves_all || objective == objective_of(run)) && is_newer(run, changes[index].*side))
+        changes[index].*side = &run;
   };
-  for (const json::object& run : before)
-    if (Change& change = change_of(run); is_newer(run, change.before_run)) change.before_run = &run;
-  for (json::object& run : after)
-    if (Change& change = change_of(run); is_newer(run, change.after_run)) change.after_run = &run;
+  for (const bool failed : {false, true}) {
+    for (const json::object& run : before)
+      if (failed_in_a_cache(run) == failed) pair(run, &Change::before_run);
+    for (json::object& run : after)
+      if (failed_in_a_cache(run) == failed) pair(run, &Change::after_run);
+  }
   for (Change& change : changes) {
     double first = 0, second = 0;
     if (change.before_run != nullptr)

@@ -31,8 +31,8 @@ struct Change {
 
 std::string_view name_of(Change::Verdict verdict);
 
-/// Pairs the runs by kernel, problem, tag and objective. Names of kernels and GPUs count only where a side
-/// has several, and of several versions the newest stands. The result points into both.
+/// Pairs the runs by kernel, problem, tag and objective. Names of kernels and GPUs, and set constants, count
+/// only where a side has several, and of several versions the newest stands. The result points into both.
 std::vector<Change> find_changes(const Runs& before, Runs& after);
 
 }  // namespace autotune::tuner

@@ -17,20 +17,22 @@ namespace {
 using Cells = std::vector<std::string>;
 
 /// The columns that describe a trial's run, and not the trial itself.
-constexpr std::array<std::string_view, 9> kRunColumns{"kernel", "problem", "device", "cc",       "sm_count",
-                                                      "driver", "digest",  "meter",  "objective"};
+constexpr std::array<std::string_view, 11> kRunColumns{
+    "kernel", "problem", "device", "cc", "sm_count", "driver", "digest", "meter", "objective", "tag", "set"};
 
 /// Without `objectives`, it lacks those that only another objective than the time of a cold launch needs.
-Cells fixed_columns(bool objectives) {
+/// Without `labels` it lacks the last two of the run's.
+Cells fixed_columns(bool objectives, bool labels) {
   return split(
-      fmt::format("time_ms,status,{},{},role,{},reason", fmt::join(kTrialFigures, ","),
+      fmt::format("time_ms,status,{},{},role,{},{},reason", fmt::join(kTrialFigures, ","),
                   fmt::join(std::span(kTrialMetrics).first(objectives ? kTrialMetrics.size() : 0), ","),
-                  fmt::join(std::span(kRunColumns).first(kRunColumns.size() - (objectives ? 0 : 2)), ",")),
+                  fmt::join(std::span(kRunColumns).first(objectives ? 9 : 7), ","),
+                  fmt::join(std::span(kRunColumns).last(labels ? 2 : 0), ",")),
       ",");
 }
 
 bool is_fixed_column(const std::string& key) {
-  static const Cells all = fixed_columns(true);
+  static const Cells all = fixed_columns(true, true);
   return contains(all, key);
 }
 
@@ -87,7 +89,7 @@ json::object problem_from_words(std::string_view words) {
 }
 
 std::string role_of(const json::object& run, const json::value& config) {
-  const bool best = field_of(field_of(run, "best"), "config") == config;
+  const bool best = field_of(field_of(run, "best"), "config") == config && field_of(run, "checked") != false;
   if (field_of(field_of(run, "default"), "config") != config) return best ? "winner" : "";
   return best ? "winner default" : "default";
 }
@@ -251,10 +253,17 @@ class CsvReader {
       }
       json::object& run = runs[entry->second];
       const std::string_view role = string_of(field_of(trial, "role"));
-      if (role.starts_with("winner")) run["best"] = trial;
-      if (role.ends_with("default")) run["default"] = trial;
+      for (const std::string& word : split(role, " ")) {
+        if (!is_any_of(word, {"winner", "default"}))
+          refuse("the role '{}' is unknown; write winner, default, both or nothing", shortened(word, 40));
+        run[word == "winner" ? "best" : "default"] = trial;
+      }
       run["trials"].as_array().push_back(std::move(trial));
     }
+    // Where the roles were cleared, the fastest trial stands for the winner, as in another tuner's file.
+    for (json::object& run : runs)
+      if (!run.contains("best") && !run.contains("default"))
+        run["file"] = fs::path(file_).filename().string();
     return runs;
   }
 
@@ -319,7 +328,11 @@ class CsvReader {
 Runs csv_runs(std::string_view text, const std::string& file) { return CsvReader(text, file).read(); }
 
 std::string csv_text(const Runs& runs) {
-  const Cells columns = fixed_columns(!std::ranges::all_of(runs, &std::string::empty, objective_of));
+  const auto has_label = [](const json::object& run) {
+    return !string_of(field_of(run, "tag")).empty() || !string_of(field_of(run, "set")).empty();
+  };
+  const Cells columns = fixed_columns(!std::ranges::all_of(runs, &std::string::empty, objective_of),
+                                      std::ranges::any_of(runs, has_label));
   std::string header, rows;
   for (const json::object& run : runs) {
     for (const json::value& trial : trials_of(run)) {

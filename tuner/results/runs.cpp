@@ -2,9 +2,11 @@
 
 #include <boost/json/serialize.hpp>
 
+#include <set>
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/summary.hpp"
@@ -92,6 +94,14 @@ void check_runs(const Runs& runs, const std::string& file) {
   }
 }
 
+std::string set_text(const json::object& constants) {
+  std::set<std::string> words;
+  for (const auto& [name, value] : constants)
+    words.insert(fmt::format("{}={}", std::string(name),
+                             value.is_string() ? std::string(value.get_string()) : json_text(value)));
+  return fmt::format("{}", fmt::join(words, ","));
+}
+
 json::object run_of(const cache::StoredTuning& tuning) {
   json::array trials;
   for (const cache::TrialRecord& trial : tuning.trials)
@@ -100,7 +110,13 @@ json::object run_of(const cache::StoredTuning& tuning) {
   json::object run{{"kernel", tuning.name}, {"digest", key.kernel}, {"problem", json_or_null(key.problem)},
                    {"device", key.gpu},     {"cc", key.cc},         {"sm_count", key.sm_count},
                    {"driver", key.driver},  {"tag", key.tag},       {"meter", key.meter}};
+  run["set"] = set_text(members_of(json_or_null(tuning.constants)));
   run["trials"] = std::move(trials);
+  // A run that has right trials and no winner was cut short.
+  if (!tuning.trials.empty() && (tuning.winner || std::ranges::none_of(tuning.trials, [](const auto& trial) {
+                                   return trial.time_ms || trial.accident;
+                                 })))
+    run["ended"] = std::ranges::max(tuning.trials, {}, &cache::TrialFacts::ended).ended;
   if (const auto& winner = tuning.winner) {
     run["best"] = json::object{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
     run["default"] = json::object{{"config", json_or_null(winner->default_config)},

@@ -27,6 +27,9 @@ inline constexpr std::array<std::string_view, 4> kTrialMetrics{"uncertainty_ms",
 
 inline const json::array& trials_of(const json::object& run) { return run.at("trials").as_array(); }
 
+/// For a run's `set`: the constants that `--set` has changed, as that flag takes them, in a fixed order.
+std::string set_text(const json::object& constants);
+
 /// Makes a trial of a run, with its figures rounded.
 json::object trial_json(json::value config, std::string_view status, const cache::TrialFacts& facts);
 
