@@ -14,7 +14,8 @@ void add_space_flags(po::options_description& flags) {
 int run_space(const Invocation& call) {
   const tuner::Spec spec = call.spec().spec;
   const jit::Device device = jit::absent_device(call.has("arch") ? call.text("arch") : "sm_90");
-  for (const tuner::Sizes& sizes : call.problems(spec)) {
+  const std::vector<tuner::Sizes> problems = call.problems(spec);
+  for (const tuner::Sizes& sizes : problems) {
     const tuner::Space space(tuner::Binding(spec, device, sizes));
     const tuner::Config baseline = space.config(space.default_point());
     const long double total = space.total();
@@ -30,8 +31,8 @@ int run_space(const Invocation& call) {
                             {"params", parameters}});
       continue;
     }
-    call.terminal.line(fmt::format("{}: {:.0f} configurations, of which {} meet the constraints", spec.name,
-                                   total,
+    call.terminal.line(fmt::format("{}{}: {:.0f} configurations, of which {} meet the constraints", spec.name,
+                                   problems.size() > 1 ? " at " + tuner::sizes_text(spec, sizes) : "", total,
                                    space.size() ? std::to_string(*space.size()) : "too many to count"));
     std::vector<Row> rows;
     for (std::size_t i = 0; i < baseline.size(); ++i) {
