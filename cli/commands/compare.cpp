@@ -114,10 +114,13 @@ struct Side {
   /// Its first tuning, for a message.
   [[nodiscard]] std::string example() const {
     if (runs.empty()) return name + " has none";
-    const std::string_view tag = tuner::string_of(tuner::field_of(runs[0], "tag"));
-    return fmt::format("{} has {} under {}{}", name, settings_text(tuner::field_of(runs[0], "problem")),
-                       tuner::objective_of(runs[0]).empty() ? "cold" : tuner::objective_of(runs[0]),
-                       tag.empty() ? "" : fmt::format(" with the tag {}", tag));
+    std::string text =
+        fmt::format("{} has {} under {}", name, settings_text(tuner::field_of(runs[0], "problem")),
+                    tuner::objective_of(runs[0]).empty() ? "cold" : tuner::objective_of(runs[0]));
+    for (const char* flag : {"tag", "set"})
+      if (const std::string_view value = tuner::string_of(tuner::field_of(runs[0], flag)); !value.empty())
+        text += fmt::format(" with --{} {}", flag, value);
+    return text;
   }
 
   /// The winner of one of `runs`, which must have come from tuning `operand`.

@@ -79,10 +79,25 @@ TEST_F(Compare, TheLastVersionInACacheCountsEvenIfNothingWorkedInIt) {
   EXPECT_TRUE(mentions(verdict(), {"\n1 better."}));
 }
 
+TEST_F(Compare, AnEarlierVersionDoesNotStandInForOneThatMeetsNoLimit) {
+  const auto tune = [&](const std::string& fault) {
+    project_.write(
+        "k.toml",
+        replaced(scripted_spec("", "[verify]\nreference = 'axpy_reference'\n[constants]\nFAULT = " + fault),
+                 "access = \"inout\"", "access = \"inout\", mismatches = 0.01"));
+    return project_.run("tune k.toml --objective versus=error,at_most=1e-6 --cache all.db").status;
+  };
+  ASSERT_EQ(tune("0"), 0);
+  project_.json("cache export --cache all.db old.db");
+  ASSERT_EQ(tune("5"), 1);
+  EXPECT_TRUE(mentions(project_.run("compare old.db all.db").out, {"\n1 broken."}));
+}
+
 TEST_F(Compare, OtherConstantsAreNoOtherVersion) {
   project_.json("tune old.toml --set MICROS=50 --cache all.db");
-  project_.json("tune old.toml --cache all.db");
+  project_.json("tune old.toml --set MICROS=200 --cache all.db");  // That is the spec's own value.
   project_.json("cache export --cache all.db old.db");
+  project_.json("tune old.toml --force --cache all.db");
   project_.json("tune old.toml --set MICROS=50 --force --cache all.db --output fast.csv");
   EXPECT_TRUE(mentions(project_.run("compare old.db all.db").out, {"set MICROS=50", "\n2 same."}));
   EXPECT_TRUE(mentions(project_.run("compare old.db fast.csv").out, {"\n1 same, 1 removed."}));
@@ -103,7 +118,7 @@ TEST_F(Compare, ResultsAreTheSameAsThemselvesInAnyForm) {
   project_.write("plain.csv", replaced(table, "winner default", ""));
   for (const std::string other : {"old.json", "old.csv", "plain.csv", "old.toml --tag sparse"})
     EXPECT_EQ(project_.json("compare old.json " + other).at("verdict"), "same") << other;
-  EXPECT_TRUE(ends_with(project_.run("compare old.csv old.toml"), 2, {"with the tag sparse", "n=1000"}));
+  EXPECT_TRUE(ends_with(project_.run("compare old.csv old.toml"), 2, {"with --tag sparse", "n=1000"}));
   project_.write("odd.csv", replaced(table, "winner default", "best"));
   EXPECT_TRUE(ends_with(project_.run("compare old.json odd.csv"), 2, {"the role 'best' is unknown"}));
 }

@@ -17,7 +17,8 @@ std::optional<std::string> read_bundled(const fs::path& path) {
 LoadedSpec read_spec(const std::string& path, std::string text, const Settings& constants,
                      jit::FileReader read) {
   Spec spec = parse_spec(text, path, constants);
-  return {std::move(spec), {path, std::move(text), constants, {}}, std::move(read)};
+  Bundle bundle{path, std::move(text), spec.changed_constants};
+  return {std::move(spec), std::move(bundle), std::move(read)};
 }
 
 }  // namespace

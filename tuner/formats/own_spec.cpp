@@ -87,6 +87,7 @@ class SpecReader {
       Value value = entry.value();
       for (const auto& [name, replacement] : chosen)
         if (name == entry.key()) value = replacement;
+      if (value.repr() != entry.value().repr()) spec_.changed_constants.emplace_back(entry.key(), value);
       check_macro_value(value, entry.origin());
       define_name(names_, entry.key(), Expression(value), entry.origin());
       spec_.constants.emplace_back(entry.key(), value);

@@ -106,6 +106,7 @@ struct Spec {
   std::string target;                       ///< A request of jit/cuda/target.hpp.
 
   Settings constants;
+  Settings changed_constants;  ///< Those whose values come from outside the spec, and differ from its own.
   std::vector<std::pair<std::string, Expression>> extra_macros;  ///< Defined only if the source names them.
   std::vector<Parameter> parameters;
   std::vector<std::string> size_names;

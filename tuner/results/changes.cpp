@@ -34,7 +34,6 @@ std::string pairing_key(const json::object& run, const std::vector<std::string_v
   return key;
 }
 
-/// A version whose tuning was cut short counts as the oldest.
 bool is_newer(const json::object& run, const json::object* known) {
   const auto age = [](const json::object& one) {
     return std::max(number_of(field_of(one, "ended")).value_or(0),
@@ -43,8 +42,22 @@ bool is_newer(const json::object& run, const json::object* known) {
   return known == nullptr || age(run) >= age(*known);
 }
 
-/// A cache does not know the objective of a tuning in which nothing worked, and it fails under all of its
-/// meter.
+/// Of the runs that differ only in their objectives and versions, those of the version that was tuned last.
+/// So an earlier version never stands in for one that has no winner.
+template <class AllRuns>
+auto of_last_versions(AllRuns& runs, const std::vector<std::string_view>& also) {
+  std::vector<decltype(runs.data())> kept;
+  for (auto& run : runs) kept.push_back(&run);
+  std::map<std::string, const json::object*> last;
+  for (const json::object* run : kept)
+    if (const json::object*& known = last[pairing_key(*run, also)]; is_newer(*run, known)) known = run;
+  std::erase_if(kept, [&](const json::object* run) {
+    return field_of(*run, "digest") != field_of(*last.at(pairing_key(*run, also)), "digest");
+  });
+  return kept;
+}
+
+/// A cache does not know the objective of a tuning that has no winner, so that fails under all of its meter.
 bool failed_in_a_cache(const json::object& run) {
   return run.contains("ended") && !run.contains("objective");
 }
@@ -141,11 +154,13 @@ std::vector<Change> find_changes(const Runs& before, Runs& after) {
       if ((serves_all || objective == objective_of(run)) && is_newer(run, changes[index].*side))
         changes[index].*side = &run;
   };
+  const auto befores = of_last_versions(before, also);
+  const auto afters = of_last_versions(after, also);
   for (const bool failed : {false, true}) {
-    for (const json::object& run : before)
-      if (failed_in_a_cache(run) == failed) pair(run, &Change::before_run);
-    for (json::object& run : after)
-      if (failed_in_a_cache(run) == failed) pair(run, &Change::after_run);
+    for (const json::object* run : befores)
+      if (failed_in_a_cache(*run) == failed) pair(*run, &Change::before_run);
+    for (json::object* run : afters)
+      if (failed_in_a_cache(*run) == failed) pair(*run, &Change::after_run);
   }
   for (Change& change : changes) {
     double first = 0, second = 0;

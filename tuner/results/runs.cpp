@@ -112,10 +112,7 @@ json::object run_of(const cache::StoredTuning& tuning) {
                    {"driver", key.driver},  {"tag", key.tag},       {"meter", key.meter}};
   run["set"] = set_text(members_of(json_or_null(tuning.constants)));
   run["trials"] = std::move(trials);
-  // A run that has right trials and no winner was cut short.
-  if (!tuning.trials.empty() && (tuning.winner || std::ranges::none_of(tuning.trials, [](const auto& trial) {
-                                   return trial.time_ms || trial.accident;
-                                 })))
+  if (!tuning.trials.empty())
     run["ended"] = std::ranges::max(tuning.trials, {}, &cache::TrialFacts::ended).ended;
   if (const auto& winner = tuning.winner) {
     run["best"] = json::object{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
