@@ -219,7 +219,7 @@ class Dispatcher final : public Launchable, public std::enable_shared_from_this<
   std::unique_lock<std::timed_mutex> take_turn();
   // The caller of these two must have the turn.
   void tune_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
-                std::optional<tuner::Workload> data, Retune retune);
+                std::optional<tuner::Workload> data, Retune retune, bool for_launch = false);
   bool check_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
                  std::optional<tuner::Workload> data);
   [[nodiscard]] bool tuned(const tuner::Binding& binding) const;

@@ -53,13 +53,14 @@ void Dispatcher::on_untuned_class(const Occasion& occasion, const ContextScope& 
                            .needed = [this, binding] { return !tuned(binding); },
                            .work =
                                [this, binding](const Services::TunerTask& task, tuner::Workload data) {
-                                 services_->tune(task, binding.sizes(), std::move(data), Retune::if_needed);
+                                 services_->tune(task, binding.sizes(), std::move(data), Retune::if_needed,
+                                                 /*for_launch=*/true);
                                  return false;
                                },
                            .ask_again = [&size_class] { size_class.missed = true; }});
     if (mode == Mode::tune && !tuned(binding))
-      tune_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream),
-               Retune::if_needed);
+      tune_now(foreground, size_class, occasion.sizes(), copy_now(occasion, scope, stream), Retune::if_needed,
+               /*for_launch=*/true);
   });
   if (mode != Mode::tune) return;
   refresh();

@@ -167,9 +167,10 @@ void Services::with_tuner(const TunerTask& task,
 }
 
 void Services::tune(const TunerTask& task, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
-                    Retune retune) {
+                    Retune retune, bool for_launch) {
   with_tuner(task, [&](tuner::Tuner& tuner, tuner::TuneOptions& options) {
     options.force = retune == Retune::force;
+    options.for_launch = for_launch;
     const tuner::TuneResult result = tuner.tune(task.program, sizes, options, std::move(workload));
     if (!result.failure.empty()) throw Error(Error::Kind::no_configuration, result.failure);
   });

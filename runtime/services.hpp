@@ -72,7 +72,7 @@ class Services {
 
   /// Throws an Error if no configuration worked.
   void tune(const TunerTask& task, const tuner::Sizes& sizes, std::optional<tuner::Workload> workload,
-            Retune retune);
+            Retune retune, bool for_launch);
 
   /// `settled` tells whether nothing is left to check for `request`.
   tuner::Findings verify(const TunerTask& task, const tuner::VerifyRequest& request, bool& settled);

@@ -77,10 +77,10 @@ void Dispatcher::wait_for(Foreground& foreground, const SizeClass& size_class, S
 }
 
 void Dispatcher::tune_now(Foreground& foreground, SizeClass& size_class, SizeSpan sizes,
-                          std::optional<tuner::Workload> data, Retune retune) {
+                          std::optional<tuner::Workload> data, Retune retune, bool for_launch) {
   wait_for(foreground, size_class, sizes, std::move(data),
            [&](const Services::TunerTask& task, auto workload) {
-             services_->tune(task, {sizes.begin(), sizes.end()}, std::move(workload), retune);
+             services_->tune(task, {sizes.begin(), sizes.end()}, std::move(workload), retune, for_launch);
            });
   size_class.missed = false;
 }
@@ -128,8 +128,9 @@ void Dispatcher::rehearse(CUstream stream, const Problem* sizes, std::span<const
 
 Choice Dispatcher::tune(const Problem& problem, Retune retune) {
   const auto& over = program_.spec().objective.over;
+  const auto listed = std::ranges::find_if(over, [](const auto& one) { return !contains(one.sizes, 0); });
   const tuner::Sizes sizes =
-      problem.empty() && !over.empty() ? over[0].sizes : to_sizes(program_.spec(), problem);
+      problem.empty() && listed != over.end() ? listed->sizes : to_sizes(program_.spec(), problem);
   const ContextScope scope(services_->driver(), nullptr, -1);
   SizeClass& size_class = class_of(scope, sizes);
   const auto turn = take_turn();

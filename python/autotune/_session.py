@@ -27,6 +27,13 @@ def _warn(message: str) -> None:
     warnings.warn(message, AutotuneWarning, stacklevel=level)
 
 
+def _plain(value: Any) -> object:
+    """Gives NumPy's numbers and arrays in an objective a form that JSON takes."""
+    if not hasattr(value, "tolist"):
+        raise InputError(f"the objective holds {value!r}; expected numbers, texts, lists and dicts")
+    return value.tolist()
+
+
 def _notify(handler: Callable[[_T], object] | None, report: _T) -> None:
     try:
         if handler is not None:
@@ -82,9 +89,7 @@ class Session:
             jobs,
             shared,
             on_miss is not None,
-            json.dumps(dict(objective), default=lambda value: value.tolist())
-            if isinstance(objective, Mapping)
-            else objective,
+            json.dumps(dict(objective), default=_plain) if isinstance(objective, Mapping) else objective,
         )
         self._native = native
         _sessions.add(self)

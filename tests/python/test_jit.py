@@ -680,6 +680,8 @@ def test_an_objective_and_options_that_follow_a_parameter(tmp_path):
     assert origin_under("warm") is Origin.OTHER_SIZE
     with pytest.raises(InputError, match=r"the objective.*fold"):
         origin_under({"fold": "best"})
+    with pytest.raises(InputError, match="the objective holds"):
+        origin_under({"over": {1}})
 
 
 def test_a_kernel_with_a_reference_is_tuned_for_each_problem_that_it_meets():

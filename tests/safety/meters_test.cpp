@@ -1,4 +1,6 @@
 // The meters that launch a kernel again and again, on kernels that do not expect that.
+#include <numeric>
+
 #include "tests/safety/fixture.hpp"
 
 namespace autotune::test {
@@ -20,6 +22,47 @@ TEST_P(Meters, ASessionRunsTheWinnerOfItsObjectiveAndBorrowsAnother) {
   EXPECT_FALSE(plain.lookup().time_ms);
   EXPECT_TRUE(adds_one(plain));
   EXPECT_THROW(kernel_for("lukewarm"), Error);
+}
+
+/// A fast variant skips y[500] at 1000 elements, where the spec's own x is 0.
+std::string spec_that_hides_a_fault(const std::string& objective) {
+  return "objective = " + objective + "\nconstants.ONLY_AT = 1000\n" +
+         replaced(scripted_spec("FAULT = [0, 5]"), R"("x", type = "float")",
+                  R"("x", generate = "i % 250", type = "float")");
+}
+
+TEST_P(Meters, AWinnerOfManyProblemsIsCheckedOnTheLaunchThatAskedForIt) {
+  project_.write("axpy.toml", spec_that_hides_a_fault("{ over = [{ n = 1000 }, { n = 4000 }] }"));
+  const Kernel kernel = load("axpy", Mode::tune);
+  EXPECT_TRUE(adds_one(kernel));
+  EXPECT_EQ(kernel.lookup({{"n", 4000}}).origin, Origin::exact);
+}
+
+TEST_P(Meters, TuningOnRealDataIsNotLeftToTheSpecsAndKeepsItsLimit) {
+  const std::string limit = "versus = 'error', at_most = 1e-5, ";
+  for (const std::string keys : {"", limit.c_str()}) {
+    project_.write("axpy.toml",
+                   replaced(spec_that_hides_a_fault("{ " + keys + "over = [{ n = 1000 }, { n = 4000 }] }"),
+                            "\"inout\"", keys.empty() ? "\"inout\"" : "\"inout\", mismatches = 0.01"));
+    Floats numbers(1000);
+    std::iota(numbers.begin(), numbers.end(), 1.0F);
+    const float* x = upload(numbers);
+    EXPECT_EQ(value_in(load("axpy").tune_on(stream_, args(1000, 1.0F, x, upload(numbers))), "FAULT"), 0)
+        << keys;
+    EXPECT_EQ(attempt("warm axpy.toml").status, 0);
+    EXPECT_TRUE(adds_one(load("axpy"))) << keys;
+  }
+}
+
+TEST_P(Meters, ALaunchIsTunedAloneWhereItsProblemsShareNoConfiguration) {
+  project_.write("axpy.toml",
+                 "objective.over = [{ n = 0 }, { n = 64 }, { n = 1000 }]\nconstraints = ['(MICROS < 150) == "
+                 "(n < 100)']\n" +
+                     scripted_spec("MICROS = [100, 300, 200]"));
+  EXPECT_TRUE(refused([&] { load("axpy").tune(); }, "no one configuration", Error::Kind::no_configuration));
+  EXPECT_TRUE(adds_one(load("axpy", Mode::tune)));
+  EXPECT_TRUE(any_mentions(warnings(), "is tuned by itself"));
+  EXPECT_EQ(load("axpy").lookup().origin, Origin::exact);
 }
 
 TEST_P(Meters, StepsAndTheirWorkspacesAreRepeatedAsOne) {

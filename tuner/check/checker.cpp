@@ -276,6 +276,11 @@ Attempt Checker::check_own(const Config& config) {
     if (one.failed()) return one;
     if (!found.passed()) found = std::move(one);
   }
+  if (Flaw flaw = Flaw::other; blind_data_ && found.passed())
+    if (Attempt one = run(config, *blind_data_, flaw); one.failed() && flaw == Flaw::mismatch) {
+      tools_.logbook.add(config, one.check);
+      return one;
+    }
   return found;
 }
 

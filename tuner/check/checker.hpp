@@ -150,6 +150,8 @@ class Checker {
   // `choose_data` sets these, from runs of the reference at the own case.
   std::optional<std::string> blindness_;
   std::vector<Prepared> own_data_;
+  std::optional<Prepared>
+      blind_data_;  ///< A caller's data on which a pass would show nothing, though a mismatch does.
   Measurement own_reference_;
   Fills fills_ = Fills::stated;
   std::pair<double, double> range_{-1, 1};

@@ -112,6 +112,8 @@ void Checker::choose_data() {
   if (!own || (!reference.ok() && reference.flaw != Flaw::not_a_number)) return;
   if (blindness_->empty()) accept(*own, reference);
   if (spec().callback.judges) return;  // It knows only the caller's data.
+  if (own_data_.empty() && subject_.real() && reference.ok())
+    blind_data_ = own_prepared(own->stage.workload, subject_.data + " blind", false);
 
   // A caller's data may be weak in ways that do not show, as where half of it is zeros, so it is never alone.
   if (subject_.real() || subject_.workload.has_expected()) fills_ = Fills::other_floats;

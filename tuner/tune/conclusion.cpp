@@ -240,6 +240,11 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
     if (finals.blindness.empty()) run.trials.add_passes_as_checks();
     return run.logbook.store();
   }
+  if (spec.objective.limits_error() && spec.objective.excludes(*result.baseline))
+    note(
+        fmt::format("{}: the default configuration's error of {:.3g} is beyond the limit, and launches still "
+                    "run it where no other is checked. List the most exact value of each parameter first",
+                    spec.name, result.baseline->error.value()));
   if (const Argument* table = spec.table_that_may_overlap())
     note(
         fmt::format("{}: launches keep to the default, since they cannot see whether the rows of '{}' "

@@ -11,6 +11,13 @@
 namespace autotune::tuner {
 namespace {
 
+/// Data that the spec makes up says nothing about indices that only a caller has, about data that has a tag
+/// of its own, or about the error on real data.
+bool spec_stands_in_for(const Program& program, std::string_view real_data) {
+  const Spec& spec = program.spec();
+  return can_generate(spec, real_data) && program.tag().empty() && !spec.objective.limits_error();
+}
+
 /// The most launched, each with its count as its weight. A problem that was only tuned counts as one launch.
 std::vector<WeightedSizes> launched_shapes(const Program& program, cache::Store& store) {
   std::vector<WeightedSizes> shapes;
@@ -132,18 +139,18 @@ class ShapeTuner {
                        spec_.objective.name(), digest_, program_.tag());
   }
 
-  /// Data that the spec makes up says nothing about a problem that was tuned on indices which only its caller
-  /// has.
   bool needs_its_own_data(const WeightedSizes& shape) {
     const auto is_on_such_data = [&](const cache::WinnerRecord& winner) {
       return winner.key.tag == program_.tag() && winner.data.starts_with(kRealData) &&
-             !can_generate(spec_, winner.data) && winner.key.problem == sizes_key(spec_, shape.sizes);
+             !spec_stands_in_for(program_, winner.data) &&
+             winner.key.problem == sizes_key(spec_, shape.sizes);
     };
     if (std::ranges::none_of(history_.winners_near(shape.sizes), is_on_such_data)) return false;
-    tuner_.warn_(
-        fmt::format("{} at {} is not chosen for together with others, since it was tuned on real data that "
-                    "the spec cannot make",
-                    spec_.name, sizes_text(spec_, shape.sizes)));
+    const std::string warning = fmt::format(
+        "{} at {} is left out of the choice for many problems, since it was tuned on real data that the "
+        "spec's own cannot replace",
+        spec_.name, sizes_text(spec_, shape.sizes));
+    if (tuner_.warned_of_shapes_.insert(warning).second) tuner_.warn_(warning);
     return true;
   }
 
@@ -320,8 +327,9 @@ std::shared_ptr<ShapeTuner> Tuner::shape_tuner(const Program& program, const Siz
                                                const std::optional<Workload>& workload) {
   const Spec& spec = program.spec();
   std::vector<WeightedSizes> shapes = spec.objective.over;
-  if (!spec.objective.has_shapes() || (workload && (shapes.empty() || spec.needs_real_arguments() ||
-                                                    !can_generate(spec, data_name(spec, workload)))))
+  if (!spec.objective.has_shapes() ||
+      (workload && (!options.for_launch || shapes.empty() || spec.needs_real_arguments() ||
+                    !spec_stands_in_for(program, data_name(spec, workload)))))
     return nullptr;
   if (shapes.empty()) {
     shapes = launched_shapes(program, store_);
@@ -337,10 +345,27 @@ TuneResult Tuner::tune(const Program& program, const Sizes& sizes, const TuneOpt
                        std::optional<Workload> workload) {
   const std::shared_ptr<ShapeTuner> together = shape_tuner(program, sizes, options, workload);
   if (!together) return tune_alone(program, sizes, options, std::move(workload));
-  if (workload && options.doubt_lengths) check_lengths(program, sizes, std::move(*workload), options);
-  return std::ranges::min(std::move(*together).run(), {}, [&](const TuneResult& result) {
-    return std::pair(!in_one_class(program.spec(), result.sizes, sizes), result.sizes != sizes);
-  });
+  const auto choose = [&] {
+    return std::ranges::min(std::move(*together).run(), {}, [&](const TuneResult& result) {
+      return std::pair(!in_one_class(program.spec(), result.sizes, sizes), result.sizes != sizes);
+    });
+  };
+  if (!workload) return choose();
+  if (options.doubt_lengths) check_lengths(program, sizes, *workload, options);
+  TuneResult result;
+  try {
+    result = choose();
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::cancelled || error.kind() == Error::Kind::input) throw;
+    // Otherwise each start of the application would try all the problems again.
+    warn_(fmt::format(
+        "{} at {} is tuned by itself, since its objective's problems cannot be tuned together: {}",
+        program.spec().name, sizes_text(program.spec(), sizes), error.what()));
+    return tune_alone(program, sizes, options, std::move(workload));
+  }
+  // The choice was made on the spec's data, which may hide a mistake that the launch's own shows.
+  verify(program, {.sizes = sizes, .workload = std::move(workload), .sanitize = false}, options);
+  return result;
 }
 
 Tuner::Need Tuner::need(const Program& program, const Sizes& sizes, const TuneOptions& options,

@@ -43,6 +43,15 @@ void require_output(const Spec& spec) {
         "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\", "
         "\"inout\" or \"partial_sums\"",
         spec.origin);
+  const auto is_compared = [](const Argument& argument) {
+    return argument.is_output() && argument.buffer()->tolerance.compare != Compare::none;
+  };
+  if (spec.objective.versus == Metric::error &&
+      (spec.callback.judges || std::ranges::none_of(spec.arguments, is_compared)))
+    fail_input("{}: the objective {} needs an error, and none is measured {}", spec.origin,
+               spec.objective.text(),
+               spec.callback.judges ? "under a judge; give a reference in its place"
+                                    : "where no output is compared");
 }
 
 }  // namespace
@@ -159,7 +168,8 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     return trial;
   };
   if (!trial_of(*best, {}).ok()) return refuse("a later run found its winner wrong");
-  if (!spec.objective.score(trial_of(*best, winner->time_ms)))
+  if (const Trial trial = trial_of(*best, winner->time_ms);
+      !spec.objective.score(trial) || spec.objective.excludes(trial))
     return refuse("a later run has replaced the measurement of its winner");
   const auto due = [&](const Trial& trial) {
     return trial.accident && (trial.data == data || options.warming);

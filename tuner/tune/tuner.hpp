@@ -95,6 +95,7 @@ class Tuner {
   cache::Store store_;
   Gpu gpu_;
   bool warned_of_mps_ = false;
+  std::set<std::string> warned_of_shapes_;
   std::map<std::string, std::vector<TuneResult>> chosen_together_;
 };
 

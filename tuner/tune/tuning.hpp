@@ -52,6 +52,8 @@ struct TuneOptions {
   bool beside_application = false;
   /// Nobody has stated the lengths of the buffers, so a default that reaches beyond them is an input Error.
   bool doubt_lengths = false;
+  /// The workload is that of a launch which missed, and nobody has asked for a tuning on it.
+  bool for_launch = false;
   /// The run ends before the finals, and stores no winner. Its `best` is the fastest trial.
   bool search_only = false;
   /// Set where the run serves a choice for many problems. A sound winner from a wider search then stays.
