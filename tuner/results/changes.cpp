@@ -47,6 +47,7 @@ bool is_newer(const json::object& run, const json::object* known) {
 template <class AllRuns>
 auto of_last_versions(AllRuns& runs, const std::vector<std::string_view>& also) {
   std::vector<decltype(runs.data())> kept;
+  kept.reserve(runs.size());
   for (auto& run : runs) kept.push_back(&run);
   std::map<std::string, const json::object*> last;
   for (const json::object* run : kept)
