@@ -86,6 +86,13 @@ TEST(TomlSpec, ConstraintsWrittenBelowATableAreNotTakenForAParameter) {
                  "axpy.toml:17: params.constraints: move this key above the first [table]");
 }
 
+TEST(LoadSpec, AStoredSpecKeepsAConstantThatReadsAsAnObjective) {
+  std::string text = kAxpy;
+  text.insert(text.find('\n', text.find("[constants]")), "\nobjective = 'energy'");
+  EXPECT_REFUSED(parse_spec(text, "axpy.toml", {}), "move this key");
+  EXPECT_EQ(load_bundle({"axpy.toml", text}).spec.constants.at(0).first, "objective");
+}
+
 TEST(LoadSpec, TakesFilesAndBundledNames) {
   Scratch folder;
   EXPECT_EQ(load_spec(folder.write("a.toml", std::string("\xEF\xBB\xBF") + kAxpy)).spec.source,

@@ -14,9 +14,20 @@ std::optional<std::string> read_bundled(const fs::path& path) {
   return std::nullopt;
 }
 
+Spec parse_text(const std::string& text, const std::string& path, const Settings& constants, bool stored) {
+  if (text.size() > kMaxSpecBytes)
+    fail_input("{}: larger than the limit of {} MiB for a spec", path, kMaxSpecBytes >> 20);
+  const bool is_json = lower_case(path).ends_with(".json") || trimmed(text).starts_with('{');
+  Document document = is_json ? Document{path, parse_json(text, path)} : parse_toml(text, path);
+  if (!is_json || Entry(document).has(kFormKey)) return read_own_spec(document, constants, stored);
+  if (!constants.empty())
+    fail_input("{}: a T1 file has no constants, so '{}' cannot be set", path, constants[0].first);
+  return read_t1_spec(std::move(document));
+}
+
 LoadedSpec read_spec(const std::string& path, std::string text, const Settings& constants,
-                     jit::FileReader read) {
-  Spec spec = parse_spec(text, path, constants);
+                     jit::FileReader read, bool stored = false) {
+  Spec spec = parse_text(text, path, constants, stored);
   Bundle bundle{path, std::move(text), spec.changed_constants};
   return {std::move(spec), std::move(bundle), std::move(read)};
 }
@@ -24,14 +35,7 @@ LoadedSpec read_spec(const std::string& path, std::string text, const Settings& 
 }  // namespace
 
 Spec parse_spec(const std::string& text, const std::string& path, const Settings& constants) {
-  if (text.size() > kMaxSpecBytes)
-    fail_input("{}: larger than the limit of {} MiB for a spec", path, kMaxSpecBytes >> 20);
-  const bool is_json = lower_case(path).ends_with(".json") || trimmed(text).starts_with('{');
-  Document document = is_json ? Document{path, parse_json(text, path)} : parse_toml(text, path);
-  if (!is_json || Entry(document).has(kFormKey)) return read_own_spec(document, constants);
-  if (!constants.empty())
-    fail_input("{}: a T1 file has no constants, so '{}' cannot be set", path, constants[0].first);
-  return read_t1_spec(std::move(document));
+  return parse_text(text, path, constants, /*stored=*/false);
 }
 
 LoadedSpec spec_from_text(const std::string& spec, const std::string& source, const Settings& constants) {
@@ -44,11 +48,13 @@ LoadedSpec spec_from_text(const std::string& spec, const std::string& source, co
 }
 
 LoadedSpec load_bundle(Bundle bundle) {
-  return read_spec(bundle.path, std::move(bundle.spec), bundle.constants,
-                   [files = std::move(bundle.files)](const fs::path& path) {
-                     const auto file = files.find(path.string());
-                     return file != files.end() ? std::optional(file->second) : std::nullopt;
-                   });
+  return read_spec(
+      bundle.path, std::move(bundle.spec), bundle.constants,
+      [files = std::move(bundle.files)](const fs::path& path) {
+        const auto file = files.find(path.string());
+        return file != files.end() ? std::optional(file->second) : std::nullopt;
+      },
+      /*stored=*/true);
 }
 
 LoadedSpec load_spec(const std::string& name, const Settings& constants) {

@@ -13,7 +13,8 @@ namespace {
 
 class SpecReader {
  public:
-  SpecReader(Entry root, const fs::path& path) : root_(std::move(root)), folder_(path.parent_path()) {
+  SpecReader(Entry root, const fs::path& path, bool stored)
+      : root_(std::move(root)), folder_(path.parent_path()), stored_(stored) {
     spec_.origin = path.string();
     spec_.name = path.stem().string();
   }
@@ -64,9 +65,9 @@ class SpecReader {
   }
 
   /// A launch has `args` of its own, which are names. A parameter may be called `steps`, and lists numbers.
-  static bool is_stray(const Entry& entry) {
+  [[nodiscard]] bool is_stray(const Entry& entry) const {
     if (entry.key() == "objective" && entry.is_string())
-      return !entry.string().empty() && objective_in(entry.string());
+      return !stored_ && !entry.string().empty() && objective_in(entry.string());
     if (is_any_of(entry.key(), {"dispatch", "objective"})) return entry.is_table();
     return entry.is_array() && (!is_any_of(entry.key(), {"args", "locals", "steps"}) ||
                                 std::ranges::any_of(entry.items(), &Entry::is_table));
@@ -169,14 +170,15 @@ class SpecReader {
 
   Entry root_;
   fs::path folder_;
+  bool stored_;
   Spec spec_;
   Names names_;
 };
 
 }  // namespace
 
-Spec read_own_spec(const Document& document, const Settings& constants) {
-  return SpecReader(Entry(document), document.file).read(constants);
+Spec read_own_spec(const Document& document, const Settings& constants, bool stored) {
+  return SpecReader(Entry(document), document.file, stored).read(constants);
 }
 
 }  // namespace autotune::tuner

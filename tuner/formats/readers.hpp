@@ -12,7 +12,8 @@ Document parse_toml(const std::string& text, const std::string& file);
 inline constexpr const char* kFormKey = "autotune";
 
 /// Reads autotune's own form, from TOML or JSON. `constants` replace the values of the spec's [constants].
-Spec read_own_spec(const Document& document, const Settings& constants);
+/// A `stored` one comes from a cache or a capture, where nobody can move a key that only looks misplaced.
+Spec read_own_spec(const Document& document, const Settings& constants, bool stored);
 
 Spec read_t1_spec(Document document);
 
