@@ -1,12 +1,11 @@
 #include "tuner/results/runs.hpp"
 
 #include <boost/json/serialize.hpp>
-
 #include <set>
+
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/formats.hpp"
 #include "tuner/results/summary.hpp"

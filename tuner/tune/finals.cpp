@@ -104,17 +104,17 @@ void screen(Checker& checker, bool blind, std::vector<Finalist>& finalists) {
 /// Any member of a field may be chosen for many problems, so the twins and those far behind are screened too.
 void screen_rest_of_field(const Run& run, Checker& checker, bool blind,
                           const std::vector<Finalist>& finalists) {
+  std::set<Point> seen;
+  for (const Finalist& finalist : finalists) seen.insert(finalist.point);
   std::vector<Finalist> rest;
   for (const Config& config : run.options.field) {
     const auto point = run.space.find(config);
-    if (!point || !run.trials.by_point().contains(*point) || !run.trials.by_point().at(*point).ok() ||
-        std::ranges::count(finalists, point, &Finalist::point) +
-                std::ranges::count(rest, point, &Finalist::point) >
-            0)
-      continue;
+    if (!point || !seen.insert(*point).second) continue;
+    const auto trial = run.trials.by_point().find(*point);
+    if (trial == run.trials.by_point().end() || !trial->second.ok()) continue;
     if (const Guard guard = run.logbook.guard(config);
         blind || guard.has_failure() || !has_listed_checks(run.program.spec(), guard))
-      rest.push_back({*point, {}, run.trials.by_point().at(*point)});
+      rest.push_back({*point, {}, trial->second});
   }
   screen(checker, blind, rest);
   for (const Finalist& one : rest)
