@@ -618,6 +618,15 @@ def test_progress_comes_on_the_calling_thread():
     assert str(steps[-1][1]).startswith("autotune: twice columns=64 rows=8: 2 of 2 configurations, the best")
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_stops_tuning_and_keeps_its_trials(tmp_path):
     sent = []
 
