@@ -19,5 +19,5 @@ target_link_libraries(autotune_fault_bench PRIVATE autotune_tune ${AUTOTUNE_SQLI
 add_dependencies(autotune_fault_bench autotune_worker)
 add_test(NAME faults.kills COMMAND autotune_fault_bench kills 16 150 1)
 add_test(NAME faults.disk COMMAND autotune_fault_bench disk ${PROJECT_SOURCE_DIR}/tests/fixtures/format-1/axpy.toml 40 1)
-set_tests_properties(faults.disk PROPERTIES ENVIRONMENT AUTOTUNE_DRIVER=$<TARGET_FILE:autotune_stand_in>)
+set_tests_properties(faults.disk PROPERTIES LABELS slow ENVIRONMENT AUTOTUNE_DRIVER=$<TARGET_FILE:autotune_stand_in>)
 set_tests_properties(faults.kills faults.disk PROPERTIES TIMEOUT 300)

@@ -6,6 +6,7 @@ namespace {
 
 TEST(Caching, ASecondRunCompilesAndLaunchesNothing) {
   Project project;
+  project.use_no_shared_cache();
   const std::string spec = scripted_spec("MICROS = [200, 100]");
   const Json first = project.tune(spec);
   EXPECT_NE(first.at("compiled"), 0);

@@ -13,3 +13,14 @@ add_library(autotune_harness STATIC)
 autotune_unit(autotune_harness harness process.cpp project.cpp scripted_kernel.cpp)
 target_compile_options(autotune_harness PUBLIC -O0)
 target_link_libraries(autotune_harness PUBLIC autotune_compile GTest::gtest PRIVATE ${AUTOTUNE_SQLITE})
+
+if(NOT AUTOTUNE_SANITIZE)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  set(probes ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stand_in_probes.db)
+  add_custom_command(OUTPUT ${probes}
+    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/compile_probes.py
+      $<TARGET_FILE:autotune_cli> $<TARGET_FILE:autotune_stand_in> ${probes}
+    DEPENDS compile_probes.py autotune_cli autotune_stand_in
+    VERBATIM)
+  add_custom_target(autotune_stand_in_probes ALL DEPENDS ${probes})
+endif()

@@ -20,6 +20,9 @@ Project::Project() {
                {"AUTOTUNE_WORKER", ""},
                {"AUTOTUNE_SANITIZER", "none"},
                {"AUTOTUNE_NVCC", "none"}};
+  // A sanitizer's build and a packed folder have no such file.
+  const fs::path probes = stand_in_library().replace_filename("stand_in_probes.db");
+  if (fs::exists(probes)) variables["AUTOTUNE_SHARED_CACHES"] = probes;
   use_stand_in("");
   write("axpy.cu", kScriptedSource);
 }
@@ -33,6 +36,11 @@ void Project::use_stand_in(const std::string& settings) {
   variables["AUTOTUNE_DRIVER"] = stand_in_library();
   variables["AUTOTUNE_STAND_IN_MACHINE"] = std::to_string(getpid());
   variables["AUTOTUNE_STAND_IN"] = "log=" + path("launches").string() + "," + settings;
+}
+
+void Project::use_real_driver() {
+  variables["AUTOTUNE_DRIVER"] = "";
+  use_no_shared_cache();
 }
 
 void Project::write(const std::string& name, const std::string& contents) const {

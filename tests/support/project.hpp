@@ -31,7 +31,9 @@ class Project {
 
   /// See stand_in/settings.hpp. A new Project has the stand-in's default GPU.
   void use_stand_in(const std::string& settings);
-  void use_real_driver() { variables["AUTOTUNE_DRIVER"] = ""; }
+  void use_real_driver();
+  /// A new Project finds autotune's own kernels in a shared cache, which compile_probes.py writes.
+  void use_no_shared_cache() { variables["AUTOTUNE_SHARED_CACHES"] = ""; }
 
   [[nodiscard]] fs::path path(const std::string& name) const { return folder_ / name; }
   void write(const std::string& name, const std::string& contents) const;
