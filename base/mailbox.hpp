@@ -23,7 +23,7 @@ class Mailbox {
   }
 
   /// Waits for an item. Empty at `deadline`, and once `stop` is requested, even if items remain.
-  std::optional<T> pop(const std::stop_token& stop, Clock::time_point deadline = Clock::time_point::max()) {
+  std::optional<T> pop(const std::stop_token& stop, Clock::time_point deadline = kNever) {
     const Lock lock(mutex_);
     if (!arrived_.wait_until(mutex_, stop, deadline, [&]() REQUIRES(mutex_) { return !items_.empty(); }) ||
         stop.stop_requested())

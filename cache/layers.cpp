@@ -102,10 +102,10 @@ void Layers::write_later(const std::string& name, Write write, const Look& done)
 }
 
 Clock::time_point Layers::commit_if_due() {
-  if (in_transaction_ || (gathered_.empty() && waiting_binaries_.empty())) return Clock::time_point::max();
+  if (in_transaction_ || (gathered_.empty() && waiting_binaries_.empty())) return kNever;
   if (batches_ > 0 && Clock::now() < next_commit_) return next_commit_;
   commit_gathered(true);
-  return Clock::time_point::max();
+  return kNever;
 }
 
 void Layers::commit_gathered(bool with_binaries) {

@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import sysconfig
+import time
 import warnings
 import weakref
 from pathlib import Path
@@ -276,6 +277,12 @@ def test_misses_are_counted_told_or_refused():
 def test_launch_that_tunes_releases_the_gil():
     kernel, x, y = axpy.load(autotune.Session(mode="tune")), Tensor(1), Tensor(1)
     assert axpy.turns_of_another_thread(lambda: kernel(100, 1.0, x, y)) > 5
+
+
+def test_the_application_sleeps_while_the_workers_tune(kernel):
+    busy, start = time.process_time(), time.monotonic()
+    kernel.tune_on(100, 1.0, Tensor(1), Tensor(5))
+    assert time.process_time() - busy < (time.monotonic() - start) / 2
 
 
 def test_tune_on_leaves_the_data(kernel):

@@ -19,7 +19,7 @@ class EventLoop {
   void post(std::function<void()> event) { events_.push(std::move(event)); }
 
   /// Runs the next event, or returns at `deadline`. Throws a cancelled Error once `stop` is requested.
-  void run_one(const std::stop_token& stop, Clock::time_point deadline = Clock::time_point::max());
+  void run_one(const std::stop_token& stop, Clock::time_point deadline = kNever);
 
   /// As `run_one`, and then runs the other events that are there by now.
   void run_all(const std::stop_token& stop, Clock::time_point deadline) {

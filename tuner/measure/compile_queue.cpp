@@ -128,7 +128,7 @@ void CompileQueue::release() {
 std::vector<CompileJob> CompileQueue::take(const std::stop_token& stop) {
   const Lock lock(mutex_);
   while (!stop.stop_requested()) {
-    auto wake = Clock::time_point::max();
+    auto wake = kNever;
     if (std::vector<CompileJob> taken = take_next(wake); !taken.empty()) return taken;
     changed_.wait_until(mutex_, stop, wake,
                         [this, seen = changes_]() REQUIRES(mutex_) { return changes_ != seen; });
@@ -138,7 +138,7 @@ std::vector<CompileJob> CompileQueue::take(const std::stop_token& stop) {
 
 std::vector<CompileJob> CompileQueue::try_take() {
   const Lock lock(mutex_);
-  auto wake = Clock::time_point::max();
+  auto wake = kNever;
   return take_next(wake);
 }
 
