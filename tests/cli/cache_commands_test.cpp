@@ -25,6 +25,7 @@ TEST(CacheCommands, UsageAndAMissingCache) {
 
 TEST(CacheCommands, AWinnerTravelsToAnotherCache) {
   Project project;
+  project.use_no_shared_cache();
   const Json tuned = project.tune(scripted_spec("MICROS = [14, 7]"));
   const Json listed = project.json("cache list axpy");
   EXPECT_EQ(listed.at("config"), tuned.at("best").at("config"));
