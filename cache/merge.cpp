@@ -137,14 +137,16 @@ class Merger {
 std::int64_t merge_requests(Database& from, const std::string& from_kernel, Database& into,
                             const std::string& into_kernel) {
   std::int64_t changed = 0;
-  for (Query row = from.query("SELECT problem, count, last_asked, layout, tag FROM requests WHERE kernel = ?",
-                              from_kernel);
+  for (Query row = from.query(
+           "SELECT problem, count, last_asked, layout, tag, meter, objective FROM requests WHERE kernel = ?",
+           from_kernel);
        row.next();)
     changed += into.integer(
-        "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+        "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
         "SET count = max(count, excluded.count), last_asked = max(last_asked, excluded.last_asked) "
         "WHERE excluded.count > count OR excluded.last_asked > last_asked RETURNING 1",
-        into_kernel, std::tuple{row.text(), row.integer(), row.integer(), row.text(), row.text()});
+        into_kernel,
+        std::tuple{row.text(), row.integer(), row.integer(), row.text(), row.text(), row.text(), row.text()});
   return changed;
 }
 

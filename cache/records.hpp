@@ -129,9 +129,11 @@ struct KernelRecord {
 struct RequestRecord {
   std::string kernel;  ///< As in TuningKey.
   std::string problem;
-  std::int64_t count = 1;  ///< Of its launches, and of the calls to tune it.
-  std::string layout;      ///< As in CheckRecord.
-  std::string tag;         ///< As in TuningKey.
+  std::int64_t count = 1;          ///< Of its launches, and of the calls to tune it.
+  std::string layout;              ///< As in CheckRecord.
+  std::string tag;                 ///< As in TuningKey.
+  std::string meter = "cold";      ///< As in TuningKey.
+  std::string objective = "time";  ///< As in WinnerRecord.
 };
 
 }  // namespace autotune::cache

@@ -21,10 +21,10 @@ void insert_kernel(Database& database, const KernelRecord& record) {
 
 void insert_request(Database& database, const RequestRecord& record) {
   database.run(
-      "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + "
+      "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + "
       "excluded.count, last_asked = excluded.last_asked",
       record.kernel, record.problem, record.count, std::int64_t{std::time(nullptr)}, record.layout,
-      record.tag);
+      record.tag, record.meter, record.objective);
 }
 
 }  // namespace
@@ -70,13 +70,15 @@ void RequestTable::put_quietly(const KernelRecord& kernel, const std::vector<Req
 }
 
 std::vector<RequestRecord> RequestTable::all() {
-  std::map<std::array<std::string, 4>, std::int64_t> counts;
+  std::map<std::array<std::string, 6>, std::int64_t> counts;
   layers.read_all([&](Database& database) {
     Query row = database.query(
-        "SELECT kernel, problem, layout, tag, count FROM requests UNION SELECT kernel, problem, '', tag, 0 "
-        "FROM tunings JOIN winners ON tuning = id");
+        "SELECT kernel, problem, layout, tag, meter, objective, count FROM requests UNION "
+        "SELECT kernel, problem, '', tag, meter, objective, 0 FROM tunings JOIN winners ON tuning = id "
+        "WHERE NOT EXISTS (SELECT 1 FROM requests AS asked WHERE (asked.kernel, asked.problem, layout, "
+        "asked.tag, asked.meter) = (tunings.kernel, tunings.problem, '', tunings.tag, tunings.meter))");
     while (row.next()) {
-      std::int64_t& count = counts[{row.text(), row.text(), row.text(), row.text()}];
+      std::int64_t& count = counts[{row.text(), row.text(), row.text(), row.text(), row.text(), row.text()}];
       count = std::max(count, row.integer());
     }
     return false;
@@ -84,8 +86,8 @@ std::vector<RequestRecord> RequestTable::all() {
   std::vector<RequestRecord> found;
   found.reserve(counts.size());
   for (const auto& [key, count] : counts) {
-    const auto& [kernel, problem, layout, tag] = key;
-    found.push_back({kernel, problem, count, layout, tag});
+    const auto& [kernel, problem, layout, tag, meter, objective] = key;
+    found.push_back({kernel, problem, count, layout, tag, meter, objective});
   }
   std::ranges::stable_sort(found, std::greater(), &RequestRecord::count);
   return found;

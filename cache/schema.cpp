@@ -136,9 +136,10 @@ CREATE INDEX winners_by_class ON winners (size_class);
 
 CREATE TABLE new_requests (
   kernel TEXT NOT NULL REFERENCES kernels, problem TEXT NOT NULL, count INTEGER NOT NULL,
-  last_asked INTEGER NOT NULL, layout TEXT NOT NULL, tag TEXT NOT NULL,
-  PRIMARY KEY (kernel, problem, layout, tag));
-INSERT INTO new_requests SELECT *, '', '' FROM requests;
+  last_asked INTEGER NOT NULL, layout TEXT NOT NULL, tag TEXT NOT NULL, meter TEXT NOT NULL,
+  objective TEXT NOT NULL,
+  PRIMARY KEY (kernel, problem, layout, tag, meter, objective));
+INSERT INTO new_requests SELECT *, '', '', 'cold', 'time' FROM requests;
 DROP TABLE requests;
 ALTER TABLE new_requests RENAME TO requests;
 
@@ -205,7 +206,7 @@ std::vector<std::string> faults_of(Database& database) {
              {"checks", kCheckColumns},
              {"checks", "checksum"},
              {"kernels", "kernel, name, bundle"},
-             {"requests", "kernel, problem, count, last_asked, layout, tag"},
+             {"requests", "kernel, problem, count, last_asked, layout, tag, meter, objective"},
              {"favoured_recipes", "recipe"},
              {"binaries_size", "bytes"},
              {"revision", "number"}})

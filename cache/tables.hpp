@@ -87,7 +87,8 @@ struct KernelTable {
 
 /// The problems that applications have asked for, which `autotune warm` tunes.
 struct RequestTable {
-  /// The most asked come first. Each winner implies a request with an empty layout and a count of 0.
+  /// The most asked come first. A winner implies a request with an empty layout and a count of 0, unless its
+  /// tuning has one.
   std::vector<RequestRecord> all();
   /// Adds to the problem's count. Its kernel must have been put.
   void put(const RequestRecord& record);

@@ -209,15 +209,16 @@ Miss Dispatcher::describe(const ChosenVariant& chosen, const Occasion& occasion)
 void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occasion) {
   const tuner::Spec& spec = program_.spec();
   const Proposal& proposal = variant.proposal();
-  services_->warn(
-      proposal.role == Proposal::Role::reference
-          ? fmt::format("{} runs its reference kernel {}, since the default configuration failed {}",
-                        spec.name, spec.reference.value().kernel,
-                        tuner::veto_reason(bind(occasion.size_class, occasion.sizes()), *proposal.guard,
-                                           case_of(occasion)))
-          : fmt::format(
-                "{} runs {} unchecked, since its default configuration cannot be launched here; tune it",
-                spec.name, tuner::config_text(spec, proposal.config)));
+  if (proposal.role != Proposal::Role::reference)
+    return services_->warn(
+        fmt::format("{} runs {} unchecked, since its default configuration cannot be launched here; tune it",
+                    spec.name, tuner::config_text(spec, proposal.config)));
+  const std::string fault = proposal.for_exactness
+                                ? "is beyond the limit on the error"
+                                : "failed " + tuner::veto_reason(bind(occasion.size_class, occasion.sizes()),
+                                                                 *proposal.guard, case_of(occasion));
+  services_->warn(fmt::format("{} runs its reference kernel {}, since the default configuration {}",
+                              spec.name, spec.reference.value().kernel, fault));
 }
 
 /// A pinned kernel is expected to be tuned, so an edit that has cost it its winners must not pass in silence.
@@ -241,8 +242,7 @@ void Dispatcher::record_request(std::string problem, std::string layout, std::in
   if (!own_.record) own_.record = std::make_shared<cache::KernelRecord>(program_.record());
   auto kernel = own_.record;
   lock.unlock();
-  cache::RequestRecord request{program_.identity(), std::move(problem), count, std::move(layout),
-                               program_.tag()};
+  cache::RequestRecord request = program_.request(std::move(problem), count, std::move(layout));
   services_->writer().add([kernel = std::move(kernel), request = std::move(request)](cache::Store& store) {
     store.kernels().put(*kernel);
     store.requests().put(request);
@@ -259,8 +259,7 @@ void Dispatcher::record_use() noexcept {
     own_.classes.for_each([&](SizeClass& size_class) {
       const std::int64_t launches = Visit::launches(size_class),
                          more = launches - size_class.recorded.exchange(launches);
-      if (more > 0 && size_class.tunable)
-        uses.push_back({program_.identity(), size_class.problem, more, "", program_.tag()});
+      if (more > 0 && size_class.tunable) uses.push_back(program_.request(size_class.problem, more));
     });
     if (uses.empty()) return;
     services_->writer().wait(CacheWriter::kLaunchPatience);

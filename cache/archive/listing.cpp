@@ -8,11 +8,11 @@ namespace {
 
 std::vector<UntunedProblem> untuned_problems(Database& database, const std::string& name) {
   Query row = database.query(
-      "SELECT name, kernel, problem, count, layout, tag FROM requests JOIN kernels USING (kernel) "
+      "SELECT name, kernel, problem, sum(count), layout, tag FROM requests JOIN kernels USING (kernel) "
       "WHERE ? IN ('', name) AND layout = '' AND (kernel, problem, tag) IN ("
       "SELECT kernel, problem, tag FROM requests EXCEPT "
       "SELECT kernel, problem, tag FROM tunings JOIN winners ON tuning = id) "
-      "ORDER BY count DESC, name, problem, tag",
+      "GROUP BY kernel, problem, tag ORDER BY sum(count) DESC, name, problem, tag",
       name);
   std::vector<UntunedProblem> found;
   while (row.next())

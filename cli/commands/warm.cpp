@@ -75,6 +75,8 @@ json::object warmed_json(const tuner::Warmed& warmed, const fs::path& cache) {
   };
   json::object object{{"kernel", spec.name},
                       {"tag", warmed.job->program->tag()},
+                      {"meter", spec.objective.meter},
+                      {"objective", spec.objective.name()},
                       {"digest", warmed.job->program->identity()},
                       {"constants", tuner::settings_json(spec.constants)},
                       {"problem", tuner::sizes_json(spec, result.sizes)},

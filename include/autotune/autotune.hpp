@@ -62,7 +62,7 @@ enum class Origin {
   other_size,   ///< Or another tag or objective.
   other_gpu,    ///< Or another driver.
   spec_default,
-  reference,  ///< The spec's reference kernel runs, since the default is known to be wrong.
+  reference,  ///< The spec's reference kernel runs, since the default is known to be wrong or too inexact.
 };
 
 enum class Retune {

@@ -111,7 +111,7 @@ TEST_F(Objectives, ALimitOnTheErrorSaysWhereItCannotHold) {
   const std::string limit = "--objective versus=error,at_most=1e-6",
                     spec = scripted_spec("FAULT = [5, 0]", "[verify]\nreference = 'axpy_reference'");
   const Json result = project_.tune(replaced(spec, "\"inout\"", "\"inout\", mismatches = 0.01"), limit);
-  EXPECT_TRUE(mentions(result.at("notes"), {"the default configuration's error", "beyond the limit"}));
+  EXPECT_TRUE(mentions(result.at("notes"), {"the default configuration's error", "the reference kernel"}));
   project_.write("axpy.toml", replaced(spec, "\"inout\"", "\"inout\", compare = 'none'"));
   EXPECT_TRUE(ends_with(project_.run("tune axpy.toml " + limit), 2, {"no output is compared"}));
 }
@@ -161,6 +161,17 @@ TEST_F(Objectives, WarmChoosesOnceForAllItsJobsAndADryRunNotAtAll) {
   EXPECT_NE(log.find(chosen), std::string::npos) << log;
   EXPECT_EQ(log.find(chosen), log.rfind(chosen));
   EXPECT_EQ(lines(two + " --dry-run --shard 0/2").size(), 2);
+}
+
+TEST_F(Objectives, WarmFollowsTheWinnersMetersAndLeavesTheChoiceForAListAlone) {
+  write(kByProblem, kTimes);
+  const std::string two = "tune axpy.toml --objective graph,fold=geomean --problem n=64 --problem n=500";
+  EXPECT_EQ(winners(lines(two)), (std::vector<std::int64_t>{102, 102}));
+  project_.json("tune axpy.toml --objective graph --problem n=5000");
+  const std::vector<Json> jobs = lines("warm");
+  EXPECT_EQ(jobs.size(), 3);
+  for (const Json& job : jobs) EXPECT_TRUE(job.at("meter") == "graph" && job.at("new_trials") == 0) << job;
+  for (const Json& run : lines(two)) EXPECT_TRUE(run.at("cached").as_bool());
 }
 
 TEST_F(Objectives, AWinnerThatFailsIsReplacedByOneThatKeepsItsOwnLimit) {

@@ -127,7 +127,8 @@ TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
   project_.write("axpy.cu", std::string("#include \"lib/plain.cuh\"\n") + kScriptedSource);
   project_.use_stand_in("name=Old,cc=80");
   warm("axpy.toml --problem n=10 --problem n=1000 --problem n=1020");
-  project_.sql("INSERT INTO requests SELECT kernel, problem, problem ->> 'n', 0, '', '' FROM tunings");
+  project_.sql(
+      "INSERT INTO requests SELECT kernel, problem, problem ->> 'n', 0, '', '', meter, 'time' FROM tunings");
   fs::rename(project_.path("cache.db"), project_.path("old.db"));
   const std::string old_cache = project_.read("old.db");
   for (const char* file : {"axpy.cu", "axpy.toml", "lib"}) fs::remove_all(project_.path(file));

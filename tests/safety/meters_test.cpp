@@ -24,6 +24,22 @@ TEST_P(Meters, ASessionRunsTheWinnerOfItsObjectiveAndBorrowsAnother) {
   EXPECT_THROW(kernel_for("lukewarm"), Error);
 }
 
+TEST_P(Meters, WarmTunesForTheObjectiveOfEachLaunch) {
+  const std::string spec = project_.read("axpy.toml");
+  const auto kernel_for = [&](const std::string& in_spec, const std::string& in_session) {
+    project_.write("axpy.toml", "objective = '" + in_spec + "'\n" + spec);
+    Options aimed = options();
+    aimed.objective = in_session;
+    return axpy(Session(aimed));
+  };
+  const std::vector<std::pair<std::string, std::string>> aims{
+      {"graph", ""}, {"cold", "loss=3%"}, {"cold", "warm"}};
+  for (const auto& [in_spec, in_session] : aims) EXPECT_TRUE(adds_one(kernel_for(in_spec, in_session)));
+  EXPECT_TRUE(mentions(project_.run("warm").out, {"3 tuned", "n=1000 for graph"}));
+  for (const auto& [in_spec, in_session] : aims)
+    EXPECT_EQ(kernel_for(in_spec, in_session).lookup().origin, Origin::exact) << in_spec << in_session;
+}
+
 /// A fast variant skips y[500] at 1000 elements, where the spec's own x is 0.
 std::string spec_that_hides_a_fault(const std::string& objective) {
   return "objective = " + objective + "\nconstants.ONLY_AT = 1000\n" +
@@ -52,6 +68,35 @@ TEST_P(Meters, TuningOnRealDataIsNotLeftToTheSpecsAndKeepsItsLimit) {
     EXPECT_EQ(attempt("warm axpy.toml").status, 0);
     EXPECT_TRUE(adds_one(load("axpy"))) << keys;
   }
+}
+
+TEST_P(Meters, AWinnerFromRealDataOutlivesAChoiceForManyProblems) {
+  project_.write("axpy.toml", "objective.over = [{ n = 1000 }, { n = 4000 }]\n" + project_.read("axpy.toml"));
+  Floats numbers(1000);
+  std::iota(numbers.begin(), numbers.end(), 1.0F);
+  const float* x = upload(numbers);
+  load("axpy").tune_on(stream_, args(1000, 1.0F, x, upload(numbers)));
+  EXPECT_EQ(attempt("warm axpy.toml").status, 0);
+  EXPECT_EQ(sql("SELECT count(*) FROM winners WHERE shapes <> ''"), 2);
+  EXPECT_EQ(sql("SELECT count(*) FROM winners WHERE data LIKE 'real:%' AND objective = 'time'"), 1);
+}
+
+TEST_P(Meters, TheReferenceKernelRunsInPlaceOfADefaultThatIsBeyondTheLimitOnTheError) {
+  // The default skips one element, and the exact variant may run only at the tuned size.
+  project_.write("axpy.toml",
+                 "constraints = ['FAULT == 5 or n == 1000']\n" +
+                     replaced(scripted_spec("FAULT = [5, 0]", "[verify]\nreference = 'axpy_reference'"),
+                              "\"inout\"", "\"inout\", mismatches = 0.01"));
+  for (const std::string limit : {"within=0", "at_most=1e-6", "at_most=9"}) {
+    Options aimed = options();
+    aimed.objective = "versus=error," + limit;
+    project_.json("tune axpy.toml --objective " + aimed.objective);
+    const Kernel kernel = axpy(Session(aimed));
+    const bool admits_default = limit == "at_most=9";
+    EXPECT_EQ(kernel.lookup({{"n", 999}}).origin == Origin::reference, !admits_default) << limit;
+    EXPECT_EQ(static_cast<bool>(adds_one(kernel, 999)), !admits_default) << limit;
+  }
+  EXPECT_TRUE(any_mentions(warnings(), "since the default configuration is beyond the limit on the error"));
 }
 
 TEST_P(Meters, ALaunchIsTunedAloneWhereItsProblemsShareNoConfiguration) {

@@ -7,6 +7,7 @@
 #include "tuner/measure/capture.hpp"
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/problem/objective_reader.hpp"
 #include "tuner/tune/tuner.hpp"
 
 namespace autotune::tuner {
@@ -48,13 +49,24 @@ Program rebuild(const cache::KernelRecord& record) {
   return Program(std::move(loaded));
 }
 
+/// A cache keeps no list of problems but the spec's. A winner that nobody has launched may be from another
+/// list, which a choice among all recorded problems would undo, so it too takes the spec's.
+Objective objective_of(const cache::RequestRecord& request, const Objective& of_spec) {
+  Objective asked = stored_objective(request.meter, request.objective).value_or(of_spec);
+  if (!asked.has_shapes() || (request.count == 0 && request.layout.empty()))
+    std::tie(asked.fold, asked.loss, asked.over) = std::tie(of_spec.fold, of_spec.loss, of_spec.over);
+  return asked;
+}
+
 }  // namespace
 
 std::string Job::label() const {
   std::string text = program->spec().name;
   for (const auto& [name, value] : program->bundle().constants) text += " " + name + "=" + value.macro();
   if (!program->tag().empty()) text += " [" + program->tag() + "]";
-  return sizes.empty() ? text : text + " " + sizes_text(program->spec(), sizes);
+  if (!sizes.empty()) text += " " + sizes_text(program->spec(), sizes);
+  const std::string objective = program->spec().objective.text();
+  return objective.empty() ? text : text + " for " + objective;
 }
 
 void JobList::add(Job job, const std::string& key) {
@@ -132,6 +144,9 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
     std::shared_ptr<const Program> program = known->second;
     const auto sizes = program ? parse_sizes(program->spec(), request.problem) : std::nullopt;
     if (!sizes) continue;
+    if (Objective asked = objective_of(request, program->spec().objective);
+        objective_.empty() && asked.text() != program->spec().objective.text())
+      program = std::make_shared<Program>(program->with_objective(std::move(asked)));
     if (!request.tag.empty()) program = std::make_shared<Program>(program->with_tag(request.tag));
     Job job{program, *sizes, request.count};
     if (!request.layout.empty()) job.misses.emplace_back(request.problem, request.layout);

@@ -18,14 +18,15 @@ struct Job {
   /// The launches of its class, as sizes and layouts, for which applications found no evidence.
   std::vector<std::pair<std::string, std::string>> misses;
 
-  /// "softmax T=float16 rows=8 columns=100", with the constants that were set and any tag.
+  /// "softmax T=float16 rows=8 columns=100", with the constants that were set, and any tag or objective.
   [[nodiscard]] std::string label() const;
 };
 
 /// Collects what is to be warmed. Its methods throw an input Error for a bad file.
 class JobList {
  public:
-  /// The keys of `objective` replace those of each spec's.
+  /// The keys of `objective` replace those of each spec's. If it is empty, a cache's problems keep the
+  /// objectives that they were asked for.
   explicit JobList(std::string objective) : objective_(std::move(objective)) {}
 
   /// Each of `names` is a spec, a manifest or a capture. A constant or a size applies to those of the specs

@@ -16,13 +16,12 @@ void keep_requests(Environment environment, const std::vector<Job>& jobs, const 
   for (const Job& job : jobs) {
     const Program& program = *job.program;
     const std::string problem = sizes_key(program.spec(), job.sizes);
-    const cache::RequestRecord request{program.identity(), problem, job.uses, "", program.tag()};
     const auto is_counted = [&](const std::string& digest) {
       return counted.contains(digest + problem + program.tag());
     };
     if (job.uses == 0 || is_counted(program.identity()) || is_counted(program.former_identity())) continue;
     own.kernels().put(job.program->record());
-    own.requests().put(request);
+    own.requests().put(program.request(problem, job.uses));
   }
   transaction.commit();
 }

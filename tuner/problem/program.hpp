@@ -24,6 +24,19 @@ class Program {
     return {identity_, spec_.name, bundle_text(bundle_), former_identity_, space_};
   }
 
+  /// It cannot hold an objective's list of problems, so it then asks for the problem by itself.
+  [[nodiscard]] cache::RequestRecord request(std::string problem, std::int64_t count,
+                                             std::string layout = {}) const {
+    const Objective& aim = spec_.objective;
+    return {identity_,
+            std::move(problem),
+            count,
+            std::move(layout),
+            tag(),
+            aim.meter,
+            aim.over.empty() ? aim.name() : aim.alone().name()};
+  }
+
   // The digests of identity.hpp.
   [[nodiscard]] const std::string& identity() const { return identity_; }
   [[nodiscard]] const std::string& space() const { return space_; }

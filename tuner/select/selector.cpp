@@ -117,7 +117,7 @@ const OriginText& text_of(Origin origin) {
       {"other_size", "borrowed from another class of sizes, tag or objective"},
       {"other_gpu", "borrowed from another GPU or driver"},
       {"spec_default", "the default from the spec, as no stored winner can be used"},
-      {"reference", "the reference kernel, as the default is known to be wrong"},
+      {"reference", "the reference kernel, as the default is known to be wrong or too inexact"},
   }};
   return kOrigins[static_cast<std::size_t>(origin)];
 }
@@ -128,7 +128,7 @@ Evidence Proposal::admission(const CaseView& at) const {
     case Role::checked: return guard->judge(at);
     case Role::trusted: return unless(guard->judge(at) == Evidence::vetoed);
     case Role::by_default: return unless(rules_out_default(*guard, at, has_reference));
-    case Role::reference: return unless(!rules_out_default(*default_guard, at, true));
+    case Role::reference: return unless(!for_exactness && !rules_out_default(*default_guard, at, true));
     default:
       return unless(guard->judge(at) == Evidence::vetoed ||
                     rules_out_default(*default_guard, at, has_reference));
@@ -226,11 +226,24 @@ void Selector::queue_fallbacks(History& history) {
   }
 }
 
-void Selector::queue_default() {
-  queue_.push_back({.config = default_});
+bool Selector::default_is_too_inexact(History& history) const {
+  if (!spec_.objective.limits_error()) return false;
+  const std::vector<Trial> trials = history.trials(sources_.empty() ? key_ : sources_[0].winner.key);
+  const auto is_default = [&](const Trial& trial) { return trial.config == default_ && trial.error; };
+  return std::ranges::any_of(trials, is_default) &&
+         std::ranges::none_of(standings_of(spec_.objective, trials), is_default);
+}
+
+void Selector::queue_default(History& history) {
+  const bool reference_first = spec_.reference && default_is_too_inexact(history);
+  if (!reference_first) queue_.push_back({.config = default_});
   std::ranges::move(slower_than_default_, std::back_inserter(queue_));
   if (spec_.reference)
-    queue_.push_back({.config = default_, .role = Role::reference, .origin = Origin::reference});
+    queue_.push_back({.config = default_,
+                      .role = Role::reference,
+                      .origin = Origin::reference,
+                      .for_exactness = reference_first});
+  if (reference_first) queue_.push_back({.config = default_});
 }
 
 /// These depend on the launch's own sizes, so they are made anew for one that all earlier ones have failed.
@@ -275,7 +288,7 @@ bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
       return true;
     case 3:
       if (!has_own()) queue_fallbacks(knowledge.history());
-      queue_default();
+      queue_default(knowledge.history());
       return true;
     default:
       if (stand_ins_for_ == binding.slots()) return false;
@@ -293,7 +306,7 @@ bool Selector::attach_guards(Knowledge& knowledge, Proposal& proposal, const Bin
   proposal.guard = knowledge.guard(proposal.config, binding.device(), role != Role::checked);
   if (role >= Role::reference) proposal.default_guard = knowledge.guard(default_, binding.device(), true);
   if (role == Role::trusted && !proposal.guard->has_pass()) proposal.role = Role::checked;
-  return role != Role::reference || proposal.guard->has_failure();
+  return role != Role::reference || proposal.for_exactness || proposal.guard->has_failure();
 }
 
 std::optional<Proposal> Selector::next(Knowledge& knowledge, const Binding& binding) {

@@ -20,7 +20,7 @@ struct Proposal {
     checked,      ///< It runs where its guard covers.
     trusted,      ///< The spec's constraints are complete, so it runs unless its guard vetoes.
     by_default,   ///< The author's own choice, which runs unless it is known to be wrong.
-    reference,    ///< The reference kernel, which runs where the default is known to be wrong.
+    reference,    ///< The reference kernel, which runs where the default is known to be wrong or too inexact.
     repair,       ///< The valid configuration nearest to a default that breaks a constraint.
     last_resort,  ///< It runs unchecked, where the default cannot be launched at all.
   };
@@ -36,6 +36,7 @@ struct Proposal {
   std::shared_ptr<const Guard> guard;
   std::shared_ptr<const Guard> default_guard;  ///< Set for the roles that stand in for the default.
   bool has_reference = false;
+  bool for_exactness = false;  ///< A reference that runs since the default is beyond the limit on the error.
   /// A repair or a last resort serves only the launches that have the same nearest valid default: those at
   /// which `baseline` meets the constraints and none of `rivals` does.
   std::optional<Config> baseline;
@@ -60,7 +61,7 @@ struct Proposal {
 /// 1. The winner of the very problem, the class's other winners, and then their fallbacks, by time.
 /// 2. Other winners, the nearest first and of 16 configurations at most, and then the fallbacks of the
 /// nearest.
-/// 3. The default configuration, or else the reference kernel.
+/// 3. The default configuration, or else the reference kernel. They swap if the default is too inexact.
 /// 4. What may stand in for a default that cannot be launched.
 class Selector {
  public:
@@ -100,7 +101,8 @@ class Selector {
   Proposal& queue_from(const Source& source, Config config, std::optional<double> time_ms);
   void queue_winners(bool own_only);
   void queue_fallbacks(History& history);
-  void queue_default();
+  [[nodiscard]] bool default_is_too_inexact(History& history) const;
+  void queue_default(History& history);
   void queue_stand_ins(const Binding& binding);
 
   /// Gives `proposal` its guards. Returns false if it can never run.

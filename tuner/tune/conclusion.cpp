@@ -241,10 +241,11 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
     return run.logbook.store();
   }
   if (spec.objective.limits_error() && spec.objective.excludes(*result.baseline))
-    note(
-        fmt::format("{}: the default configuration's error of {:.3g} is beyond the limit, and launches still "
-                    "run it where no other is checked. List the most exact value of each parameter first",
-                    spec.name, result.baseline->error.value()));
+    note(fmt::format(
+        "{}: the default configuration's error of {:.3g} is beyond the limit, so a launch that no "
+        "other is checked for runs {}. List the most exact value of each parameter first",
+        spec.name, result.baseline->error.value(),
+        spec.reference ? "the reference kernel" : "it only for want of a reference kernel"));
   if (const Argument* table = spec.table_that_may_overlap())
     note(
         fmt::format("{}: launches keep to the default, since they cannot see whether the rows of '{}' "

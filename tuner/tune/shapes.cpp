@@ -101,6 +101,7 @@ class ShapeTuner {
   static constexpr std::size_t kMostInField = 12, kOwnLeaders = 3;
 
   void choose() {
+    for (const WeightedSizes& shape : shapes_) keep_winner_on_real_data(shape);
     // The budget of `warm` is for all its work.
     TuneOptions each = options_;
     each.search_only = !spec_.objective.versus;  // A second metric is known only after the finals.
@@ -152,6 +153,17 @@ class ShapeTuner {
         spec_.name, sizes_text(spec_, shape.sizes));
     if (tuner_.warned_of_shapes_.insert(warning).second) tuner_.warn_(warning);
     return true;
+  }
+
+  /// The choice takes the place of such a winner, which cannot be found again without its data. It was tuned
+  /// by itself, so it becomes the problem's own.
+  void keep_winner_on_real_data(const WeightedSizes& shape) {
+    const cache::TuningKey key = program_.tuning_key(bind(shape));
+    const auto is_real = [](const auto& winner) { return winner && winner->data.starts_with(kRealData); };
+    std::optional<cache::WinnerRecord> winner = history_.winner(key);
+    if (!is_real(winner) || is_real(History(alone_, tuner_.store()).winner(key))) return;
+    winner->objective = alone_.spec().objective.name();
+    tuner_.store().winners().put(*winner);
   }
 
   [[nodiscard]] Binding bind(const WeightedSizes& shape) const {
