@@ -4,26 +4,24 @@
 import statistics
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import cupy
+import numpy
 from common import SCALE, Config, command, words_of
 
 PROBLEMS = [{"n": 2**19, "rounds": 1}, {"n": 10 * 2**20, "rounds": 1}, {"n": 2**24, "rounds": 4000}]
-RIVALRIES = [{"n": 5 * 2**20, "rounds": 1}]
+WALK = SCALE.with_name("walk.toml")
 HOLD = 'extern "C" __global__ void hold(long long cycles) { for (cycles += clock64(); clock64() < cycles;); }'
 
 
 class Timer:
     """Shares no code with autotune. A kernel that spins gives the host the time to queue what is timed."""
 
-    def __init__(self, problem: dict[str, int], config: Config) -> None:
-        options = ("--std=c++17", *(f"-D{name}={value}" for name, value in config.items()))
-        kernel = cupy.RawKernel(SCALE.with_suffix(".cu").read_text(), "scale", options)
-        x, y = (cupy.random.random(problem["n"], dtype="f4") for _ in range(2))
-        arguments = (cupy.int32(problem["n"]), cupy.int32(problem["rounds"]), x, y)
-        grid = -(problem["n"] // -(config["BLOCK"] * config["ITEMS"]))
-        self.launch: Callable[[], object] = lambda: kernel((grid,), (config["BLOCK"],), arguments)
-        self.count = 20 if problem["rounds"] > 1 else 500
+    def __init__(self, launch: Callable[[], object], count: int = 500) -> None:
+        self.launch = launch
+        self.count = count
         self._hold = cupy.RawKernel(HOLD, "hold")
 
     def _microseconds(self, work: Callable[[], object], cycles: int, before: Callable[[], object]) -> float:
@@ -65,32 +63,49 @@ class Timer:
         )
 
 
-def winners(meter: str, problems: list[dict[str, int]], cache: str) -> list[tuple[Config, float]]:
-    flags = [word for problem in problems for word in ("--problem", words_of(problem, ","))]
-    runs = command("tune", SCALE, "--objective", meter, "--strategy", "exhaustive", "--cache", cache, *flags)
-    return [(run["best"]["config"], 1e3 * run["best"]["time_ms"]) for run in runs]
+def kernel_of(spec: Path, config: Config) -> Any:
+    options = ("--std=c++17", *(f"-D{name}={value}" for name, value in config.items()))
+    return cupy.RawKernel(spec.with_suffix(".cu").read_text(), spec.stem, options)
 
 
-def main() -> None:
+def scale_timer(problem: dict[str, int], config: Config) -> Timer:
+    kernel = kernel_of(SCALE, config)
+    x, y = (cupy.random.random(problem["n"], dtype="f4") for _ in range(2))
+    arguments = (cupy.int32(problem["n"]), cupy.int32(problem["rounds"]), x, y)
+    grid = -(problem["n"] // -(config["BLOCK"] * config["ITEMS"]))
+    return Timer(lambda: kernel((grid,), (config["BLOCK"],), arguments), 20 if problem["rounds"] > 1 else 500)
+
+
+def walk_timer(n: int, config: Config) -> Timer:
+    kernel = kernel_of(WALK, config)
+    links = cupy.asarray(numpy.random.default_rng(0).integers(0, n, n, dtype="i4"))
+    arguments = (cupy.int32(n), links, cupy.empty(128 * 32, "i4"))
+    return Timer(lambda: kernel((128,), (256,), arguments))
+
+
+def compare_times() -> None:
+    flags = [word for problem in PROBLEMS for word in ("--problem", words_of(problem, ","))]
     with tempfile.TemporaryDirectory() as folder:
-        found = {
-            meter: winners(meter, PROBLEMS + RIVALRIES, f"{folder}/cache.db")
-            for meter in ("cold", "warm", "graph")
-        }
+        flags += ["--strategy", "exhaustive", "--cache", f"{folder}/cache.db"]
+        found = {meter: command("tune", SCALE, "--objective", meter, *flags) for meter in ("warm", "graph")}
     for index, problem in enumerate(PROBLEMS):
-        for meter in ("warm", "graph"):
-            config, ours = found[meter][index]
-            theirs = getattr(Timer(problem, config), meter)()
+        for meter, runs in found.items():
+            best = runs[index]["best"]
+            ours, theirs = 1e3 * best["time_ms"], getattr(scale_timer(problem, best["config"]), meter)()
             print(
                 f"{words_of(problem)}, {meter}: {ours:.3f} us, and {theirs:.3f} us with CuPy: {ours / theirs - 1:+.1%}"
             )
-    for index, problem in enumerate(RIVALRIES, len(PROBLEMS)):
-        for meter in ("cold", "graph"):
-            timer = Timer(problem, config := found[meter][index][0])
-            print(
-                f"{words_of(problem)}, the {meter} winner {words_of(config)}: {timer.cold():.2f} us cold, {timer.graph():.2f} us in a graph"
-            )
+
+
+def compare_winners() -> None:
+    runs = {meter: command("tune", WALK, "--objective", meter)[0] for meter in ("cold", "graph")}
+    for meter, run in runs.items():
+        timer = walk_timer(run["problem"]["n"], config := run["best"]["config"])
+        print(
+            f"walk, the {meter} winner {words_of(config)}: {timer.cold():.2f} us cold, {timer.graph():.2f} us in a graph"
+        )
 
 
 if __name__ == "__main__":
-    main()
+    compare_times()
+    compare_winners()
