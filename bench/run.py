@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,12 @@ def tune(programs: Path, spec: Path, cache: Path, *flags: str) -> Run:
         return Run(seconds, usage.ru_maxrss / 1024, json.load(output))
 
 
+def keep(folder: Path | None, name: str, value: dict[str, Any]) -> None:
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.json").write_text(json.dumps(value))
+
+
 def describe_time(runs: list[Run], peer_seconds: float | None) -> str:
     seconds = [run.seconds for run in runs]
     median = statistics.median(seconds)
@@ -59,11 +65,13 @@ def within(time_ms: float, best_ms: float) -> bool:
     return time_ms <= 1.02 * best_ms
 
 
-def plain_runs(programs: Path, spec: Path, seeds: int) -> list[Run]:
+def plain_runs(programs: Path, spec: Path, seeds: int, kept: Path | None) -> list[Run]:
+    runs = []
     with tempfile.TemporaryDirectory() as folder:
-        return [
-            tune(programs, spec, Path(folder) / f"{seed}.db", "--seed", str(seed)) for seed in range(seeds)
-        ]
+        for seed in range(seeds):
+            runs.append(tune(programs, spec, Path(folder) / f"{seed}.db", "--seed", str(seed)))
+            keep(kept, f"{spec.stem}-{seed}", runs[-1].result)
+    return runs
 
 
 def print_plain_runs(runs: list[Run], times: list[float], best_ms: float, peer_seconds: float | None) -> None:
@@ -91,14 +99,15 @@ def run_peers(parts: list[str]) -> dict[str, PeerRun]:
     return peers | {name: one(name) for name in WORKLOADS if name in parts}
 
 
-def measure_small(programs: Path, name: str, seeds: int, peer: PeerRun | None) -> None:
+def measure_small(programs: Path, name: str, seeds: int, peer: PeerRun | None, kept: Path | None) -> None:
     """Beside an exhaustive search, and Kernel Tuner's default run."""
     spec = HERE / "workloads" / f"{name}.json"
     with tempfile.TemporaryDirectory() as folder:
         whole, again = (
             tune(programs, spec, Path(folder) / "cache.db", "--strategy", "exhaustive") for _ in range(2)
         )
-    runs = plain_runs(programs, spec, seeds)
+    keep(kept, f"{name}-exhaustive", whole.result)
+    runs = plain_runs(programs, spec, seeds, kept)
     times = time_side_by_side(spec, winners([*runs, whole]) + ([peer.winner] if peer else []))
     print(f"{name} on {whole.result['device']}, {len(whole.result['trials'])} configurations")
     if peer:
@@ -110,11 +119,11 @@ def measure_small(programs: Path, name: str, seeds: int, peer: PeerRun | None) -
     print_plain_runs(runs, times[:seeds], min(times), peer.seconds if peer else None)
 
 
-def measure_large(programs: Path, name: str, seeds: int, peer: PeerRun | None) -> None:
+def measure_large(programs: Path, name: str, seeds: int, peer: PeerRun | None, kept: Path | None) -> None:
     """Beside the best known, and the time that Kernel Tuner's best strategy needs to come within 2% of ours."""
     spec = HERE / "workloads" / f"{name}.json"
     leaders = peer.leaders if peer else []
-    runs = plain_runs(programs, spec, seeds)
+    runs = plain_runs(programs, spec, seeds, kept)
     times = time_side_by_side(spec, [*winners(runs), BEST_KNOWN[name], *(config for _, config in leaders)])
     print(f"{name} on {runs[0].result['device']}; the best known takes {times[seeds]:.4f} ms")
     needed = None
@@ -155,14 +164,17 @@ def main() -> None:
     parser.add_argument(
         "--peer", action="store_true", help="also tune each workload once with Kernel Tuner, and give ratios"
     )
+    parser.add_argument("--keep", type=Path, help="a folder for the results of each run, to study a miss")
     options = parser.parse_args()
     parts = options.parts or [*WORKLOADS, *BEST_KNOWN, "cub", "launch", "host", "tests"]
     peers = run_peers(parts) if options.peer else {}
+    for name, peer in peers.items():
+        keep(options.keep, f"{name}-peer", asdict(peer))
     for part in parts:
         if part in WORKLOADS:
-            measure_small(options.bin, part, options.seeds, peers.get(part))
+            measure_small(options.bin, part, options.seeds, peers.get(part), options.keep)
         elif part in BEST_KNOWN:
-            measure_large(options.bin, part, options.seeds, peers.get(part))
+            measure_large(options.bin, part, options.seeds, peers.get(part), options.keep)
         elif part == "cub":
             measure_headers(options.bin)
         elif part == "launch":
