@@ -32,9 +32,10 @@ def build(source: str, name: str, config: Config, arch: str) -> tuple[bytes, str
     from cuda.bindings import nvrtc
 
     options = ["--std=c++17", f"-arch=sm_{arch.replace('90', '90a')}"]
-    include = (
-        Path(shutil.which("nvcc") or sys.exit("nvcc is not on the PATH")).resolve().parents[1] / "include"
-    )
+    nvcc = shutil.which("nvcc")
+    if not nvcc:
+        raise SystemExit("nvcc is not on the PATH")
+    include = Path(nvcc).resolve().parents[1] / "include"
     options += [f"-I{include}", f"-I{include / 'cccl'}"]
     options += [f"-D{macro}={value}" for macro, value in config.items()]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"workload.cu", 0, [], [])

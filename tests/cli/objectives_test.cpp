@@ -111,7 +111,8 @@ TEST_F(Objectives, ALimitOnTheErrorSaysWhereItCannotHold) {
   const std::string limit = "--objective versus=error,at_most=1e-6",
                     spec = scripted_spec("FAULT = [5, 0]", "[verify]\nreference = 'axpy_reference'");
   const Json result = project_.tune(replaced(spec, "\"inout\"", "\"inout\", mismatches = 0.01"), limit);
-  EXPECT_TRUE(mentions(result.at("notes"), {"the default configuration's error", "the reference kernel"}));
+  EXPECT_TRUE(mentions(result.at("notes"), {"the default configuration's error", "beyond the limit",
+                                            "runs the reference kernel"}));
   project_.write("axpy.toml", replaced(spec, "\"inout\"", "\"inout\", compare = 'none'"));
   EXPECT_TRUE(ends_with(project_.run("tune axpy.toml " + limit), 2, {"no output is compared"}));
 }
