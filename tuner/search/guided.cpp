@@ -11,6 +11,10 @@ namespace {
 /// Cheap points are preferred by more than their cost, since their results also come sooner.
 constexpr double kCostPower = 1.4;
 
+/// A compile goes on beside the trials of other points, so it counts for less than time on the GPU. Otherwise
+/// the costly compiles of a long kernel start so late that the search ends before them.
+constexpr double kCompileWeight = 0.25;
+
 /// After so many trials without a gain, the search has stalled.
 constexpr std::size_t kStall = 6;
 
@@ -49,7 +53,7 @@ void GuidedStrategy::review() {
 
 /// Choices take turns between exploring and refining. The last trials of a budget are too late to explore.
 double GuidedStrategy::optimism(std::size_t turn) const {
-  constexpr std::size_t kLastTrials = 10;
+  constexpr std::size_t kLastTrials = 5;
   if (most_trials_ && turn + kLastTrials >= *most_trials_) return 1;
   if (width_ == 1) return turn % 2 == 0 ? 3.7 : 2.5;
   return turn % 2 == 0 ? 4 : 2.4;
@@ -60,7 +64,8 @@ double GuidedStrategy::merit(const Prospect& prospect) const {
   const double bold = optimism(prospects_.taken().size());
   const double gain = prospect.stage == Prospect::Stage::fresh ? prospects_.further_gain(prospect, bold)
                                                                : prospects_.gain(prospect, bold);
-  const double ms = prospect.run_ms + prospect.compile_ms_left() / static_cast<double>(width_);
+  const double ms =
+      prospect.run_ms + kCompileWeight * prospect.compile_ms_left() / static_cast<double>(width_);
   return most_trials_ ? gain : gain / std::pow(ms, kCostPower);
 }
 

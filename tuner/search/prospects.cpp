@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 namespace autotune::tuner {
@@ -9,8 +10,7 @@ namespace {
 
 using Stage = Prospect::Stage;
 
-// Factors on a point's gain.
-constexpr double kBesideBest = 2.4;
+/// The factor on the gain of a point that is expected to compile to code that has been seen.
 constexpr double kLikelyTwin = 0.02;
 
 /// What a trial takes beside its launch: loading the variant, and resetting and checking its outputs.
@@ -24,7 +24,8 @@ double Prospect::compile_ms_left() const {
 
 Prospects::Prospects(const Space& space, const StrategyOptions& options)
     : space_(space),
-      roughness_(options.trials ? 0.7 : 1.5),
+      roughness_(options.trials ? 1.1 : 1.5),
+      beside_best_(options.trials ? 1.5 : 2.4),
       features_(space, options),
       speeds_(features_, !features_.priors_best().empty()),
       costs_(space),
@@ -114,6 +115,8 @@ bool Prospects::rate(Random& random) {
   constexpr double kFirstBias = 2.5, kTrialsToHalve = 81;
   const double bias = kFirstBias / (1 + static_cast<double>(trials_.size()) / kTrialsToHalve);
   const auto& [best, observation] = trials_[0];
+  constexpr std::size_t kLeaders = 4;
+  const auto leaders = std::span(trials_).first(std::min(kLeaders, trials_.size()));
   std::size_t index = 0;
   for (auto& [point, prospect] : prospects_) {
     prospect.index = index++;
@@ -123,7 +126,10 @@ bool Prospects::rate(Random& random) {
     prospect.run_ms =
         kLaunchOverheadMs + *observation.time / std::clamp(prospect.speed - prospect.deviation, 0.1, 1.0);
     prospect.favour =
-        std::exp(-bias * features_.oddness(point)) * (features_.steps(point, best) == 1 ? kBesideBest : 1);
+        std::exp(-bias * features_.oddness(point)) * (features_.steps(point, best) == 1 ? beside_best_ : 1);
+    prospect.beside_leader = std::ranges::any_of(leaders, [&, &point = point](const auto& leader) {
+      return features_.steps(point, leader.first) == 1;
+    });
     prospect.likely_twin = prospect.stage == Stage::fresh && twins_.suspects(point);
     if (prospect.likely_twin) prospect.favour *= kLikelyTwin;
   }

@@ -20,7 +20,8 @@ struct Prospect {
   double favour = 1;      ///< The factor on its gain for what the model of speeds does not see.
   double compile_ms = 0;
   double run_ms = 0;
-  bool likely_twin = false;  ///< It is expected to compile to code that has been seen.
+  bool beside_leader = false;  ///< It is one step from one of the few fastest trials.
+  bool likely_twin = false;    ///< It is expected to compile to code that has been seen.
 
   /// A compile that has outlasted its prediction is expected to go on in proportion.
   [[nodiscard]] double compile_ms_left() const;
@@ -74,7 +75,8 @@ class Prospects {
   [[nodiscard]] double gain_at(const Prospect& prospect, double deviation) const;
 
   const Space& space_;
-  double roughness_;  ///< How much the errors of its predictions widen every deviation.
+  double roughness_;    ///< How much the errors of its predictions widen every deviation.
+  double beside_best_;  ///< The factor on the gain of a point that is one step from the best.
   Features features_;
   GaussianProcess speeds_;
   Handicaps handicaps_;

@@ -91,7 +91,9 @@ bool StoppingRule::is_at_memory_limit() const {
 
 bool StoppingRule::is_worth_its_time(const Prospects& prospects, const Prospect& prospect) const {
   // In a huge or rough space the model always expects a gain, so it is believed less while none comes.
-  const double trust = std::exp(-static_cast<double>(stalled_) / patience_);
+  // The doubt grows more slowly beside the leaders, where a peak that stands alone is most often found.
+  const double patience = prospect.beside_leader ? 2.5 * patience_ : patience_;
+  const double trust = std::exp(-static_cast<double>(stalled_) / patience);
   // That does not go for a pending point that it expects to win, since there are few of those.
   const bool is_ahead = prospect.stage != Prospect::Stage::fresh && prospect.speed > 1;
   const double gain = (is_ahead ? 1 : trust) * prospects.gain(prospect, 1);
