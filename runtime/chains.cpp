@@ -1,6 +1,5 @@
 // How a Dispatcher makes the chain of a class, and replaces it when the caches know more.
 #include "runtime/dispatcher.hpp"
-#include "tuner/select/lessons.hpp"
 
 namespace autotune::runtime {
 
@@ -88,9 +87,9 @@ Variant* Dispatcher::extend(Chain& chain, std::atomic<Variant*>& end, const Occa
   if (wrong_default != nullptr)
     throw Error(Error::Kind::no_configuration,
                 fmt::format("{} was not launched at {}: no configuration is known to be right there, and the "
-                            "default failed {}",
+                            "default {}",
                             program_.spec().name, tuner::case_text(program_.spec(), binding.device(), at),
-                            tuner::veto_reason(binding, *wrong_default->guard, at)));
+                            wrong_default->objection(binding, at)));
   throw Error(Error::Kind::no_configuration,
               tuner::explain_failure(program_.spec(), failures, binding.device(),
                                      services_->toolkit(binding.device())));

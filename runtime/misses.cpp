@@ -2,7 +2,6 @@
 #include "runtime/conversions.hpp"
 #include "runtime/dispatcher.hpp"
 #include "tuner/problem/json_values.hpp"
-#include "tuner/select/lessons.hpp"
 
 namespace autotune::runtime {
 
@@ -213,10 +212,8 @@ void Dispatcher::warn_of_makeshift(const Variant& variant, const Occasion& occas
     return services_->warn(
         fmt::format("{} runs {} unchecked, since its default configuration cannot be launched here; tune it",
                     spec.name, tuner::config_text(spec, proposal.config)));
-  const std::string fault = proposal.for_exactness
-                                ? "is beyond the limit on the error"
-                                : "failed " + tuner::veto_reason(bind(occasion.size_class, occasion.sizes()),
-                                                                 *proposal.guard, case_of(occasion));
+  const std::string fault =
+      proposal.objection(bind(occasion.size_class, occasion.sizes()), case_of(occasion));
   services_->warn(fmt::format("{} runs its reference kernel {}, since the default configuration {}",
                               spec.name, spec.reference.value().kernel, fault));
 }

@@ -70,7 +70,8 @@ Variant::Variant(const tuner::Binding& binding, const jit::Device& device, Propo
   const Specialiser specialise(binding, proposal_.config);
   for (Expression& condition : conditions_of(binding, proposal_))
     conditions_.emplace_back(std::move(condition));
-  if (guarded_ && proposal_.role < Proposal::Role::reference) lane_ = Lane(binding, *proposal_.guard);
+  if (guarded_ && proposal_.role < Proposal::Role::reference && !proposal_.default_too_inexact)
+    lane_ = Lane(binding, *proposal_.guard);
 
   const bool is_reference = proposal_.role == Proposal::Role::reference;
   const tuner::Steps steps =

@@ -77,6 +77,29 @@ TEST_P(Evidence, ZerosProveNothingToTuneOn) {
   EXPECT_TRUE(adds_one(kernel));
 }
 
+TEST_P(Evidence, ADefaultBeyondTheLimitOnTheErrorIsRefusedWhereNoReferenceKernelCanStandIn) {
+  // The default skips one element, and the exact variant may run only at the tuned size.
+  write_spec_with_files("FAULT = [5, 0]");
+  edit("axpy.toml", "'inout'", "'inout', mismatches = 0.01");
+  project_.write("axpy.toml", "constraints = ['FAULT == 5 or n == 1000']\n" + project_.read("axpy.toml"));
+  Options aimed = options();
+  for (const std::string limit : {"within=0", "at_most=1e-6"}) {
+    aimed.objective = "versus=error," + limit;
+    const std::string flags = " axpy.toml --objective " + aimed.objective;
+    EXPECT_TRUE(mentions(project_.json("tune" + flags).at("notes"), {"beyond the limit", "is refused"}));
+    const Kernel kernel = axpy(Session(aimed));
+    EXPECT_TRUE(adds_one(kernel));
+    EXPECT_TRUE(refused([&] { adds_one(kernel, 999); }, "the default is beyond the limit on the error",
+                        Error::Kind::no_configuration));
+    const auto explained = attempt("explain" + flags + " --problem n=999");
+    EXPECT_EQ(explained.status, 1);
+    EXPECT_NE(explained.out.find("it is beyond the limit on the error"), std::string::npos) << explained.out;
+  }
+  aimed.objective = "versus=error,at_most=9";
+  project_.json("tune axpy.toml --objective " + aimed.objective);
+  EXPECT_EQ(value_in(axpy(Session(aimed)).lookup({{"n", 999}}), "FAULT"), 5);
+}
+
 TEST_P(Evidence, TheDefaultFillHasNegativeNumbers) {
   plant(plant_with(always(planted::kLosesSigns)));
   const Json result = project_.json("tune planted.toml");

@@ -120,8 +120,7 @@ class Explainer {
       const GuardReport guard = report_of(proposal);
       const bool vetoed = evidence == Evidence::vetoed;
       pass_over({trial.config, vetoed ? "vetoed" : "unchecked",
-                 vetoed ? "it failed " + veto_reason(binding_, *proposal.guard, at_)
-                        : "its checks cover " + guard.covers,
+                 vetoed ? "it " + proposal.objection(binding_, at_) : "its checks cover " + guard.covers,
                  guard});
       return false;
     }

@@ -144,9 +144,10 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
     std::shared_ptr<const Program> program = known->second;
     const auto sizes = program ? parse_sizes(program->spec(), request.problem) : std::nullopt;
     if (!sizes) continue;
-    if (Objective asked = objective_of(request, program->spec().objective);
-        objective_.empty() && asked.text() != program->spec().objective.text())
-      program = std::make_shared<Program>(program->with_objective(std::move(asked)));
+    if (objective_.empty())
+      if (Objective asked = objective_of(request, program->spec().objective);
+          asked.text() != program->spec().objective.text())
+        program = std::make_shared<Program>(program->with_objective(std::move(asked)));
     if (!request.tag.empty()) program = std::make_shared<Program>(program->with_tag(request.tag));
     Job job{program, *sizes, request.count};
     if (!request.layout.empty()) job.misses.emplace_back(request.problem, request.layout);

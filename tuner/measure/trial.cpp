@@ -62,6 +62,12 @@ std::vector<Trial> standings_of(const Objective& objective, const std::vector<Tr
   return mapped(objective.standings(facts), [&](std::size_t index) { return trials[index]; });
 }
 
+bool is_too_inexact(const Objective& objective, const std::vector<Trial>& trials, const Config& config) {
+  const auto is_it = [&](const Trial& trial) { return trial.config == config && trial.ok() && trial.error; };
+  return objective.limits_error() && std::ranges::any_of(trials, is_it) &&
+         std::ranges::none_of(standings_of(objective, trials), is_it);
+}
+
 std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials) {
   std::array<std::size_t, kStatusNames.size()> counts{};
   for (const Trial& trial : trials) ++counts[static_cast<std::size_t>(trial.status)];

@@ -64,6 +64,9 @@ std::vector<Trial> from_records(const Spec& spec, const std::vector<cache::Trial
 /// Those of `trials` that may win under `objective`, the best first.
 std::vector<Trial> standings_of(const Objective& objective, const std::vector<Trial>& trials);
 
+/// Whether `trials` show `config` to be right, but beyond the objective's limit on the error.
+bool is_too_inexact(const Objective& objective, const std::vector<Trial>& trials, const Config& config);
+
 /// How many trials have each status, indexed by Status.
 std::array<std::size_t, kStatusNames.size()> count_statuses(const std::vector<Trial>& trials);
 

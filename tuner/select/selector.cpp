@@ -6,14 +6,10 @@
 #include "tuner/problem/classes.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/search/sweeps.hpp"
+#include "tuner/select/lessons.hpp"
 
 namespace autotune::tuner {
 namespace {
-
-/// A default that has never been right gives way to a reference kernel everywhere.
-bool rules_out_default(const Guard& guard, const CaseView& at, bool has_reference) {
-  return guard.has_failure() && ((has_reference && !guard.has_pass()) || guard.judge(at) == Evidence::vetoed);
-}
 
 /// How a winner stands to one class of sizes on one GPU.
 struct Placed {
@@ -124,19 +120,28 @@ const OriginText& text_of(Origin origin) {
 
 Evidence Proposal::admission(const CaseView& at) const {
   const auto unless = [](bool vetoed) { return vetoed ? Evidence::vetoed : Evidence::covered; };
+  // A default that has never been right gives way to a reference kernel everywhere.
+  const auto rules_out_default = [&](const Guard& its) {
+    return default_too_inexact ||
+           (its.has_failure() && ((has_reference && !its.has_pass()) || its.judge(at) == Evidence::vetoed));
+  };
   switch (role) {
     case Role::checked: return guard->judge(at);
     case Role::trusted: return unless(guard->judge(at) == Evidence::vetoed);
-    case Role::by_default: return unless(rules_out_default(*guard, at, has_reference));
-    case Role::reference: return unless(!for_exactness && !rules_out_default(*default_guard, at, true));
-    default:
-      return unless(guard->judge(at) == Evidence::vetoed ||
-                    rules_out_default(*default_guard, at, has_reference));
+    case Role::by_default: return unless(rules_out_default(*guard));
+    case Role::reference: return unless(!rules_out_default(*default_guard));
+    default: return unless(guard->judge(at) == Evidence::vetoed || rules_out_default(*default_guard));
   }
 }
 
 bool Proposal::unconditional() const {
-  return role != Role::checked && !guard->has_failure() && !(default_guard && default_guard->has_failure());
+  return role != Role::checked && !default_too_inexact && !guard->has_failure() &&
+         !(default_guard && default_guard->has_failure());
+}
+
+std::string Proposal::objection(const Binding& binding, const Case& at) const {
+  return default_too_inexact ? "is beyond the limit on the error"
+                             : "failed " + veto_reason(binding, *guard, at);
 }
 
 Selector::Selector(Knowledge& knowledge, const Binding& binding)
@@ -226,24 +231,19 @@ void Selector::queue_fallbacks(History& history) {
   }
 }
 
-bool Selector::default_is_too_inexact(History& history) const {
+bool Selector::default_is_too_inexact(History& history) {
   if (!spec_.objective.limits_error()) return false;
-  const std::vector<Trial> trials = history.trials(sources_.empty() ? key_ : sources_[0].winner.key);
-  const auto is_default = [&](const Trial& trial) { return trial.config == default_ && trial.error; };
-  return std::ranges::any_of(trials, is_default) &&
-         std::ranges::none_of(standings_of(spec_.objective, trials), is_default);
+  if (!default_too_inexact_)
+    default_too_inexact_ = is_too_inexact(
+        spec_.objective, history.trials(sources_.empty() ? key_ : sources_[0].winner.key), default_);
+  return *default_too_inexact_;
 }
 
-void Selector::queue_default(History& history) {
-  const bool reference_first = spec_.reference && default_is_too_inexact(history);
-  if (!reference_first) queue_.push_back({.config = default_});
+void Selector::queue_default() {
+  queue_.push_back({.config = default_});
   std::ranges::move(slower_than_default_, std::back_inserter(queue_));
   if (spec_.reference)
-    queue_.push_back({.config = default_,
-                      .role = Role::reference,
-                      .origin = Origin::reference,
-                      .for_exactness = reference_first});
-  if (reference_first) queue_.push_back({.config = default_});
+    queue_.push_back({.config = default_, .role = Role::reference, .origin = Origin::reference});
 }
 
 /// These depend on the launch's own sizes, so they are made anew for one that all earlier ones have failed.
@@ -288,7 +288,7 @@ bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
       return true;
     case 3:
       if (!has_own()) queue_fallbacks(knowledge.history());
-      queue_default(knowledge.history());
+      queue_default();
       return true;
     default:
       if (stand_ins_for_ == binding.slots()) return false;
@@ -298,7 +298,7 @@ bool Selector::refill(Knowledge& knowledge, const Binding& binding) {
   }
 }
 
-bool Selector::attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const {
+bool Selector::attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding) {
   if (!among_values(proposal.config)) return false;
   const Role role = proposal.role;
   if (role == Role::checked && spec_.table_that_may_overlap() != nullptr) return false;
@@ -306,7 +306,10 @@ bool Selector::attach_guards(Knowledge& knowledge, Proposal& proposal, const Bin
   proposal.guard = knowledge.guard(proposal.config, binding.device(), role != Role::checked);
   if (role >= Role::reference) proposal.default_guard = knowledge.guard(default_, binding.device(), true);
   if (role == Role::trusted && !proposal.guard->has_pass()) proposal.role = Role::checked;
-  return role != Role::reference || proposal.for_exactness || proposal.guard->has_failure();
+  // A default that has won at the very problem has kept to the limit there.
+  proposal.default_too_inexact =
+      role >= Role::by_default && !proposal.only_at && default_is_too_inexact(knowledge.history());
+  return role != Role::reference || !proposal.unconditional();
 }
 
 std::optional<Proposal> Selector::next(Knowledge& knowledge, const Binding& binding) {

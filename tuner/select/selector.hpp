@@ -19,8 +19,8 @@ struct Proposal {
   enum class Role {
     checked,      ///< It runs where its guard covers.
     trusted,      ///< The spec's constraints are complete, so it runs unless its guard vetoes.
-    by_default,   ///< The author's own choice, which runs unless it is known to be wrong.
-    reference,    ///< The reference kernel, which runs where the default is known to be wrong or too inexact.
+    by_default,   ///< The author's own choice, which runs unless it is known to be wrong or too inexact.
+    reference,    ///< The reference kernel, which runs where the default may not.
     repair,       ///< The valid configuration nearest to a default that breaks a constraint.
     last_resort,  ///< It runs unchecked, where the default cannot be launched at all.
   };
@@ -36,7 +36,8 @@ struct Proposal {
   std::shared_ptr<const Guard> guard;
   std::shared_ptr<const Guard> default_guard;  ///< Set for the roles that stand in for the default.
   bool has_reference = false;
-  bool for_exactness = false;  ///< A reference that runs since the default is beyond the limit on the error.
+  /// Tuning found the default beyond the limit on the error. Set for the default and what stands in for it.
+  bool default_too_inexact = false;
   /// A repair or a last resort serves only the launches that have the same nearest valid default: those at
   /// which `baseline` meets the constraints and none of `rivals` does.
   std::optional<Config> baseline;
@@ -47,6 +48,10 @@ struct Proposal {
 
   /// Whether `admission` is `covered` for every case.
   [[nodiscard]] bool unconditional() const;
+
+  /// Why its configuration may not run at `at`, as the rest of a sentence that starts with its name. For the
+  /// reference kernel, that configuration is the default.
+  [[nodiscard]] std::string objection(const Binding& binding, const Case& at) const;
 
   /// What it runs at the case of `binding`.
   [[nodiscard]] Steps steps(const Binding& binding) const {
@@ -61,7 +66,7 @@ struct Proposal {
 /// 1. The winner of the very problem, the class's other winners, and then their fallbacks, by time.
 /// 2. Other winners, the nearest first and of 16 configurations at most, and then the fallbacks of the
 /// nearest.
-/// 3. The default configuration, or else the reference kernel. They swap if the default is too inexact.
+/// 3. The default configuration, or else the reference kernel.
 /// 4. What may stand in for a default that cannot be launched.
 class Selector {
  public:
@@ -101,17 +106,18 @@ class Selector {
   Proposal& queue_from(const Source& source, Config config, std::optional<double> time_ms);
   void queue_winners(bool own_only);
   void queue_fallbacks(History& history);
-  [[nodiscard]] bool default_is_too_inexact(History& history) const;
-  void queue_default(History& history);
+  bool default_is_too_inexact(History& history);
+  void queue_default();
   void queue_stand_ins(const Binding& binding);
 
   /// Gives `proposal` its guards. Returns false if it can never run.
-  bool attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding) const;
+  bool attach_guards(Knowledge& knowledge, Proposal& proposal, const Binding& binding);
 
   const Program& program_;
   const Spec& spec_;
   cache::TuningKey key_;
   Config default_;
+  std::optional<bool> default_too_inexact_;         ///< Empty until a proposal needs it.
   std::vector<std::optional<Value>> fixed_values_;  ///< Of each parameter, unless they follow the sizes.
   std::vector<Source> sources_;
   Origin nearest_ = Origin::spec_default;  ///< Within the class, when this was made.

@@ -240,12 +240,12 @@ void conclude(const Run& run, const FinalsOutcome& finals, cache::Coverage cover
     if (finals.blindness.empty()) run.trials.add_passes_as_checks();
     return run.logbook.store();
   }
-  if (spec.objective.limits_error() && spec.objective.excludes(*result.baseline))
+  if (is_too_inexact(spec.objective, result.trials, result.baseline->config))
     note(fmt::format(
         "{}: the default configuration's error of {:.3g} is beyond the limit, so a launch that no "
-        "other is checked for runs {}. List the most exact value of each parameter first",
+        "other is checked for {}. List the most exact value of each parameter first",
         spec.name, result.baseline->error.value(),
-        spec.reference ? "the reference kernel" : "it only for want of a reference kernel"));
+        spec.reference ? "runs the reference kernel" : "is refused"));
   if (const Argument* table = spec.table_that_may_overlap())
     note(
         fmt::format("{}: launches keep to the default, since they cannot see whether the rows of '{}' "
