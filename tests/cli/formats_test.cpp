@@ -6,18 +6,19 @@
 namespace autotune::test {
 namespace {
 
-class Format1 : public testing::Test {
+template <int kFormat>
+class Format : public testing::Test {
  protected:
   void SetUp() override {
-    fs::copy(fs::path(AUTOTUNE_FIXTURES) / "format-1", project_.path(""),
+    fs::copy(fs::path(AUTOTUNE_FIXTURES) / fmt::format("format-{}", kFormat), project_.path(""),
              fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
 
-  void expect_whole(const std::string& file) {
+  void expect_whole(const std::string& file, const char* winners = R"("winners":2)") {
     EXPECT_EQ(project_.json("cache verify " + file).at("ok"), true);
     const Outcome listed = project_.run("cache list --json --cache " + file);
-    EXPECT_TRUE(mentions(
-        listed.out, {"Old GPU", R"("problem":{"n":5000},"uses":3)", R"("winners":2)", R"("binaries":6)"}));
+    EXPECT_TRUE(
+        mentions(listed.out, {"Old GPU", R"("problem":{"n":5000},"uses":3)", winners, R"("binaries":6)"}));
     // It can still be tuned from, and it answers a launch with no compiler.
     EXPECT_EQ(project_.json("warm --dry-run --cache new.db --from " + file).at("uses"), 3);
     project_.variables["AUTOTUNE_NVRTC"] = project_.path("absent.so");
@@ -34,8 +35,18 @@ class Format1 : public testing::Test {
         .at("MICROS");
   }
 
+  void expect_capture_to_be_tuned(const std::string& file) {
+    const Json result = project_.json("tune " + file);
+    EXPECT_EQ(result.at("problem").at("n"), 777);
+    EXPECT_EQ(result.at("checked"), true);
+    EXPECT_EQ(chosen_at(777, ""), 100);
+  }
+
   Project project_;
 };
+
+using Format1 = Format<1>;
+using Format2 = Format<2>;
 
 TEST_F(Format1, OpensWhole) { expect_whole("format-1.db"); }
 
@@ -81,12 +92,24 @@ TEST_F(Format1, AWinnerThatWasUsedOutlivesAComment) {
   EXPECT_EQ(chosen_at(1000, "--cache format-1.db"), 100);
 }
 
-TEST_F(Format1, ACaptureIsTuned) {
-  const Json result = project_.json("tune format-1.capture");
-  EXPECT_EQ(result.at("problem").at("n"), 777);
-  EXPECT_EQ(result.at("checked"), true);
-  EXPECT_EQ(chosen_at(777, ""), 100);
+TEST_F(Format1, ACaptureIsTuned) { expect_capture_to_be_tuned("format-1.capture"); }
+
+TEST_F(Format2, OpensWhole) { expect_whole("format-2.db", R"("winners":3)"); }
+
+TEST_F(Format2, ImportsWhole) {
+  project_.json("cache import format-2.db");
+  expect_whole("cache.db", R"("winners":3)");
 }
+
+TEST_F(Format2, ChecksAndObjectivesStillCount) {
+  for (const std::string flags : {"--cache format-2.db", "--shared-cache no-sources.db"}) {
+    EXPECT_EQ(chosen_at(999, flags), 100) << flags;
+    EXPECT_EQ(project_.json("explain axpy.toml --objective graph " + flags).at("origin"), "exact") << flags;
+  }
+  EXPECT_EQ(project_.json("warm --dry-run --from format-2.db").at("meter"), "warm");
+}
+
+TEST_F(Format2, ACaptureIsTuned) { expect_capture_to_be_tuned("format-2.capture"); }
 
 }  // namespace
 }  // namespace autotune::test
