@@ -88,15 +88,17 @@ def print_plain_runs(runs: list[Run], times: list[float], best_ms: float, peer_s
 
 
 def run_peers(parts: list[str]) -> dict[str, PeerRun]:
-    """The timed runs go side by side, since each takes one core and leaves the GPU nearly idle."""
+    """Three runs go side by side, since each takes one core and leaves the GPU mostly idle."""
 
     def one(name: str) -> PeerRun:
         return run_peer(HERE / "workloads" / f"{name}.json", PEER_SECONDS if name in BEST_KNOWN else None)
 
-    timed = [name for name in BEST_KNOWN if name in parts]
-    with ThreadPoolExecutor() as pool:
-        peers = dict(zip(timed, pool.map(one, timed), strict=True))
-    return peers | {name: one(name) for name in WORKLOADS if name in parts}
+    peers: dict[str, PeerRun] = {}
+    for group in (BEST_KNOWN, WORKLOADS):
+        names = [name for name in group if name in parts]
+        with ThreadPoolExecutor() as pool:
+            peers.update(zip(names, pool.map(one, names), strict=True))
+    return peers
 
 
 def measure_small(programs: Path, name: str, seeds: int, peer: PeerRun | None, kept: Path | None) -> None:
