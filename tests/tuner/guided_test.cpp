@@ -7,7 +7,7 @@
 #include <set>
 
 #include "tuner/formats/load.hpp"
-#include "tuner/search/prospects.hpp"
+#include "tuner/search/stopping.hpp"
 
 namespace autotune::tuner {
 namespace {
@@ -129,6 +129,30 @@ TEST_F(GuidedSearch, WaitsForAPromisingPointButNotForAFarPoint) {
     while (const auto point = strategy->ask()) strategy->tell(*point, {bowl(*point), 100});
     EXPECT_EQ(strategy->converged(), late[0] == 0);
   }
+}
+
+TEST_F(GuidedSearch, AfterAStallTheSamePromiseCountsOnlyBesideALeader) {
+  make_space(2);
+  Prospects prospects(*space_, {});
+  StoppingRule rule(*space_, {});
+  // The times rise from the first point on, so the leaders are {0, 0} to {0, 3}.
+  for (std::uint32_t i = 0; i < 100; ++i) {
+    const Point point{i / 10, i % 10};
+    if (point == Point{1, 3} || point == Point{1, 4}) continue;
+    const Observation observation{1 + i / 1000.0, 100};
+    prospects.take(point);
+    rule.tell(point, observation, prospects.tell(point, observation));
+  }
+  Random random(0);
+  ASSERT_TRUE(prospects.rate(random));
+  const auto is_worth = [&](const Point& point) {
+    Prospect prospect = prospects.at(point);
+    prospect.speed = 0.99;
+    prospect.deviation = 0.3;
+    return rule.is_worth_its_time(prospects, prospect);
+  };
+  EXPECT_TRUE(is_worth({1, 3}));
+  EXPECT_FALSE(is_worth({1, 4}));
 }
 
 TEST_F(GuidedSearch, StopsAtOnceAtTheMemorysLimitUnlessTheBytesAreWrong) {
