@@ -3,6 +3,7 @@
 #include "cli/commands/output.hpp"
 #include "cli/commands/results.hpp"
 #include "tuner/formats/load.hpp"
+#include "tuner/formats/readers.hpp"
 #include "tuner/measure/capture.hpp"
 #include "tuner/problem/json_values.hpp"
 #include "tuner/results/changes.hpp"
@@ -27,13 +28,23 @@ void add_compare_flags(po::options_description& flags) {
   add_compile_flags(flags);
 }
 
+/// An earlier version of a spec often has a name such as axpy.toml.orig.
+bool holds_toml(const std::string& file) {
+  try {
+    return !tuner::members_of(tuner::parse_toml(read_text(file, tuner::kMaxSpecBytes), file).root).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// A spec and results may both be JSON. Only a spec is small, and has none of the lists that results have.
 bool names_a_spec(const std::string& name) {
   const std::string extension = lower_case(fs::path(name).extension().string());
   if (contains(tuner::bundled_names(), name) || is_any_of(extension, {".toml", ".cu", ".cuh"})) return true;
   if (!is_plain_file(name) || cache::is_database(name)) return false;
-  if (extension != ".json") return tuner::read_capture(name).has_value();
+  if (extension != ".json" && tuner::read_capture(name)) return true;
   if (fs::file_size(name) > tuner::kMaxSpecBytes) return false;
+  if (extension != ".json") return holds_toml(name);
   const json::value root = tuner::json_or_null(read_text(name, tuner::kMaxSpecBytes));
   return root.is_object() &&
          std::ranges::none_of(std::array{"trials", "results", "cache"},

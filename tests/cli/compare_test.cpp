@@ -31,6 +31,11 @@ TEST_F(Compare, TwoSpecsAreTunedAndTimedInTurn) {
   EXPECT_EQ(project_.run("compare old.toml near.toml --threshold 0.5%").status, 1);
 }
 
+TEST_F(Compare, ASpecMayHaveAnyName) {
+  project_.write("old.toml.orig", project_.read("old.toml"));
+  EXPECT_TRUE(mentions(project_.run("compare old.toml.orig slower.toml").out, {"\n1 worse."}));
+}
+
 TEST_F(Compare, ResultsAndCachesNeedNoGpu) {
   project_.json("tune old.toml --output old.json --cache old.db");
   project_.json("tune old.toml --output old.csv --cache old.db");

@@ -144,6 +144,17 @@ TEST_F(Warm, FromAnOldCacheNeedsNoSourcesAndTakesTheMostUsedFirst) {
   EXPECT_EQ(warm("").at(0).at("uses"), 2020);
 }
 
+TEST_F(Warm, CopiesTheCountsOfEachObjectiveOnce) {
+  warm("axpy.toml --problem n=10");
+  project_.sql("INSERT INTO requests SELECT kernel, problem, 7, 0, '', '', 'graph', 'time' FROM tunings");
+  project_.json("cache export old.db");
+  project_.sql("UPDATE requests SET meter = 'cold', count = 3");
+  for (const char* flags : {"--from old.db", "--from old.db", "--objective warm"}) warm(flags);
+  std::vector<std::int64_t> uses;
+  for (const Json& job : warm("--dry-run")) uses.push_back(job.at("uses").as_int64());
+  EXPECT_EQ(uses, (std::vector<std::int64_t>{7, 3, 0}));
+}
+
 TEST_F(Warm, ANewCacheStandsWithoutTheOldOne) {
   warm("axpy.toml --cache old.db");
   EXPECT_EQ(outcomes("--from old.db"), Words{"1000 cached"});

@@ -81,6 +81,21 @@ TEST_P(Meters, AWinnerFromRealDataOutlivesAChoiceForManyProblems) {
   EXPECT_EQ(sql("SELECT count(*) FROM winners WHERE data LIKE 'real:%' AND objective = 'time'"), 1);
 }
 
+TEST_P(Meters, AChoiceForManyProblemsLeavesOutOneThatHasTwoWinnersFromRealData) {
+  Floats numbers(1000);
+  std::iota(numbers.begin(), numbers.end(), 1.0F);
+  const float* x = upload(numbers);
+  const std::string spec = project_.read("axpy.toml");
+  for (const std::string objective : {"", "objective.over = [{ n = 1000 }, { n = 4000 }]\n"}) {
+    project_.write("axpy.toml", objective + spec);
+    load("axpy").tune_on(stream_, args(1000, 1.0F, x, upload(numbers)));
+  }
+  ASSERT_EQ(sql("SELECT count(*) FROM winners WHERE data LIKE 'real:%'"), 2);
+  EXPECT_TRUE(ends_with(attempt("warm axpy.toml"), 0, {"n=1000 is left out of the choice"}));
+  EXPECT_EQ(sql("SELECT count(*) FROM winners WHERE data LIKE 'real:%'"), 2);
+  EXPECT_EQ(sql("SELECT count(*) FROM winners WHERE shapes <> ''"), 1);
+}
+
 TEST_P(Meters, TheReferenceKernelRunsInPlaceOfADefaultThatIsBeyondTheLimitOnTheError) {
   // The default skips one element, and the exact variant may run only at the tuned size.
   project_.write("axpy.toml",

@@ -149,7 +149,7 @@ void JobList::add_cache(const fs::path& file, const Warn& warn) {
           asked.text() != program->spec().objective.text())
         program = std::make_shared<Program>(program->with_objective(std::move(asked)));
     if (!request.tag.empty()) program = std::make_shared<Program>(program->with_tag(request.tag));
-    Job job{program, *sizes, request.count};
+    Job job{.program = program, .sizes = *sizes, .uses = request.count, .reaimed = !objective_.empty()};
     if (!request.layout.empty()) job.misses.emplace_back(request.problem, request.layout);
     add(std::move(job), class_key(*program, *sizes));
   }

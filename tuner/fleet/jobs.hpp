@@ -17,6 +17,8 @@ struct Job {
   std::optional<Workload> workload;  ///< Captured data, in place of the spec's.
   /// The launches of its class, as sizes and layouts, for which applications found no evidence.
   std::vector<std::pair<std::string, std::string>> misses;
+  bool reaimed =
+      false;  ///< Whether its objective was given in place of those that `uses` were counted under.
 
   /// "softmax T=float16 rows=8 columns=100", with the constants that were set, and any tag or objective.
   [[nodiscard]] std::string label() const;

@@ -9,19 +9,22 @@ namespace autotune::tuner {
 void keep_requests(Environment environment, const std::vector<Job>& jobs, const Warn& warn) {
   environment.shared_caches.clear();
   cache::Store own(environment, warn);
-  std::set<std::string> counted;
+  std::map<std::string, std::set<std::string>> objectives_counted;
   for (const cache::RequestRecord& request : own.requests().all())
-    if (request.count > 0) counted.insert(request.kernel + request.problem + request.tag);
+    if (request.count > 0)
+      objectives_counted[request.kernel + request.problem + request.tag].insert(request.meter +
+                                                                                request.objective);
   cache::Transaction transaction(own);
   for (const Job& job : jobs) {
     const Program& program = *job.program;
-    const std::string problem = sizes_key(program.spec(), job.sizes);
+    const cache::RequestRecord request = program.request(sizes_key(program.spec(), job.sizes), job.uses);
     const auto is_counted = [&](const std::string& digest) {
-      return counted.contains(digest + problem + program.tag());
+      const std::set<std::string>& objectives = objectives_counted[digest + request.problem + request.tag];
+      return job.reaimed ? !objectives.empty() : objectives.contains(request.meter + request.objective);
     };
     if (job.uses == 0 || is_counted(program.identity()) || is_counted(program.former_identity())) continue;
-    own.kernels().put(job.program->record());
-    own.requests().put(program.request(problem, job.uses));
+    own.kernels().put(program.record());
+    own.requests().put(request);
   }
   transaction.commit();
 }

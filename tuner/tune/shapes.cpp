@@ -140,13 +140,21 @@ class ShapeTuner {
                        spec_.objective.name(), digest_, program_.tag());
   }
 
+  [[nodiscard]] std::optional<cache::WinnerRecord> winner_on_real_data(const Program& program,
+                                                                       const WeightedSizes& shape) const {
+    auto winner = History(program, tuner_.store()).winner(program.tuning_key(bind(shape)));
+    return winner && winner->data.starts_with(kRealData) ? winner : std::nullopt;
+  }
+
   bool needs_its_own_data(const WeightedSizes& shape) {
     const auto is_on_such_data = [&](const cache::WinnerRecord& winner) {
       return winner.key.tag == program_.tag() && winner.data.starts_with(kRealData) &&
              !spec_stands_in_for(program_, winner.data) &&
              winner.key.problem == sizes_key(spec_, shape.sizes);
     };
-    if (std::ranges::none_of(history_.winners_near(shape.sizes), is_on_such_data)) return false;
+    // keep_winner_on_real_data would have no place for the first.
+    const bool has_two = winner_on_real_data(program_, shape) && winner_on_real_data(alone_, shape);
+    if (!has_two && std::ranges::none_of(history_.winners_near(shape.sizes), is_on_such_data)) return false;
     const std::string warning = fmt::format(
         "{} at {} is left out of the choice for many problems, since it was tuned on real data that the "
         "spec's own cannot replace",
@@ -158,10 +166,8 @@ class ShapeTuner {
   /// The choice takes the place of such a winner, which cannot be found again without its data. It was tuned
   /// by itself, so it becomes the problem's own.
   void keep_winner_on_real_data(const WeightedSizes& shape) {
-    const cache::TuningKey key = program_.tuning_key(bind(shape));
-    const auto is_real = [](const auto& winner) { return winner && winner->data.starts_with(kRealData); };
-    std::optional<cache::WinnerRecord> winner = history_.winner(key);
-    if (!is_real(winner) || is_real(History(alone_, tuner_.store()).winner(key))) return;
+    std::optional<cache::WinnerRecord> winner = winner_on_real_data(program_, shape);
+    if (!winner) return;
     winner->objective = alone_.spec().objective.name();
     tuner_.store().winners().put(*winner);
   }
