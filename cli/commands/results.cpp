@@ -148,8 +148,11 @@ void print_result(Terminal& terminal, const tuner::Program& program, const tuner
     rows.push_back({"energy", fmt::format("{:.0f}% of the default's",
                                           100 * *result.best->energy_mj / *result.baseline->energy_mj)});
   add_limit_row(run, rows);
+  const std::string check = spec.compares_an_output() || spec.callback.judges
+                                ? "checked against " + result.reference
+                                : "no output was compared";
   rows.push_back({"ok", std::to_string(tuner::count_statuses(result.trials)[0]),
-                  result.checked ? "checked against " + result.reference : "nothing was checked"});
+                  result.checked ? check : "nothing was checked"});
   for (Row& row : failure_rows(spec, result.trials)) rows.push_back(std::move(row));
   terminal.table(rows);
   print_front(terminal, run);

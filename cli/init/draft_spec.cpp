@@ -143,7 +143,8 @@ DraftedSpec write_spec(Draft& draft, const std::string& source, const Strings& o
     out.line(
         "\n# Nothing was found to tune. List values under [params], and the source sees each as a macro.");
   if (!draft.fixed.empty())
-    out.line("\n# Not tuned, since other values may change the result: " + joined(draft.fixed, ", "));
+    out.line("\n# Not tuned, since other values may change the result: " + joined(draft.fixed, ", ") +
+             "\n# The lines of this file hold their values. To tune one, write its name there too.");
   out.table("launch", "Expressions of the names above.", draft.launch);
   return std::move(out.spec);
 }

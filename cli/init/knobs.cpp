@@ -8,13 +8,29 @@ namespace {
 
 bool is_switch(std::string_view name) { return sounds_like(name, "use enable prefetch"); }
 
+/// Whether the host launches blocks of `name` threads along some axis, and divides the work by it there.
+bool tiles_the_launch(const Draft& draft, std::string_view name) {
+  for (std::size_t axis = 0; axis < draft.host.block.size(); ++axis) {
+    if (!contains(draft.host.copies(draft.host.block[axis]), Tokens{name})) continue;
+    const Tokens grid = draft.host.copies(draft.host.grid[axis]).back();
+    for (const std::size_t i : positions(grid, name))
+      if (among(at(grid, i - 1), "/ ,")) return true;
+  }
+  return false;
+}
+
+bool is_block_extent(const Draft& draft, std::string_view name) {
+  return names_threads(name) || tiles_the_launch(draft, name);
+}
+
 /// Whether `name` sounds like a matter of speed alone. To change any other name may change the result.
 bool is_tunable(const Draft& draft, std::string_view name) {
   if (sounds_like(name, "pad padding")) return shapes_shared_memory(draft, name);
   if (sounds_like(name, "radius bins filter mask stencil halo order seed max") ||
       among(lower_case(name), "warp_size warpsize threads_per_warp"))
     return false;
-  return is_switch(name) || names_threads(name) || among(lower_case(name), "bm bn bk tm tn bx by ts") ||
+  return is_switch(name) || is_block_extent(draft, name) ||
+         among(lower_case(name), "bm bn bk tm tn bx by ts") ||
          sounds_like(
              name,
              "block blocks thread tile tilesize unroll items vec vector warps chunk coarsen coarsening "
@@ -25,7 +41,7 @@ std::vector<std::int64_t> values_for(const Draft& draft, std::string_view name,
                                      std::optional<std::int64_t> own) {
   if (is_switch(name) || sounds_like(name, "pad padding")) return {0, 1};
   const bool flat = !has(draft.reached, "threadIdx.y");
-  if (names_threads(name) && own.value_or(32) >= (flat ? 32 : 4))
+  if (is_block_extent(draft, name) && own.value_or(32) >= (flat ? 32 : 4))
     return flat ? kBlockSizes : std::vector<std::int64_t>{16, 8, 32};
   if (!own && name.starts_with("TILE") && shapes_shared_memory(draft, name)) return {16, 8, 32};
   // In a matrix product, BM by BN is usually a block's tile, BK its depth, and TM by TN a thread's tile.

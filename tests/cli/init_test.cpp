@@ -34,6 +34,23 @@ TEST(Init, StartsFromTheBlockOfTheSourcesOwnLaunch) {
        "BLOCK = [128, 256,", "numElements = 50000", R"x(grid = "(numElements + BLOCK - 1) // BLOCK")x"}));
 }
 
+TEST(Init, TunesAMacroOfAnyNameThatTilesTheLaunch) {
+  const std::string kernel = R"(
+    #define TX 32
+    #define TY 8
+    __global__ void k(float* out, int w, int h) {
+      int x = blockIdx.x * TX + threadIdx.x, y = blockIdx.y * TY + threadIdx.y;
+      if (x < w && y < h) out[y * w + x] = x;
+    }
+    void run(float* out, int w, int h) { dim3 b(TX, TY), )";
+  const std::string launch = "; k<<<g, b>>>(out, w, h); }";
+  EXPECT_TRUE(
+      mentions(text_of_draft(kernel + "g((w + TX - 1) / TX, cdiv(h, TY))" + launch),
+               {"TX = [32, 16, 8]", "TY = [8, 16, 32]", R"(block = ["TX", "TY"])", "ceil_div(h, TY)"}));
+  // Here they are the size of the problem.
+  EXPECT_TRUE(mentions(text_of_draft(kernel + "g(TX, TY)" + launch), {"may change the result: TX, TY"}));
+}
+
 TEST(Init, SizesTheBuffersOfALongGeneratedKernel) {
   std::string source =
       "__global__ void k(float* x, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x;\n"

@@ -115,6 +115,7 @@ TEST_F(Objectives, ALimitOnTheErrorSaysWhereItCannotHold) {
                                             "runs the reference kernel"}));
   project_.write("axpy.toml", replaced(spec, "\"inout\"", "\"inout\", compare = 'none'"));
   EXPECT_TRUE(ends_with(project_.run("tune axpy.toml " + limit), 2, {"no output is compared"}));
+  EXPECT_TRUE(mentions(project_.run("tune axpy.toml").out, {"no output was compared"}));
 }
 
 TEST_F(Objectives, OneWinnerServesAllShapes) {

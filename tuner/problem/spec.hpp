@@ -172,6 +172,12 @@ struct Spec {
     return callback || std::ranges::any_of(arguments, &Argument::has_any_size);
   }
 
+  [[nodiscard]] bool compares_an_output() const {
+    return std::ranges::any_of(arguments, [](const Argument& argument) {
+      return argument.is_output() && argument.buffer()->tolerance.compare != Compare::none;
+    });
+  }
+
   /// The files that its arguments' data comes from.
   [[nodiscard]] std::vector<fs::path> data_files() const;
 

@@ -43,11 +43,7 @@ void require_output(const Spec& spec) {
         "{}: args: no buffer is an output, so no result could be checked; mark one with access = \"out\", "
         "\"inout\" or \"partial_sums\"",
         spec.origin);
-  const auto is_compared = [](const Argument& argument) {
-    return argument.is_output() && argument.buffer()->tolerance.compare != Compare::none;
-  };
-  if (spec.objective.versus == Metric::error &&
-      (spec.callback.judges || std::ranges::none_of(spec.arguments, is_compared)))
+  if (spec.objective.versus == Metric::error && (spec.callback.judges || !spec.compares_an_output()))
     fail_input("{}: the objective {} needs an error, and none is measured {}", spec.origin,
                spec.objective.text(),
                spec.callback.judges ? "under a judge; give a reference in its place"
