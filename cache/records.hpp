@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "cache/key.hpp"
 
@@ -33,7 +34,7 @@ struct TrialFacts {
   // For each launch of a long run under the energy meter.
   std::optional<double> energy_mj;
   std::optional<double> sustained_ms;
-  double ended = 0;  ///< In Unix time; 0 for a trial of format 1.
+  double ended = 0;  ///< In Unix time; 0 for a trial of format 1. See also WinnerTable::renew.
 };
 
 struct TrialRecord : TrialFacts {
@@ -52,6 +53,8 @@ struct Roofline {
   std::optional<double> memory_ms;
   std::optional<double> arithmetic_ms;
   std::optional<double> least_ms;  ///< No right measurement is below it, whatever caches and tensor cores do.
+
+  bool operator==(const Roofline&) const = default;
 };
 
 /// A tuning has one winner for each space and objective.
@@ -80,6 +83,14 @@ struct WinnerRecord {
   std::optional<double>
       loss;  ///< With `shapes`: the share by which it is worse than the best for its problem alone.
   Roofline roofline;
+  // As in TrialFacts. A merge may keep the trials of another objective's run, which lack them.
+  std::optional<double> energy_mj;
+  std::optional<double> sustained_ms;
+
+  void take_measurements_of(const TrialFacts& trial) {
+    std::tie(time_ms, energy_mj, sustained_ms) =
+        std::tie(trial.time_ms.value(), trial.energy_mj, trial.sustained_ms);
+  }
 
   /// The least `remoteness` of a winner from another GPU or driver.
   static constexpr double kOtherDriver = 0.5;

@@ -34,7 +34,7 @@ WinnerRow read_winner(Query& row) {
 void write_winner(Database& database, std::int64_t tuning, const WinnerRecord& winner) {
   database.run(
       "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-      "?, ?, ?, 0)",
+      "?, ?, ?, ?, ?, 0)",
       tuning, winner_fields(winner));
   set_checksum_of_new_winner(database);
 }

@@ -17,13 +17,12 @@ auto tuning_fields(auto& key) {
 inline constexpr std::string_view kWinnerColumns =
     "name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage, "
     "under_load, throttled, created, size_class, space, objective, data, provisional, shapes, loss, "
-    "memory_ms, "
-    "arithmetic_ms, least_ms";
+    "memory_ms, arithmetic_ms, least_ms, energy_mj, sustained_ms";
 auto winner_fields(auto& w) {
   return std::tie(w.name, w.config, w.time_ms, w.default_config, w.default_ms, w.reference, w.compiler,
                   w.trials, w.seconds, w.coverage, w.under_load, w.throttled, w.created, w.size_class,
                   w.space, w.objective, w.data, w.provisional, w.shapes, w.loss, w.roofline.memory_ms,
-                  w.roofline.arithmetic_ms, w.roofline.least_ms);
+                  w.roofline.arithmetic_ms, w.roofline.least_ms, w.energy_mj, w.sustained_ms);
 }
 
 inline constexpr std::string_view kTrialColumns =

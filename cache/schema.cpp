@@ -122,15 +122,16 @@ CREATE TABLE new_winners (
   coverage INTEGER NOT NULL, under_load INTEGER NOT NULL, throttled INTEGER NOT NULL, created INTEGER NOT NULL,
   size_class TEXT NOT NULL, space TEXT NOT NULL, objective TEXT NOT NULL, data TEXT NOT NULL,
   provisional INTEGER NOT NULL, shapes TEXT NOT NULL, loss REAL, memory_ms REAL, arithmetic_ms REAL,
-  least_ms REAL, checksum INTEGER NOT NULL,
+  least_ms REAL, energy_mj REAL, sustained_ms REAL, checksum INTEGER NOT NULL,
   PRIMARY KEY (tuning, space, objective));
-INSERT INTO new_winners SELECT *, '', 'time', '', under_load, '', NULL, NULL, NULL, NULL, 0 FROM winners;
+INSERT INTO new_winners
+SELECT *, '', 'time', '', under_load, '', NULL, NULL, NULL, NULL, NULL, NULL, 0 FROM winners;
 DROP TABLE winners;
 ALTER TABLE new_winners RENAME TO winners;
 UPDATE winners SET checksum = row_checksum(kernel, problem, tag, meter,
   name, config, time_ms, default_config, default_ms, reference, compiler, trials, seconds, coverage,
   under_load, throttled, created, size_class, space, objective, data, provisional, shapes, loss,
-  memory_ms, arithmetic_ms, least_ms)
+  memory_ms, arithmetic_ms, least_ms, energy_mj, sustained_ms)
 FROM tunings WHERE id = tuning;
 CREATE INDEX winners_by_class ON winners (size_class);
 

@@ -33,6 +33,9 @@ struct WinnerTable {
   std::vector<WinnerRecord> of_kernel(const std::string& kernel);
   std::vector<WinnerRecord> in_class(const std::string& size_class);  ///< See WinnerRecord::size_class.
   void put(const WinnerRecord& record);
+  /// Gives the own file's copy of `record` its roofline, and lets the last of its trials end now. That marks
+  /// its kernel as the version that was tuned last. A failure is ignored.
+  void renew(const WinnerRecord& record);
   /// Copies the tuning's trials too. Returns false if there was no winner to copy.
   bool copy_from_shared(const TuningKey& key);
   /// A claim, not yet taken, on running the tuning.

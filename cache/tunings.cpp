@@ -79,6 +79,22 @@ void WinnerTable::put(const WinnerRecord& record) {
       [record](Database& database) { write_winner(database, make_tuning(database, record.key), record); });
 }
 
+void WinnerTable::renew(const WinnerRecord& record) {
+  layers.write_quietly([&](Database& database) {
+    const std::int64_t tuning = find_tuning(database, record.key);
+    database.run(
+        "UPDATE measurements SET ended = ?1 WHERE tuning = ?2 AND "
+        "ended = (SELECT max(ended) FROM measurements WHERE tuning = ?2)",
+        Seconds(std::chrono::system_clock::now().time_since_epoch()).count(), tuning);
+    std::optional<WinnerRecord> stored;
+    for (Query row = winners_of(database, record.key); row.next();)
+      if (auto [winner, intact] = read_winner(row); intact && identity_of(winner) == identity_of(record))
+        stored = std::move(winner);
+    if (!stored || std::exchange(stored->roofline, record.roofline) == record.roofline) return;
+    write_winner(database, tuning, *stored);
+  });
+}
+
 std::vector<TrialRecord> TrialTable::at(const TuningKey& key) {
   return find_trials(layers, key, {"the trials of " + tuning_text(key)});
 }

@@ -107,19 +107,11 @@ struct Side {
   }
 
   void tune(const Invocation& call, tuner::Tuner& tuner, const tuner::TuneOptions& options) {
-    const auto add = [&](const tuner::TuneResult& result) {
+    tune_operand(call, tuner, operand.value(), options, [&](const tuner::TuneResult& result) {
       if (!result.best && result.failure.empty()) return;  // The problem is empty.
       runs.push_back(result_json(operand->program, result));
       configs.push_back(result.best ? result.best->config : tuner::Config());
-    };
-    try {
-      tune_operand(call, tuner, operand.value(), options, add);
-    } catch (const Error& error) {
-      if (error.kind() != Error::Kind::no_configuration || !operand->together()) throw;
-      call.terminal.note(error.what());
-      for (const tuner::Sizes& sizes : operand->problems)
-        add({.device = tuner.device(), .sizes = sizes, .failure = error.what()});
-    }
+    });
   }
 
   /// Its first tuning, for a message.
@@ -196,9 +188,13 @@ int run_compare(const Invocation& call) {
   const tuner::TuneOptions options = call.tune_options();
   std::array sides{Side(call, names[0]), Side(call, names[1])};
   auto& [before, after] = sides;
-  for (const char* flag : {"problem", "set", "tag", "objective"})
+  for (const char* flag :
+       {"problem", "set", "tag", "objective", "strategy", "budget", "force", "device", "timeout"})
     if (call.has(flag) && !before.operand && !after.operand)
       fail_input("--{} applies to a spec, and neither {} nor {} is one", flag, names[0], names[1]);
+  if (call.has("kernel") && before.operand && after.operand)
+    fail_input("--kernel applies to a file of results or a cache, and neither {} nor {} is one", names[0],
+               names[1]);
   if (!call.has("problem")) {
     before.take_problems_of(after);
     after.take_problems_of(before);

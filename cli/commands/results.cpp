@@ -5,6 +5,7 @@
 #include "tuner/problem/json_values.hpp"
 #include "tuner/problem/roofline.hpp"
 #include "tuner/results/summary.hpp"
+#include "tuner/select/history.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -65,6 +66,16 @@ void print_front(Terminal& terminal, const json::object& run) {
 /// Empty for the default objective.
 std::string aim_text(const tuner::Objective& objective) {
   return objective.text().empty() ? "" : ", for the objective " + objective.text();
+}
+
+/// A file that had right trials and no winner would be read as if the fastest had won, so those stay out.
+tuner::TuneResult without_winner(tuner::Tuner& tuner, const tuner::Program& program,
+                                 const tuner::Sizes& sizes, const Error& cause) {
+  tuner::TuneResult result{.device = tuner.device(), .sizes = sizes, .failure = cause.what()};
+  result.trials = tuner::History(program, tuner.store())
+                      .trials(program.tuning_key({program.spec(), tuner.device(), sizes}));
+  std::erase_if(result.trials, std::mem_fn(&tuner::Trial::ok));
+  return result;
 }
 
 }  // namespace
@@ -195,6 +206,7 @@ void tune_operand(const Invocation& call, tuner::Tuner& tuner, const Operand& op
                   const tuner::TuneOptions& options,
                   const std::function<void(const tuner::TuneResult&)>& done) {
   const auto finish = [&](const tuner::TuneResult& result) {
+    if (result.cached) tuner.renew(operand.program, result.sizes);
     done(result);
     if (result.under_load)
       call.warn()(
@@ -202,8 +214,17 @@ void tune_operand(const Invocation& call, tuner::Tuner& tuner, const Operand& op
           "idle");
     if (!result.failure.empty()) call.terminal.note(result.failure);
   };
-  if (operand.together())
-    return static_cast<void>(std::ranges::for_each(tuner.tune_together(operand.program, options), finish));
+  if (operand.together()) {
+    try {
+      std::ranges::for_each(tuner.tune_together(operand.program, options), finish);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::no_configuration) throw;
+      for (const tuner::Sizes& sizes : operand.problems)
+        done(without_winner(tuner, operand.program, sizes, error));
+      call.terminal.note(error.what());
+    }
+    return;
+  }
   for (const tuner::Sizes& sizes : operand.problems) {
     rates_of(operand.program.spec(), tuner.device(), sizes);  // A mistake in those must show before the work.
     finish(tuner.tune(operand.program, sizes, options, operand.workload));

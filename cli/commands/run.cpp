@@ -2,6 +2,7 @@
 #include "cli/commands/trials.hpp"
 #include "tuner/fleet/explain.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/search/space.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -18,18 +19,15 @@ void add_run_flags(po::options_description& flags) {
   add_compile_flags(flags);
 }
 
-/// `fixed` is the program with only the values of --config, if that was given.
-tuner::Config config_to_run(const Invocation& call, const Operand& operand,
-                            const std::optional<tuner::Program>& fixed, const tuner::Binding& binding) {
+tuner::Config config_to_run(const Invocation& call, const Operand& operand, const tuner::Binding& binding) {
   const tuner::Spec& spec = binding.spec();
   const tuner::Case at = operand.workload ? tuner::case_of(spec, binding.sizes(), *operand.workload)
                                           : tuner::described_case(binding);
-  if (fixed) {
-    tuner::Config config = tuner::stated_default(tuner::bind_case(fixed->spec(), binding.device(), at));
-    if (const tuner::Expression* broken =
-            tuner::bind_case(spec, binding.device(), at).broken_constraint(config))
-      fail_input("--config: {} breaks the constraint {}", tuner::config_text(spec, config), broken->text());
-    return config;
+  if (call.has("config")) {
+    const tuner::Binding bound = tuner::bind_case(spec, binding.device(), at);
+    const tuner::Space space(bound);
+    return tuner::choose_config(bound, space.config(space.default_point()),
+                                tuner::parse_settings(call.text("config"), "--config"));
   }
   const auto choice =
       tuner::explain(operand.program, binding.device(), at, call.environment, call.warn(), call.stop).choice;
@@ -45,18 +43,14 @@ int run_configuration(const Invocation& call) {
   const tuner::TuneOptions options = call.tune_options();
   const Operand operand = read_operand(call, call.text("operand"));
   const tuner::Spec& spec = operand.program.spec();
-  std::optional<tuner::Program> fixed;
-  if (call.has("config"))
-    fixed = operand.program.with_config(tuner::parse_settings(call.text("config"), "--config"));
   tuner::Tuner tuner(call.gpu(), call.warn(), call.stop);
   int status = 0;
   for (const tuner::Sizes& sizes : operand.problems) {
     const tuner::Binding binding(spec, tuner.device(), sizes);
     if (tuner::work_of(binding) == tuner::Work::none)
       fail_input("{}: there is nothing to launch at {}", spec.origin, tuner::sizes_text(spec, sizes));
-    const tuner::Trial trial =
-        tuner.launch({operand.program, sizes, config_to_run(call, operand, fixed, binding), operand.workload},
-                     launches, options);
+    const tuner::Trial trial = tuner.launch(
+        {operand.program, sizes, config_to_run(call, operand, binding), operand.workload}, launches, options);
     if (call.has("json")) {
       json::object object{{"kernel", spec.name},
                           {"device", tuner.device().name},

@@ -55,7 +55,8 @@ int run_tune(const Invocation& call) {
     else if (result.failure.empty())
       print_result(call.terminal, program, result);
   });
-  if (operand.together() && !call.has("json")) print_together(call.terminal, program.spec(), together);
+  if (operand.together() && status == 0 && !call.has("json"))
+    print_together(call.terminal, program.spec(), together);
   if (output) output->write(runs);
   if (trace) write_file(trace_file, valid_utf8(trace.json()));
   return status;

@@ -84,6 +84,35 @@ TEST_F(Compare, TheLastVersionInACacheCountsEvenIfNothingWorkedInIt) {
   EXPECT_TRUE(mentions(verdict(), {"\n1 better."}));
 }
 
+TEST_F(Compare, AVersionThatComesBackIsTheLastOne) {
+  const auto tune = [&](const std::string& version, const std::string& flags = "") {
+    project_.write("k.toml", project_.read(version + ".toml"));
+    EXPECT_EQ(project_.run("tune k.toml " + flags).status, 0);
+  };
+  const auto verdict = [&] { return project_.run("compare base.db cache.db").out; };
+  tune("old", "--problem n=1000 --problem n=64");
+  project_.json("cache export base.db");
+  tune("slower");
+  EXPECT_TRUE(mentions(verdict(), {"\n1 worse, 1 removed."}));
+  tune("old");
+  EXPECT_TRUE(mentions(verdict(), {"\n2 same."}));
+  tune("slower");
+  EXPECT_TRUE(mentions(verdict(), {"\n1 worse, 1 removed."}));
+}
+
+TEST_F(Compare, AFailedChoiceForManyProblemsIsWrittenToo) {
+  project_.write("broken.toml", scripted_spec("FAULT = [5]", "[verify]\nreference = 'axpy_reference'\n"));
+  const std::string together = " --problem n=640 --problem n=1000 --objective loss=3% --output ";
+  ASSERT_EQ(project_.run("tune old.toml" + together + "old.json").status, 0);
+  for (const std::string file : {"new.json", "new.csv"}) {
+    EXPECT_EQ(project_.run(fmt::format("tune broken.toml{}{}", together, file)).status, 1);
+    EXPECT_TRUE(mentions(project_.read(file), {"y[320]"})) << file;
+    const Outcome outcome = project_.run("compare old.json " + file);
+    EXPECT_EQ(outcome.status, 1) << outcome.err;
+    EXPECT_TRUE(mentions(outcome.out, {"broken"})) << file;
+  }
+}
+
 TEST_F(Compare, AnEarlierVersionDoesNotStandInForOneThatMeetsNoLimit) {
   const auto tune = [&](const std::string& fault) {
     project_.write(
@@ -136,7 +165,9 @@ TEST_F(Compare, WhatCannotBeComparedIsRefused) {
   EXPECT_TRUE(ends_with(project_.run("compare old.json gone.json"), 2, {"gone.json"}));
   EXPECT_TRUE(
       ends_with(project_.run("compare old.json old.json --threshold 5"), 2, {"--threshold", "share"}));
-  EXPECT_TRUE(ends_with(project_.run("compare old.json old.json --problem n=1"), 2, {"applies to a spec"}));
+  for (const std::string flag : {"--problem n=1", "--device 7", "--force"})
+    EXPECT_TRUE(ends_with(project_.run("compare old.json old.json " + flag), 2, {"applies to a spec"}));
+  EXPECT_TRUE(ends_with(project_.run("compare old.toml old.toml --kernel k"), 2, {"--kernel applies to"}));
 }
 
 TEST(Run, LaunchesOneConfigurationAndNothingElse) {
@@ -153,7 +184,15 @@ TEST(Run, LaunchesOneConfigurationAndNothingElse) {
   EXPECT_EQ(launched("--config MICROS=200 --launches 3"), (std::vector{200, 200, 200}));
   EXPECT_TRUE(
       ends_with(project.run("run axpy.toml --config FAULT=2"), 1, {"MICROS=300 FAULT=2", "past the end"}));
-  EXPECT_TRUE(ends_with(project.run("run axpy.toml --config MICROS=7"), 2, {"must be one of"}));
+  EXPECT_TRUE(ends_with(project.run("run axpy.toml --config MICROS=7"), 2, {"MICROS cannot be 7"}));
+}
+
+TEST(Run, ChangesTheNearestValidDefault) {
+  const Project project;
+  project.write("axpy.toml",
+                "constraints = ['MICROS < 300']\n" + scripted_spec("MICROS = [300, 200]\nBLOCK = [128, 64]"));
+  EXPECT_TRUE(mentions(project.run("run axpy.toml --config BLOCK=64").out, {"MICROS=200 BLOCK=64"}));
+  EXPECT_TRUE(ends_with(project.run("run axpy.toml --config MICROS=300"), 2, {"breaks this constraint"}));
 }
 
 }  // namespace

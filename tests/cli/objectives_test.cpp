@@ -135,6 +135,25 @@ TEST_F(Objectives, OneWinnerServesAllShapes) {
   EXPECT_EQ(explain("--problem n=64").at("origin"), "provisional");
 }
 
+TEST_F(Objectives, AProblemThatIsNamedKeepsItsWeight) {
+  write(std::string(kByProblem) + "objective = { over = [{ n = 64 }, { n = 500 }], weights = [100, 1] }",
+        kTimes);
+  ASSERT_EQ(project_.run("tune axpy.toml").status, 0);
+  for (const Json& run : lines("tune axpy.toml --problem n=500 --problem n=64"))
+    EXPECT_EQ(run.at("cached"), true);
+  EXPECT_EQ(explain("--problem n=64").at("origin"), "exact");
+}
+
+TEST_F(Objectives, AWinnerKeepsItsEnergyWhenAnImportReplacesItsTrials) {
+  project_.use_stand_in("watts=100");
+  write("", "MICROS = [1000]");
+  project_.json("tune axpy.toml --objective energy --cache a.db");
+  project_.json("cache import a.db");
+  project_.sql("UPDATE measurements SET energy_mj = NULL, sustained_ms = NULL");
+  EXPECT_EQ(project_.json("compare a.db cache.db").at("verdict"), "same");
+  EXPECT_EQ(project_.json("tune axpy.toml --objective energy").at("cached"), true);
+}
+
 TEST_F(Objectives, TheFewestWinnersWithinALossAreFoundForWhatWasRecorded) {
   write(kByProblem, kTimes);
   EXPECT_TRUE(ends_with(project_.run("tune axpy.toml --objective loss=3%"), 2, {"the cache has no launch"}));
@@ -299,6 +318,10 @@ TEST_F(Objectives, ATimeThatBeatsTheGpusLimitsIsSuspect) {
   EXPECT_TRUE(mentions(project_.run("tune axpy.toml --force").out, {"of the memory limit", "suspect"}));
   EXPECT_EQ(project_.run("report").status, 0);
   EXPECT_TRUE(mentions(project_.read("report.html"), {"\"suspect\":true"}));
+  write("bytes = '50 * n'", "MICROS = [100]");
+  EXPECT_EQ(project_.json("tune axpy.toml").at("cached"), true);
+  EXPECT_EQ(project_.run("report").status, 0);
+  EXPECT_TRUE(mentions(project_.read("report.html"), {"\"suspect\":false"}));
 }
 
 using VariedOptions = OneKernel;

@@ -226,9 +226,12 @@ Program Program::with_shapes(const std::vector<Sizes>& problems) const {
   if (problems.size() > kMaxShapes)
     fail_input("{}: an objective has at most {} problems", spec_.origin, kMaxShapes);
   objective.over.clear();
-  for (const Sizes& sizes : problems)
-    if (std::ranges::count(objective.over, sizes, &WeightedSizes::sizes) == 0)
-      objective.over.push_back({sizes});
+  const std::vector<WeightedSizes>& listed = spec_.objective.over;
+  for (const Sizes& sizes : problems) {
+    if (std::ranges::count(objective.over, sizes, &WeightedSizes::sizes) > 0) continue;
+    const auto weighted = std::ranges::find(listed, sizes, &WeightedSizes::sizes);
+    objective.over.push_back(weighted != listed.end() ? *weighted : WeightedSizes{sizes});
+  }
   return with_objective(std::move(objective));
 }
 

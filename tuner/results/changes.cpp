@@ -20,18 +20,22 @@ bool has_several(const Runs& runs, std::string_view key) {
   });
 }
 
+std::string kernel_key(const json::object& run, const std::vector<std::string_view>& also) {
+  std::string key;
+  for (const std::string_view name : also) key += fmt::format("\n{}", string_of(field_of(run, name)));
+  return key;
+}
+
 /// All by which runs are paired, except the objective.
 std::string pairing_key(const json::object& run, const std::vector<std::string_view>& also) {
   std::set<std::string> sizes;
   for (const auto& size : members_of(field_of(run, "problem")))
     sizes.insert(std::string(size.key()) + "=" + json_text(size.value()));
   const json::value& problem = field_of(run, "problem");
-  std::string key =
-      fmt::format("{}\n{}\n{}\n{}", fmt::join(sizes, " "),
-                  problem.is_object() || problem.is_null() ? "" : json_text(problem),
-                  string_of(field_of(run, "tag")), objective_text(string_of(field_of(run, "meter")), ""));
-  for (const std::string_view name : also) key += fmt::format("\n{}", string_of(field_of(run, name)));
-  return key;
+  return fmt::format("{}\n{}\n{}\n{}{}", fmt::join(sizes, " "),
+                     problem.is_object() || problem.is_null() ? "" : json_text(problem),
+                     string_of(field_of(run, "tag")), objective_text(string_of(field_of(run, "meter")), ""),
+                     kernel_key(run, also));
 }
 
 bool is_newer(const json::object& run, const json::object* known) {
@@ -42,8 +46,8 @@ bool is_newer(const json::object& run, const json::object* known) {
   return known == nullptr || age(run) >= age(*known);
 }
 
-/// Of the runs that differ only in their objectives and versions, those of the version that was tuned last.
-/// So an earlier version never stands in for one that has no winner.
+/// The runs of each kernel's version that was tuned last. So an earlier version never stands in for one that
+/// has no winner, or that was not tuned at some problem.
 template <class AllRuns>
 auto of_last_versions(AllRuns& runs, const std::vector<std::string_view>& also) {
   std::vector<decltype(runs.data())> kept;
@@ -51,9 +55,9 @@ auto of_last_versions(AllRuns& runs, const std::vector<std::string_view>& also) 
   for (auto& run : runs) kept.push_back(&run);
   std::map<std::string, const json::object*> last;
   for (const json::object* run : kept)
-    if (const json::object*& known = last[pairing_key(*run, also)]; is_newer(*run, known)) known = run;
+    if (const json::object*& known = last[kernel_key(*run, also)]; is_newer(*run, known)) known = run;
   std::erase_if(kept, [&](const json::object* run) {
-    return field_of(*run, "digest") != field_of(*last.at(pairing_key(*run, also)), "digest");
+    return field_of(*run, "digest") != field_of(*last.at(kernel_key(*run, also)), "digest");
   });
   return kept;
 }

@@ -114,7 +114,11 @@ json::object run_of(const cache::StoredTuning& tuning) {
   if (!tuning.trials.empty())
     run["ended"] = std::ranges::max(tuning.trials, {}, &cache::TrialFacts::ended).ended;
   if (const auto& winner = tuning.winner) {
-    run["best"] = json::object{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
+    json::object best{{"config", json_or_null(winner->config)}, {"time_ms", winner->time_ms}};
+    if (winner->energy_mj)
+      best.insert(
+          {{"energy_mj", *winner->energy_mj}, {"sustained_ms", number_or_null(winner->sustained_ms)}});
+    run["best"] = std::move(best);
     run["default"] = json::object{{"config", json_or_null(winner->default_config)},
                                   {"time_ms", number_or_null(winner->default_ms)}};
     run["reference"] = winner->reference;

@@ -166,7 +166,9 @@ void store_winner(const Run& run, cache::Coverage coverage, TuneResult& result) 
       .objective = spec.objective.name(),
       .data = run.trials.data(),
       .provisional = !run.options.beside_application && (result.under_load || run.trials.has_new_accident()),
-      .roofline = roofline_of(run.binding)};
+      .roofline = roofline_of(run.binding),
+      .energy_mj = result.best->energy_mj,
+      .sustained_ms = result.best->sustained_ms};
   if (run.options.keep_wider)
     if (const auto stored = run.logbook.history().winner(result.record->key);
         stored && is_sound_and_wider(*stored, *result.record))

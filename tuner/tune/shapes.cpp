@@ -287,7 +287,7 @@ class ShapeTuner {
         result.record ? *result.record : History(alone_, store).winner(program_.tuning_key(binding)).value();
     const bool probed = winner.config == config_key(spec_, config);
     winner.config = config_key(spec_, config);
-    winner.time_ms = std::ranges::find(result.trials, config, &Trial::config)->time_ms.value();
+    winner.take_measurements_of(*std::ranges::find(result.trials, config, &Trial::config));
     winner.default_ms = result.baseline.value().time_ms;
     winner.objective = spec_.objective.name();
     winner.shapes = digest_;

@@ -4,6 +4,7 @@
 
 #include "tuner/measure/check_values.hpp"
 #include "tuner/problem/json_values.hpp"
+#include "tuner/problem/roofline.hpp"
 #include "tuner/results/priors.hpp"
 #include "tuner/tune/conclusion.hpp"
 #include "tuner/tune/recheck.hpp"
@@ -126,6 +127,15 @@ Tuner::Need Tuner::need_alone(const Program& program, const Sizes& sizes, const 
   return earlier_finalists(history, binding, Space(binding), options).empty() ? Need::search : Need::recheck;
 }
 
+void Tuner::renew(const Program& program, const Sizes& sizes) {
+  const Binding binding(program.spec(), device(), sizes);
+  auto winner = History(program, store_).winner(program.tuning_key(binding));
+  const cache::Roofline roofline = roofline_of(binding);
+  if (winner && (std::exchange(winner->roofline, roofline) != roofline ||
+                 store_.kernels().named(program.spec().name).size() > 1))
+    store_.winners().renew(*winner);
+}
+
 void Tuner::warn_of_mps() {
   if (device().mps && !std::exchange(warned_of_mps_, true))
     warn_(
@@ -163,9 +173,11 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
     trial.time_ms = time_ms;
     return trial;
   };
-  if (!trial_of(*best, {}).ok()) return refuse("a later run found its winner wrong");
-  if (const Trial trial = trial_of(*best, winner->time_ms);
-      !spec.objective.score(trial) || spec.objective.excludes(trial))
+  Trial won = trial_of(*best, winner->time_ms);
+  if (!won.ok()) return refuse("a later run found its winner wrong");
+  if (!won.energy_mj)
+    std::tie(won.energy_mj, won.sustained_ms) = std::tie(winner->energy_mj, winner->sustained_ms);
+  if (!spec.objective.score(won) || spec.objective.excludes(won))
     return refuse("a later run has replaced the measurement of its winner");
   const auto due = [&](const Trial& trial) {
     return trial.accident && (trial.data == data || options.warming);
@@ -173,7 +185,7 @@ bool Tuner::recall(const Program& program, const Binding& binding, const std::st
   if (std::ranges::any_of(trials, due)) return refuse("an accident kept a trial from being judged");
   store_.log()("chose {} ({}) at {}, since it is the stored winner", spec.name, config_text(spec, *best),
                key.problem);
-  result.best = trial_of(*best, winner->time_ms);
+  result.best = std::move(won);
   result.baseline = trial_of(*baseline, winner->default_ms);
   const Case described = described_case(binding);
   result.guards = {report_guard(binding, *best, guard, described)};

@@ -37,6 +37,10 @@ class Tuner {
   /// are those of `over`, or else the ones that the caches have recorded. `tune` does so too for any of them.
   std::vector<TuneResult> tune_together(const Program& program, const TuneOptions& options);
 
+  /// Tells the cache that its winner has answered a tuning. The program may have come back after another
+  /// version of its kernel, or state other `bytes` or `flops` than when it was tuned.
+  void renew(const Program& program, const Sizes& sizes);
+
   /// A configuration at a problem, on the spec's data or on a captured `workload`.
   struct Contestant {
     const Program& program;

@@ -77,7 +77,7 @@ std::optional<Config> put_to_callback(const Checker::Tools& tools, const Subject
 /// Puts `trial` in the place of a winner that has failed.
 void promote(cache::Store& store, const Spec& spec, cache::WinnerRecord winner, const Trial& trial) {
   winner.config = config_key(spec, trial.config);
-  winner.time_ms = *trial.time_ms;
+  winner.take_measurements_of(trial);
   winner.loss.reset();
   store.winners().put(winner);
 }
