@@ -208,7 +208,7 @@ int run_compare(const Invocation& call) {
     if (!tuner) tuner.emplace(call.gpu(), call.warn(), call.stop);
     side.tune(call, *tuner, options);
   }
-  std::vector<tuner::Change> changes = tuner::find_changes(before.runs, after.runs);
+  std::vector<tuner::Change> changes = tuner::find_changes(before.runs, after.runs, call.warn());
   if (std::ranges::all_of(
           changes, [&](const tuner::Change& change) { return change.verdict(threshold) >= Verdict::added; }))
     fail_input("{} and {} have no problem in common under the same objective. For example, {}, and {}",

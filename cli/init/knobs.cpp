@@ -8,13 +8,19 @@ namespace {
 
 bool is_switch(std::string_view name) { return sounds_like(name, "use enable prefetch"); }
 
-/// Whether the host launches blocks of `name` threads along some axis, and divides the work by it there.
+/// Whether the host launches blocks of `name` threads along some axis, and divides the work by it there. The
+/// division must round up, since one that is exact may well be by a dimension of the data.
 bool tiles_the_launch(const Draft& draft, std::string_view name) {
-  for (std::size_t axis = 0; axis < draft.host.block.size(); ++axis) {
-    if (!contains(draft.host.copies(draft.host.block[axis]), Tokens{name})) continue;
-    const Tokens grid = draft.host.copies(draft.host.grid[axis]).back();
+  const HostLaunch& host = draft.host;
+  for (const auto& allocation : host.allocations)
+    if (has(closure(allocation.second, host.values), name)) return false;
+  for (std::size_t axis = 0; axis < host.block.size(); ++axis) {
+    if (!contains(host.copies(host.block[axis]), Tokens{name})) continue;
+    const Tokens grid = host.copies(host.grid[axis]).back();
     for (const std::size_t i : positions(grid, name))
-      if (among(at(grid, i - 1), "/ ,")) return true;
+      if (at(grid, i - 1) == "," || (at(grid, i + 1) == "-" && at(grid, i + 2) == "1") ||
+          (at(grid, i - 1) == "/" && has_any(grid, "ceil ceilf")))
+        return true;
   }
   return false;
 }

@@ -93,11 +93,12 @@ TEST_F(Compare, AVersionThatComesBackIsTheLastOne) {
   tune("old", "--problem n=1000 --problem n=64");
   project_.json("cache export base.db");
   tune("slower");
-  EXPECT_TRUE(mentions(verdict(), {"\n1 worse, 1 removed."}));
+  EXPECT_TRUE(mentions(verdict(), {"\n1 same, 1 worse."}));
   tune("old");
   EXPECT_TRUE(mentions(verdict(), {"\n2 same."}));
   tune("slower");
-  EXPECT_TRUE(mentions(verdict(), {"\n1 worse, 1 removed."}));
+  EXPECT_TRUE(
+      ends_with(project_.run("compare base.db cache.db"), 1, {"the second side has several versions"}));
 }
 
 TEST_F(Compare, AFailedChoiceForManyProblemsIsWrittenToo) {

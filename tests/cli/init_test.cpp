@@ -47,8 +47,10 @@ TEST(Init, TunesAMacroOfAnyNameThatTilesTheLaunch) {
   EXPECT_TRUE(
       mentions(text_of_draft(kernel + "g((w + TX - 1) / TX, cdiv(h, TY))" + launch),
                {"TX = [32, 16, 8]", "TY = [8, 16, 32]", R"(block = ["TX", "TY"])", "ceil_div(h, TY)"}));
-  // Here they are the size of the problem.
-  EXPECT_TRUE(mentions(text_of_draft(kernel + "g(TX, TY)" + launch), {"may change the result: TX, TY"}));
+  // Here they may be dimensions of the data.
+  for (const char* grid : {"g(TX, TY)", "g(w / TX, h / TY)"})
+    EXPECT_TRUE(mentions(text_of_draft(fmt::format("{}{}{}", kernel, grid, launch)),
+                         {"may change the result: TX, TY"}));
 }
 
 TEST(Init, SizesTheBuffersOfALongGeneratedKernel) {

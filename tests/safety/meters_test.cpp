@@ -40,6 +40,15 @@ TEST_P(Meters, WarmTunesForTheObjectiveOfEachLaunch) {
     EXPECT_EQ(kernel_for(in_spec, in_session).lookup().origin, Origin::exact) << in_spec << in_session;
 }
 
+TEST_P(Meters, WarmTakesASessionsLossAndTheSpecsProblems) {
+  project_.write("axpy.toml", "objective.over = [{ n = 1000 }, { n = 4000 }]\n" + project_.read("axpy.toml"));
+  Options aimed = options();
+  aimed.objective = "loss=3%";
+  EXPECT_TRUE(adds_one(axpy(Session(aimed))));
+  EXPECT_TRUE(mentions(project_.run("warm").out, {"n=1000 for cold,loss=0.03"}));
+  EXPECT_EQ(sql("SELECT count(*) FROM winners WHERE shapes <> '' AND objective = 'loss=0.03'"), 2);
+}
+
 /// A fast variant skips y[500] at 1000 elements, where the spec's own x is 0.
 std::string spec_that_hides_a_fault(const std::string& objective) {
   return "objective = " + objective + "\nconstants.ONLY_AT = 1000\n" +

@@ -54,7 +54,8 @@ Program rebuild(const cache::KernelRecord& record) {
 Objective objective_of(const cache::RequestRecord& request, const Objective& of_spec) {
   Objective asked = stored_objective(request.meter, request.objective).value_or(of_spec);
   if (!asked.has_shapes() || (request.count == 0 && request.layout.empty()))
-    std::tie(asked.fold, asked.loss, asked.over) = std::tie(of_spec.fold, of_spec.loss, of_spec.over);
+    std::tie(asked.fold, asked.loss) = std::tie(of_spec.fold, of_spec.loss);
+  asked.over = of_spec.over;
   return asked;
 }
 

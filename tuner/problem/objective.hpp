@@ -26,6 +26,8 @@ inline constexpr std::size_t kMaxShapes = 256;
 struct WeightedSizes {
   Sizes sizes;
   double weight = 1;
+
+  bool operator==(const WeightedSizes&) const = default;
 };
 
 /// For WinnerRecord::shapes. It does not depend on their order.

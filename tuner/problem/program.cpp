@@ -212,6 +212,7 @@ Program Program::with_tag(std::string tag) const {
 
 Program Program::with_objective(Objective objective) const {
   Program aimed = *this;
+  aimed.has_other_list_ |= objective.over != spec_.objective.over;
   aimed.spec_.objective = std::move(objective);
   return aimed;
 }

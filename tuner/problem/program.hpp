@@ -24,7 +24,7 @@ class Program {
     return {identity_, spec_.name, bundle_text(bundle_), former_identity_, space_};
   }
 
-  /// It cannot hold an objective's list of problems, so it then asks for the problem by itself.
+  /// It can hold no list of problems but the spec's, so under another it asks for the problem by itself.
   [[nodiscard]] cache::RequestRecord request(std::string problem, std::int64_t count,
                                              std::string layout = {}) const {
     const Objective& aim = spec_.objective;
@@ -34,7 +34,7 @@ class Program {
             std::move(layout),
             tag(),
             aim.meter,
-            aim.over.empty() ? aim.name() : aim.alone().name()};
+            has_other_list_ ? aim.alone().name() : aim.name()};
   }
 
   // The digests of identity.hpp.
@@ -102,6 +102,7 @@ class Program {
   std::string space_;
   std::string former_identity_;
   std::string tag_;
+  bool has_other_list_ = false;  ///< Its objective's `over` is not the one that the spec states.
 };
 
 /// Throws an input Error if the step's operands differ from the parameters of its kernel as compiled.

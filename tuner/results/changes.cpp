@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "cache/key.hpp"
 #include "tuner/problem/entry.hpp"
 #include "tuner/results/summary.hpp"
 
@@ -20,22 +21,18 @@ bool has_several(const Runs& runs, std::string_view key) {
   });
 }
 
-std::string kernel_key(const json::object& run, const std::vector<std::string_view>& also) {
-  std::string key;
-  for (const std::string_view name : also) key += fmt::format("\n{}", string_of(field_of(run, name)));
-  return key;
-}
-
 /// All by which runs are paired, except the objective.
 std::string pairing_key(const json::object& run, const std::vector<std::string_view>& also) {
   std::set<std::string> sizes;
   for (const auto& size : members_of(field_of(run, "problem")))
     sizes.insert(std::string(size.key()) + "=" + json_text(size.value()));
   const json::value& problem = field_of(run, "problem");
-  return fmt::format("{}\n{}\n{}\n{}{}", fmt::join(sizes, " "),
-                     problem.is_object() || problem.is_null() ? "" : json_text(problem),
-                     string_of(field_of(run, "tag")), objective_text(string_of(field_of(run, "meter")), ""),
-                     kernel_key(run, also));
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{}", fmt::join(sizes, " "),
+                  problem.is_object() || problem.is_null() ? "" : json_text(problem),
+                  string_of(field_of(run, "tag")), objective_text(string_of(field_of(run, "meter")), ""));
+  for (const std::string_view name : also) key += fmt::format("\n{}", string_of(field_of(run, name)));
+  return key;
 }
 
 bool is_newer(const json::object& run, const json::object* known) {
@@ -46,19 +43,29 @@ bool is_newer(const json::object& run, const json::object* known) {
   return known == nullptr || age(run) >= age(*known);
 }
 
-/// The runs of each kernel's version that was tuned last. So an earlier version never stands in for one that
-/// has no winner, or that was not tuned at some problem.
+/// Of the runs that differ only in their objectives and versions, those of the version that was tuned last.
+/// So an earlier version never stands in for one that has no winner.
 template <class AllRuns>
-auto of_last_versions(AllRuns& runs, const std::vector<std::string_view>& also) {
+auto of_last_versions(AllRuns& runs, const std::vector<std::string_view>& also, std::string_view side,
+                      const Warn& warn) {
   std::vector<decltype(runs.data())> kept;
   kept.reserve(runs.size());
   for (auto& run : runs) kept.push_back(&run);
   std::map<std::string, const json::object*> last;
   for (const json::object* run : kept)
-    if (const json::object*& known = last[kernel_key(*run, also)]; is_newer(*run, known)) known = run;
+    if (const json::object*& known = last[pairing_key(*run, also)]; is_newer(*run, known)) known = run;
+  std::set<std::string> taken;
   std::erase_if(kept, [&](const json::object* run) {
-    return field_of(*run, "digest") != field_of(*last.at(kernel_key(*run, also)), "digest");
+    const json::value& digest = field_of(*last.at(pairing_key(*run, also)), "digest");
+    if (field_of(*run, "digest") == digest) return false;
+    taken.insert(
+        fmt::format("{} ({})", string_of(field_of(*run, "kernel")), cache::short_digest(string_of(digest))));
+    return true;
   });
+  if (!taken.empty())
+    warn(fmt::format(
+        "where the {} side has several versions at one problem, the one that was tuned last is taken: {}",
+        side, fmt::join(taken, ", ")));
   return kept;
 }
 
@@ -143,7 +150,7 @@ json::object Change::json_of(double threshold) const {
   return object;
 }
 
-std::vector<Change> find_changes(const Runs& before, Runs& after) {
+std::vector<Change> find_changes(const Runs& before, Runs& after, const Warn& warn) {
   std::vector<std::string_view> also;
   for (const std::string_view key : {"kernel", "device", "set"})
     if (has_several(before, key) || has_several(after, key)) also.push_back(key);
@@ -159,8 +166,8 @@ std::vector<Change> find_changes(const Runs& before, Runs& after) {
       if ((serves_all || objective == objective_of(run)) && is_newer(run, changes[index].*side))
         changes[index].*side = &run;
   };
-  const auto befores = of_last_versions(before, also);
-  const auto afters = of_last_versions(after, also);
+  const auto befores = of_last_versions(before, also, "first", warn);
+  const auto afters = of_last_versions(after, also, "second", warn);
   for (const bool failed : {false, true}) {
     for (const json::object* run : befores)
       if (failed_in_a_cache(*run) == failed) pair(*run, &Change::before_run);

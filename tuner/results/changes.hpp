@@ -1,6 +1,7 @@
 // How the winners of one set of runs differ from those of another.
 #pragma once
 
+#include "base/fail.hpp"
 #include "tuner/results/runs.hpp"
 
 namespace autotune::tuner {
@@ -33,6 +34,6 @@ std::string_view name_of(Change::Verdict verdict);
 
 /// Pairs the runs by kernel, problem, tag and objective. Names of kernels and GPUs, and set constants, count
 /// only where a side has several, and of several versions the newest stands. The result points into both.
-std::vector<Change> find_changes(const Runs& before, Runs& after);
+std::vector<Change> find_changes(const Runs& before, Runs& after, const Warn& warn);
 
 }  // namespace autotune::tuner
